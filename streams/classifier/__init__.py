@@ -1,0 +1,1 @@
+"""The agent that reads failures and fans them out to the tiers."""

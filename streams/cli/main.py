@@ -1,0 +1,46 @@
+"""The entry point. A command's module is imported only when it is used, so that start-up stays short."""
+
+import importlib
+import sys
+from pathlib import Path
+
+import click
+
+from streams.errors import RetranslateError
+from streams.version import __version__
+
+# Each is a click command of the same name, in the module of the same name.
+COMMANDS = ["demo", "broker", "sandbox", "setup", "run", "tail"]
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        name = f"{cmd_name}_" if cmd_name == "import" else cmd_name
+        command: click.Command = getattr(importlib.import_module(f"streams.cli.{name}"), name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.option(
+    "--config",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The TOML configuration. Default: $RETRANSLATE_CONFIG, else ./retranslate.toml.",
+)
+@click.version_option(__version__, prog_name="retranslate")
+@click.pass_context
+def cli(ctx: click.Context, config: Path | None) -> None:
+    """Recover failed translation jobs from Kafka: none lost, none translated twice, none stuck behind another."""
+    ctx.obj = config
+
+
+def main() -> None:
+    try:
+        cli(prog_name="retranslate")
+    except RetranslateError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(error.exit_status)

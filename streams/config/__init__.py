@@ -1,0 +1,1 @@
+"""The configuration file: its sections, and how it is loaded."""

@@ -1,0 +1,13 @@
+"""Errors that reach a person as one sentence."""
+
+
+class RetranslateError(Exception):
+    """The work failed. The message says why, and what to do."""
+
+    exit_status = 1
+
+
+class ConfigError(RetranslateError):
+    """The usage or the configuration is wrong."""
+
+    exit_status = 2

@@ -1,0 +1,1 @@
+"""Real parts on this machine: a broker, a stand-in translation API, the demo."""

@@ -1,0 +1,1 @@
+"""The agent that owns the dedupe table and calls the providers."""
