@@ -1,0 +1,1 @@
+"""Translating files under deadlines that stop the work."""

@@ -1,0 +1,53 @@
+"""What the worker hands to one attempt at a document, and what it gets back."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+from streams.core.calls import Artifact, Document, Failure, Format
+
+if TYPE_CHECKING:
+    from streams.providers import Provider
+
+
+class Remote(Struct, frozen=True):
+    """How far a job at the provider has got. `uploading` and `fetching` mean that an answer is outstanding."""
+
+    phase: Literal["uploading", "uploaded", "fetching"]
+    job_id: str = ""
+    job_key: str = ""  # the provider's secret for this job
+
+    def __repr__(self) -> str:
+        return f"Remote(phase={self.phase!r}, job_id={self.job_id!r})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    job_key: str
+    attempt_id: str  # unique, and safe in a file name
+    tenant: str | None
+    document: Document
+    language_from: str | None
+    language_to: str
+    provider: "Provider"
+    deadline_s: float
+    remote: Remote | None
+    # One translation for each block, whatever its length. Raises AttemptFailed; may be cancelled.
+    translate: Callable[[list[str], Format], Awaitable[list[str]]]
+    # Returns once the phase is committed.
+    remember: Callable[[Remote | None], Awaitable[None]]
+    # Waits for rate limits and charges the budget with the least that an upload costs. May raise AttemptFailed.
+    admit: Callable[[int], Awaitable[None]]
+
+
+class AttemptFailed(Exception):
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.code)
+        self.failure = failure
+
+
+class Delivered(Struct, frozen=True):
+    artifact: Artifact
+    characters: int = 0  # billed by a remote job
