@@ -1,0 +1,1 @@
+"""Pure text work around a call: repair, mask, split, and check the answer."""

@@ -1,0 +1,144 @@
+"""Choose the spans of a text that are sent. The caller copies everything between them to the output as it is.
+
+Each span depends only on the text, the limits and where the last one ended. That is what lets a job resume, or go on
+with a smaller size, from nothing more than an offset.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+
+from streams.core.calls import Format, Unit
+from streams.core.text.boundaries import LOOKAHEAD, cuts
+from streams.core.text.markup import ENTITY, Tag, is_untranslatable, pair_up, tags_in
+from streams.core.text.measure import escaped_bytes, measure
+from streams.core.text.placeholders import uncuttable
+
+MAX_NESTING = 200
+
+_NO_CUT = 255  # in place of a depth, so above MAX_NESTING
+_VISIBLE = re.compile(r"\S")
+_BLOCK = re.compile(
+    "address|article|aside|blockquote|body|br|caption|d[dlt]|details|div|fieldset|fig(?:caption|ure)|footer|form|h[1-6r]"
+    "|head|header|li|main|nav|[ou]l|option|p|pre|section|summary|t(?:able|body|foot|head|itle|[dhr])"
+)
+
+
+class Unsplittable(ValueError):
+    """No split keeps both the limit and the text's structure. The message holds none of the text."""
+
+
+def split(
+    text: str, format: Format, size: int, unit: Unit, *, max_escaped_bytes: int | None = None, start: int = 0
+) -> list[tuple[int, int]]:
+    """Ordered `(begin, end)` offsets into `text`, none before `start`, which is 0 or the end of an earlier span."""
+    if format == "text" or "<" not in text:
+        rest = text[start:].lstrip()
+        body = rest.rstrip()
+        if not body:
+            return []
+        if _fits(body, size, unit, max_escaped_bytes):
+            begin = len(text) - len(rest)
+            return [(begin, begin + len(body))]
+    return _Splitter(text, format, size, lambda part: _fits(part, size, unit, max_escaped_bytes)).spans(start)
+
+
+def _fits(part: str, size: int, unit: Unit, max_escaped_bytes: int | None) -> bool:
+    if measure(part, unit) > size:
+        return False
+    # No character takes more than the six bytes of \u0000.
+    return (
+        max_escaped_bytes is None or 6 * len(part) + 3 <= max_escaped_bytes or escaped_bytes(part) <= max_escaped_bytes
+    )
+
+
+class _Splitter:
+    def __init__(self, text: str, format: Format, size: int, fits: Callable[[str], bool]) -> None:
+        self.text = text = text.rstrip()
+        self.size = size
+        self.fits = fits
+        tags = tags_in(text)
+        self.tags = tags if format == "html" else []
+        self.begins = [tag.begin for tag in self.tags]
+        self.pairs = pair_up(self.tags)
+        # By offset, how many elements are open there. A span is balanced if it ends at the depth where it began
+        # and holds no wall.
+        self.depth = bytearray(len(text) + 1)
+        # By tag, the next wall for a span that reaches it: a tag without a partner, or the end of the element around.
+        self.walls = [len(text)] * (len(self.tags) + 1)
+        self._survey()
+        for begin, end in uncuttable(text):
+            self._forbid(begin, end)
+        # In plain text these may be no more than a lookalike, which is no reason to refuse a job.
+        for begin, end in [entity.span() for entity in ENTITY.finditer(text)] + [tag[:2] for tag in tags]:
+            if format == "html" or fits(text[begin:end]):
+                self._forbid(begin, end)
+
+    def _survey(self) -> None:
+        closers = set(self.pairs.values())
+        depth = 0
+        for index, tag in enumerate(self.tags):
+            depth += (index in self.pairs) - (index in closers)
+            if depth > MAX_NESTING:
+                raise Unsplittable(f"the HTML is nested more than {MAX_NESTING} elements deep")
+            until = self.begins[index + 1] if index + 1 < len(self.tags) else len(self.text)
+            self.depth[tag.end : until + 1] = bytes([depth]) * (until + 1 - tag.end)
+        for index in reversed(range(len(self.tags))):
+            tag = self.tags[index]
+            if tag.kind in ("void", "opaque"):
+                self.walls[index] = self.walls[index + 1]
+            elif (closer := self.pairs.get(index)) and self.walls[index + 1] == self.begins[closer]:
+                self.walls[index] = self.walls[closer + 1]
+            else:
+                # An element with an unpaired tag inside cannot travel whole, so its opening tag is a wall too.
+                self.walls[index] = tag.begin
+
+    def _forbid(self, begin: int, end: int) -> None:
+        self.depth[begin + 1 : end] = bytes([_NO_CUT]) * (end - begin - 1)
+
+    def spans(self, position: int) -> list[tuple[int, int]]:
+        spans = []
+        while visible := _VISIBLE.search(self.text, position):
+            begin = visible.start()
+            if self.depth[begin] == _NO_CUT:
+                raise Unsplittable("a placeholder holds HTML that is not balanced")
+            index = bisect_left(self.begins, begin)
+            if index < len(self.tags) and self.begins[index] == begin and (past := self._left_out(index)):
+                position = past
+            else:
+                position = begin + len(self.text[begin : self._cut(begin, index)].rstrip())
+                spans.append((begin, position))
+        return spans
+
+    def _left_out(self, index: int) -> int | None:
+        """Where to go on, if no span can or should begin with this tag."""
+        tag = self.tags[index]
+        end = self.tags[self.pairs.get(index, index)].end
+        if tag.kind != "opaque" and self.walls[index] > tag.begin and self._holds(tag.begin, end):
+            return None
+        # Without its tags, nothing would tell the provider to leave the content alone.
+        return end if tag.kind == "open" and is_untranslatable(self.text, tag) else tag.end
+
+    def _holds(self, begin: int, end: int) -> bool:
+        # In every unit a character counts for at least one.
+        return end - begin <= self.size and self.fits(self.text[begin:end])
+
+    def _cut(self, begin: int, index: int) -> int:
+        wall = self.walls[index]
+        if self._holds(begin, wall):
+            return wall
+        room = min(wall - begin, self.size)
+        if not self._holds(begin, begin + room):
+            room = bisect_left(range(1, room), True, key=lambda length: not self._holds(begin, begin + length))
+        near = self.tags[index : bisect_right(self.begins, begin + room)]
+        blocks = [tag for tag in near if _BLOCK.fullmatch(tag.name)]
+        window = self.text[begin : begin + room + LOOKAHEAD]
+        for offsets in cuts(window, _edges(blocks, begin), _edges(near, begin)):
+            for offset in reversed(offsets):
+                if 0 < offset <= room and self.depth[begin + offset] == self.depth[begin]:
+                    return begin + offset
+        raise Unsplittable("a single placeholder, entity or grapheme is larger than the provider's limit")
+
+
+def _edges(tags: list[Tag], origin: int) -> list[int]:
+    return [edge - origin for tag in tags for edge in (tag.begin, tag.end)]
