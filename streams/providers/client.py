@@ -1,0 +1,213 @@
+"""One configured provider: a request goes in, and a translation or a classed failure comes out."""
+
+import json
+import re
+import uuid
+from collections import deque
+from hashlib import sha256
+from time import monotonic
+from urllib.parse import quote, quote_plus, unquote, urlsplit
+
+import httpx
+import msgspec
+import structlog
+
+from streams.config.providers import ProviderSettings, is_api_key
+from streams.config.values import read_secret
+from streams.core.calls import PROBE_TEXT, Failure, Item, Request, Stage, Translated
+from streams.errors import ConfigError
+from streams.providers.adapter import UNREADABLE, Adapter, suspect
+from streams.providers.apertium import Apertium
+from streams.providers.azure import Azure
+from streams.providers.deepl import DeepL
+from streams.providers.google import GoogleV2, GoogleV3
+from streams.providers.http import Http
+from streams.providers.languages import UnsupportedLanguage
+from streams.providers.libretranslate import LibreTranslate
+from streams.providers.openai import OpenAI
+from streams.providers.transport import Reply, Transport
+
+MAX_MESSAGE_CHARS = 1000
+MAX_ANSWER_CHARS = 100_000
+# A reply may be this large, plus a multiple of its request: another script, escaped, takes many more bytes.
+REPLY_BYTES = 4 * 1024 * 1024
+_REPLY_GROWTH = 16
+_REREAD_S = 1.0
+
+_ADAPTERS: dict[str, type[Adapter]] = {
+    "http": Http,
+    "deepl": DeepL,
+    "google": GoogleV2,
+    "azure": Azure,
+    "libretranslate": LibreTranslate,
+    "apertium": Apertium,
+    "openai": OpenAI,
+}
+_SHAPING = ("kind", "model", "formality", "category", "location", "temperature")
+_TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
+_LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{1,8}){0,4}")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_LANGUAGE_ADVICE = "Correct the job's languages, use another provider, or add the code to `target_languages`."
+
+log = structlog.get_logger()
+
+
+class Provider:
+    """Built without a running loop, then used on one. Nothing is sent until the first call."""
+
+    def __init__(self, name: str, settings: ProviderSettings) -> None:
+        self.name = name
+        self.settings = settings
+        self._secret_file = settings.credentials_file or settings.api_key_file
+        self._secret = ""
+        # Calls in flight may still carry a key that was replaced, and an error may quote it.
+        self._recent_secrets: deque[str] = deque(maxlen=4)
+        self._file_trouble: str | None = None
+        try:
+            self._use(self._read_secret())
+            self._transport = Transport(settings)
+        except ConfigError as error:
+            raise ConfigError(f"Provider {name}: {error}") from None
+        self._read_at_s = monotonic()
+        self.limits = self._adapter.limits
+        self.parameters = _parameters(settings)
+
+    @property
+    def api_key(self) -> str:
+        """The key in use now, or an empty string."""
+        self._follow_secret_file()
+        return self._secret
+
+    async def call(self, request: Request) -> Translated | Failure:
+        """One request within `settings.timeout`, never repeated. Raises only on cancellation."""
+        try:
+            result = await self._call(request)
+        except Exception as error:
+            # Its text may quote the job's, so it goes to the dead letter and the type alone to the log.
+            log.error("provider call raised", provider=self.name, error=type(error).__name__)
+            result = Failure("transient", "internal_error", f"{type(error).__name__}: {error}", possibly_billed=True)
+        return self.scrub(result) if isinstance(result, Failure) else result
+
+    async def probe(self) -> Translated | Failure:
+        self._follow_secret_file(at_once=True)
+        return await self.call(Request("en", "es", "text", [Item(uuid.uuid4().hex, PROBE_TEXT)]))
+
+    async def send(
+        self, request: httpx.Request, *, max_bytes: int, timeout_s: float | None = None, stage: Stage = "translate"
+    ) -> Reply | Failure:
+        """Any other request on this provider's connections: a Reply of any status, or why there is none."""
+        timeout_s = self.settings.timeout if timeout_s is None else timeout_s
+        result = await self._transport.send(request, max_bytes=max_bytes, timeout_s=timeout_s, stage=stage)
+        return self.scrub(result) if isinstance(result, Failure) else result
+
+    def scrub(self, failure: Failure, *more_secrets: str) -> Failure:
+        """The failure without secrets, and with texts that every store can hold."""
+        query, proxy = urlsplit(self.settings.url or "").query, urlsplit(self.settings.proxy or "").password or ""
+        # A short value in a query is a version or a switch; a long one may be a token.
+        tokens = [value for pair in query.split("&") if len(value := pair.partition("=")[2]) >= 16]
+        secrets = (*self._recent_secrets, self._adapter.token, *map(unquote, (proxy, *tokens)), *more_secrets)
+        spellings = sorted({form for secret in secrets if secret for form in _spellings(secret)}, key=len, reverse=True)
+        message = _clean(failure.message, spellings, MAX_MESSAGE_CHARS)
+        answer = failure.answer and _clean(failure.answer, spellings, MAX_ANSWER_CHARS)
+        return msgspec.structs.replace(failure, message=message, answer=answer)
+
+    async def aclose(self) -> None:
+        await self._transport.aclose()
+
+    async def _call(self, request: Request) -> Translated | Failure:
+        started_s = monotonic()
+        self._follow_secret_file()
+        adapter = self._adapter
+        if len(request.items) > adapter.most.max_texts:
+            return Failure("fixable", "too_many_texts", f"One request takes at most {adapter.most.max_texts}.")
+        if adapter.signs_in and (failure := await adapter.sign_in(self._transport, started_s)):
+            return failure
+        try:
+            post = adapter.build(request)
+        except UnsupportedLanguage as error:
+            return Failure("permanent", "unsupported_language", str(error), advice=_LANGUAGE_ADVICE)
+        except UnicodeEncodeError:
+            return Failure("fixable", "bad_encoding", "The text holds a lone surrogate.")
+        if isinstance(post, Failure):
+            return post
+        if request.traceparent and _TRACEPARENT.fullmatch(request.traceparent):
+            post.headers["traceparent"] = request.traceparent
+        max_bytes = REPLY_BYTES + _REPLY_GROWTH * len(post.content)
+        reply = await self._transport.send(
+            post, max_bytes=max_bytes, timeout_s=self.settings.timeout, started_s=started_s
+        )
+        if isinstance(reply, Failure):
+            return reply
+        return _translated(adapter, reply, request) if 200 <= reply.status < 300 else adapter.refusal(reply)
+
+    def _read_secret(self) -> str:
+        if not self._secret_file:
+            return (self.settings.api_key or "").strip()
+        secret = read_secret(self._secret_file)
+        if self.settings.api_key_file and not is_api_key(secret):
+            raise ConfigError(f"{self._secret_file} must hold the key alone, on one line.")
+        return secret
+
+    def _use(self, secret: str) -> None:
+        adapter = GoogleV3 if self.settings.credentials_file else _ADAPTERS[self.settings.kind]
+        try:
+            self._adapter = adapter(self.settings, secret)
+        except httpx.InvalidURL:
+            raise ConfigError("Its address is not a valid URL.") from None
+        self._secret = secret
+        self._recent_secrets.append(secret)
+
+    def _follow_secret_file(self, *, at_once: bool = False) -> None:
+        """A file that is missing or half written, as it can be while it is rotated, leaves the old secret in use."""
+        if not self._secret_file or not (at_once or monotonic() - self._read_at_s >= _REREAD_S):
+            return
+        self._read_at_s = monotonic()
+        try:
+            if (secret := self._read_secret()) != self._secret:
+                self._use(secret)
+                log.info("provider secret changed", provider=self.name)
+            self._file_trouble = None
+        except ConfigError as error:
+            if str(error) != self._file_trouble:
+                log.warning("provider keeps its previous secret", provider=self.name, reason=str(error))
+            self._file_trouble = str(error)
+
+
+def _translated(adapter: Adapter, reply: Reply, request: Request) -> Translated | Failure:
+    try:
+        result = adapter.read(reply, request)
+    except UNREADABLE:
+        # Most likely a proxy's page. That is an outage, not a fault of this job.
+        message = f"HTTP {reply.status}, but not a translation: {reply.body.decode(errors='replace')}"
+        return Failure("transient", "unreadable_reply", message, possibly_billed=True)
+    if isinstance(result, Failure):
+        return result
+    if len(result.texts) != len(request.items):
+        message = f"{len(request.items)} texts were sent and {len(result.texts)} came back."
+        return suspect("wrong_item_count", message, reply)
+    if result.detected is None:
+        return result
+    tags = [tag.lower() if tag and _LANGUAGE_TAG.fullmatch(tag) else None for tag in result.detected]
+    return Translated(result.texts, tags if len(tags) == len(result.texts) and any(tags) else None)
+
+
+def _parameters(settings: ProviderSettings) -> str:
+    shaping = {key: value for key in _SHAPING if (value := getattr(settings, key)) is not None}
+    if settings.kind == "google":
+        shaping["api"] = "v3" if settings.credentials_file else "v2"
+    if settings.instructions:
+        shaping["instructions_sha256"] = sha256(settings.instructions.encode()).hexdigest()[:16]
+    return msgspec.json.encode(shaping).decode()
+
+
+def _spellings(secret: str) -> tuple[str, ...]:
+    """A server may quote a secret as it came, in JSON, or in a URL."""
+    escaped = json.dumps(secret)[1:-1]
+    return secret, escaped, escaped.replace("/", "\\/"), quote(secret, safe=""), quote_plus(secret)
+
+
+def _clean(text: str, secrets: list[str], max_chars: int) -> str:
+    # Before the cut, which could otherwise leave the start of a secret behind.
+    for secret in secrets:
+        text = text.replace(secret, "***")
+    return _UNSTORABLE.sub("\ufffd", text[:max_chars])

@@ -1,0 +1,87 @@
+"""DeepL's text API. The module-level functions serve its document API too."""
+
+import httpx
+import msgspec
+from msgspec import Struct
+
+from streams.config.providers import ProviderSettings
+from streams.core.calls import Failure, Limits, Request, Translated
+from streams.providers.adapter import Adapter, Endpoint, error_body, join_url, refused, vendor_url, without_none
+from streams.providers.languages import LanguageMap
+from streams.providers.transport import Reply
+
+_BODY_BYTES = 128 * 1024 - 1024  # less room for the parameters and the punctuation of the list
+_LATIN_AMERICA = "419 ar bo cl co cr cu do ec gt hn mx ni pa pe pr py sv us uy ve"
+
+_SOURCES = {"fil": "tl", "ku": "kmr"}
+_TARGETS = {
+    **_SOURCES,
+    **{f"en-{region}": "en-gb" for region in ("gb", "au", "ie", "in", "nz", "za")},
+    **{f"es-{region}": "es-419" for region in _LATIN_AMERICA.split()},
+    **{tag: tag for tag in ("de-ch", "fr-ca", "pt-br", "zh-hans", "zh-hant")},
+    "en": "en-us",
+    "pt": "pt-pt",
+}
+
+
+def base_url(settings: ProviderSettings, key: str) -> str:
+    """A key of the free plan works only on the free plan's host."""
+    return vendor_url(settings, "https://api-free.deepl.com" if key.endswith(":fx") else "https://api.deepl.com", key)
+
+
+def auth_headers(key: str) -> dict[str, str]:
+    return {"Authorization": f"DeepL-Auth-Key {key}"} if key else {}
+
+
+def source_language(settings: ProviderSettings, tag: str) -> str:
+    """Raises UnsupportedLanguage."""
+    return LanguageMap(_SOURCES, settings.source_languages, target=False)(tag).upper()
+
+
+def target_language(settings: ProviderSettings, tag: str) -> str:
+    """Raises UnsupportedLanguage."""
+    return LanguageMap(_TARGETS, settings.target_languages, target=True)(tag).upper()
+
+
+def refusal(reply: Reply) -> Failure:
+    """The failure for a reply that is not 2xx."""
+    body = error_body(reply)
+    parts = [body.get(name) for name in ("message", "Message", "detail")]
+    return refused(reply, ": ".join(part for part in parts if isinstance(part, str)), [body.get("code")])
+
+
+class _Translation(Struct):
+    text: str
+    detected_source_language: str | None = None
+
+
+class _Answer(Struct):
+    translations: list[_Translation]
+
+
+class DeepL(Adapter):
+    most = Limits(max_texts=50, max_text=_BODY_BYTES, max_request=_BODY_BYTES, max_escaped_bytes=_BODY_BYTES)
+    sources = _SOURCES
+    targets = _TARGETS
+
+    def prepare(self, secret: str) -> None:
+        self._endpoint = Endpoint(join_url(base_url(self.settings, secret), "/v2/translate"), auth_headers(secret))
+
+    def build(self, request: Request) -> httpx.Request:
+        body = without_none(
+            text=[item.text for item in request.items],
+            source_lang=request.source and self.source(request.source).upper(),
+            target_lang=self.target(request.target).upper(),
+            formality=self.settings.formality,
+        )
+        if request.format == "html":
+            # The default version depends on the account's age.
+            body.update(tag_handling="html", tag_handling_version="v2")
+        return self._endpoint.post(msgspec.json.encode(body))
+
+    def read(self, reply: Reply, request: Request) -> Translated:
+        found = msgspec.json.decode(reply.body, type=_Answer).translations
+        return Translated([one.text for one in found], [one.detected_source_language for one in found])
+
+    def refusal(self, reply: Reply) -> Failure:
+        return refusal(reply)
