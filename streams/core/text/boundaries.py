@@ -13,7 +13,8 @@ _PARAGRAPH = regex.compile(r"(?=\r?\n[^\S\n]{0,16}\n|\u2029)")
 SENTENCE_END = regex.compile(
     r"""(?: [。！？｡] [\p{Pe}\p{Pf}]{0,4}+ (?![\p{M}\p{SB=STerm}\u200d])
           | \p{SB=STerm} \p{SB=Close}{0,4}+ (?=\s)
-          | \p{SB=ATerm} (?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|St|e\.g|i\.e)\.) \p{SB=Close}{0,4}+ (?=\s{1,8}+(?!\p{SB=Lower})) )""",
+          | \p{SB=ATerm} (?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|St|e\.g|i\.e)\.)
+            \p{SB=Close}{0,4}+ (?=\s{1,8}+(?!\p{SB=Lower})) )""",
     regex.VERBOSE,
 )
 _LINE = regex.compile(r"(?=[\r\n\u2028])")

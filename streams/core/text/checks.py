@@ -46,15 +46,16 @@ def check(source: str, output: str, format: Format, language_from: str | None, l
         return "placeholders_changed"
     if has_tags and _tags_changed(source, output, format):
         return "tags_changed"
-    if said == answered and _differ(language_from, language_to) and _is_long_prose(said):
-        return "unchanged_output"
+    if said == answered and _differ(language_from, language_to):
+        meant = _prose(source, translatable_only=True) if format == "html" else said
+        return "unchanged_output" if _is_long_prose(meant) else None
     return None
 
 
-def _prose(html: str) -> str:
-    """What a reader sees and a provider is meant to translate."""
+def _prose(html: str, *, translatable_only: bool = False) -> str:
+    """What a reader sees."""
     tags = tags_in(html)
-    pairs = pair_up(tags)
+    pairs = pair_up(tags) if translatable_only else {}
     parts = []
     position = 0
     for index, tag in enumerate(tags):

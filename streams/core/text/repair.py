@@ -8,12 +8,13 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _C0 = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _C1 = re.compile("[\x80-\x9f]")
 
-# Byte order mark, the two noncharacters that a misread one becomes, and zero width space. Joiners, direction marks,
-# soft hyphens and tag characters carry meaning, so the Cf category as a whole is never touched.
-_INVISIBLE = re.compile("[\ufeff\ufffe\uffff]|\u200b+")
-# Scripts written without spaces, where a zero width space is how a word ends.
+# The byte order mark and two noncharacters. Joiners, direction marks, soft hyphens and tag characters carry meaning,
+# so the Cf category as a whole is never touched.
+_INVISIBLE = re.compile("[\ufeff\ufffe\uffff]")
+# Scripts written without spaces, where a zero width space is how a word ends. Elsewhere it is a stray.
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u1950-\u1aaf\u3000-\u9fff\ua980-\uaadf]")
 
+_COMMON_PAGES = frozenset({"latin-1", "sloppy-windows-1252"})
 _WINDOWS_1252 = "\x80-\xff" + bytes(range(0x80, 0xA0)).decode("cp1252", "ignore")
 _WESTERN_WORD = re.compile(f"[!-~{_WINDOWS_1252}]+")
 # Misread UTF-8 is at least two characters of some single-byte code page in a row.
@@ -49,11 +50,9 @@ def _controls(text: str) -> str:
 
 
 def _invisibles(text: str) -> str:
-    def keep_if_word_break(found: re.Match[str]) -> str:
-        begin, end = found.span()
-        return found[0] if text[begin] == "\u200b" and _UNSPACED.search(text, max(begin - 1, 0), end + 1) else ""
-
-    return _INVISIBLE.sub(keep_if_word_break, text)
+    if "\u200b" in text and not _UNSPACED.search(text):
+        text = text.replace("\u200b", "")
+    return _INVISIBLE.sub("", text)
 
 
 def _mojibake(text: str) -> str:
@@ -78,7 +77,14 @@ def _ftfy() -> tuple[Callable[[str], bool], Callable[[str], str]]:
     exact = ftfy.TextFixerConfig(
         restore_byte_a0=False, replace_lossy_sequences=False, decode_inconsistent_utf8=False, fix_c1_controls=False
     )
-    return ftfy.badness.is_bad, lambda text: ftfy.fix_encoding_and_explain(text, exact).text
+
+    def decode(text: str) -> str:
+        fixed, steps = ftfy.fix_encoding_and_explain(text, exact)
+        pages = {page for action, page in steps or () if action == "encode"}
+        # Under a rarer code page, one or two characters decode by chance: in Mac Roman the German »Ü is an Ȇ.
+        return fixed if pages <= _COMMON_PAGES or sum(not each.isascii() for each in fixed) >= 3 else text
+
+    return ftfy.badness.is_bad, decode
 
 
 # C1 controls go last, because they are often half of a misread character.
