@@ -8,7 +8,7 @@ from streams.config.values import Count, Duration, Section
 
 class DocumentSettings(Section, frozen=True, kw_only=True):
     roots: tuple[str, ...] = ()  # folders that `file://` sources must resolve into; may hold {tenant}
-    hosts: tuple[str, ...] = ()  # "name" for the scheme's usual port, or "name:port"
+    hosts: tuple[str, ...] = ()  # "name" for any port, or "name:port"
     output: str | None = None  # may hold {tenant}
     route: Literal["local", "remote"] = "local"
     timeout: Duration = Duration("2m")

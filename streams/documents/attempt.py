@@ -9,7 +9,7 @@ from msgspec import Struct
 from streams.core.calls import Artifact, Document, Failure, Format
 
 if TYPE_CHECKING:
-    from streams.providers import Provider
+    from streams.providers.client import Provider
 
 
 class Remote(Struct, frozen=True):

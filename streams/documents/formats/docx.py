@@ -1,0 +1,159 @@
+"""Word documents: the body, tables, text boxes, headers, footers, notes and comments."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from itertools import groupby
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import docx
+from docx.opc.constants import CONTENT_TYPE
+from docx.opc.exceptions import PackageNotFoundError
+from docx.opc.part import PartFactory, XmlPart
+from docx.oxml.ns import qn
+from docx.oxml.parser import OxmlElement
+from docx.text.font import Font
+
+from streams.core.calls import Format
+from streams.documents import refusals
+from streams.documents.formats.inline import Mark, Node, Paragraph, plain
+from streams.documents.formats.parsed import has_words, right_to_left
+
+Element: TypeAlias = Any
+
+
+def _tags(names: str) -> frozenset[str]:
+    return frozenset(qn(f"w:{name}") for name in names.split())
+
+
+_CONTAINERS = _tags("hyperlink ins moveTo smartTag sdt sdtContent fldSimple customXml dir bdo")
+_PROPERTIES = _tags("pPr rPr sdtPr sdtEndPr smartTagPr customXmlPr")
+# Word cuts runs at these while someone types. They mean nothing once the text is another.
+_LEFTOVERS = _tags("proofErr lastRenderedPageBreak softHyphen lang noProof")
+_BREAKS = _tags("br cr tab ptab")
+_PAIRED = _tags("fldChar instrText bookmarkStart bookmarkEnd commentRangeStart commentRangeEnd")
+_AFTER_BIDI = _tags(
+    "adjustRightInd snapToGrid spacing ind contextualSpacing mirrorIndents suppressOverlap jc textDirection "
+    "textAlignment textboxTightWrap outlineLvl divId cnfStyle rPr sectPr pPrChange"
+)
+_COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1")
+
+for _notes in (CONTENT_TYPE.WML_FOOTNOTES, CONTENT_TYPE.WML_ENDNOTES):
+    PartFactory.part_type_for[_notes] = XmlPart  # python-docx leaves notes unparsed
+
+
+def _look(run: Element) -> str:
+    """Equal for runs that look the same."""
+    settings = () if run.rPr is None else run.rPr.iterdescendants()
+    return repr([(setting.tag, sorted(setting.items())) for setting in settings if setting.tag not in _LEFTOVERS])
+
+
+def _pieces(parent: Element) -> Iterator[tuple[Element, Element]]:
+    """What a paragraph holds, each with the run that it is in, if any."""
+    for child in parent:
+        run, parts = (child, list(child)) if child.tag == qn("w:r") else (None, [child])
+        yield from ((run, part) for part in parts if part.tag not in _PROPERTIES and part.tag not in _LEFTOVERS)
+
+
+def _read(parent: Element) -> tuple[Element, list[Node]]:
+    """The run whose look most of the text has, and the content. Text with that look needs no mark."""
+    pieces = list(_pieces(parent))
+    looks = [_look(run) if part.tag == qn("w:t") else None for run, part in pieces]
+    weights: Counter[str] = Counter()
+    for look, (_, part) in zip(looks, pieces, strict=True):
+        if look is not None:
+            weights[look] += len(part.text or "")
+    usual = max(weights, key=weights.__getitem__, default=None)
+    nodes: list[Node] = []
+    kinds = [look or part.tag in _CONTAINERS for look, (_, part) in zip(looks, pieces, strict=True)]
+    for kind, group in groupby(zip(kinds, pieces, strict=True), key=lambda pair: pair[0]):
+        members = [piece for _, piece in group]
+        if kind is True:
+            nodes += [Mark((part, run), children) for _, part in members for run, children in [_read(part)]]
+        elif kind is False:
+            tags = {part.tag for _, part in members}
+            nodes.append(Mark(members, breaks=bool(tags & _BREAKS), ordered=bool(tags & _PAIRED)))
+        else:
+            text = "".join(part.text or "" for _, part in members)
+            nodes.append(text if kind == usual else Mark((None, members[0][0]), [text]))
+    return (None if usual is None else pieces[looks.index(usual)][0]), nodes
+
+
+def _run_like(model: Element, content: Element) -> Element:
+    run = OxmlElement("w:r")
+    if model is not None and model.rPr is not None:
+        run.append(deepcopy(model.rPr))
+    run.append(content)
+    return run
+
+
+def _build(nodes: list[Node], model: Element, rtl: bool | None) -> Iterator[Element]:
+    for node in nodes:
+        if isinstance(node, str):
+            if node:
+                text = OxmlElement("w:t", {qn("xml:space"): "preserve"})
+                text.text = re.sub(r"[\x00-\x1f]", " ", node)
+                run = _run_like(model, text)
+                if rtl is not None:
+                    Font(run).rtl = (right_to_left(node) if has_words(node) else rtl) or None
+                yield run
+        elif node.children is None:
+            # Moved and not copied, because a text box holds paragraphs that are translated in their own turn.
+            yield from (part if run is None else _run_like(run, part) for run, part in node.value)
+        else:
+            container, look = node.value
+            content = list(_build(node.children, model if look is None else look, rtl))
+            yield from content if container is None else [_fill(container, content)]
+
+
+def _fill(parent: Element, content: list[Element]) -> Element:
+    parent[:] = [*(child for child in parent if child.tag in _PROPERTIES), *content]
+    return parent
+
+
+def _turn(paragraph: Element, rtl: bool) -> None:
+    settings = paragraph.get_or_add_pPr()
+    for old in settings.findall(qn("w:bidi")):
+        settings.remove(old)
+    at = next((index for index, child in enumerate(settings) if child.tag in _AFTER_BIDI), len(settings))
+    settings.insert(at, OxmlElement("w:bidi", {qn("w:val"): str(int(rtl))}))
+
+
+class Word:
+    format: Format = "html"
+
+    def __init__(self, path: Path) -> None:
+        self._document = docx.Document(str(path))
+        parts = [part.element for part in self._document.part.package.iter_parts() if isinstance(part, XmlPart)]
+        self._paragraphs = [
+            (element, run, Paragraph(nodes))
+            for part in parts
+            for element in part.iter(qn("w:p"))
+            for run, nodes in [_read(element)]
+        ]
+        self.blocks = [paragraph.block for _, _, paragraph in self._paragraphs if paragraph.block]
+        kept = _tags("p tbl tc drawing hyperlink fldChar footnoteReference sectPr")
+        self.shape: object = Counter(element.tag for part in parts for element in part.iter(*kept))
+
+    def save(self, translations: Mapping[str, str], language: str, path: Path) -> None:
+        for element, run, paragraph in self._paragraphs:
+            if paragraph.block:
+                nodes = paragraph.translated(translations)
+                rtl = right_to_left(plain(nodes))
+                turned = rtl != right_to_left(plain(paragraph.nodes))
+                _fill(element, list(_build(nodes, run, rtl if turned else None)))
+                if turned:
+                    _turn(element, rtl)
+        self._document.save(str(path))
+
+
+def load(path: Path) -> Word:
+    with path.open("rb") as file:
+        if file.read(len(_COMPOUND_FILE)) == _COMPOUND_FILE:
+            raise refusals.encrypted("The file is an encrypted Word document, or an old .doc under another name.")
+    try:
+        return Word(path)
+    except PackageNotFoundError:
+        raise refusals.damaged("The file is not a Word document, or is cut short or damaged.") from None

@@ -1,0 +1,133 @@
+"""A paragraph with formatting in it, sent whole so that the provider can reorder the sentence.
+
+Formatting travels as numbered HTML tags. What a number stands for never leaves the process, so an address or a piece
+of code cannot be translated, and nothing that a provider writes can become markup.
+"""
+
+import html
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from html.parser import HTMLParser
+from typing import Any, TypeAlias
+
+from streams.documents import refusals
+from streams.documents.formats.parsed import has_words
+
+MAX_DEPTH = 100
+
+Node: TypeAlias = "str | Mark"
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Formatting around `children`, or with none a thing that stands in the text, such as a picture."""
+
+    value: Any  # whatever its format needs to write it again
+    children: list[Node] | None = None
+    breaks: bool = False  # it parts words, as a line break does
+    ordered: bool = False  # half of a pair, so such marks must stay in their order
+
+
+def plain(nodes: list[Node]) -> str:
+    return "".join(node if isinstance(node, str) else plain(node.children or []) for node in nodes)
+
+
+def check_depth(depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise refusals.damaged(f"The file is nested more than {MAX_DEPTH} levels deep.")
+
+
+class Paragraph:
+    def __init__(self, nodes: list[Node]) -> None:
+        self.nodes = nodes
+        self._marks: list[Mark] = []
+        # What lies around the words is not sent: it would be billed, and could only be damaged.
+        self._before, self._core, self._after = _trim(nodes)
+        self._inner: Paragraph | None = None
+        self.block: str | None = None
+        if not has_words(plain(nodes)):
+            return
+        if len(self._core) == 1 and isinstance(only := self._core[0], Mark):
+            self._inner = Paragraph(only.children or [])
+            self.block = self._inner.block
+        else:
+            self.block = "".join(self._encode(self._core))
+
+    def translated(self, translations: Mapping[str, str]) -> list[Node]:
+        if self.block is None:
+            return self.nodes
+        core: list[Node]
+        if self._inner and isinstance(only := self._core[0], Mark):
+            core = [replace(only, children=self._inner.translated(translations))]
+        else:
+            core = _Reply(self._marks).read(translations[self.block].strip())
+        return [*self._before, *core, *self._after]
+
+    def _encode(self, nodes: list[Node]) -> Iterator[str]:
+        for node in nodes:
+            if isinstance(node, str):
+                yield html.escape(node, quote=False)
+                continue
+            self._marks.append(node)
+            if node.children is None:
+                yield f'<{"br" if node.breaks else "img"} id="{len(self._marks)}">'
+            else:
+                yield f'<span id="{len(self._marks)}">'
+                yield from self._encode(node.children)
+                yield "</span>"
+
+
+def _trim(nodes: list[Node]) -> tuple[list[Node], list[Node], list[Node]]:
+    worded = [index for index, node in enumerate(nodes) if plain([node]).strip()]
+    if not worded:
+        return nodes, [], []
+    before, core, after = nodes[: worded[0]], nodes[worded[0] : worded[-1] + 1], nodes[worded[-1] + 1 :]
+    if isinstance(first := core[0], str):
+        core[0] = rest = first.lstrip()
+        before.append(first.removesuffix(rest))
+    if isinstance(last := core[-1], str):
+        core[-1] = rest = last.rstrip()
+        after.insert(0, last.removeprefix(rest))
+    return before, core, after
+
+
+class _Reply(HTMLParser):
+    def __init__(self, marks: list[Mark]) -> None:
+        super().__init__()
+        self._marks = {str(number): mark for number, mark in enumerate(marks, 1)}
+        self._missing = set(self._marks)
+        self._ordered = iter([mark for mark in marks if mark.ordered])
+        self._open: list[list[Node]] = [[]]
+        self._sound = True
+
+    def read(self, reply: str) -> list[Node]:
+        self.feed(reply)
+        self.close()
+        if self._missing or len(self._open) > 1 or not self._sound:
+            raise refusals.suspect("The provider lost, repeated or invented formatting in a paragraph.", reply)
+        if not plain(self._open[0]).strip():
+            raise refusals.suspect("A paragraph came back with no text.", reply)
+        return self._open[0]
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        number = dict(attrs).get("id") or ""
+        if number not in self._missing or (tag == "span") != (self._marks[number].children is not None):
+            self._sound = False
+            return
+        self._missing.remove(number)
+        mark = self._marks[number]
+        if mark.children is None:
+            self._open[-1].append(next(self._ordered) if mark.ordered else mark)
+        else:
+            children: list[Node] = []
+            self._open[-1].append(replace(mark, children=children))
+            self._open.append(children)
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag == "span" and len(self._open) > 1:
+            self._open.pop()
+        elif tag not in ("br", "img"):
+            self._sound = False
+
+    def handle_data(self, data: str) -> None:
+        self._open[-1].append(data)

@@ -1,0 +1,165 @@
+"""The steps that read a user's file. Each runs in a child process, in the attempt's folder, and answers in files."""
+
+import errno
+import importlib
+import os
+import subprocess
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import msgspec
+
+from streams.core.calls import Format
+from streams.documents import refusals
+from streams.documents.attempt import AttemptFailed
+from streams.documents.formats.parsed import Parsed
+from streams.documents.refusals import MB
+
+Step: TypeAlias = Literal["parse", "rebuild", "inspect"]
+
+ORDER, FAILURE, BLOCKS, TRANSLATIONS = "order.json", "failure.json", "blocks.json", "translations.json"
+ARTIFACT = "artifact"
+_EXTRACTED = "extracted.txt"
+MAX_BLOCKS = 200_000
+
+# By suffix, the module under `formats` that reads the file.
+BUILT_IN = {
+    ".txt": "text",
+    ".text": "text",
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".html": "html",
+    ".htm": "html",
+    ".docx": "docx",
+    ".pdf": "pdf",
+}
+
+
+class Order(msgspec.Struct, frozen=True, kw_only=True):
+    suffix: str
+    language_to: str
+    max_characters: int
+    max_file_mb: int
+    command: tuple[str, ...] | None = None
+
+    @property
+    def source(self) -> str:
+        return f"source{self.suffix}"
+
+    @property
+    def as_text(self) -> bool:
+        """Whether only the text of the source comes back."""
+        return self.command is not None or self.suffix == ".pdf"
+
+
+class Blocks(msgspec.Struct):
+    texts: list[str]  # distinct, so that a repeated header or cell is paid for once
+    format: Format
+
+
+def perform(step: str) -> None:
+    order = msgspec.json.decode(Path(ORDER).read_bytes(), type=Order)
+    try:
+        {"parse": _parse, "rebuild": _rebuild, "inspect": _inspect}[step](order)
+    except Exception as error:
+        Path(FAILURE).write_bytes(msgspec.json.encode(_explain(error, step, order).failure))
+
+
+def _explain(error: Exception, step: str, order: Order) -> AttemptFailed:
+    match error:
+        case AttemptFailed():
+            return error
+        case ModuleNotFoundError():
+            advice = "Install retranslate[documents] on the workers, then redrive."
+            return refusals.not_set_up(
+                "extra_missing", f"Reading {order.suffix} needs the module {error.name}.", advice
+            )
+        case MemoryError():
+            return refusals.too_large("The parser ran out of memory.", "parser_memory_mb")
+        case OSError(errno=errno.EFBIG):
+            return refusals.too_large(f"The output is larger than {order.max_file_mb} MB.", "max_file_mb")
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EIO | errno.EMFILE | errno.EAGAIN | errno.ENOMEM):
+            return refusals.interrupted()
+    cause = f"{type(error).__name__}: {str(error)[:200]}".encode(errors="replace").decode()
+    if step == "parse":
+        return refusals.damaged(f"The file cannot be read as {order.suffix} ({cause}).")
+    return refusals.suspect(f"The translated file is not sound ({cause}).")
+
+
+def _load(order: Order, path: str) -> Parsed:
+    name = "text" if order.as_text else BUILT_IN[order.suffix]
+    parsed: Parsed = importlib.import_module(f"streams.documents.formats.{name}").load(Path(path))
+    return parsed
+
+
+def _parse(order: Order) -> None:
+    if order.command:
+        _run_command(order.command, order)
+    elif order.as_text:
+        from streams.documents.formats.pdf import extract
+
+        extract(Path(order.source), Path(_EXTRACTED))
+    parsed = _load(order, _EXTRACTED if order.as_text else order.source)
+    if not parsed.blocks:
+        raise refusals.no_text("The file holds no text to translate.")
+    if (characters := sum(map(len, parsed.blocks))) > order.max_characters:
+        message = f"The file holds {characters:,} characters, and the limit is {order.max_characters:,}."
+        raise refusals.too_large(message, "max_characters")
+    if len(parsed.blocks) > MAX_BLOCKS:
+        message = f"The file holds more than {MAX_BLOCKS:,} paragraphs and cells."
+        raise refusals.refused("too_large", message, "Split the file and submit the parts.", "too_large")
+    Path(BLOCKS).write_bytes(msgspec.json.encode(Blocks(list(dict.fromkeys(parsed.blocks)), parsed.format)))
+
+
+def _run_command(command: tuple[str, ...], order: Order) -> None:
+    # The copy has a name of our choosing, so nothing that a user wrote becomes an argument.
+    words = [word.replace("{input}", str(Path(order.source).absolute())) for word in command]
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    with Path(_EXTRACTED).open("wb") as output, Path("errors.txt").open("w+b") as errors:
+        try:
+            status = subprocess.call(words, stdout=output, stderr=errors, env=environment)
+        except (FileNotFoundError, PermissionError) as error:
+            advice = f"Install it on the workers or correct the parser for {order.suffix}, then redrive."
+            message = f"Cannot run {words[0]}: {error.strerror}."
+            raise refusals.not_set_up("parser_missing", message, advice) from None
+        if max(os.fstat(file.fileno()).st_size for file in (output, errors)) > order.max_file_mb * MB:
+            raise refusals.too_large(f"The parser printed more than {order.max_file_mb} MB.", "max_file_mb")
+        errors.seek(max(0, errors.seek(0, os.SEEK_END) - 500))
+        said = errors.read().decode(errors="replace").strip()
+    if status < 0:
+        raise refusals.ended_by(-status)
+    if status:
+        advice = "Run the parser on the file to see why. A file with a password or with damage must be saved again."
+        raise refusals.refused("parser_failed", f"{words[0]} exited with status {status}. {said}".strip(), advice)
+
+
+def _rebuild(order: Order) -> None:
+    parsed = _load(order, _EXTRACTED if order.as_text else order.source)
+    texts = msgspec.json.decode(Path(TRANSLATIONS).read_bytes(), type=list[str])
+    translations = dict(zip(dict.fromkeys(parsed.blocks), texts, strict=True))
+    if not all(text.strip() for text in texts):
+        raise refusals.suspect("A paragraph came back empty.")
+    shape = parsed.shape
+    parsed.save(translations, order.language_to, Path(ARTIFACT))
+    del parsed
+    try:
+        written = _load(order, ARTIFACT)
+    except AttemptFailed as error:
+        raise refusals.suspect(f"The translated file cannot be read back. {error.failure.message}") from None
+    if not written.blocks or written.shape != shape:
+        raise refusals.suspect("The translated file does not have the structure of its source.")
+
+
+def _inspect(order: Order) -> None:
+    """Check what a provider built. It is paid for by now, so this must work without the `documents` extra."""
+    import zipfile
+
+    content = Path(ARTIFACT).read_bytes()
+    if not content.strip():
+        raise refusals.suspect("The provider's file is empty.")
+    if order.suffix == ".pdf" and not (b"%PDF-" in content[:1024] and b"%%EOF" in content[-2048:]):
+        raise refusals.suspect("The provider's file is not a whole PDF.")
+    if order.suffix in (".docx", ".pptx", ".xlsx"):
+        with zipfile.ZipFile(ARTIFACT) as archive:
+            if archive.testzip() or "[Content_Types].xml" not in archive.namelist():
+                raise refusals.suspect(f"The provider's file is not a whole {order.suffix} file.")
