@@ -180,6 +180,14 @@ def test_it_can_go_away_and_come_back_with_its_meter(post, sandbox):
     assert (sandbox.meter().billed_items, sandbox.meter().in_flight) == (2, 0)
 
 
+def test_a_document_outlives_a_restart_and_is_billed_on_the_same_meter(sandbox, client):
+    job = client.post(f"{sandbox.url}/v2/document", data={"target_lang": "ES"}, files={"file": ("a.txt", b"Hi")}).json()
+    sandbox.stop()
+    sandbox.start()
+    result = client.post(f"{sandbox.url}/v2/document/{job['document_id']}/result", json=job)
+    assert (result.text, sandbox.meter().billed_characters) == (translate("Hi", "es"), 2)
+
+
 def test_a_taken_port_is_named(sandbox):
     with pytest.raises(ConfigError, match=f"cannot listen on 127.0.0.1:{sandbox.port}"):
         Sandbox(port=sandbox.port).start()

@@ -14,9 +14,10 @@ from streams.errors import ConfigError
 from streams.local.process import LOOPBACK
 from streams.local.sandbox.api import Api
 from streams.local.sandbox.control import control_app
+from streams.local.sandbox.deepl_documents import DocumentDesk, add_routes
 from streams.local.sandbox.faults import parse_faults
 from streams.local.sandbox.meter import Call, Reading
-from streams.local.sandbox.pseudo import NOTICE
+from streams.local.sandbox.pseudo import NOTICE, translate
 
 MAX_REQUEST_BYTES = 32 * 1024 * 1024
 
@@ -38,13 +39,14 @@ class Sandbox:
         self.host = host
         self.port = port
         self.api = Api(latency_s, api_key, idempotent)
+        self.documents: DocumentDesk | None = None  # the jobs and faults of DeepL's document API, once started
 
     @property
     def url(self) -> str:
         return f"http://[{self.host}]:{self.port}" if ":" in self.host else f"http://{self.host}:{self.port}"
 
     def start(self) -> None:
-        """Listen. After `stop` it comes back on the same port, with its meter and its keys."""
+        """Listen. After `stop` it comes back on the same port, with its meter, its keys and its documents."""
         self._loop = uvloop.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="sandbox", daemon=True)
         self._thread.start()
@@ -101,6 +103,10 @@ class Sandbox:
         app.router.add_post("/", self.api.handle)
         app.router.add_post("/translate", self.api.handle)
         app.add_subapp("/sandbox", control_app(self.api))
+        desk = add_routes(app, translate, self.api.meter.bill, lambda: self.api.api_key)
+        if self.documents:
+            desk.jobs = self.documents.jobs
+        self.documents = desk
         # Cancelling a handler whose caller has gone is what keeps the count of calls in flight true.
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.01, access_log=None)
         await self._runner.setup()
