@@ -78,6 +78,7 @@ class Endpoint:
     def post(self, body: bytes, url: httpx.URL | None = None) -> httpx.Request:
         # Given a stream, httpx skips working out Host and Content-Length, which the transport adds anyway.
         request = httpx.Request("POST", url or self.url, headers=self._headers, stream=httpx.ByteStream(body))
+        request.headers.encoding = "ascii"
         request.read()
         return request
 

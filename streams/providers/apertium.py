@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from streams.core.calls import Failure, Limits, Request, Translated
+from streams.core.text.markup import ENTITY, unescape
 from streams.providers.adapter import FORM, Adapter, Endpoint, error_body, join_url, refused
 from streams.providers.languages import UnsupportedLanguage
 from streams.providers.transport import Reply
@@ -45,8 +46,10 @@ class Apertium(Adapter):
         text = request.items[0].text
         if len(text.encode()) > self.most.max_text:
             return Failure("fixable", "too_long", f"APy may silently cut a text of over {self.most.max_text} bytes.")
+        if request.format == "html":
+            text = ENTITY.sub(_as_letter, text)
         form = {
-            "q": text.replace("*", _asterisk(text)),
+            "q": text.replace("*", _asterisk(request.items[0].text)),
             "langpair": f"{self.source(request.source)}|{self.target(request.target)}",
             "markUnknown": "no",
             # `format=html` would turn every accented letter into an entity.
@@ -63,6 +66,12 @@ class Apertium(Adapter):
     def refusal(self, reply: Reply) -> Failure:
         body = error_body(reply)
         return refused(reply, body.get("explanation") or body.get("message"))
+
+
+def _as_letter(entity: re.Match[str]) -> str:
+    """Apertium turns `&eacute;` into garbage, but reads é well."""
+    decoded = unescape(entity[0])
+    return entity[0] if any(char.isascii() for char in decoded) else decoded
 
 
 def _asterisk(text: str) -> str:

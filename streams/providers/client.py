@@ -1,12 +1,10 @@
 """One configured provider: a request goes in, and a translation or a classed failure comes out."""
 
-import json
 import re
 import uuid
 from collections import deque
 from hashlib import sha256
 from time import monotonic
-from urllib.parse import quote, quote_plus, unquote, urlsplit
 
 import httpx
 import msgspec
@@ -25,10 +23,9 @@ from streams.providers.http import Http
 from streams.providers.languages import UnsupportedLanguage
 from streams.providers.libretranslate import LibreTranslate
 from streams.providers.openai import OpenAI
+from streams.providers.scrub import scrubbed, url_secrets
 from streams.providers.transport import Reply, Transport
 
-MAX_MESSAGE_CHARS = 1000
-MAX_ANSWER_CHARS = 100_000
 # A reply may be this large, plus a multiple of its request: another script, escaped, takes many more bytes.
 REPLY_BYTES = 4 * 1024 * 1024
 _REPLY_GROWTH = 16
@@ -46,7 +43,6 @@ _ADAPTERS: dict[str, type[Adapter]] = {
 _SHAPING = ("kind", "model", "formality", "category", "location", "temperature")
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 _LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{1,8}){0,4}")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _LANGUAGE_ADVICE = "Correct the job's languages, use another provider, or add the code to `target_languages`."
 
 log = structlog.get_logger()
@@ -102,14 +98,8 @@ class Provider:
 
     def scrub(self, failure: Failure, *more_secrets: str) -> Failure:
         """The failure without secrets, and with texts that every store can hold."""
-        query, proxy = urlsplit(self.settings.url or "").query, urlsplit(self.settings.proxy or "").password or ""
-        # A short value in a query is a version or a switch; a long one may be a token.
-        tokens = [value for pair in query.split("&") if len(value := pair.partition("=")[2]) >= 16]
-        secrets = (*self._recent_secrets, self._adapter.token, *map(unquote, (proxy, *tokens)), *more_secrets)
-        spellings = sorted({form for secret in secrets if secret for form in _spellings(secret)}, key=len, reverse=True)
-        message = _clean(failure.message, spellings, MAX_MESSAGE_CHARS)
-        answer = failure.answer and _clean(failure.answer, spellings, MAX_ANSWER_CHARS)
-        return msgspec.structs.replace(failure, message=message, answer=answer)
+        in_urls = url_secrets(self.settings.url, self.settings.proxy)
+        return scrubbed(failure, (*self._recent_secrets, self._adapter.token, *in_urls, *more_secrets))
 
     async def aclose(self) -> None:
         await self._transport.aclose()
@@ -155,7 +145,8 @@ class Provider:
         except httpx.InvalidURL:
             raise ConfigError("Its address is not a valid URL.") from None
         self._secret = secret
-        self._recent_secrets.append(secret)
+        if not self.settings.credentials_file:  # a private key is never sent, so nothing can quote it
+            self._recent_secrets.append(secret)
 
     def _follow_secret_file(self, *, at_once: bool = False) -> None:
         """A file that is missing or half written, as it can be while it is rotated, leaves the old secret in use."""
@@ -198,16 +189,3 @@ def _parameters(settings: ProviderSettings) -> str:
     if settings.instructions:
         shaping["instructions_sha256"] = sha256(settings.instructions.encode()).hexdigest()[:16]
     return msgspec.json.encode(shaping).decode()
-
-
-def _spellings(secret: str) -> tuple[str, ...]:
-    """A server may quote a secret as it came, in JSON, or in a URL."""
-    escaped = json.dumps(secret)[1:-1]
-    return secret, escaped, escaped.replace("/", "\\/"), quote(secret, safe=""), quote_plus(secret)
-
-
-def _clean(text: str, secrets: list[str], max_chars: int) -> str:
-    # Before the cut, which could otherwise leave the start of a secret behind.
-    for secret in secrets:
-        text = text.replace(secret, "***")
-    return _UNSTORABLE.sub("\ufffd", text[:max_chars])

@@ -6,7 +6,16 @@ from msgspec import Struct
 
 from streams.config.providers import ProviderSettings
 from streams.core.calls import Failure, Limits, Request, Translated
-from streams.providers.adapter import Adapter, Endpoint, error_body, join_url, refused, vendor_url, without_none
+from streams.providers.adapter import (
+    Adapter,
+    Endpoint,
+    error_body,
+    join_url,
+    refused,
+    suspect,
+    vendor_url,
+    without_none,
+)
 from streams.providers.languages import LanguageMap
 from streams.providers.transport import Reply
 
@@ -56,7 +65,8 @@ class _Translation(Struct):
 
 
 class _Answer(Struct):
-    translations: list[_Translation]
+    translations: list[_Translation] | None = None
+    status: str | None = None
 
 
 class DeepL(Adapter):
@@ -79,8 +89,12 @@ class DeepL(Adapter):
             body.update(tag_handling="html", tag_handling_version="v2")
         return self._endpoint.post(msgspec.json.encode(body))
 
-    def read(self, reply: Reply, request: Request) -> Translated:
-        found = msgspec.json.decode(reply.body, type=_Answer).translations
+    def read(self, reply: Reply, request: Request) -> Translated | Failure:
+        answer = msgspec.json.decode(reply.body, type=_Answer)
+        if answer.status == "error":
+            return suspect("failed_with_200", "DeepL accepted the request and then reported an error.", reply)
+        if (found := answer.translations) is None:
+            raise msgspec.ValidationError("Object missing required field `translations`")
         return Translated([one.text for one in found], [one.detected_source_language for one in found])
 
     def refusal(self, reply: Reply) -> Failure:

@@ -1,5 +1,7 @@
 """LibreTranslate."""
 
+import html
+import re
 import sys
 
 import httpx
@@ -7,12 +9,22 @@ import msgspec
 from msgspec import Struct
 
 from streams.core.calls import Failure, Limits, Request, Translated
-from streams.providers.adapter import Adapter, Endpoint, error_body, join_url, refused, vendor_url, without_none
+from streams.providers.adapter import (
+    Adapter,
+    Endpoint,
+    error_body,
+    join_url,
+    refused,
+    suspect,
+    vendor_url,
+    without_none,
+)
 from streams.providers.transport import Reply
 
 DEFAULT_URL = "https://libretranslate.com"
 
 _SOURCES = {"zh-hans": "zh-Hans", "zh-hant": "zh-Hant", "fil": "tl"}
+_REFERENCE = re.compile(r"&#?\w{1,32};?")
 
 
 class _Detected(Struct):
@@ -51,11 +63,20 @@ class LibreTranslate(Adapter):
         )
         return self._endpoint.post(msgspec.json.encode(body))
 
-    def read(self, reply: Reply, request: Request) -> Translated:
+    def read(self, reply: Reply, request: Request) -> Translated | Failure:
         answer = msgspec.json.decode(reply.body, type=_Answer)
-        texts, found = answer.translated_text, answer.detected_language
+        texts = [answer.translated_text] if isinstance(answer.translated_text, str) else answer.translated_text
+        if request.format == "text" and any(map(_lost_an_entity, (item.text for item in request.items), texts)):
+            return suspect("entities_decoded", "LibreTranslate decoded what only looked like an HTML entity.", reply)
+        found = answer.detected_language
         detected = None if found is None else [one.language for one in (found if isinstance(found, list) else [found])]
-        return Translated([texts] if isinstance(texts, str) else texts, detected)
+        return Translated(texts, detected)
 
     def refusal(self, reply: Reply) -> Failure:
         return refused(reply, error_body(reply).get("error"))
+
+
+def _lost_an_entity(source: str, text: str) -> bool:
+    """The server unescapes even plain text, so that the `&copy=2` of a URL comes back as `©=2`."""
+    gone = set(_REFERENCE.findall(source)).difference(_REFERENCE.findall(text))
+    return any(html.unescape(reference) != reference for reference in gone)

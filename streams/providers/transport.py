@@ -4,6 +4,7 @@ import asyncio
 import ssl
 import zlib
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 from time import monotonic
 from typing import Any, cast
@@ -40,6 +41,7 @@ class _Progress(Struct, gc=False):
 
 
 _progress: ContextVar[_Progress] = ContextVar("progress")
+_public_roots = cache(httpx.create_ssl_context)  # slow to load, and the same for every provider
 
 
 class _Connector(aiohttp.TCPConnector):
@@ -57,7 +59,7 @@ class Transport:
     def __init__(self, settings: ProviderSettings) -> None:
         try:
             ca_file = settings.ca_file and Path(settings.ca_file).expanduser()
-            self._tls = ssl.create_default_context(cafile=ca_file) if ca_file else httpx.create_ssl_context()
+            self._tls = ssl.create_default_context(cafile=ca_file) if ca_file else _public_roots()
         except OSError as error:
             raise ConfigError(f"Cannot load the certificates in {settings.ca_file}: {error.strerror}.") from None
         self._pool_size = settings.concurrency + _SPARE_CONNECTIONS
@@ -112,15 +114,20 @@ def timed_out(stage: Stage, deadline_s: float, elapsed_s: float) -> Failure:
 async def _read(response: httpx.Response, max_bytes: int) -> Reply | Failure:
     stream = cast(httpx.AsyncByteStream, response.stream)
     status, headers = response.status_code, response.headers
-    chunks, size = [], 0
+    headers.encoding = "latin-1"  # or httpx decodes every header to guess it
+    chunks, size, whole = [], 0, False
     try:
         async for chunk in stream:
             size += len(chunk)
             if size > max_bytes:
                 break
             chunks.append(chunk)
+        else:
+            whole = True
     finally:
-        await stream.aclose()
+        # At the end of a body the connection has gone back to the pool by itself.
+        if not whole:
+            await stream.aclose()
     body = b"".join(chunks)
     if 0 < size <= max_bytes and headers.get("content-encoding", "").lower() in ("gzip", "deflate"):
         # httpx would inflate without a limit.

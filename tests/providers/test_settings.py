@@ -1,0 +1,79 @@
+"""Provider tables, as the manual shows them and as people get them wrong."""
+
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from streams.config.load import settings_of
+from streams.config.providers import Kind, ProviderSettings
+from streams.errors import ConfigError
+from streams.providers.client import Provider
+from tests.providers.vendor_server import KEY, request, service_account_file
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "providers.md").read_text()
+EXAMPLES = [tomllib.loads(block)["providers"] for block in re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)]
+TABLES = [table for example in EXAMPLES for table in example.values()]
+
+
+def load(**table):
+    return settings_of({"providers": {"default": table}}).providers["default"]
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("table", TABLES, ids=lambda table: table["kind"])
+async def test_each_example_in_the_manual_translates(server, tmp_path, table):
+    (tmp_path / "key").write_text(KEY)
+    files = {"api_key_file": tmp_path / "key", "credentials_file": service_account_file(tmp_path, server.url)}
+    protocol = table["kind"].replace("google", "google_v3" if "credentials_file" in table else "google_v2")
+    local = {key: str(path) for key, path in files.items() if key in table} | {"url": server.url_of(protocol)}
+    assert load(**table).kind == table["kind"]
+    provider = Provider("default", load(**table | local))
+    assert (await provider.call(request("Hi"))).texts == ["es Hi"]
+    await provider.aclose()
+
+
+def test_the_manual_has_every_kind_and_every_key():
+    assert {table["kind"] for table in TABLES} == set(get_args(Kind))
+    assert [key for key in ProviderSettings.__struct_fields__ if f"`{key}`" not in MANUAL] == []
+
+
+@pytest.mark.parametrize(
+    ("table", "complaint"),
+    [
+        ({"kind": "openai"}, "needs `model`"),
+        ({"daily_cost": 5}, "needs a `price_per_million_chars`"),
+        ({"requests_per_second": float("inf")}, "finite"),
+        ({"concurrency": 0}, "concurrency"),
+        ({"region": "westeurope"}, 'only to kind = "azure"'),
+        ({"kind": "azure", "region": "West Europe"}, "`region` must be an identifier"),
+        ({"kind": "google", "project": "shop"}, "needs `credentials_file`"),
+        ({"kind": "apertium", "api_key": "s3c"}, "takes no `api_key`"),
+        ({"api_key": "s3c", "api_key_file": "/key"}, "not both"),
+        ({"api_key": "s3c\nX-Other: 1"}, "one line"),
+        ({"url": "localhost:8089/?s3c"}, "`url` must be an address"),
+        ({"url": "http://localhost:port/?s3c"}, "`url` must be an address"),
+        ({"url": "http://me:s3c@localhost"}, "must not hold a user name"),
+        ({"proxy": "socks5://me:s3c@localhost"}, "`proxy` must be an address"),
+    ],
+)
+def test_a_mistake_is_named_without_quoting_a_secret(table, complaint):
+    with pytest.raises(ConfigError, match=complaint) as raised:
+        load(**{"kind": "http"} | table)
+    assert "s3c" not in str(raised.value)
+
+
+def test_placeholders_are_protected_from_vendors_by_default():
+    assert load(kind="deepl").protects_placeholders
+    assert load(kind="http", protect_placeholders=True).protects_placeholders
+    assert not load(kind="http").protects_placeholders
+    assert not load(kind="deepl", protect_placeholders=False).protects_placeholders
+
+
+def test_reading_settings_imports_no_http_client():
+    check = "import sys, streams.config.providers; sys.exit(bool({'httpx', 'aiohttp'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
