@@ -71,7 +71,7 @@ class ProviderSettings(Section, frozen=True, kw_only=True):
             if value is not None and _ONLY_FOR.get(key, self.kind) != self.kind:
                 raise ValueError(f'`{key}` applies only to kind = "{_ONLY_FOR[key]}"')
         for key in ("project", "location", "region"):
-            if (value := getattr(self, key)) is not None and not re.fullmatch(r"[\w.:-]+", value, re.ASCII):
+            if (value := getattr(self, key)) is not None and not is_identifier(value):
                 raise ValueError(f"`{key}` must be an identifier, with no spaces or slashes")
         if self.url is not None and _check_url("url", self.url):
             raise ValueError("`url` must not hold a user name or password; use `api_key`")
@@ -111,6 +111,11 @@ class ProviderSettings(Section, frozen=True, kw_only=True):
 def is_api_key(text: str) -> bool:
     """Whether the text can travel in a header."""
     return 0 < len(text) <= 8192 and text.isascii() and text.isprintable()
+
+
+def is_identifier(text: str) -> bool:
+    """Whether the text can be part of a URL's path as it is."""
+    return bool(re.fullmatch(r"[\w.:-]+", text, re.ASCII))
 
 
 def _check_url(key: str, url: str) -> bool:

@@ -6,6 +6,7 @@ import httpx
 import msgspec
 from msgspec import Struct
 
+from streams.config.providers import is_identifier
 from streams.core.calls import Failure, Limits, Request, Translated
 from streams.errors import ConfigError
 from streams.providers.adapter import (
@@ -90,8 +91,8 @@ class GoogleV3(Adapter):
     def prepare(self, secret: str) -> None:
         self._account = ServiceAccount(secret, self.settings)
         project = self.settings.project or self._account.project
-        if not project:
-            raise ConfigError(f"{self.settings.credentials_file} names no project: set `project`.")
+        if not project or not is_identifier(project):
+            raise ConfigError(f"{self.settings.credentials_file} names no valid project: set `project`.")
         parent = f"projects/{project}/locations/{self.settings.location or 'global'}"
         model = self.settings.model
         self._model = f"{parent}/models/{model}" if model and not model.startswith("projects/") else model
