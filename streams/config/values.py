@@ -44,4 +44,6 @@ def read_secret(path: str) -> str:
     try:
         return Path(path).expanduser().read_text("utf-8-sig").strip()
     except (OSError, UnicodeDecodeError) as error:
-        raise ConfigError(f"Cannot read the secret in {path}: {getattr(error, 'strerror', 'it is not UTF-8')}.") from None
+        raise ConfigError(
+            f"Cannot read the secret in {path}: {getattr(error, 'strerror', 'it is not UTF-8')}."
+        ) from None

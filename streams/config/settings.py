@@ -1,0 +1,124 @@
+"""The whole configuration, section by section."""
+
+import re
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+from platformdirs import user_cache_path
+
+from streams.config.documents import DocumentSettings
+from streams.config.kafka import passed_through
+from streams.config.ledger import LedgerSettings, NotifySettings
+from streams.config.platform import InputSettings, LogSettings, MetricsSettings, RegistrySettings
+from streams.config.providers import ProviderSettings
+from streams.config.rules import RuleSettings
+from streams.config.values import Count, Duration, Section
+from streams.core.intake.rules import Rule
+from streams.core.policy import Policy, ProviderFacts, Tier
+from streams.errors import ConfigError
+
+
+class TopicSettings(Section, frozen=True, kw_only=True):
+    prefix: str = "translation."
+    partitions: Annotated[int, Meta(ge=1, le=10_000)] = 12
+    format: Literal["avro", "json"] = "avro"
+    failures: str | None = None  # a full topic name, in place of <prefix>failures
+
+    def __post_init__(self) -> None:
+        for key, name in (("prefix", self.prefix), ("failures", self.failures or "")):
+            if not re.fullmatch(r"[A-Za-z0-9._-]{0,200}", name):
+                raise ValueError(f"{key} may hold at most 200 letters, digits, dots, hyphens and underscores")
+
+    def name(self, short: str) -> str:
+        """The full name of a topic or a group."""
+        return self.failures if short == "failures" and self.failures else self.prefix + short
+
+
+class RetrySettings(Section, frozen=True, kw_only=True):
+    tiers: tuple[Duration, ...] = (Duration("5s"), Duration("1m"), Duration("10m"))
+    max_attempts: Count = 3
+    max_interruptions: Annotated[int, Meta(ge=0)] = 5
+    max_age: Duration = Duration("3d")
+    dedupe_window: Duration = Duration("30d")
+    priority_ageing: Duration = Duration("1h")
+
+    def __post_init__(self) -> None:
+        if not self.tiers or any(shorter >= longer for shorter, longer in pairwise(self.tiers)):
+            raise ValueError("tiers must list at least one delay, each longer than the one before")
+        if self.max_age <= self.tiers[0]:
+            raise ValueError("max_age must be longer than the first tier")
+
+    @property
+    def tier_names(self) -> list[str]:
+        return [f"retry-{tier.text}" for tier in self.tiers]
+
+
+class WorkerSettings(Section, frozen=True, kw_only=True):
+    max_backlog: Count = 1_000_000
+    drain: Duration | None = None
+
+
+class MaskingSettings(Section, frozen=True, kw_only=True):
+    kinds: tuple[Literal["email", "phone", "card"], ...] = ()
+    patterns: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+
+
+class StateSettings(Section, frozen=True, kw_only=True):
+    dir: str | None = None
+
+
+class Settings(Section, frozen=True, kw_only=True):
+    kafka: dict[str, str | bool | int | float] = field(default_factory=dict)
+    topics: TopicSettings = TopicSettings()
+    retry: RetrySettings = RetrySettings()
+    rules: tuple[RuleSettings, ...] = ()
+    providers: dict[str, ProviderSettings] = field(default_factory=dict)
+    worker: WorkerSettings = WorkerSettings()
+    masking: MaskingSettings = MaskingSettings()
+    documents: DocumentSettings = field(default_factory=DocumentSettings)
+    input: InputSettings = field(default_factory=InputSettings)
+    registry: RegistrySettings | None = None
+    ledger: LedgerSettings | None = None
+    notify: NotifySettings | None = None
+    state: StateSettings = StateSettings()
+    metrics: MetricsSettings = field(default_factory=MetricsSettings)
+    log: LogSettings = field(default_factory=LogSettings)
+
+    def __post_init__(self) -> None:
+        self.kafka_properties()
+        self.classifier_rules()
+
+    def kafka_properties(self) -> dict[str, str]:
+        return passed_through(self.kafka)
+
+    def classifier_rules(self) -> list[Rule]:
+        return [rule.rule(self.retry.tiers) for rule in self.rules]
+
+    def drain_s(self) -> float:
+        """By default long enough for any call to reach its deadline, and for its answer to be committed."""
+        return self.worker.drain or max(provider.timeout for provider in self.providers.values()) + 10
+
+    def state_dir(self) -> Path:
+        """This pipeline's own folder, so that pipelines with different prefixes can share `state.dir`."""
+        root = Path(self.state.dir).expanduser() if self.state.dir else user_cache_path("retranslate") / "state"
+        return root / (self.topics.prefix.strip(".") or "_")
+
+    def policy(self) -> Policy:
+        if not self.providers:
+            raise ConfigError('No provider is configured: add [providers.default] with a kind, such as kind = "http".')
+        retry = self.retry
+        return Policy(
+            tiers=tuple(Tier(name, tier.ms) for name, tier in zip(retry.tier_names, retry.tiers, strict=True)),
+            max_attempts=retry.max_attempts,
+            max_interruptions=retry.max_interruptions,
+            max_age_ms=retry.max_age.ms,
+            dedupe_window_ms=retry.dedupe_window.ms,
+            document_budget_ms=self.documents.budget.ms,
+            providers={
+                name: ProviderFacts(provider.kind, provider.model, None, provider.price_per_million_chars)
+                for name, provider in self.providers.items()
+            },
+        )

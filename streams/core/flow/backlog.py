@@ -1,0 +1,125 @@
+"""The index of a provider's due jobs: by priority with ageing, and in turn between tenants.
+
+An entry is 46 bytes that sort in calling order, so that a million fit in memory. It is only a pointer: whoever takes
+one checks it against the table, and an entry that is out of date is simply dropped.
+"""
+
+from collections.abc import Collection
+from heapq import heapify, heappop, heappush
+from itertools import count
+from struct import Struct
+
+from streams.core.row import Lane, Row
+
+_ENTRY = Struct(">QiH32s")  # rank, priority, partition, job key
+_RANK_ZERO = 2**62
+
+
+class Queue:
+    """Jobs that may share a call."""
+
+    __slots__ = ("entries", "lane", "max_batch")
+
+    def __init__(self, lane: Lane, max_batch: int) -> None:
+        self.lane, self.max_batch = lane, max_batch
+        self.entries: list[bytes] = []
+
+    def peek(self) -> tuple[int, str]:
+        """The partition and the key of the first job."""
+        _, _, partition, key = _ENTRY.unpack(self.entries[0])
+        return partition, key.hex()
+
+    def pop(self) -> None:
+        heappop(self.entries)
+
+
+class _Tenant:
+    __slots__ = ("priority", "queues", "since_s", "ticket")
+
+    def __init__(self, now_s: float) -> None:
+        self.queues: dict[tuple[Lane, int], Queue] = {}
+        self.since_s = now_s  # when it was last served
+        self.priority = 0
+        self.ticket: int | None = None  # of its valid entry among the turns; None while it is served or parked
+
+    def first(self) -> Queue:
+        queues = self.queues.values()
+        return next(iter(queues)) if len(queues) == 1 else min(queues, key=lambda queue: queue.entries[0])
+
+
+class Backlog:
+    """One level of priority is worth `ageing_s` of waiting, both within a tenant and for a tenant's turn."""
+
+    def __init__(self, ageing_s: float) -> None:
+        self._ageing_s, self._ageing_ms = ageing_s, round(ageing_s * 1000)
+        self._tenants: dict[str, _Tenant] = {}
+        self._turns: list[tuple[float, int, str]] = []
+        self._parked: list[tuple[float, str]] = []
+        self._tickets = count()
+
+    def __bool__(self) -> bool:
+        return bool(self._tenants)
+
+    def push(self, partition: int, key: str, row: Row, now_s: float, parked_until_s: float = 0.0) -> None:
+        name = row.lane[1]
+        tenant = self._tenants.get(name)
+        if is_new := tenant is None:
+            tenant = self._tenants[name] = _Tenant(now_s)
+        assert tenant is not None
+        queue = tenant.queues.get((row.lane, row.max_batch))
+        if queue is None:
+            queue = tenant.queues[row.lane, row.max_batch] = Queue(row.lane, row.max_batch)
+        rank = min(max(0, _RANK_ZERO + row.due_ms - row.priority * self._ageing_ms), 2 * _RANK_ZERO)
+        heappush(queue.entries, _ENTRY.pack(rank, row.priority, partition, bytes.fromhex(key)))
+        if is_new:
+            self.served(name, now_s, parked_until_s)
+        elif tenant.ticket is not None and row.priority > tenant.priority:
+            self._line_up(name, tenant, row.priority)
+
+    def next(self, now_s: float) -> Queue | None:
+        """The queue whose turn it is. Its tenant has no further turn until `served` is called."""
+        while self._parked and self._parked[0][0] <= now_s:
+            self._rejoin(heappop(self._parked)[1])
+        while self._turns:
+            _, ticket, name = heappop(self._turns)
+            if (tenant := self._tenants.get(name)) and tenant.ticket == ticket:
+                tenant.ticket = None
+                return tenant.first()
+        return None
+
+    def served(self, name: str, now_s: float, parked_until_s: float = 0.0) -> None:
+        """Send a tenant to the back of the line, once `parked_until_s` has come."""
+        self._tenants[name].since_s = now_s
+        if parked_until_s <= now_s:
+            self._rejoin(name)
+        elif self._tidy(name):
+            heappush(self._parked, (parked_until_s, name))
+
+    def unparks_s(self) -> float | None:
+        return self._parked[0][0] if self._parked else None
+
+    def drop(self, partitions: Collection[int]) -> None:
+        for name, tenant in list(self._tenants.items()):
+            for queue in tenant.queues.values():
+                queue.entries[:] = [entry for entry in queue.entries if _ENTRY.unpack(entry)[2] not in partitions]
+                heapify(queue.entries)
+            self._tidy(name)
+
+    def _tidy(self, name: str) -> _Tenant | None:
+        tenant = self._tenants.get(name)
+        if tenant is None:
+            return None
+        for empty in [key for key, queue in tenant.queues.items() if not queue.entries]:
+            del tenant.queues[empty]
+        if not tenant.queues:
+            del self._tenants[name]
+            return None
+        return tenant
+
+    def _rejoin(self, name: str) -> None:
+        if tenant := self._tidy(name):
+            self._line_up(name, tenant, _ENTRY.unpack(tenant.first().entries[0])[1])
+
+    def _line_up(self, name: str, tenant: _Tenant, priority: int) -> None:
+        tenant.priority, tenant.ticket = priority, next(self._tickets)
+        heappush(self._turns, (tenant.since_s - priority * self._ageing_s, tenant.ticket, name))

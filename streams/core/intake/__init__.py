@@ -1,0 +1,1 @@
+"""From a record on `failures` to a decision: validation, rules and classification."""

@@ -1,0 +1,136 @@
+"""Classification: one pure function from a failure event to a tier or a verdict."""
+
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from streams.core import events, keys
+from streams.core.calls import FailureClass
+from streams.core.error_codes import classify_error
+from streams.core.events import MAX_MESSAGE_CHARS, Event, printable, safe_code
+from streams.core.intake.hints import Hints, hints_of
+from streams.core.intake.redact import redacted
+from streams.core.intake.rules import Rule
+from streams.core.intake.validate import MAX_NAME_CHARS, Refused, job_of, remains_of, string
+from streams.core.job import Job, Origin, Original, Reason, Retry, Verdict
+from streams.core.policy import Policy
+
+MAX_MATCHED_CHARS = 10_000  # of an error message, by rules and by the built-in classification
+_NO_RULE = Rule()
+
+
+class Decision(Struct, frozen=True, gc=False):
+    job: Job
+    record: Retry | Verdict
+    audit: Event
+
+
+def classify(
+    event: Mapping[str, Any] | Refused,
+    origin: Origin,
+    original: Original,
+    policy: Policy,
+    rules: Sequence[Rule],
+    now_ms: int,
+    jitter: float,
+) -> Decision:
+    """Decide about one record, given what decoding made of it. Never raises, whatever the record holds."""
+    fields = {} if isinstance(event, Refused) else event
+    kept = redacted(original, fields)
+    try:
+        if isinstance(event, Refused):
+            raise event
+        hints = hints_of(event, now_ms)
+        job = job_of(event, origin, kept, _provider(event, policy), hints.priority, hints.failed_ms)
+        code = string(event, "error_code", None, integer=True)
+        message = (string(event, "error_message", None) or "")[:MAX_MATCHED_CHARS]
+    except Refused as refused:
+        job = remains_of(fields, origin, kept, keys.origin_key(origin, original["value"]))
+        return _verdict(job, refused.reason, "permanent", None, str(refused), None, now_ms)
+
+    code = code and printable(code[:MAX_NAME_CHARS])
+    rule = next((rule for rule in rules if rule.matches(job, code, message, fields.get("metadata") or {})), _NO_RULE)
+    if rule.priority is not None:
+        job = replace(job, priority=rule.priority)
+    provider = policy.providers.get(job.provider)
+    failure_class = rule.failure_class or classify_error(code, message, provider.kind if provider else None)
+    if rule.discard:
+        return _verdict(job, "discard", failure_class, code, rule.discard, hints, now_ms)
+    if rule.tier is None and (failure_class == "permanent" or failure_class == "review"):
+        message = message or f"The producer reported {code or 'an error'}, which is classed as {failure_class}."
+        return _verdict(job, failure_class, failure_class, code, message, hints, now_ms)
+    if provider is None:
+        known = ", ".join(policy.providers)
+        return _verdict(job, "invalid", "permanent", code, f"provider must be one of: {known}.", hints, now_ms)
+    if not job.document and not job.text.strip():
+        return _verdict(job, "invalid", "permanent", code, "source_text is blank.", hints, now_ms)
+
+    first = _first_tier(failure_class, hints, policy) if rule.tier is None else rule.tier
+    tier, due_ms = policy.wait(first, hints.retry_after_s, now_ms, jitter)
+    audit = _audit("scheduled", job, failure_class, code, hints, now_ms)
+    audit[1].update(tier=policy.tiers[tier].name, due_at=due_ms)
+    return Decision(job, Retry(job, tier, due_ms, now_ms), audit)
+
+
+def too_large(decision: Decision, *, keep_original: bool) -> Decision:
+    """The verdict in place of a decision whose record does not fit its topic."""
+    job, record = replace(decision.job, text=""), decision.record
+    message = "The event does not fit the pipeline's topics."
+    if isinstance(record, Verdict):
+        message += f" Its verdict was {record.reason}: {record.message}"
+    if not keep_original and job.original:
+        digest = sha256(job.original["value"] or b"").hexdigest()
+        job = replace(job, original=None, original_sha256=digest, metadata=None)
+    return _verdict(job, "too_large", "permanent", None, message, None, record.classified_ms)
+
+
+def _provider(event: Mapping[str, Any], policy: Policy) -> str:
+    named = string(event, "provider")
+    if named:
+        return printable(named)
+    return next(iter(policy.providers)) if len(policy.providers) == 1 else "default"
+
+
+def _first_tier(failure_class: FailureClass, hints: Hints, policy: Policy) -> int:
+    if failure_class in ("auth", "quota"):
+        return len(policy.tiers) - 1
+    if failure_class == "fixable" or (failure_class == "rate_limited" and hints.retry_after_s is not None):
+        return 0
+    return hints.retry_count
+
+
+def _verdict(
+    job: Job,
+    reason: Reason | Literal["discard"],
+    failure_class: FailureClass,
+    code: str | None,
+    message: str,
+    hints: Hints | None,
+    now_ms: int,
+) -> Decision:
+    verdict = Verdict(job, reason, failure_class, code, printable(message)[:MAX_MESSAGE_CHARS], now_ms)
+    audit = _audit("verdict", job, failure_class, code, hints, now_ms)
+    audit[1]["detail"] = " ".join(filter(None, [f"No call is needed: {reason}.", audit[1]["detail"]]))
+    return Decision(job, verdict, audit)
+
+
+def _audit(
+    kind: str, job: Job, failure_class: FailureClass, code: str | None, hints: Hints | None, now_ms: int
+) -> Event:
+    summary = hints and {
+        "language_from": job.language_from or None,
+        "language_to": job.language_to,
+        "format": job.format,
+        "priority": job.priority,
+        "characters": len(job.text),
+        "retry_count": hints.retry_count,
+        "failed_at": job.failed_ms,
+        "import_id": job.import_id or None,
+    }
+    detail = f"Ignored as malformed: {', '.join(hints.ignored)}." if hints and hints.ignored else None
+    return events.audit(
+        kind, "", job, None, now_ms, failure_class=failure_class, error_code=safe_code(code), detail=detail, job=summary
+    )

@@ -1,0 +1,100 @@
+"""A job, and the records that bring one to the worker."""
+
+from typing import Literal, TypeAlias, TypedDict
+
+from msgspec import Struct
+
+from streams.core.calls import Document, FailureClass, Format
+
+Reason: TypeAlias = Literal[
+    "unreadable",
+    "invalid",
+    "too_large",
+    "permanent",
+    "review",
+    "attempts_exhausted",
+    "expired",
+    "quarantined",
+    "withdrawn",
+]
+Action: TypeAlias = Literal["redrive", "resolve", "discard", "label", "withdraw", "purge", "pause", "resume"]
+
+
+class Origin(TypedDict):
+    topic: str
+    partition: int
+    offset: int
+
+
+class Header(TypedDict):
+    key: str
+    value: bytes | None
+
+
+class Original(TypedDict):
+    key: bytes | None
+    value: bytes | None
+    headers: list[Header]
+
+
+class Job(Struct, frozen=True, kw_only=True, gc=False):
+    """What to translate. The fields are described in schemas/job.v1.avsc."""
+
+    key: str
+    origin: Origin
+    original: Original | None
+    original_sha256: str = ""
+    id: str | None = None
+    tenant: str | None = None
+    version: str | None = None
+    metadata: str | None = None
+    language_from: str = ""
+    language_to: str = ""
+    format: Format = "text"
+    text: str = ""
+    document: Document | None = None
+    provider: str = ""
+    priority: int = 0
+    idempotency_key: str = ""
+    failed_ms: int | None = None
+    traceparent: str = ""
+    import_id: str = ""
+
+
+class Retry(Struct, frozen=True, gc=False):
+    """A record on a tier. It has no job when the worker wrote it, since the table holds that."""
+
+    job: Job | None
+    tier: int
+    due_ms: int
+    classified_ms: int
+
+
+class Verdict(Struct, frozen=True, gc=False):
+    """The classifier's decision about an event that needs no call."""
+
+    job: Job
+    reason: Reason | Literal["discard"]
+    failure_class: FailureClass
+    code: str | None
+    message: str
+    classified_ms: int
+
+
+class Command(Struct, frozen=True, kw_only=True, gc=False):
+    """An operator's command. The fields are described in schemas/command.v1.avsc."""
+
+    id: str
+    action: Action
+    operator: str
+    job_key: str | None = None
+    round: int | None = None
+    state: str | None = None
+    text: str | None = None
+    language_from: str | None = None
+    language_to: str | None = None
+    provider: str | None = None
+    fresh_key: bool = False
+    note: str = ""
+    labels: list[str] = []
+    due_ms: int | None = None

@@ -1,0 +1,59 @@
+"""A failure event reaches the table: a new job, a new round or a duplicate."""
+
+from msgspec.structs import replace
+
+from streams.core import events
+from streams.core.job import Job, Retry, Verdict
+from streams.core.lifecycle.moves import Moment, Step, die, named_by, new_round
+from streams.core.row import OPEN, Row
+
+# Dead letters that only an operator reopens.
+STICKY = frozenset({"review", "quarantined", "withdrawn"})
+
+
+def retry(row: Row | None, record: Retry, at: Moment) -> Step:
+    job = record.job
+    if job is None:
+        due = row is not None and row.state == "waiting" and row.due_ms <= at.now_ms
+        return Step(replace(row, state="queued") if row and due else row)
+    if row and not _reopens(row, record.classified_ms):
+        return _duplicate(row, job, at)
+    return Step(new_round(row, job, record.tier, record.due_ms, at), job=job)
+
+
+def verdict(row: Row | None, stored: Job | None, record: Verdict, at: Moment) -> Step:
+    job = record.job
+    if row and stored and row.state in OPEN and record.reason == "review" and not _overruled(row, job):
+        # The round ends here, so the dead letter stands for the event that began it; this one is its duplicate.
+        row, letter = _die(replace(row, origins=named_by(row.origins, job)), stored, record, at)
+        return Step(row, [letter, *_duplicate(row, job, at).events])
+    if row and (row.reason == record.reason or not _reopens(row, record.classified_ms)):
+        return _duplicate(row, job, at)
+    row = new_round(row, job, 0, 0, at)
+    if record.reason == "discard":
+        row = replace(row, state="discarded", note=record.message, ended_ms=at.now_ms)
+        return Step(row, [events.audit("discarded", str(row.round), job, row, at.now_ms, detail=record.message)], job)
+    row, letter = _die(row, job, record, at)
+    return Step(row, [letter], job)
+
+
+def _reopens(row: Row, classified_ms: int) -> bool:
+    return row.state == "dead" and row.reason not in STICKY and not row.purged and classified_ms > row.ended_ms
+
+
+def _overruled(row: Row, job: Job) -> bool:
+    """Whether this is the replay of an event that an operator has seen and redriven."""
+    return row.reopened and named_by(row.origins, job) is row.origins
+
+
+def _die(row: Row, job: Job, record: Verdict, at: Moment) -> tuple[Row, events.Event]:
+    assert record.reason != "discard"
+    cause = {"failure_class": record.failure_class, "error_code": record.code, "error_message": record.message}
+    return die(row, job, record.reason, at, **cause)
+
+
+def _duplicate(row: Row, job: Job, at: Moment) -> Step:
+    origins = named_by(row.origins, job)
+    if origins is not row.origins:
+        row = replace(row, origins=origins)
+    return Step(row, [events.audit("duplicate", "", job, row, at.now_ms)])

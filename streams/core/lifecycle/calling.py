@@ -1,0 +1,112 @@
+"""A call is recorded, taken back, cut off or answered."""
+
+from msgspec.structs import replace
+
+from streams.core import events
+from streams.core.events import Event
+from streams.core.job import Job
+from streams.core.lifecycle.expiry import expire, is_too_old
+from streams.core.lifecycle.inputs import Answered, Failed, Interrupted, Saved, Slot
+from streams.core.lifecycle.moves import Moment, Step, die, succeed, unpaid
+from streams.core.row import FINISHED, Part, Row
+
+
+def is_due(row: Row, now_ms: int) -> bool:
+    return row.state == "queued" or (row.state == "waiting" and row.due_ms <= now_ms)
+
+
+def slot(row: Row, job: Job, free: Slot, at: Moment) -> Step:
+    if not is_due(row, at.now_ms):
+        return Step(row)
+    if is_too_old(row, at):
+        return expire(row, job, at)
+    if free.restart:
+        row = unpaid(row)
+    return Step(replace(row, state="calling", call=free.call))
+
+
+def released(row: Row) -> Step:
+    return Step(replace(row, call="", state="queued" if row.state == "calling" else row.state))
+
+
+def interrupted(row: Row, job: Job, lost: Interrupted, at: Moment) -> Step:
+    if row.state != "calling":
+        return Step(row)
+    spent = row.interruptions >= at.policy.max_interruptions
+    after = replace(row, state="queued", call="", interruptions=row.interruptions + 1, attempts=row.attempts + spent)
+    letters = []
+    if after.attempts >= at.policy.max_attempts:
+        message = f"A worker stopped during this job's call {after.interruptions} times; each may have been billed."
+        cause = {"failure_class": "transient", "error_code": "interrupted", "error_message": message}
+        after, letter = die(after, job, "attempts_exhausted", at, **cause)
+        letters = [letter]
+    audit = events.audit(
+        "interrupted",
+        row.call,
+        job,
+        after,
+        at.now_ms,
+        attempt=row.attempts + 1,
+        spent=spent,
+        possibly_billed=True,
+        characters=lost.characters,
+        cost=at.provider(job).cost(lost.characters),
+    )
+    return Step(after, [audit, *letters])
+
+
+def answered(row: Row, job: Job, answer: Answered, at: Moment) -> Step:
+    characters = row.characters + answer.characters
+    if row.state == "calling" and not answer.cursor:
+        after, artifact = succeed(row, at), answer.artifact
+        success = events.success(
+            job,
+            after,
+            at.now_ms,
+            translated_text=None if answer.text is None else answer.earlier + answer.text,
+            artifact=artifact and {"uri": artifact.uri, "sha256": artifact.sha256},
+            language_from=job.language_from or answer.detected,
+            attempts=row.attempts + 1,
+            repairs=list(answer.repairs),
+            characters=characters,
+            cost=at.provider(job).cost(characters),
+        )
+        return Step(after, [success, attempt_audit(row, after, job, answer, answer.characters, at)])
+
+    # More calls are needed, or a verdict ended the round meanwhile. Either way the result is paid for, so it is kept.
+    after = replace(row, call="", characters=characters, timeouts=0, deferrals=0)
+    part = None
+    if answer.text is not None:
+        part = Part([], [answer.text])
+        after = replace(after, parts=row.parts + 1, cursor=answer.cursor or FINISHED, source=answer.source)
+    if row.state == "calling":
+        after = replace(after, state="queued")
+    return Step(after, [attempt_audit(row, after, job, answer, answer.characters, at)], part=part)
+
+
+def saved(row: Row, job: Job, progress: Saved, at: Moment) -> Step:
+    after = replace(row, parts=row.parts + 1, characters=row.characters + progress.characters, timeouts=0)
+    billed = Answered(call=f"{progress.call} {row.parts}", elapsed_s=0, characters=progress.characters)
+    audit = attempt_audit(row, after, job, billed, progress.characters, at, detail="Segments of the document.")
+    return Step(after, [audit], part=progress.part)
+
+
+def attempt_audit(
+    before: Row, after: Row, job: Job, call: Answered | Failed, characters: int, at: Moment, **fields: object
+) -> Event:
+    provider = at.provider(job)
+    return events.audit(
+        "attempt",
+        call.call,
+        job,
+        after,
+        at.now_ms,
+        attempt=before.attempts + 1,
+        spent=after.attempts > before.attempts,
+        characters=characters,
+        cost=provider.cost(characters),
+        elapsed_s=call.elapsed_s,
+        model=provider.model,
+        parameters=provider.parameters,
+        **fields,
+    )

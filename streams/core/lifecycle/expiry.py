@@ -1,0 +1,34 @@
+"""What time alone does to a job."""
+
+from collections.abc import Mapping
+
+from streams.core.job import Job
+from streams.core.lifecycle.moves import Moment, Step, die
+from streams.core.row import Row
+
+
+def is_too_old(row: Row, at: Moment) -> bool:
+    return row.state in ("queued", "waiting") and at.age_clock_ms - row.started_ms >= at.policy.max_age_ms
+
+
+def can_forget(row: Row, log_start: Mapping[str, int], at: Moment) -> bool:
+    """Retention is only a lower bound, so the window alone proves nothing: no replay may be able to name the job."""
+    return (
+        row.state in ("succeeded", "discarded")
+        and at.now_ms - row.ended_ms >= at.policy.dedupe_window_ms
+        and all(log_start.get(partition, 0) > offset for partition, offset in row.origins.items())
+    )
+
+
+def expire(row: Row, job: Job, at: Moment) -> Step:
+    last = row.history[-1] if row.history else None
+    row, letter = die(
+        row,
+        job,
+        "expired",
+        at,
+        failure_class=last and last["failure_class"],
+        error_code=last and last["error_code"],
+        error_message="The job was not finished within max_age.",
+    )
+    return Step(row, [letter])

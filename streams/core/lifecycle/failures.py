@@ -1,0 +1,158 @@
+"""What a failed call does to its job: the table of failure classes, from the worker's side."""
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from streams.core import events
+from streams.core.calls import Failure, Timeout
+from streams.core.job import Job, Reason, Retry
+from streams.core.lifecycle.calling import attempt_audit
+from streams.core.lifecycle.inputs import Failed, Refund
+from streams.core.lifecycle.moves import Moment, Step, die
+from streams.core.policy import Policy
+from streams.core.row import OPEN, Row, Try
+
+MAX_HISTORY = 10
+QUARANTINE_AFTER = 3
+
+_SMALLEST_SPLIT = 32  # in the provider's unit: below this, size is not what it objects to
+_LONG_TEXT = 1000  # from here on, size may be why a call times out
+_DEFERRALS_PER_TIER = 3
+
+
+class _Next(Struct, frozen=True):
+    row: Row
+    reason: Reason | None = None  # set if the job is dead
+    tier: int | None = None  # set if it waits
+
+
+def failed(row: Row, job: Job, call: Failed, at: Moment) -> Step:
+    failure = call.failure
+    entry = Try(at=at.now_ms, failure_class=failure.failure_class, error_code=failure.code, provider=job.provider)
+    noted = replace(
+        row,
+        call="",
+        history=(*row.history[1 - MAX_HISTORY :], entry),
+        characters=row.characters + (call.characters if failure.billed else 0),
+        worked_ms=row.worked_ms + (round(call.elapsed_s * 1000) if job.document else 0),
+    )
+    next_ = _decide(noted, job, call, at.policy) if row.state == "calling" else _Next(noted)
+    after, produced, retry, waits = next_.row, [], None, {}
+    if next_.reason:
+        after, letter = die_of(after, job, next_.reason, failure, at)
+        produced.append(letter)
+    elif next_.tier is not None:
+        tier, due_ms = at.policy.wait(next_.tier, failure.retry_after_s, at.now_ms, at.jitter)
+        after, retry = replace(after, state="waiting", due_ms=due_ms), Retry(None, tier, due_ms, at.now_ms)
+        waits = {"tier": at.policy.tiers[tier].name, "due_at": due_ms}
+    if failure.timeout:
+        produced.append(_evidence(row, after, job, call, failure.timeout, at))
+    audit = attempt_audit(
+        row,
+        after,
+        job,
+        call,
+        call.characters if failure.billed or failure.possibly_billed else 0,
+        at,
+        failure_class=failure.failure_class,
+        error_code=failure.code,
+        possibly_billed=failure.possibly_billed,
+        **waits,
+    )
+    return Step(after, [audit, *produced], retry=retry)
+
+
+def spends_attempt(call: Failed) -> bool:
+    return call.failure.failure_class == "transient" and call.jobs == 1 and not call.outage
+
+
+def would_end(row: Row, job: Job, call: Failed, policy: Policy) -> bool:
+    """Whether the job would be dead-lettered for a failure that an outage would explain as well."""
+    return spends_attempt(call) and _spend(row, job, call, policy).reason is not None
+
+
+def refund(row: Row, job: Job, given: Refund, at: Moment) -> Step:
+    if row.state not in OPEN or row.round != given.round or not row.attempts:
+        return Step(row)
+    row = replace(row, attempts=row.attempts - 1, tier=max(0, row.tier - 1), timeouts=0)
+    detail = "The provider was down, so the attempt is given back."
+    return Step(row, [events.audit("refunded", given.call, job, row, at.now_ms, detail=detail)])
+
+
+def die_of(row: Row, job: Job, reason: Reason, failure: Failure, at: Moment) -> tuple[Row, events.Event]:
+    return die(
+        row,
+        job,
+        reason,
+        at,
+        failure_class=failure.failure_class,
+        error_code=failure.code,
+        error_message=failure.message or failure.code,
+        advice=failure.advice,
+        answer=failure.answer and events.printable(failure.answer),
+    )
+
+
+def _decide(row: Row, job: Job, call: Failed, policy: Policy) -> _Next:
+    failure = call.failure
+    kind = failure.failure_class
+    if kind in ("rate_limited", "auth", "quota") or (kind == "transient" and call.outage):
+        return _Next(replace(row, deferrals=row.deferrals + 1), tier=row.deferrals // _DEFERRALS_PER_TIER)
+    if call.jobs > 1 and not failure.billed:
+        halved = replace(row, state="queued", max_batch=(call.jobs + 1) // 2)
+        return _Next(halved, tier=0 if failure.retry_after_s else None)
+    if kind == "transient":
+        return _spend(row, job, call, policy)
+    if kind == "fixable" and (smaller := _smaller(row, call)):
+        return _Next(
+            replace(row, state="queued", max_batch=1, max_text=smaller, truncated=row.truncated or failure.billed)
+        )
+    spent = replace(row, attempts=row.attempts + 1)
+    if failure.reason:
+        return _Next(spent, failure.reason)
+    if kind == "review" or failure.billed:
+        return _Next(spent, "review")
+    return _Next(spent, "too_large" if failure.code == "413" else "permanent")
+
+
+def _smaller(row: Row, call: Failed) -> int:
+    """The next segment size, or 0. A refusal is free, so it is followed down to a floor; a paid answer only once."""
+    if call.failure.billed and row.truncated:
+        return 0
+    if call.segments > 1 and not call.failure.billed:
+        return call.size  # the request as a whole may have been too large: with a size set, segments go one by one
+    return (call.size + 1) // 2 if call.size >= _SMALLEST_SPLIT else 0
+
+
+def _spend(row: Row, job: Job, call: Failed, policy: Policy) -> _Next:
+    timeout = call.failure.timeout
+    stage = timeout.stage if timeout else ""
+    timeouts = (row.timeouts + 1 if stage == row.timeout_stage else 1) if timeout else 0
+    row = replace(row, attempts=row.attempts + 1, deferrals=0, timeouts=timeouts, timeout_stage=stage)
+    if timeouts >= QUARANTINE_AFTER:
+        return _Next(row, "quarantined")
+    if row.attempts >= policy.max_attempts:
+        return _Next(row, "attempts_exhausted")
+    if job.document and row.worked_ms >= policy.document_budget_ms:
+        return _Next(row, "expired")
+    if timeouts == QUARANTINE_AFTER - 1 and stage == "translate" and call.size >= _LONG_TEXT:
+        row = replace(row, max_text=(call.size + 1) // 2)
+    tier = min(row.tier + 1, len(policy.tiers) - 1)
+    return _Next(replace(row, tier=tier), tier=tier)
+
+
+def _evidence(before: Row, after: Row, job: Job, call: Failed, timeout: Timeout, at: Moment) -> events.Event:
+    retries = after.state in OPEN
+    attention = f"This job needs your attention: see its dead letter. {call.failure.advice or ''}".strip()
+    return events.evidence(
+        job,
+        after,
+        call.call,
+        at.now_ms,
+        **asdict(timeout),
+        attempt=before.attempts + 1,
+        deliverable=False,
+        budget_left_s=max(0, at.policy.document_budget_ms - after.worked_ms) / 1000 if job.document else None,
+        next="retry" if retries else "dlq",
+        advice="Busy, will retry. There is nothing to do yet." if retries else attention,
+    )

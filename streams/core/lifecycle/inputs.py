@@ -1,0 +1,115 @@
+"""What can happen to a job inside the worker. Retries, verdicts and commands come from streams.core.job."""
+
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from streams.core.calls import Artifact, Failure
+from streams.core.job import Command, Retry, Verdict
+from streams.core.row import Part, RemoteJob
+
+
+class Slot(Struct, frozen=True, gc=False):
+    """A call can be made. `restart` says that the stored parts are of another text than is sent now."""
+
+    call: str
+    restart: bool = False
+
+
+class Unsendable(Struct, frozen=True, gc=False):
+    """The job's turn came, but no request can be made of it."""
+
+    failure: Failure
+
+
+class Released(Struct, frozen=True, gc=False):
+    """A call that was recorded is known not to have cost anything that is not stored."""
+
+    call: str
+
+
+class Interrupted(Struct, frozen=True, gc=False):
+    """A call was recorded by an owner that is gone. `characters` is the most that it can have cost."""
+
+    characters: int
+
+
+class Answered(Struct, frozen=True, kw_only=True, gc=False):
+    """A call gave a result that passed the checks."""
+
+    call: str
+    elapsed_s: float
+    characters: int
+    text: str | None = None  # this call's stretch of the output
+    cursor: int = 0  # where the next call goes on; 0 if none is needed
+    source: str = ""  # identifies the prepared text that the cursor points into
+    earlier: str = ""  # the output of earlier calls, with the last one
+    artifact: Artifact | None = None
+    repairs: tuple[str, ...] = ()
+    detected: str | None = None
+
+
+class Failed(Struct, frozen=True, kw_only=True, gc=False):
+    """A call gave no usable result."""
+
+    call: str
+    elapsed_s: float
+    characters: int
+    failure: Failure
+    jobs: int = 1  # that shared the call
+    segments: int = 1  # of this job in the call
+    size: int = 0  # of the largest, in the provider's unit
+    outage: bool = False  # the provider is known to be failing for everyone
+
+
+class Saved(Struct, frozen=True, gc=False):
+    """A running document attempt has paid for some segments."""
+
+    call: str
+    part: Part
+    characters: int
+
+
+class Remembered(Struct, frozen=True, gc=False):
+    """A running document attempt is about to act on, or has heard of, a job at the provider."""
+
+    call: str
+    remote: RemoteJob | None
+
+
+class Refund(Struct, frozen=True, gc=False):
+    """The failure of this call turned out to be part of an outage."""
+
+    call: str
+    round: int
+
+
+class Oversize(Struct, frozen=True, gc=False):
+    """What `cause` leads to does not fit a topic."""
+
+    cause: "Input"
+
+
+class Sweep(Struct, frozen=True, gc=False):
+    """Time has passed. `log_start` is the first offset that each partition of `failures` still has."""
+
+    log_start: Mapping[str, int]
+
+
+Input: TypeAlias = (
+    Retry
+    | Verdict
+    | Command
+    | Slot
+    | Unsendable
+    | Released
+    | Interrupted
+    | Answered
+    | Failed
+    | Saved
+    | Remembered
+    | Refund
+    | Oversize
+    | Sweep
+)

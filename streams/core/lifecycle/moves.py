@@ -1,0 +1,90 @@
+"""The result of a step, and the moves that several transitions share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from streams.core import events
+from streams.core.events import Event
+from streams.core.job import Job, Reason, Retry
+from streams.core.policy import Policy, ProviderFacts
+from streams.core.row import Part, Row, lane_of
+
+_UNKNOWN = ProviderFacts("")
+
+
+class Moment(Struct, frozen=True, gc=False):
+    """All that a step knows of the world."""
+
+    policy: Policy
+    now_ms: int
+    age_clock_ms: int  # of the job's provider
+    jitter: float
+
+    def provider(self, job: Job) -> ProviderFacts:
+        return self.policy.providers.get(job.provider, _UNKNOWN)
+
+
+class Step(Struct, frozen=True, gc=False):
+    """What to write, all in one transaction. No row means that the job is forgotten, or was never known."""
+
+    row: Row | None
+    events: Sequence[Event] = ()
+    job: Job | None = None  # a new payload
+    part: Part | None = None  # stored as number `row.parts - 1`; those past `row.parts` are dropped
+    retry: Retry | None = None
+
+
+def new_round(row: Row | None, job: Job, tier: int, due_ms: int, at: Moment) -> Row:
+    """A fresh count of attempts and age. What was paid for, and the keys that it was paid under, carry over."""
+    fresh = Row(
+        state="queued" if due_ms <= at.now_ms else "waiting",
+        round=row.round + 1 if row else 1,
+        lane=lane_of(job),
+        priority=job.priority,
+        tier=tier,
+        due_ms=due_ms,
+        started_ms=at.age_clock_ms,
+        ended_ms=row.ended_ms if row else 0,
+        call="",
+        origins=named_by(row.origins if row else {}, job),
+    )
+    if row is None:
+        return fresh
+    kept = ("history", "parts", "cursor", "source", "characters", "key_epoch", "remote", "labels", "reopened")
+    return replace(fresh, **{name: getattr(row, name) for name in kept})
+
+
+def named_by(origins: dict[str, int], job: Job) -> dict[str, int]:
+    partition, offset = str(job.origin["partition"]), job.origin["offset"]
+    return origins if origins.get(partition, -1) >= offset else {**origins, partition: offset}
+
+
+def unpaid(row: Row) -> Row:
+    """The row without the results that it has stored."""
+    return replace(row, parts=0, cursor=0, source="", remote=None)
+
+
+def die(row: Row, job: Job, reason: Reason, at: Moment, **fields: Any) -> tuple[Row, Event]:
+    row = replace(row, state="dead", reason=reason, ended_ms=at.now_ms)
+    return row, events.dead_letter(job, row, reason, at.now_ms, **fields)
+
+
+def succeed(row: Row, at: Moment) -> Row:
+    """All that stays of a finished job is what recognises it, and what a rollback needs."""
+    return Row(
+        state="succeeded",
+        round=row.round,
+        lane=row.lane,
+        priority=0,
+        tier=0,
+        due_ms=0,
+        started_ms=0,
+        ended_ms=at.now_ms,
+        call="",
+        origins=row.origins,
+        key_epoch=row.key_epoch,
+        labels=row.labels,
+    )

@@ -1,0 +1,69 @@
+"""The job lifecycle, as one pure function."""
+
+from msgspec.structs import replace
+
+from streams.core.calls import Failure
+from streams.core.job import Command, Job, Retry, Verdict
+from streams.core.lifecycle import arrivals, calling, commands, expiry, failures
+from streams.core.lifecycle.inputs import (
+    Answered,
+    Failed,
+    Input,
+    Interrupted,
+    Oversize,
+    Refund,
+    Released,
+    Remembered,
+    Saved,
+    Slot,
+    Sweep,
+    Unsendable,
+)
+from streams.core.lifecycle.moves import Moment, Step
+from streams.core.row import Row
+
+
+def step(row: Row | None, job: Job | None, input_: Input, at: Moment) -> Step:
+    """What `input_` does to a job, given its row and payload. A row that is returned as it came is not written."""
+    match input_:
+        case Retry():
+            return arrivals.retry(row, input_, at)
+        case Verdict():
+            return arrivals.verdict(row, job, input_, at)
+        case Command():
+            return commands.command(row, job, input_, at)
+        case Oversize(cause=Command() as order):
+            return commands.refuse(row, job, order, "The result would not fit a topic.", at)
+    if row is None or job is None:
+        return Step(row)
+    match input_:
+        case Slot():
+            return calling.slot(row, job, input_, at)
+        case Answered() if input_.call == row.call:
+            return calling.answered(row, job, input_, at)
+        case Failed() if input_.call == row.call:
+            return failures.failed(row, job, input_, at)
+        case Released() if input_.call == row.call:
+            return calling.released(row)
+        case Saved() if input_.call == row.call:
+            return calling.saved(row, job, input_, at)
+        case Remembered() if input_.call == row.call:
+            return Step(replace(row, remote=input_.remote))
+        case Oversize(cause=Answered() | Saved() as answer) if answer.call == row.call:
+            message = "The translation does not fit the pipeline's topics."
+            failure = Failure("permanent", "record_too_large", message, billed=True, reason="too_large")
+            call = Failed(call=answer.call, elapsed_s=0, characters=answer.characters, failure=failure)
+            return failures.failed(row, job, call, at)
+        case Unsendable(failure=failure) if calling.is_due(row, at.now_ms):
+            reason = failure.reason or ("review" if failure.failure_class == "review" else "permanent")
+            row, letter = failures.die_of(row, job, reason, failure, at)
+            return Step(row, [letter])
+        case Interrupted():
+            return calling.interrupted(row, job, input_, at)
+        case Refund():
+            return failures.refund(row, job, input_, at)
+        case Sweep() if expiry.is_too_old(row, at):
+            return expiry.expire(row, job, at)
+        case Sweep() if expiry.can_forget(row, input_.log_start, at):
+            return Step(None)
+    return Step(row)  # the input is out of date: the row is no longer in that call or state

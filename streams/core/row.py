@@ -1,0 +1,96 @@
+"""What the dedupe table holds."""
+
+from typing import Literal, TypeAlias, TypedDict
+
+from msgspec import Struct
+
+from streams.core.job import Job
+
+State: TypeAlias = Literal["queued", "calling", "waiting", "succeeded", "dead", "discarded"]
+OPEN: frozenset[str] = frozenset({"queued", "calling", "waiting"})
+
+# Provider, tenant, source language, target language, and the format or DOCUMENT. Jobs of one lane can share a call.
+Lane: TypeAlias = tuple[str, str, str, str, str]
+DOCUMENT = "document"
+
+FINISHED = 2**31  # a cursor past the end of any text
+
+
+class Try(TypedDict):
+    at: int
+    failure_class: str
+    error_code: str
+    provider: str
+
+
+class RemoteJob(TypedDict):
+    phase: Literal["uploading", "uploaded", "fetching"]
+    job_id: str
+    job_key: str
+
+
+class Row(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """A job's state. The fields are described in schemas/row.v1.avsc."""
+
+    state: State
+    round: int
+    lane: Lane
+    priority: int
+    tier: int
+    due_ms: int
+    started_ms: int
+    ended_ms: int
+    call: str
+    origins: dict[str, int]
+
+    attempts: int = 0
+    deferrals: int = 0
+    interruptions: int = 0
+    timeouts: int = 0
+    timeout_stage: str = ""
+    worked_ms: int = 0
+    history: tuple[Try, ...] = ()
+
+    max_batch: int = 0
+    max_text: int = 0
+    truncated: bool = False
+    parts: int = 0
+    cursor: int = 0
+    source: str = ""
+    characters: int = 0
+    key_epoch: int = 0
+    remote: RemoteJob | None = None
+
+    reason: str = ""
+    note: str = ""
+    labels: tuple[str, ...] = ()
+    reopened: bool = False
+    purged: bool = False
+
+
+class Part(Struct, frozen=True, gc=False):
+    """The paid result of one call, for a job that needs several."""
+
+    keys: list[str]
+    texts: list[str]
+
+
+class ProviderState(Struct, frozen=True, kw_only=True, gc=False):
+    """What a partition remembers of a provider. The fields are described in schemas/provider-state.v1.avsc."""
+
+    paused: bool = False
+    operator: str = ""
+    note: str = ""
+    stopped_ms: int = 0
+    stopped_since_ms: int = 0
+    day: int = 0
+    characters: int = 0
+
+    def age_clock_ms(self, now_ms: int) -> int:
+        """The clock that `max_age` is counted on. It stands during a pause and while a quota or budget is spent."""
+        return (self.stopped_since_ms or now_ms) - self.stopped_ms
+
+
+def lane_of(job: Job) -> Lane:
+    kind = DOCUMENT if job.document else job.format
+    return job.provider, job.tenant or "", job.language_from, job.language_to, kind

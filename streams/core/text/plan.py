@@ -1,0 +1,78 @@
+"""From a job's text to the segments that are sent, and from their translations back to one text."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from streams.core.calls import Failure, FailureClass, Format, Limits
+from streams.core.text.checks import check
+from streams.core.text.mask import Masked, Masker
+from streams.core.text.repair import repair
+from streams.core.text.split import Unsplittable, split
+
+Span: TypeAlias = tuple[int, int]
+
+_SUSPECT = {
+    "empty_output": "The answer is empty.",
+    "truncated_output": "The answer is cut short.",
+    "placeholders_changed": "The answer has lost or altered a placeholder.",
+    "tags_changed": "The answer has lost or altered a tag.",
+    "unchanged_output": "The text came back untranslated.",
+}
+
+
+class Prepared(Struct, frozen=True, gc=False):
+    """A text as the provider may see it."""
+
+    masked: Masked
+    format: Format
+    repairs: tuple[str, ...]
+
+    def fingerprint(self) -> str:
+        return sha256(self.masked.text.encode()).hexdigest()[:16]
+
+    def spans(self, limits: Limits, max_text: int, start: int = 0, end: int | None = None) -> list[Span] | Failure:
+        """The segments between two offsets. `max_text` is a size below the provider's, or 0."""
+        size = min(limits.max_text, limits.max_request, max_text or limits.max_text)
+        text = self.masked.text[:end]
+        if start >= len(text):
+            return []
+        try:
+            return split(text, self.format, size, limits.unit, max_escaped_bytes=limits.max_escaped_bytes, start=start)
+        except Unsplittable as error:
+            return Failure("fixable", "unsplittable", f"The text cannot be split: {error}", reason="too_large")
+
+    def join(self, start: int, spans: Sequence[Span], texts: Sequence[str], *, to_end: bool) -> str:
+        """The output from `start` on: each span replaced by its translation, and all between them as it was."""
+        source, pieces = self.masked.text, list[str]()
+        for (begin, end), text in zip(spans, texts, strict=True):
+            pieces += source[start:begin], text
+            start = end
+        if to_end:
+            pieces.append(source[start:])
+        return self.masked.restore("".join(pieces))
+
+    def judge(
+        self, spans: Sequence[Span], texts: Sequence[str], language_from: str | None, language_to: str
+    ) -> Failure | None:
+        """Why a billed answer cannot be used, if it cannot."""
+        source = self.masked.text
+        for (begin, end), text in zip(spans, texts, strict=True):
+            code = check(source[begin:end], text, self.format, language_from, language_to)
+            # A word may translate to nothing; a whole text may not.
+            if not text.strip() and not source[:begin].strip() and not source[end:].strip():
+                code = "empty_output"
+            if code:
+                failure_class: FailureClass = "fixable" if code == "truncated_output" else "review"
+                return Failure(failure_class, code, _SUSPECT[code], billed=True, answer=self.masked.restore(text))
+        return None
+
+
+def prepare(text: str, format: Format, masker: Masker, *, placeholders: bool) -> Prepared | Failure:
+    repaired, repairs = repair(text)
+    if masker.denied(repaired):
+        advice = "The text may not leave. Redrive a corrected text, resolve it with a translation, or discard it."
+        return Failure("review", "denied", "The text matches the deny list.", advice=advice)
+    return Prepared(masker.mask(repaired, format, placeholders=placeholders), format, repairs)

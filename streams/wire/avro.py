@@ -1,0 +1,71 @@
+"""Avro's single-object encoding, over every version of the schemas in schemas/."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+from typing import Any, cast
+
+from fastavro import parse_schema, schemaless_reader, schemaless_writer
+from fastavro.schema import fingerprint, to_parsing_canonical_form
+
+MARKER = b"\xc3\x01"
+HEADER_BYTES = 10
+
+_PACKAGE = Path(__file__).parents[1]
+# The wheel has them inside the package; a checkout has them beside it.
+SCHEMAS = _PACKAGE / "schemas" if (_PACKAGE / "schemas").is_dir() else _PACKAGE.parent / "schemas"
+
+
+class UnknownSchema(ValueError):
+    """Avro that no version of the schema here has written."""
+
+
+class Schema:
+    """One record type. It writes the newest version and reads them all. Times are epoch milliseconds."""
+
+    def __init__(self, name: str) -> None:
+        paths = sorted(SCHEMAS.glob(f"{name}.v*.avsc"), key=lambda path: int(path.suffixes[-2][2:]))
+        versions = [json.loads(path.read_bytes(), object_hook=_plain_times) for path in paths]
+        self.name = name
+        self.text = paths[-1].read_text("utf-8")
+        self._versions = {_header(version): parse_schema(version) for version in versions}
+        self.header = _header(versions[-1])
+        self._newest = self._versions[self.header]
+
+    def encode(self, fields: Mapping[str, Any], header: bytes | None = None) -> bytes:
+        """`header` replaces the single-object one, for another framing."""
+        buffer = BytesIO()
+        buffer.write(header or self.header)
+        schemaless_writer(buffer, self._newest, fields)
+        return buffer.getvalue()
+
+    def wrote(self, value: bytes) -> bool:
+        return value[:HEADER_BYTES] in self._versions
+
+    def decode(self, value: bytes) -> dict[str, Any]:
+        writer = self._versions.get(value[:HEADER_BYTES])
+        if writer is None:
+            raise (UnknownSchema if value.startswith(MARKER) else ValueError)(f"not a known {self.name} record")
+        buffer = BytesIO(value)
+        buffer.seek(HEADER_BYTES)
+        reader = None if writer is self._newest else self._newest
+        try:
+            return cast("dict[str, Any]", schemaless_reader(buffer, writer, reader))
+        except Exception as error:  # fastavro raises whatever the damage happens to cause
+            raise ValueError(f"a damaged {self.name} record") from error
+
+
+@cache
+def schema(name: str) -> Schema:
+    return Schema(name)
+
+
+def _plain_times(node: dict[str, Any]) -> Any:
+    """A timestamp is a long on the wire, and converting each one to and from a datetime costs more than the rest."""
+    return "long" if node.get("logicalType") == "timestamp-millis" else node
+
+
+def _header(version: Any) -> bytes:
+    return MARKER + bytes.fromhex(fingerprint(to_parsing_canonical_form(version), "CRC-64-AVRO"))

@@ -1,0 +1,70 @@
+"""The value of a record on `failures`, as a mapping."""
+
+import json
+from typing import Any
+
+from streams.core.intake.validate import Refused
+from streams.wire.avro import MARKER, UnknownSchema, schema
+
+MAX_DEPTH = 64
+
+# Python's own json module writes NaN for a missing number.
+_loads = json.JSONDecoder(parse_constant=lambda _: None).decode
+
+
+def decode(value: bytes | None, limit: int) -> dict[str, Any]:
+    """Raises Refused, with the cause, for anything else than a JSON object or an Avro failure event."""
+    if not value:
+        raise Refused("unreadable", f"The record's value is {'null' if value is None else 'empty'}.")
+    if len(value) > limit:
+        raise Refused("too_large", f"The record has {len(value):,} bytes; the pipeline's topics take {limit:,}.")
+    if value.startswith(MARKER):
+        return _avro(value)
+    if value[0] == 0 and len(value) > 5:
+        raise Refused("unreadable", "The record looks like Avro in Confluent framing, but no [registry] url is set.")
+    try:
+        event = parse_json(value.decode("utf-8-sig"), "The record")
+    except UnicodeDecodeError as error:
+        raise Refused("unreadable", f"The record is neither Avro nor UTF-8 (byte {error.start}).") from None
+    if not isinstance(event, dict):
+        raise Refused("invalid", "The record is JSON, but not an object.")
+    return event
+
+
+def parse_json(text: str, what: str) -> Any:
+    too_deep = f"{what} is nested more than {MAX_DEPTH} levels deep."
+    try:
+        value = _loads(text)
+    except json.JSONDecodeError as error:
+        raise Refused("unreadable", f"{what} is not JSON: {error.msg} at character {error.pos}.") from None
+    except RecursionError:
+        raise Refused("unreadable", too_deep) from None
+    except ValueError:
+        raise Refused("unreadable", f"{what} holds a number with too many digits.") from None
+    if text.count("{") + text.count("[") > MAX_DEPTH and _is_too_deep(value):
+        raise Refused("unreadable", too_deep)
+    return value
+
+
+def _avro(value: bytes) -> dict[str, Any]:
+    try:
+        event = schema("failure").decode(value)
+    except UnknownSchema:
+        raise Refused("unreadable", "The record is Avro, but not of a failure schema that this version has.") from None
+    except ValueError:
+        raise Refused("unreadable", "The record is an Avro failure event, but it is cut short or damaged.") from None
+    if event["metadata"] is not None:
+        event["metadata"] = parse_json(event["metadata"], "metadata")
+    return event
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for node in level
+            if isinstance(node, dict | list)
+            for child in (node.values() if isinstance(node, dict) else node)
+        ]
+    return any(isinstance(node, dict | list) for node in level)

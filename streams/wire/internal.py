@@ -1,0 +1,99 @@
+"""The records that only the pipeline reads: on the tiers, on `control` and in the changelog."""
+
+import lzma
+
+import msgspec
+from msgspec.structs import asdict
+
+from streams.core.calls import Document
+from streams.core.job import Command, Job, Retry, Verdict
+from streams.core.row import OPEN, Part, ProviderState, Row
+from streams.wire.avro import HEADER_BYTES, schema
+
+# Changelog keys: one of these, then the job key, the provider's name or nothing.
+ROW, JOB, PART, PROVIDER, INPUTS, LAYOUT = b"r/", b"j/", b"s/", b"p/", b"m/inputs", b"m/layout"
+
+ENVELOPE_BYTES = 5000  # room for a verdict's own fields around a job
+_XZ = b"\xfd7zXZ"
+_ROW_FIELDS = [field.name for field in msgspec.structs.fields(Row) if field.required]
+_OPEN_STATES = tuple(bytes([len(state) * 2]) + state.encode() for state in OPEN)  # as Avro writes a short string
+
+
+class TooLarge(Exception):
+    """A record does not fit its topic, even in its smallest form."""
+
+
+def part_key(job_key: str, number: int) -> bytes:
+    return b"%s%s/%d" % (PART, job_key.encode(), number)
+
+
+def encode_job(job: Job, limit: int) -> bytes:
+    fields = asdict(job)
+    fields["text"] = job.text.encode("utf-8", "surrogatepass")
+    fields["document"] = job.document and asdict(job.document)
+    value = schema("job").encode(fields)
+    if len(value) > limit - ENVELOPE_BYTES:
+        # A job holds its text twice, once within the original; xz looks back far enough to store it once.
+        value = lzma.compress(value, filters=[{"id": lzma.FILTER_LZMA2, "preset": 1, "dict_size": 1 << 24}])
+    if len(value) > limit - ENVELOPE_BYTES:
+        raise TooLarge
+    return value
+
+
+def decode_job(value: bytes) -> Job:
+    fields = schema("job").decode(lzma.decompress(value) if value.startswith(_XZ) else value)
+    fields["text"] = fields["text"].decode("utf-8", "surrogatepass")
+    fields["document"] = fields["document"] and Document(**fields["document"])
+    return Job(**fields)
+
+
+def encode_input(record: Retry | Verdict | Command, job: bytes = b"") -> bytes:
+    """A record for a tier or for `control`, with its job as `encode_job` gave it."""
+    name = "retry" if isinstance(record, Retry) else "verdict" if isinstance(record, Verdict) else "command"
+    fields = asdict(record)
+    fields["job"] = job
+    return schema(name).encode(fields)
+
+
+def decode_input(value: bytes) -> tuple[Retry | Verdict | Command, bytes]:
+    """The record, and its job still encoded, so that the table can store that as it came."""
+    if schema("command").wrote(value):
+        return Command(**schema("command").decode(value)), b""
+    is_retry = schema("retry").wrote(value)
+    fields = schema("retry" if is_retry else "verdict").decode(value)
+    job = fields["job"]
+    fields["job"] = decode_job(job) if job else None
+    return (Retry(**fields) if is_retry else Verdict(**fields)), job
+
+
+def encode_row(row: Row) -> bytes:
+    detail = msgspec.to_builtins(row)  # leaves out what has its default
+    fields = {name: detail.pop(name) for name in _ROW_FIELDS}
+    fields["detail"] = detail or None
+    return schema("row").encode(fields)
+
+
+def decode_row(value: bytes) -> Row:
+    fields = schema("row").decode(value)
+    fields.update(fields.pop("detail") or ())
+    return msgspec.convert(fields, Row)
+
+
+def row_is_open(value: bytes) -> bool:
+    return value.startswith(_OPEN_STATES, HEADER_BYTES)
+
+
+def encode_part(part: Part) -> bytes:
+    return schema("part").encode(asdict(part))
+
+
+def decode_part(value: bytes) -> Part:
+    return Part(**schema("part").decode(value))
+
+
+def encode_provider(state: ProviderState) -> bytes:
+    return schema("provider-state").encode(asdict(state))
+
+
+def decode_provider(value: bytes) -> ProviderState:
+    return ProviderState(**schema("provider-state").decode(value))

@@ -1,0 +1,92 @@
+"""The four outcome topics as Avro or JSON, each record made to fit its topic."""
+
+import json
+from base64 import b64encode
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+
+from streams.core.events import ADVICE, OUTCOMES, Fields, Outcome
+from streams.core.lifecycle.arrivals import STICKY
+from streams.wire.avro import MARKER, schema
+from streams.wire.internal import TooLarge
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_TIMES = ("occurred_at", "failed_at", "due_at")
+
+# What an event gives up to fit, in order. A translation is never among them.
+_EXPENDABLE: dict[Outcome, tuple[str, ...]] = {
+    "success": ("source_text",),
+    "dlq": ("source_text", "answer", "original", "metadata"),
+    "timeout-evidence": ("metadata",),
+    "audit": ("metadata",),
+}
+
+
+class OutcomeEncoder:
+    def __init__(self, format: str, limits: Mapping[str, int]) -> None:
+        self._json = format == "json"
+        self._limits = limits
+        self._blanks = {topic: _defaults(topic) for topic in OUTCOMES}
+
+    def encode(self, topic: Outcome, event: Fields) -> bytes:
+        """Raises TooLarge for a success whose translation does not fit."""
+        value = self._encode(topic, event)
+        if len(value) <= self._limits[topic]:
+            return value
+        for name in _EXPENDABLE[topic]:
+            event = _without(event, name)
+            if len(value := self._encode(topic, event)) <= self._limits[topic]:
+                return value
+        raise TooLarge
+
+    def _encode(self, topic: Outcome, event: Fields) -> bytes:
+        if not self._json:
+            return schema(topic).encode(event)
+        plain = _with_times(self._blanks[topic] | event)
+        plain["metadata"] = plain["metadata"] and msgspec.Raw(plain["metadata"])
+        return msgspec.json.encode(plain)
+
+
+def decode(topic: Outcome, value: bytes) -> Fields:
+    """An outcome in either format, as its JSON form reads: times in RFC 3339, bytes in base64, metadata an object."""
+    if not value.startswith(MARKER):
+        return dict(json.loads(value))
+    event = _with_times(schema(topic).decode(value))
+    event["metadata"] = event["metadata"] and json.loads(event["metadata"])
+    if original := event.get("original"):
+        for holder, name in [(original, "key"), (original, "value"), *((h, "value") for h in original["headers"])]:
+            holder[name] = None if holder[name] is None else b64encode(holder[name]).decode()
+    return event
+
+
+def _defaults(topic: Outcome) -> Fields:
+    return {field["name"]: field.get("default") for field in json.loads(schema(topic).text)["fields"]}
+
+
+def _rfc3339(ms: int) -> str:
+    return (_EPOCH + timedelta(milliseconds=ms)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _with_times(event: dict[str, Any]) -> dict[str, Any]:
+    for name in _TIMES:
+        if event.get(name) is not None:
+            event[name] = _rfc3339(event[name])
+    if event.get("history"):
+        event["history"] = [{**entry, "at": _rfc3339(entry["at"])} for entry in event["history"]]
+    if event.get("job"):
+        event["job"] = _with_times(dict(event["job"]))
+    return event
+
+
+def _without(event: Fields, name: str) -> Fields:
+    smaller = event | {name: None}
+    if name == "original" and (original := event["original"]):
+        smaller["original_sha256"] = sha256(original["value"] or b"").hexdigest()
+        if event["reason"] not in STICKY | {"too_large"}:
+            message = f"The event does not fit this topic. It was {event['reason']}: {event['error_message']}"
+            smaller |= {"reason": "too_large", "advice": ADVICE["too_large"], "error_message": message}
+    return smaller
