@@ -1,0 +1,118 @@
+"""Reading partitions outside any group, up to an end that is found by position."""
+
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing
+from time import monotonic
+
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    Message,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, OffsetSpec
+
+from streams.config.settings import Settings
+from streams.errors import RetranslateError
+from streams.kafka import clients
+from streams.kafka.clients import REQUEST_TIMEOUT_S
+
+Place = tuple[str, int]  # a topic's full name and a partition
+
+_STALL_S = 60.0
+
+
+def fetch(consumer: Consumer, timeout_s: float, most: int = 1000) -> list[Message]:
+    """What has arrived, as soon as anything has. `consume` alone would wait for a full batch."""
+    first = consumer.poll(timeout_s)
+    return [first, *consumer.consume(most - 1, 0)] if first is not None else []
+
+
+def place_of(message: Message) -> Place:
+    return message.topic(), message.partition()  # type: ignore[return-value]  # only an unsent message has none
+
+
+def position_after(message: Message) -> int | None:
+    """The next offset to read after a record or an end-of-partition event; None for an error that will pass.
+
+    Transaction markers use up offsets, so the last record does not tell where a partition ends.
+    """
+    error, offset = message.error(), message.offset() or 0
+    if error is None:
+        return offset + 1
+    if error.code() == KafkaError._PARTITION_EOF:
+        return offset
+    if error.fatal() or clients.is_denied(error):
+        raise RetranslateError(f"Cannot read from Kafka: {error.str().rstrip('.')}.")
+    return None
+
+
+def partitions_of(admin: AdminClient, topic: str) -> list[Place]:
+    found = admin.list_topics(topic, timeout=REQUEST_TIMEOUT_S).topics[topic]
+    if found.error:
+        raise RetranslateError(f"Cannot use the topic {topic} ({found.error.str()}): has `retranslate setup` run?")
+    return [(topic, number) for number in sorted(found.partitions)]
+
+
+def start_offsets(admin: AdminClient, places: Iterable[Place]) -> dict[Place, int]:
+    return offsets(admin, places, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+
+
+def end_offsets(admin: AdminClient, places: Iterable[Place]) -> dict[Place, int]:
+    """Past the records of open transactions too, so that a reader who gets there has waited those out."""
+    return offsets(admin, places, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+
+
+def offsets(admin: AdminClient, places: Iterable[Place], spec: OffsetSpec) -> dict[Place, int]:
+    asked = {TopicPartition(*place): spec for place in places}
+    if not asked:
+        return {}
+    futures = admin.list_offsets(
+        asked, isolation_level=IsolationLevel.READ_UNCOMMITTED, request_timeout=REQUEST_TIMEOUT_S
+    )
+    return {(asked.topic, asked.partition): future.result().offset for asked, future in futures.items()}
+
+
+def read(
+    settings: Settings, starts: Mapping[Place, int], ends: Mapping[Place, int] | None
+) -> Generator[Message, None, None]:
+    """The committed records from `starts` (which may be OFFSET_BEGINNING) up to `ends`, or for ever without them."""
+    left = {place for place, start in starts.items() if ends is None or max(start, 0) < ends[place]}
+    if not left:
+        return
+    with closing(clients.consumer(settings, "reader")) as consumer:
+        consumer.assign([TopicPartition(*place, starts[place]) for place in left])
+        heard = monotonic()
+        while left:
+            for message in fetch(consumer, 0.2):
+                place, position = place_of(message), position_after(message)
+                if position is None or place not in left:
+                    continue
+                if not message.error() and (ends is None or position <= ends[place]):
+                    yield message
+                if ends is not None and position >= ends[place]:
+                    left.remove(place)
+                heard = monotonic()
+            if ends is not None and monotonic() - heard > _STALL_S:
+                raise RetranslateError(f"Kafka sent nothing of {min(left)[0]} for {_STALL_S:.0f} s.")
+
+
+def read_topic(settings: Settings, admin: AdminClient, topic: str, *, follow: bool = False) -> Iterator[Message]:
+    """A whole topic, by its full name, as it is now; or with `follow`, for ever."""
+    try:
+        places = partitions_of(admin, topic)
+        ends = None if follow else end_offsets(admin, places)
+    except KafkaException as error:
+        raise RetranslateError(f"Cannot read {topic}: {clients.sentence(error)}.") from None
+    return read(settings, dict.fromkeys(places, OFFSET_BEGINNING), ends)
+
+
+def lost_to_retention(consumer: Consumer, place: Place, expected: int, found: int) -> int | None:
+    """The partition's first offset, if retention has passed `expected` on the way to the offset that was `found`."""
+    if not 0 <= expected < found:
+        return None
+    start, _ = consumer.get_watermark_offsets(TopicPartition(*place), cached=True)  # as of the last fetch
+    return min(start, found) if start > expected else None

@@ -1,0 +1,144 @@
+"""The topics as they are, checked against what the guarantees need."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass
+
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    ConsumerGroupTopicPartitions,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+    murmur2,
+)
+from confluent_kafka.admin import AdminClient, ConfigResource, ResourceType
+
+from streams.config.settings import Settings
+from streams.core.events import OUTCOMES
+from streams.errors import ConfigError, RetranslateError
+from streams.kafka import clients, reading
+from streams.kafka.clients import REQUEST_TIMEOUT_S
+from streams.wire.avro import schema
+from streams.wire.internal import LAYOUT
+
+CONTROL, CHANGELOG = "control", "dedupe-changelog"
+
+MIN_RECORD_BYTES = 32_768
+_FRAMING_BYTES = 400  # a batch's header, and a record's key and headers
+
+
+@dataclass(frozen=True)
+class Topology:
+    """Topics are given by their short names, without the prefix."""
+
+    partitions: int
+    ids: dict[str, str]  # differ between clusters, and once a topic is re-created
+    limits: dict[str, int]  # the largest value that fits
+    tombstone_life_ms: int
+    job_limit: int  # the least limit among the topics that carry a job
+
+    def partition_of(self, job_key: str) -> int:
+        return murmur2(job_key.encode(), self.partitions)
+
+
+def keyed_topics(settings: Settings) -> list[str]:
+    """Partition N of each of these belongs to one worker."""
+    return [*settings.retry.tier_names, CONTROL, CHANGELOG]
+
+
+def all_topics(settings: Settings) -> list[str]:
+    return ["failures", *keyed_topics(settings), *OUTCOMES]
+
+
+def topic_configs(admin: AdminClient, topics: Iterable[str]) -> dict[str, dict[str, str]]:
+    futures = admin.describe_configs(
+        [ConfigResource(ResourceType.TOPIC, t) for t in topics], request_timeout=REQUEST_TIMEOUT_S
+    )
+    return {
+        topic.name: {key: entry.value for key, entry in future.result().items()} for topic, future in futures.items()
+    }
+
+
+def recorded_partitions(settings: Settings, admin: AdminClient) -> int | None:
+    """The count that `setup` wrote as the changelog's first record, where compaction leaves it."""
+    place = (settings.topics.name(CHANGELOG), 0)
+    with closing(reading.read(settings, {place: OFFSET_BEGINNING}, reading.end_offsets(admin, [place]))) as records:
+        value = next((record.value() for record in records if record.key() == LAYOUT), None)
+    return int(schema("layout").decode(value)["partitions"]) if value else None
+
+
+def inspect(settings: Settings, admin: AdminClient) -> Topology:
+    """Raises one sentence if the pipeline must not run on these topics."""
+    try:
+        return _inspect(settings, admin)
+    except KafkaException as error:
+        raise RetranslateError(f"Cannot inspect the topics: {clients.sentence(error)}.") from None
+
+
+def _inspect(settings: Settings, admin: AdminClient) -> Topology:
+    name = settings.topics.name
+    cluster = admin.list_topics(timeout=REQUEST_TIMEOUT_S)
+    if missing := [name(topic) for topic in all_topics(settings) if name(topic) not in cluster.topics]:
+        more = f" and {len(missing) - 1} more are" if missing[1:] else " is"
+        raise ConfigError(f"The topic {missing[0]}{more} missing, or hidden from this user: run `retranslate setup`.")
+    partitions = recorded_partitions(settings, admin)
+    if partitions is None:
+        raise ConfigError(f"{name(CHANGELOG)} does not record a partition count: run `retranslate setup`.")
+    keyed = keyed_topics(settings)
+    for topic in keyed:
+        if (count := len(cluster.topics[name(topic)].partitions)) != partitions:
+            raise partition_mismatch(name(topic), count, partitions)
+
+    written = [*keyed, *OUTCOMES]
+    configs = topic_configs(admin, map(name, written))
+    for topic in keyed:
+        policy, wanted = configs[name(topic)]["cleanup.policy"], "compact" if topic == CHANGELOG else "delete"
+        if policy != wanted:
+            raise ConfigError(f"{name(topic)} has cleanup.policy={policy}, which loses jobs: set it to {wanted}.")
+    sizes = {topic: int(configs[name(topic)]["max.message.bytes"]) for topic in written}
+    if sizes[smallest := min(sizes, key=sizes.__getitem__)] < MIN_RECORD_BYTES:
+        raise ConfigError(f"{name(smallest)} needs max.message.bytes of at least {MIN_RECORD_BYTES}.")
+    # Compression adds a little to what it cannot shrink.
+    limits = {topic: size - size // 250 - _FRAMING_BYTES for topic, size in sizes.items()}
+
+    retired = [t for t in cluster.topics if t.startswith(name("retry-")) and t not in map(name, all_topics(settings))]
+    _refuse_unread(settings, admin, [place for topic in retired for place in reading.partitions_of(admin, topic)])
+    described = admin.describe_topics(TopicCollection([*map(name, keyed)]), request_timeout=REQUEST_TIMEOUT_S)
+    return Topology(
+        partitions=partitions,
+        ids={topic: str(described[name(topic)].result().topic_id) for topic in keyed},
+        limits=limits,
+        tombstone_life_ms=int(configs[name(CHANGELOG)]["delete.retention.ms"]),
+        job_limit=min(limits[topic] for topic in keyed),
+    )
+
+
+def partition_mismatch(topic: str, count: int, recorded: int) -> ConfigError:
+    return ConfigError(
+        f"{topic} has {count} partitions, but the table was set up for {recorded}, so old jobs would be paid again: "
+        "move the table to a new prefix with `retranslate table export` and `retranslate table import`."
+    )
+
+
+def group_offsets(
+    settings: Settings, admin: AdminClient, group: str, places: Iterable[reading.Place]
+) -> dict[reading.Place, int]:
+    """What a group has committed; OFFSET_BEGINNING where it has not."""
+    asked = ConsumerGroupTopicPartitions(settings.topics.name(group), [TopicPartition(*place) for place in places])
+    [future] = admin.list_consumer_group_offsets([asked], request_timeout=REQUEST_TIMEOUT_S).values()
+    return {
+        (p.topic, p.partition): p.offset if p.offset >= 0 else OFFSET_BEGINNING
+        for p in future.result().topic_partitions
+    }
+
+
+def _refuse_unread(settings: Settings, admin: AdminClient, places: list[reading.Place]) -> None:
+    if not places:
+        return
+    starts = group_offsets(settings, admin, "worker", places)
+    with closing(reading.read(settings, starts, reading.end_offsets(admin, places))) as records:
+        if (record := next(records, None)) is not None:
+            raise ConfigError(
+                f"{record.topic()} is not in retry.tiers but has unread jobs: put the tier back until they are done."
+            )

@@ -1,0 +1,104 @@
+"""A document's blocks of text as segments: which are paid for already, which go next, and how they join up again."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass
+
+from streams.core.calls import Failure, Format, Item, Request, Translated
+from streams.core.flow.room import Room
+from streams.core.job import Job
+from streams.core.keys import item_key
+from streams.core.row import Part, Row
+from streams.core.text.mask import Masker
+from streams.core.text.plan import Prepared, Span, prepare
+from streams.providers.client import Provider
+
+
+@dataclass(slots=True)
+class Segment:
+    block: Prepared
+    fingerprint: str
+    span: Span
+    item: Item
+    size: int = 0
+
+
+class Blocks:
+    """A stored translation is found by its block's content and its span, so it outlasts a change of segment size."""
+
+    def __init__(
+        self,
+        texts: list[str],
+        format: Format,
+        job: Job,
+        row: Row,
+        parts: list[Part],
+        provider: Provider,
+        masker: Masker,
+    ) -> None:
+        self.failure: Failure | None = None  # why the document cannot be sent
+        self._job, self._row, self._format, self._limits = job, row, format, provider.limits
+        self._blocks: list[tuple[str, Prepared]] = []
+        self._left: deque[Segment] = deque()
+        self._done: dict[str, dict[Span, str]] = defaultdict(dict)
+        for part in parts:
+            for key, text in zip(part.keys, part.texts, strict=True):
+                fingerprint, begin, end = key.split(":")
+                self._done[fingerprint][int(begin), int(end)] = text
+        planned: set[str] = set()
+        for text in texts:
+            block = prepare(text, format, masker, placeholders=provider.settings.protects_placeholders)
+            if isinstance(block, Failure):
+                self.failure = block
+                return
+            self._blocks.append((fingerprint := block.fingerprint(), block))
+            if fingerprint not in planned:  # a block that repeats is paid for once
+                planned.add(fingerprint)
+                self._plan(fingerprint, block)
+
+    @property
+    def repairs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for _, block in self._blocks for name in block.repairs))
+
+    def next_batch(self) -> list[Segment]:
+        room, batch = Room(self._limits), list[Segment]()
+        while self._left and not (batch and self._row.max_text) and (size := room.take(self._left[0].item.text)):
+            batch.append(self._left.popleft())
+            batch[-1].size = size
+        return batch
+
+    def request(self, batch: list[Segment]) -> Request:
+        job, items = self._job, [segment.item for segment in batch]
+        return Request(job.language_from or None, job.language_to, self._format, items, job.traceparent or None)
+
+    def accept(self, batch: list[Segment], answer: Translated) -> tuple[Part | None, Failure | None]:
+        """The translations that pass the checks, to be stored, and the first objection to the others."""
+        part, failure = Part([], []), None
+        for at, (segment, text) in enumerate(zip(batch, answer.texts, strict=True)):
+            source = self._job.language_from or (answer.detected[at] if answer.detected else None)
+            if suspect := segment.block.judge([segment.span], [text], source, self._job.language_to):
+                failure = failure or suspect
+            else:
+                self._done[segment.fingerprint][segment.span] = text
+                part.keys.append(f"{segment.fingerprint}:{segment.span[0]}:{segment.span[1]}")
+                part.texts.append(text)
+        return (part if part.keys else None), failure
+
+    def translations(self) -> list[str]:
+        joined = []
+        for fingerprint, block in self._blocks:
+            spans = sorted(done := self._done[fingerprint])
+            joined.append(block.join(0, spans, [done[span] for span in spans], to_end=True))
+        return joined
+
+    def _plan(self, fingerprint: str, block: Prepared) -> None:
+        text, start = block.masked.text, 0
+        for begin, end in [*sorted(self._done[fingerprint]), (len(text), len(text))]:
+            spans = block.spans(self._limits, self._row.max_text, start, begin) if text[start:begin].strip() else []
+            if isinstance(spans, Failure):
+                self.failure = spans
+                return
+            for span in spans:
+                sent = text[span[0] : span[1]]
+                key = item_key(self._job, self._row.key_epoch, f"{fingerprint}:{span[0]}", sent)
+                self._left.append(Segment(block, fingerprint, span, Item(key, sent)))
+            start = end

@@ -1,0 +1,66 @@
+"""Going through the table for what time has done: jobs past `max_age`, and finished ones that can be forgotten."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from time import monotonic
+
+from confluent_kafka import KafkaException
+from confluent_kafka.admin import AdminClient
+
+from streams.config.settings import Settings
+from streams.core.lifecycle.expiry import can_forget, is_too_old
+from streams.core.lifecycle.inputs import Sweep
+from streams.errors import RetranslateError
+from streams.kafka import reading
+from streams.wire import internal
+from streams.worker.shard import Shard
+from streams.worker.stepper import Stepper
+from streams.worker.store import Store
+
+_LONGEST_PAUSE_S, _FIRST_PAUSE_S, _SHORTEST_PAUSE_S = 3600.0, 300.0, 0.25
+_REST = 19  # times as long as it works, so that a sweep takes a twentieth of the loop's time
+
+
+class Sweeper:
+    def __init__(
+        self,
+        settings: Settings,
+        admin: AdminClient,
+        store: Store,
+        shards: Mapping[int, Shard],
+        stepper: Stepper,
+        has_room: Callable[[], bool],
+    ) -> None:
+        self._failures = settings.topics.name("failures")
+        self._admin, self._store, self._shards, self._stepper, self._has_room = admin, store, shards, stepper, has_room
+        shortest_s = min(settings.retry.max_age, settings.retry.dedupe_window)
+        self._pause_s = min(_LONGEST_PAUSE_S, max(_SHORTEST_PAUSE_S, shortest_s / 4))
+
+    async def run(self) -> None:
+        await asyncio.sleep(min(_FIRST_PAUSE_S, self._pause_s))
+        while True:
+            sweep = Sweep(await asyncio.to_thread(self._log_start))
+            for shard in list(self._shards.values()):
+                await self._sweep(shard, sweep)
+            await asyncio.sleep(self._pause_s)
+
+    def _log_start(self) -> dict[str, int]:
+        try:
+            starts = reading.start_offsets(self._admin, reading.partitions_of(self._admin, self._failures))
+        except (KafkaException, RetranslateError):
+            return {}  # nothing is forgotten this time
+        return {str(number): offset for (_, number), offset in starts.items()}
+
+    async def _sweep(self, shard: Shard, sweep: Sweep) -> None:
+        after = b""
+        while shard.active and (rows := self._store.scan(shard.number, internal.ROW, after, 200)):
+            started_s = monotonic()
+            for key, value in rows:
+                if not self._has_room():
+                    break
+                after, row = key, internal.decode_row(value)
+                at = self._stepper.moment(shard, row.lane[0])
+                # The store may lag, so this only picks candidates; `step` decides on the current row.
+                if is_too_old(row, at) or can_forget(row, sweep.log_start, at):
+                    self._stepper.apply(shard, key.decode(), sweep)
+            await asyncio.sleep(max(0.005, _REST * (monotonic() - started_s)))
