@@ -1,6 +1,7 @@
 """The entry point. A command's module is imported only when it is used, so that start-up stays short."""
 
 import importlib
+import pkgutil
 import sys
 from pathlib import Path
 
@@ -9,8 +10,13 @@ import click
 from streams.errors import RetranslateError
 from streams.version import __version__
 
-# Each is a click command of the same name, in the module of the same name.
-COMMANDS = ["demo", "broker", "sandbox", "setup", "run", "tail"]
+# Every other module here is a command, and holds a click command of its own name.
+_SHARED = {"main", "output", "options"}
+COMMANDS = [
+    module.name.rstrip("_")
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)])
+    if module.name not in _SHARED
+]
 
 
 class _Commands(click.Group):

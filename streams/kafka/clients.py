@@ -19,6 +19,7 @@ _CONNECT_TIMEOUT_S = 5.0
 _COMMON = {
     "client.id": "retranslate",
     "retry.backoff.ms": "10",
+    "reconnect.backoff.ms": "20",
     "reconnect.backoff.max.ms": "1000",
     "socket.nagle.disable": "true",
 }

@@ -5,7 +5,6 @@ from contextlib import closing
 from time import monotonic
 
 from confluent_kafka import (
-    OFFSET_BEGINNING,
     Consumer,
     IsolationLevel,
     KafkaError,
@@ -79,8 +78,8 @@ def offsets(admin: AdminClient, places: Iterable[Place], spec: OffsetSpec) -> di
 def read(
     settings: Settings, starts: Mapping[Place, int], ends: Mapping[Place, int] | None
 ) -> Generator[Message, None, None]:
-    """The committed records from `starts` (which may be OFFSET_BEGINNING) up to `ends`, or for ever without them."""
-    left = {place for place, start in starts.items() if ends is None or max(start, 0) < ends[place]}
+    """The committed records from `starts`, or the first that are left, up to `ends`; without those, for ever."""
+    left = {place for place, start in starts.items() if ends is None or start < ends[place]}
     if not left:
         return
     with closing(clients.consumer(settings, "reader")) as consumer:
@@ -107,7 +106,7 @@ def read_topic(settings: Settings, admin: AdminClient, topic: str, *, follow: bo
         ends = None if follow else end_offsets(admin, places)
     except KafkaException as error:
         raise RetranslateError(f"Cannot read {topic}: {clients.sentence(error)}.") from None
-    return read(settings, dict.fromkeys(places, OFFSET_BEGINNING), ends)
+    return read(settings, dict.fromkeys(places, 0), ends)
 
 
 def lost_to_retention(consumer: Consumer, place: Place, expected: int, found: int) -> int | None:

@@ -96,6 +96,7 @@ def _record_partitions(settings: Settings, admin: AdminClient) -> None:
     layout = schema("layout").encode({"partitions": len(reading.partitions_of(admin, changelog))})
     errors: list[KafkaError | None] = []
     producer = clients.producer(settings)
+    producer.list_topics(changelog, timeout=REQUEST_TIMEOUT_S)  # else the record waits out a timer
     producer.produce(changelog, layout, LAYOUT, partition=0, on_delivery=lambda error, _: errors.append(error))
     if producer.flush(30) or errors[0]:
         raise KafkaException(errors[0] if errors else f"the write to {changelog} timed out")

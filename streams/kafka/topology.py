@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from confluent_kafka import (
-    OFFSET_BEGINNING,
     ConsumerGroupTopicPartitions,
     KafkaException,
     TopicCollection,
@@ -63,7 +62,7 @@ def topic_configs(admin: AdminClient, topics: Iterable[str]) -> dict[str, dict[s
 def recorded_partitions(settings: Settings, admin: AdminClient) -> int | None:
     """The count that `setup` wrote as the changelog's first record, where compaction leaves it."""
     place = (settings.topics.name(CHANGELOG), 0)
-    with closing(reading.read(settings, {place: OFFSET_BEGINNING}, reading.end_offsets(admin, [place]))) as records:
+    with closing(reading.read(settings, {place: 0}, reading.end_offsets(admin, [place]))) as records:
         value = next((record.value() for record in records if record.key() == LAYOUT), None)
     return int(schema("layout").decode(value)["partitions"]) if value else None
 
@@ -124,13 +123,10 @@ def partition_mismatch(topic: str, count: int, recorded: int) -> ConfigError:
 def group_offsets(
     settings: Settings, admin: AdminClient, group: str, places: Iterable[reading.Place]
 ) -> dict[reading.Place, int]:
-    """What a group has committed; OFFSET_BEGINNING where it has not."""
+    """What a group has committed; 0 where it has not."""
     asked = ConsumerGroupTopicPartitions(settings.topics.name(group), [TopicPartition(*place) for place in places])
     [future] = admin.list_consumer_group_offsets([asked], request_timeout=REQUEST_TIMEOUT_S).values()
-    return {
-        (p.topic, p.partition): p.offset if p.offset >= 0 else OFFSET_BEGINNING
-        for p in future.result().topic_partitions
-    }
+    return {(p.topic, p.partition): max(0, p.offset) for p in future.result().topic_partitions}
 
 
 def _refuse_unread(settings: Settings, admin: AdminClient, places: list[reading.Place]) -> None:

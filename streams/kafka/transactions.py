@@ -53,6 +53,7 @@ class Transactions:
         if self._producer is None:
             producer = self._new()
             try:
+                producer.list_topics(timeout=REQUEST_TIMEOUT_S)  # else the first steps each wait out a timer
                 producer.init_transactions(REQUEST_TIMEOUT_S)
             except KafkaException as error:
                 _stop_if_hopeless(error.args[0])

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from confluent_kafka import OFFSET_BEGINNING, Message, TopicPartition
+from confluent_kafka import Message, TopicPartition
 
 from streams.clock import now_ms
 from streams.config.settings import Settings
@@ -97,11 +97,7 @@ class Inbox:
         self._assigned = after = {place: feed for place, feed in self._feeds.items() if not feed.paused}
         return (
             [TopicPartition(*place) for place, feed in before.items() if after.get(place) is not feed],
-            [
-                TopicPartition(*p, feed.fetched or OFFSET_BEGINNING)
-                for p, feed in after.items()
-                if before.get(p) is not feed
-            ],
+            [TopicPartition(*p, feed.fetched) for p, feed in after.items() if before.get(p) is not feed],
         )
 
     def _fetch(self, leaving: list[TopicPartition], joining: list[TopicPartition]) -> list[Message]:

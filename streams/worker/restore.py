@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from time import sleep
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from streams.clock import now_ms
@@ -71,7 +71,7 @@ class Restorer:
         starts = {number: self._start(number, end) for number, end in ends.items()}
         reached = {number: start.offset for number, start in starts.items()}
         counts = dict.fromkeys(starts, 0)
-        consumer.assign([TopicPartition(self._topic, n, offset or OFFSET_BEGINNING) for n, offset in reached.items()])
+        consumer.assign([TopicPartition(self._topic, n, offset) for n, offset in reached.items()])
         while True:
             for number in [n for n in reached if reached[n] >= ends[n] or not wanted[n]()]:
                 offset = reached.pop(number)

@@ -9,7 +9,9 @@ from typing import Any
 from confluent_kafka.admin import AdminClient
 from msgspec.structs import replace
 
+from streams.clock import now_ms
 from streams.config.settings import Settings
+from streams.core.events import Event
 from streams.core.lifecycle.inputs import Interrupted
 from streams.documents.runner import Documents
 from streams.kafka import clients
@@ -87,7 +89,8 @@ class Worker:
             tasks=tasks,
         )
         self._membership = Membership(settings, *map(self._from_thread, (owner.assigned, owner.revoked, owner.lost)))
-        self._ticked_s = self._committed_s = 0.0
+        self.observers: list[Callable[[list[Event]], None]] = []  # are given the events of each commit
+        self.ticked_s = self._committed_s = 0.0
 
     async def run(self, stop: threading.Event) -> None:
         """Until `stop` is set and the calls in flight have been drained."""
@@ -118,7 +121,7 @@ class Worker:
     def _take_in(self) -> float:
         """Step 1: step answers, due records and free slots. Returns the seconds until there is more to step."""
         now_s, replies = monotonic(), self._replies
-        if now_s - self._ticked_s >= _TICK_S or any(shard.draining for shard in self.shards.values()):
+        if now_s - self.ticked_s >= _TICK_S or any(shard.draining for shard in self.shards.values()):
             self._tick(now_s)
         replies.queue += self._scheduler.strays
         self._scheduler.strays.clear()
@@ -137,7 +140,7 @@ class Worker:
         if not (batch or calls or attempts or waiting):
             return None
         self._calls.marked, self._documents.marked, self._documents.awaiting_commit = [], [], []
-        self._stepper.events, self._stepper.size = [], 0
+        events, self._stepper.events, self._stepper.size = self._stepper.events, [], 0
 
         async def commit() -> None:
             began_s = self._committed_s = monotonic()
@@ -154,11 +157,13 @@ class Worker:
             for future in waiting:
                 if not future.done():
                     future.set_result(None)
+            for observe in self.observers if result is Result.COMMITTED else ():
+                observe(events)
 
         return self._tasks.spawn(commit())
 
     def _tick(self, now_s: float) -> None:
-        self._ticked_s = now_s
+        self.ticked_s = now_s
         self._replies.prune(now_s)
         self._documents.stop_unwanted()
         shard = next((shard for shard in self.shards.values() if shard.active), None)
@@ -197,6 +202,13 @@ class Worker:
                 job = shard.job(key)
                 self._stepper.apply(shard, key, Interrupted(max(0, len(job.text) - row.cursor)), job)
 
+    def overdue_s(self) -> float:
+        """How long ago the oldest job at the front of a queue, or of a tier, was due. Call it on the loop."""
+        fronts = [feed.records[0][0] for shard in self.shards.values() for feed in shard.feeds if feed.records]
+        backlogs = [backlog for line in self.lines.values() for backlog in (line.texts, line.documents)]
+        due_ms = min([now := now_ms(), *fronts, *(due for backlog in backlogs for due in backlog.fronts_due_ms())])
+        return (now - due_ms) / 1000
+
     def is_busy(self, shard: Shard) -> bool:
         waiting = [*self._replies.queue, *(reply for line in self.lines.values() for reply in line.doubted)]
         return bool(
@@ -211,7 +223,7 @@ class Worker:
         for shard in shards:
             self._replies.orphan([*(shard.committing.replies if shard.committing else ()), *shard.replies])
         self._scheduler.drop({shard.number for shard in shards})
-        self._ticked_s = 0.0
+        self._documents.stop_unwanted()
 
     async def _tidy(self) -> None:
         tidied_s = monotonic()

@@ -4,7 +4,7 @@ An entry is 46 bytes that sort in calling order, so that a million fit in memory
 one checks it against the table, and an entry that is out of date is simply dropped.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from heapq import heapify, heappop, heappush
 from itertools import count
 from struct import Struct
@@ -94,6 +94,12 @@ class Backlog:
             self._rejoin(name)
         elif self._tidy(name):
             heappush(self._parked, (parked_until_s, name))
+
+    def fronts_due_ms(self) -> Iterator[int]:
+        for tenant in self._tenants.values():
+            for queue in tenant.queues.values():
+                rank, priority, _, _ = _ENTRY.unpack(queue.entries[0])
+                yield rank - _RANK_ZERO + priority * self._ageing_ms
 
     def unparks_s(self) -> float | None:
         return self._parked[0][0] if self._parked else None
