@@ -18,8 +18,9 @@ from docx.text.font import Font
 
 from streams.core.calls import Format
 from streams.documents import refusals
+from streams.documents.formats.bidi import AGAINST_LEFT, AGAINST_RIGHT
 from streams.documents.formats.inline import Mark, Node, Paragraph, plain
-from streams.documents.formats.parsed import has_words, right_to_left
+from streams.documents.formats.parsed import right_to_left
 
 Element: TypeAlias = Any
 
@@ -31,7 +32,9 @@ def _tags(names: str) -> frozenset[str]:
 _CONTAINERS = _tags("hyperlink ins moveTo smartTag sdt sdtContent fldSimple customXml dir bdo")
 _PROPERTIES = _tags("pPr rPr sdtPr sdtEndPr smartTagPr customXmlPr")
 # Word cuts runs at these while someone types. They mean nothing once the text is another.
-_LEFTOVERS = _tags("proofErr lastRenderedPageBreak softHyphen lang noProof")
+_LEFTOVERS = _tags("proofErr lastRenderedPageBreak softHyphen")
+_UNSEEN = _tags("lang noProof rtl cs")
+_NO_FONT = (qn("w:rFonts"), 1)
 _BREAKS = _tags("br cr tab ptab")
 _PAIRED = _tags("fldChar instrText bookmarkStart bookmarkEnd commentRangeStart commentRangeEnd")
 _AFTER_BIDI = _tags(
@@ -47,7 +50,11 @@ for _notes in (CONTENT_TYPE.WML_FOOTNOTES, CONTENT_TYPE.WML_ENDNOTES):
 def _look(run: Element) -> str:
     """Equal for runs that look the same."""
     settings = () if run.rPr is None else run.rPr.iterdescendants()
-    return repr([(setting.tag, sorted(setting.items())) for setting in settings if setting.tag not in _LEFTOVERS])
+    values = [(setting.tag, {**setting.attrib, qn("w:hint"): ""}) for setting in settings]
+    # Word also starts a new run wherever the script changes.
+    return repr(
+        [(tag, sorted(value.items())) for tag, value in values if tag not in _UNSEEN and (tag, len(value)) != _NO_FONT]
+    )
 
 
 def _pieces(parent: Element) -> Iterator[tuple[Element, Element]]:
@@ -89,16 +96,21 @@ def _run_like(model: Element, content: Element) -> Element:
     return run
 
 
-def _build(nodes: list[Node], model: Element, rtl: bool | None) -> Iterator[Element]:
+def _text_runs(text: str, model: Element, rtl: bool) -> Iterator[Element]:
+    """Word takes the direction of text from its run, not from its letters."""
+    for index, part in enumerate((AGAINST_RIGHT if rtl else AGAINST_LEFT).split(text)):
+        if part:
+            run = _run_like(model, OxmlElement("w:t", {qn("xml:space"): "preserve"}))
+            run[-1].text = part
+            if (from_right := rtl != bool(index % 2)) or Font(run).rtl:
+                Font(run).rtl = from_right or None
+            yield run
+
+
+def _build(nodes: list[Node], model: Element, rtl: bool) -> Iterator[Element]:
     for node in nodes:
         if isinstance(node, str):
-            if node:
-                text = OxmlElement("w:t", {qn("xml:space"): "preserve"})
-                text.text = re.sub(r"[\x00-\x1f]", " ", node)
-                run = _run_like(model, text)
-                if rtl is not None:
-                    Font(run).rtl = (right_to_left(node) if has_words(node) else rtl) or None
-                yield run
+            yield from _text_runs(re.sub(r"[\x00-\x1f]", " ", node), model, rtl)
         elif node.children is None:
             # Moved and not copied, because a text box holds paragraphs that are translated in their own turn.
             yield from (part if run is None else _run_like(run, part) for run, part in node.value)
@@ -142,9 +154,8 @@ class Word:
             if paragraph.block:
                 nodes = paragraph.translated(translations)
                 rtl = right_to_left(plain(nodes))
-                turned = rtl != right_to_left(plain(paragraph.nodes))
-                _fill(element, list(_build(nodes, run, rtl if turned else None)))
-                if turned:
+                _fill(element, list(_build(nodes, run, rtl)))
+                if rtl != right_to_left(plain(paragraph.nodes)):
                     _turn(element, rtl)
         self._document.save(str(path))
 

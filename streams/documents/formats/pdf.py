@@ -1,5 +1,6 @@
 """The text of a PDF, a page at a time."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -10,12 +11,14 @@ import pypdfium2
 from pypdfium2 import raw
 
 from streams.documents import refusals
+from streams.documents.formats.bidi import RIGHT_TO_LEFT, Glyph, reading_order
 from streams.documents.formats.parsed import has_words
 
 _SENTENCE_END = re.compile(r"[.!?:。！？：؟।][\"'”’»)）」]*$")
 _LIST_ITEM = re.compile(r"[•◦▪●–*-]\s|\d{1,3}[.)]\s")
 # PDFium joins a word that was hyphenated at the end of a line, and leaves U+FFFE or U+0002 at the joint.
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\ufffe\uffff]")
+_SHAPED = re.compile("[\ufb1d-\ufdff\ufe70-\ufefc]+")
 _FULL_LINE_COLUMNS = 40
 
 
@@ -31,12 +34,36 @@ def extract(source: Path, target: Path) -> None:
         pages = len(document)
         for number in range(pages):
             with closing(document[number]) as page, closing(page.get_textpage()) as layer:
-                text = _NOT_TEXT.sub("", layer.get_text_range())
+                text = _NOT_TEXT.sub("", _text(layer))
                 scans += not has_words(text) and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
             file.writelines(f"{paragraph}\n\n" for paragraph in paragraphs(text))
     # A typed cover sheet must not pass for the translation of the scans behind it.
     if scans * 2 > pages:
         raise refusals.no_text(f"{scans} of the PDF's {pages} pages hold images and no text.")
+
+
+def _text(layer: pypdfium2.PdfTextPage) -> str:
+    text: str = layer.get_text_range()
+    if not RIGHT_TO_LEFT.search(text):
+        return text
+    lines: list[list[Glyph]] = [[]]
+    for index in range(layer.count_chars()):
+        left, _, right, _ = layer.get_charbox(index, loose=True)
+        character = chr(raw.FPDFText_GetUnicode(layer, index))
+        # Upside down or on its side, a line's order cannot be read from x.
+        upright = math.cos(raw.FPDFText_GetCharAngle(layer, index)) > 0.5
+        if character == "\n":
+            lines.append([])
+        else:
+            lines[-1].append(Glyph(character, (left + right) / 2 if upright else -index))
+    found = ["".join(glyph.character for glyph in line) for line in lines]
+    text = "\n".join(
+        reading_order(line) if RIGHT_TO_LEFT.search(as_found) else as_found
+        for line, as_found in zip(lines, found, strict=True)
+    )
+    # PDFium counts in UTF-16, and some files store each letter in the shape that it has in its word.
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+    return _SHAPED.sub(lambda shaped: unicodedata.normalize("NFKC", shaped[0]), text)
 
 
 def paragraphs(page: str) -> Iterator[str]:
