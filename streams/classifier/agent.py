@@ -1,6 +1,7 @@
 """The classifier on confluent-kafka: read a batch, route it, commit it in one transaction."""
 
 import threading
+from collections.abc import Callable
 from time import monotonic
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Message, TopicPartition
@@ -9,6 +10,7 @@ from streams.classifier.router import Router
 from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core import events
+from streams.core.events import Event
 from streams.core.job import Origin
 from streams.kafka import clients, reading
 from streams.kafka.reading import Place
@@ -25,6 +27,9 @@ class Classifier:
     """Stateless. What it has routed and not committed belongs to a partition, and is dropped with it."""
 
     def __init__(self, settings: Settings, topology: Topology) -> None:
+        self.observers: list[Callable[[list[Event]], None]] = []  # get the audit events of each committed batch
+        self.ticked_s = monotonic()  # the last pass of the loop
+        self.ready = False  # has joined its group; it may have been given no partition
         self._router = Router(settings, topology)
         self._seat = Seat(settings, "classifier")
         self._transactions = Transactions(settings, self._seat.transactional_id, min(topology.limits.values()))
@@ -33,20 +38,23 @@ class Classifier:
         self._committed: dict[Place, int] = {}  # of the partitions that are ours
         self._read: dict[Place, int] = {}
         self._routed: dict[Place, list[Record]] = {}
+        self._events: dict[Place, list[Event]] = {}
         self._committed_at = 0.0
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set() and not self._transactions.settle():
-            pass
+            self.ticked_s = monotonic()
         self._subscribe()
         try:
             while not stop.is_set():
+                self.ticked_s = monotonic()
                 self._take(reading.fetch(self._consumer, 0.2, _BATCH_RECORDS))
                 if self._commit() is Result.UNKNOWN:
                     self._start_over()
             self._committed_at = 0.0
             self._commit()
         finally:
+            self.ready = False
             self._consumer.close()
 
     def _subscribe(self) -> None:
@@ -55,6 +63,7 @@ class Classifier:
 
     def _start_over(self) -> None:
         """Only the group's offsets can tell whether the last transaction went through, so read on from those."""
+        self.ready = False
         self._consumer.close()
         self._revoked(self._consumer, [TopicPartition(*place) for place in self._committed])
         self._consumer = clients.consumer(self._settings, "classifier")
@@ -69,12 +78,13 @@ class Classifier:
         for partition in known:
             place = partition.topic, partition.partition
             self._committed[place] = self._read[place] = partition.offset if partition.offset >= 0 else OFFSET_BEGINNING
+        self.ready = True
         if partitions:
             log.info("classifier assigned", partitions=[partition.partition for partition in partitions])
 
     def _revoked(self, _: Consumer, partitions: list[TopicPartition]) -> None:
         for partition in partitions:
-            for by_place in (self._committed, self._read, self._routed):
+            for by_place in (self._committed, self._read, self._routed, self._events):
                 by_place.pop((partition.topic, partition.partition), None)
 
     def _take(self, messages: list[Message]) -> None:
@@ -83,14 +93,18 @@ class Classifier:
             if position is None or place not in self._read:
                 continue
             routed, offset = self._routed.setdefault(place, []), message.offset() or 0
+            audited = self._events.setdefault(place, [])
             if start := reading.lost_to_retention(self._consumer, place, self._read[place], offset):
                 gap = events.gap(*place, self._read[place], start, now_ms())
                 log.error("records lost to retention", detail=gap[1]["detail"])
                 routed.append(self._router.notice(gap))
+                audited.append(gap)
             self._read[place] = position
             if not message.error():
                 origin = Origin(topic=place[0], partition=place[1], offset=offset)
-                routed += self._router.route(origin, message.key(), message.value(), _headers(message))[1]
+                decision, records = self._router.route(origin, message.key(), message.value(), _headers(message))
+                routed += records
+                audited.append(decision.audit)
 
     def _commit(self) -> Result | None:
         """After an abort the same records go again with the next batch, unless their partition is gone by then."""
@@ -108,6 +122,9 @@ class Classifier:
             self._committed |= moved
             self._routed.clear()
             self._committed_at = monotonic()
+            for observer in self.observers:
+                observer([event for audited in self._events.values() for event in audited])
+            self._events.clear()
         return result
 
 
