@@ -4,6 +4,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 APERTIUM := apertium-apy apertium-eng-spa
 
+# The demo and the tests start many processes, and each would compile the product anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .DEFAULT_GOAL := help
 .PHONY: help demo test lint clean java apertium
 

@@ -14,11 +14,17 @@ import tomli_w
 from confluent_kafka import KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
+from streams.config.load import load
+from streams.kafka import clients
+from streams.kafka.setup import create_missing
 from streams.local.process import Child
 from tests.support.topics import CLIENT, Reader, decode
 from tests.support.waiting import wait_for
 
 COMMAND = [sys.executable, "-m", "streams"]
+
+# Without cached bytecode, each of the many processes would compile the product anew.
+_DROPPED = {"RETRANSLATE_CONFIG", "PYTHONDONTWRITEBYTECODE"}
 
 
 def failure(id, **fields):
@@ -42,7 +48,7 @@ def environment(extra=None):
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not (name == "RETRANSLATE_CONFIG" or (name.startswith("RETRANSLATE_") and "__" in name))
+        if name not in _DROPPED and not (name.startswith("RETRANSLATE_") and "__" in name)
     }
     return kept | (extra or {})
 
@@ -110,7 +116,9 @@ class Pipeline:
     def setup(self):
         """Create the topics, once. Starting, sending and reading all begin with this."""
         if not self._is_set_up:
-            self.cli("setup")
+            # What the `setup` command does, without the second that it takes to start another interpreter.
+            settings = load(self.config_path, {})
+            create_missing(settings, clients.admin(settings))
             self._is_set_up = True
 
     def start(self, *roles, state=None, config=None, arguments=(), env=None, command=COMMAND):
