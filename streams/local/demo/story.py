@@ -1,0 +1,170 @@
+"""The demo from start to finish. The classifier and the worker are the real commands, in processes of their own."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+from streams.config.load import settings_of
+from streams.errors import RetranslateError
+from streams.local.broker import Broker
+from streams.local.demo.accounts import Pass, Place, place_of
+from streams.local.demo.batch import HANGING_TEXT, Record, build_batch
+from streams.local.demo.topics import Topics
+from streams.local.jars import KAFKA_VERSION, kafka_jars
+from streams.local.java import find_java
+from streams.local.process import Child
+from streams.local.sandbox.server import Sandbox
+
+_TIERS = ["300ms", "600ms", "1s"]
+_LATENCY_S = 0.2
+_PATIENCE_S = 60
+
+
+def _configuration(bootstrap: str, sandbox_url: str, folder: Path) -> dict[str, Any]:
+    return {
+        "kafka": {
+            "bootstrap.servers": bootstrap,
+            "session.timeout.ms": 3000,
+            "heartbeat.interval.ms": 300,
+            "transaction.timeout.ms": 4000,
+        },
+        "topics": {"partitions": 2},
+        "retry": {"tiers": _TIERS},
+        "providers": {"default": {"kind": "http", "url": sandbox_url, "timeout": "1500ms", "concurrency": 10}},
+        "state": {"dir": str(folder / "state")},
+        "metrics": {"listen": ""},
+    }
+
+
+class Story:
+    """After `tell`, `sent`, `first` and `replay` hold what there is to account for, and no process is left."""
+
+    def __init__(self, folder: Path, console: Console) -> None:
+        self.sent: dict[Place, Record] = {}
+        self.first = self._current = Pass()
+        self.replay = Pass()
+        self._folder = folder
+        self._console = console
+        self._began = time.monotonic()
+        self._stack = ExitStack()
+        self._running: dict[str, Child] = {}
+        # It ignores idempotency keys, as the big vendors do, so that nothing hides a repeated call from the meter.
+        self._sandbox = Sandbox(latency_s=_LATENCY_S)
+        self._show_progress: Callable[[], None] = lambda: None
+
+    def tell(self) -> None:
+        with self._stack:
+            self._set_the_stage()
+            self._first_pass()
+            self._replay()
+
+    def _set_the_stage(self) -> None:
+        # Fail, or download, before anything is announced.
+        find_java()
+        kafka_jars()
+        self._say(f"Starting Apache Kafka {KAFKA_VERSION} and the sandbox, a stand-in API that pseudo-translates.")
+        kafka = self._stack.enter_context(Broker(self._folder / "kafka"))
+        self._stack.enter_context(self._sandbox)
+        configuration = _configuration(kafka.bootstrap, self._sandbox.url, self._folder)
+        (self._folder / "retranslate.toml").write_text(tomli_w.dumps(configuration), "utf-8")
+        self._topics = self._stack.enter_context(closing(Topics(settings_of(configuration))))
+        self._say(f"Retry tiers are shortened to {', '.join(_TIERS)} (by default 5s, 1m, 10m), and so are timeouts.")
+
+    def _first_pass(self) -> None:
+        batch = build_batch()
+        for fault in batch.faults:
+            self._sandbox.fail(**fault)
+        self._start("classifier")
+        self._start("worker")
+        self.sent = self._topics.send(batch.records)
+        self._say(f"Sent {len(self.sent)} failures to one classifier and one worker.")
+        with self._progress():
+            self._until("half of the records to end", lambda: 2 * len(self.first.endings()) >= len(self.sent))
+            in_flight = self._sandbox.meter().in_flight
+            self._running.pop("worker").kill()
+            self._say(f"Killed the worker with SIGKILL, with {in_flight} calls in flight. Starting another.")
+            self._start("worker")
+            self._finish()
+        self.first.calls = self._sandbox.calls()
+
+    def _replay(self) -> None:
+        self._say(f"All {len(self.sent)} have ended. Resetting the classifier's offsets, to replay every one.")
+        self._stop("classifier")
+        self._until("the classifier to leave its group", self._topics.rewind_classifier)
+        self._current = self.replay
+        self._start("classifier")
+        with self._progress():
+            self._finish()
+        # With the writers gone, nothing can arrive after the last look.
+        self._stop("classifier")
+        self._stop("worker")
+        self._until("the last outcomes", self._topics.all_read)
+        self.replay.calls = self._sandbox.calls()[len(self.first.calls) :]
+        self._say("The replay is over. These figures are read from the topics and the sandbox's meter.\n")
+
+    def _finish(self) -> None:
+        self._until("every record to end", lambda: self._current.endings().keys() >= self.sent.keys())
+        self._until("the last outcomes", self._topics.all_read)
+
+    def _until(self, what: str, condition: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + _PATIENCE_S
+        while not condition():
+            self._topics.read_into(self._current)
+            self._show_progress()
+            self._end_the_hang()
+            for role, child in self._running.items():
+                if not child.running:
+                    raise RetranslateError(f"The {role} exited with status {child.returncode}: see {child.log}.")
+            if time.monotonic() > deadline:
+                raise RetranslateError(f"Waited {_PATIENCE_S} s for {what}: see the logs in {self._folder}.")
+
+    def _end_the_hang(self) -> None:
+        """The text hangs until a timeout is on record, so that the kill cannot take the timeout out of the story."""
+        for evidence in self._current.outcomes["timeout-evidence"]:
+            if HANGING_TEXT.encode() in (self.sent[place_of(evidence)].value or b""):
+                self._sandbox.clear(HANGING_TEXT)
+
+    def _start(self, role: str) -> None:
+        # The user's own settings would point these processes at a real cluster, or a provider that charges.
+        env = {name: value for name, value in os.environ.items() if not name.startswith("RETRANSLATE_")}
+        env["no_proxy"] = "*"
+        config = self._folder / "retranslate.toml"
+        command = [sys.executable, "-P", "-m", "streams", "--config", str(config), "run", "--role", role]
+        self._running[role] = self._stack.enter_context(closing(Child(command, self._folder / f"{role}.log", env=env)))
+
+    def _stop(self, role: str) -> None:
+        child = self._running.pop(role)
+        if status := child.terminate():
+            raise RetranslateError(f"The {role} exited with status {status} on SIGTERM: see {child.log}.")
+
+    def _say(self, sentence: str) -> None:
+        self._console.print(f"[dim]{time.monotonic() - self._began:4.0f} s[/]  {sentence}", soft_wrap=True)
+
+    @contextmanager
+    def _progress(self) -> Iterator[None]:
+        """A live bar on a terminal; elsewhere, a line at each quarter."""
+        columns = BarColumn(20), MofNCompleteColumn(), TextColumn("{task.description}")
+        quarters = 0
+        with Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal) as bar:
+            task = bar.add_task("", total=len(self.sent))
+
+            def show() -> None:
+                nonlocal quarters
+                outcomes, ended = self._current.outcomes, len(self._current.endings())
+                duplicates = len(self._current.audited("duplicate"))
+                counts = f"{len(outcomes['success'])} translated, {len(outcomes['dlq'])} dead, {duplicates} duplicates"
+                bar.update(task, completed=ended, description=counts)
+                if bar.disable and quarters < (quarters := 4 * ended // len(self.sent)):
+                    self._say(f"  {ended}/{len(self.sent)}: {counts}")
+
+            self._show_progress = show
+            yield
+        self._show_progress = lambda: None

@@ -1,0 +1,89 @@
+"""The demo runs, leaves nothing behind, and would say so if its accounts did not add up."""
+
+import contextlib
+import re
+import time
+
+import psutil
+import pytest
+
+from streams.local.demo.accounts import Pass, discrepancies
+from streams.local.demo.batch import Record
+from streams.local.process import Child
+from streams.local.sandbox.meter import Call
+from streams.local.sandbox.pseudo import translate
+from tests.support.pipeline import COMMAND, environment
+from tests.support.processes import alive
+from tests.support.waiting import wait_for
+
+
+@pytest.mark.broker
+def test_the_demo_adds_up_ignores_the_users_settings_and_leaves_nothing_behind(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    env = environment({"TMPDIR": str(scratch), "RETRANSLATE_TOPICS__PREFIX": "mine.", "NO_COLOR": "1"})
+    family = set()
+
+    def ended():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            family.update(psutil.Process(demo.pid).children(recursive=True))
+        time.sleep(0.2)  # listing processes is costly
+        return not demo.running
+
+    with contextlib.closing(Child([*COMMAND, "demo"], tmp_path / "log", env=env, cwd=tmp_path)) as demo:
+        wait_for(ended, timeout_s=200)
+        output = demo.output()
+        assert demo.returncode == 0, output
+        assert len(family) >= 5  # at least the broker, two classifiers and two workers
+        assert alive(family) == []
+    assert list(scratch.iterdir()) == []
+    assert re.search(r"Total +199 +164 +15 +20", output)
+    assert re.search(r"Characters billed for jobs +[1-9][\d,]+ +0\b", output)
+    assert all(word in output for word in ("pseudo-translates", "shortened", "SIGKILL", "It adds up"))
+
+
+def outcome(offset=0, **fields):
+    return {"origin": {"partition": 0, "offset": offset}, "job_key": "job", **fields}
+
+
+def paid_call():
+    return Call(
+        request=1, key="k", text="Hi", source=None, target="es", format="text", idempotency_key=None, arrived_at=0,
+        billed=2,
+    )  # fmt: skip
+
+
+SENT = {(0, 0): Record("Timeout", "success", "job-1", b"")}
+SUCCESS = outcome(characters=2, translated_text=translate("Hi", "es"))
+
+
+@pytest.fixture
+def passes():
+    first, replay = Pass(calls=[paid_call()]), Pass()
+    first.outcomes["success"].append(SUCCESS)
+    replay.outcomes["audit"].append(outcome(kind="duplicate"))
+    assert discrepancies(SENT, first, replay) == []
+    return first, replay
+
+
+@pytest.mark.parametrize(
+    ("spoil", "sentence"),
+    [
+        (lambda first, replay: first.outcomes["success"].clear(), "as one success, not nothing"),
+        (lambda first, replay: first.outcomes["success"].append(SUCCESS), "not success and success"),
+        (lambda first, replay: replay.outcomes["success"].append(SUCCESS), "in the replay as one duplicate"),
+        (lambda first, replay: first.outcomes["dlq"].append(outcome(7, reason="invalid")), "never sent"),
+        (lambda first, replay: first.calls.append(paid_call()), "billed again with no lost answer"),
+        (lambda first, replay: first.calls.clear(), "billed 0 characters for the first time"),
+        (lambda first, replay: replay.calls.append(paid_call()), "replay was billed 2 characters"),
+    ],
+)
+def test_accounts_that_do_not_add_up_are_caught(passes, spoil, sentence):
+    spoil(*passes)
+    assert sentence in " ".join(discrepancies(SENT, *passes))
+
+
+def test_a_second_charge_is_accepted_for_a_call_that_was_audited_as_interrupted(passes):
+    first, replay = passes
+    first.calls.append(paid_call())
+    first.outcomes["audit"].append(outcome(kind="interrupted"))
+    assert discrepancies(SENT, first, replay) == []
