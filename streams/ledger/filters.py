@@ -1,0 +1,23 @@
+"""Which jobs a read or a command is about."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+Status: TypeAlias = Literal["pending", "retrying", "dlq", "success", "discarded"]
+
+
+class JobFilter(Struct, frozen=True, kw_only=True):
+    """Every condition that is set must hold. Of several values, any one may."""
+
+    ids: tuple[str, ...] = ()  # business ids or job keys
+    reasons: tuple[str, ...] = ()
+    error_codes: tuple[str, ...] = ()  # "" stands for none
+    tenant: str | None = None  # "" stands for none, here and for the provider
+    provider: str | None = None
+    language_to: str | None = None
+    label: str | None = None
+    import_id: str | None = None
+    search: str | None = None  # within the id, the source text or the error message, in any letter case
+    since_ms: int | None = None  # the job reached its present state at or after this
+    until_ms: int | None = None  # and before this

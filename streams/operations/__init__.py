@@ -1,0 +1,1 @@
+"""What operators do to the pipeline, free of any user interface."""
