@@ -69,6 +69,10 @@ def offsets(admin: AdminClient, places: Iterable[Place], spec: OffsetSpec) -> di
     asked = {TopicPartition(*place): spec for place in places}
     if not asked:
         return {}
+    for topic in {place.topic for place in asked}:
+        # librdkafka looks for leaders in its cache, where a topic that was unknown a moment ago stays unknown.
+        if error := admin.list_topics(topic, timeout=REQUEST_TIMEOUT_S).topics[topic].error:
+            raise KafkaException(error)
     futures = admin.list_offsets(
         asked, isolation_level=IsolationLevel.READ_UNCOMMITTED, request_timeout=REQUEST_TIMEOUT_S
     )
