@@ -65,7 +65,7 @@ class Documents:
             return task.result()
         timeout = Timeout(
             stage=progress.stage,
-            deadline_s=attempt.deadline_s,
+            deadline_s=float(attempt.deadline_s),  # a Duration cannot be encoded
             elapsed_s=time.monotonic() - started,
             # Ceasing to ask about a remote job is not a request to stop it.
             stop_requested=progress.stop_sent or (cut_short and progress.stage != "remote"),

@@ -37,6 +37,8 @@ class Blocks:
     ) -> None:
         self.failure: Failure | None = None  # why the document cannot be sent
         self._job, self._row, self._format, self._limits = job, row, format, provider.limits
+        # A long document may quote the target language. More than this means that the provider only echoes.
+        self._may_stay = sum(map(len, texts)) // 4
         self._blocks: list[tuple[str, Prepared]] = []
         self._left: deque[Segment] = deque()
         self._done: dict[str, dict[Span, str]] = defaultdict(dict)
@@ -75,7 +77,10 @@ class Blocks:
         part, failure = Part([], []), None
         for at, (segment, text) in enumerate(zip(batch, answer.texts, strict=True)):
             source = self._job.language_from or (answer.detected[at] if answer.detected else None)
-            if suspect := segment.block.judge([segment.span], [text], source, self._job.language_to):
+            suspect = segment.block.judge([segment.span], [text], source, self._job.language_to)
+            if suspect and suspect.code == "unchanged_output" and len(text) <= self._may_stay:
+                suspect, self._may_stay = None, self._may_stay - len(text)
+            if suspect:
                 failure = failure or suspect
             else:
                 self._done[segment.fingerprint][segment.span] = text

@@ -13,6 +13,7 @@ from streams.core.lifecycle.inputs import Answered, Failed, Input, Released, Rem
 from streams.core.row import RemoteJob, Row
 from streams.core.text.mask import Masker
 from streams.documents.attempt import Attempt, AttemptFailed, Delivered, Remote
+from streams.documents.refusals import not_set_up
 from streams.documents.runner import Documents
 from streams.worker.blocks import Blocks, Segment
 from streams.worker.calls import Reply, new_call_id
@@ -59,13 +60,14 @@ class DocumentDispatcher:
         replies: Replies,
         masker: Masker,
         tasks: Tasks,
+        guards_text: bool,
     ) -> None:
         self.documents = documents
         self.live: dict[str, Running] = {}
         self.marked: list[Running] = []
         self.awaiting_commit: list[asyncio.Future[None]] = []
         self._shards, self._stepper, self._replies, self._masker, self._tasks = shards, stepper, replies, masker, tasks
-        self._settings = settings
+        self._settings, self._guards_text = settings, guards_text
 
     def fill(self, line: Line) -> None:
         now_s = monotonic()
@@ -172,6 +174,9 @@ class DocumentDispatcher:
             await self._commit(running, Remembered(running.id, stored))
 
         async def admit(characters: int) -> None:
+            if self._guards_text:
+                advice = 'Set `route = "local"` under [documents], or remove [masking], then redrive.'
+                raise not_set_up("unmasked", "An uploaded file would get past [masking].", advice)
             if held := await self._slot(running, characters):
                 running.failure = held
                 raise AttemptFailed(held)

@@ -71,7 +71,10 @@ class Worker:
         marker = Marker(shards, stepper, masker, tasks, self._scheduler.schedule)
         self._calls = Dispatcher(shards, marker, replies, tasks, lease_s=clients.session_timeout_s(settings) / 2)
         documents = Documents(settings.documents, seat.path / "scratch")
-        self._documents = DocumentDispatcher(documents, settings.documents, shards, stepper, replies, masker, tasks)
+        guards_text = bool(settings.masking.kinds or settings.masking.patterns or settings.masking.deny)
+        self._documents = DocumentDispatcher(
+            documents, settings.documents, shards, stepper, replies, masker, tasks, guards_text
+        )
         self._inbox = Inbox(settings, tasks.wake)
         self._intake = Intake(self._inbox, shards, stepper, self.lines, settings.worker.max_backlog)
         self._committer = Committer(settings, topology, seat.transactional_id, store)

@@ -48,6 +48,7 @@ class DocumentJob:
     result: bytes | None  # None once it is downloaded
     characters: int
     uploaded_at: float
+    polls: int = 0
 
 
 class DocumentDesk:
@@ -120,6 +121,7 @@ class DocumentDesk:
 
     async def poll(self, request: web.Request) -> web.Response:
         job, status = await self._find(request, "poll")
+        job.polls += 1
         details: dict[str, dict[str, object]] = {
             "queued": {"seconds_remaining": 2**27},  # as absurd as the real one can be
             "error": {"error_message": "Failed by a sandbox fault"},
