@@ -19,15 +19,24 @@ from streams.version import __version__
 Role: TypeAlias = Callable[[threading.Event], None]  # runs until the event is set
 
 
-def serve(settings: Settings, names: Collection[str]) -> None:
+def serve(settings: Settings, names: Collection[str], engine: str = "native") -> None:
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
     if {"classifier", "worker"} & set(names):
         settings.policy()  # a mistake in the configuration is told before Kafka is asked
     admin = clients.admin(settings)
-    topics = topology.inspect(settings, admin)
-    roles = [_ROLES[name](settings, topics, admin) for name in names]
+    roles = []
+    if {"classifier", "worker"} & set(names):
+        topics = topology.inspect(settings, admin)
+        if "classifier" in names:
+            roles.append(_classifier(settings, topics, engine))
+        if "worker" in names:
+            roles.append(_worker(settings, topics, admin))
+    if "ledger" in names:
+        from streams.ledger.role import run
+
+        roles.append(lambda stop: run(settings, stop))
     _tune_interpreter()
     log.info("started", roles=list(names), version=__version__)
     with ThreadPoolExecutor(len(roles), "role") as threads:
@@ -39,7 +48,11 @@ def serve(settings: Settings, names: Collection[str]) -> None:
     log.info("stopped")
 
 
-def _classifier(settings: Settings, topics: Topology, _: AdminClient) -> Role:
+def _classifier(settings: Settings, topics: Topology, engine: str) -> Role:
+    if engine == "faust":
+        from streams.classifier.faust_agent import FaustClassifier
+
+        return FaustClassifier(settings, topics).run
     from streams.classifier.agent import Classifier
 
     return Classifier(settings, topics).run
@@ -52,9 +65,6 @@ def _worker(settings: Settings, topics: Topology, admin: AdminClient) -> Role:
 
     worker = Worker(settings, topics, admin)
     return lambda stop: uvloop.run(worker.run(stop))
-
-
-_ROLES: dict[str, Callable[[Settings, Topology, AdminClient], Role]] = {"classifier": _classifier, "worker": _worker}
 
 
 def _tune_interpreter() -> None:

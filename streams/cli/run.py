@@ -1,6 +1,9 @@
+"""`retranslate run`."""
+
 import click
 
 from streams.cli.output import settings
+from streams.errors import ConfigError
 
 
 @click.command()
@@ -8,11 +11,23 @@ from streams.cli.output import settings
     "--role",
     "roles",
     multiple=True,
-    type=click.Choice(["classifier", "worker"]),
-    help="Run only this role; may be repeated.",
+    type=click.Choice(["classifier", "worker", "ledger"]),
+    help="May be repeated. Default: classifier and worker, and ledger too if [ledger] or [notify] is set.",
 )
-def run(roles: tuple[str, ...]) -> None:
+@click.option(
+    "--engine",
+    type=click.Choice(["native", "faust"]),
+    default="native",
+    show_default=True,
+    help="What runs the classifier.",
+)
+def run(roles: tuple[str, ...], engine: str) -> None:
     """Run the pipeline. SIGTERM drains the calls in flight and exits 0."""
     from streams.service import serve
 
-    serve(settings(), list(dict.fromkeys(roles or ("classifier", "worker"))))
+    loaded = settings()
+    keeps_ledger = loaded.ledger is not None or loaded.notify is not None
+    names = list(dict.fromkeys(roles)) or ["classifier", "worker", *(["ledger"] if keeps_ledger else [])]
+    if engine == "faust" and "classifier" not in names:
+        raise ConfigError("--engine faust runs the classifier only: add --role classifier, or leave it out.")
+    serve(loaded, names, engine)

@@ -11,7 +11,8 @@ from platformdirs import user_cache_path
 from streams.config.documents import DocumentSettings
 from streams.config.kafka import passed_through
 from streams.config.ledger import LedgerSettings, NotifySettings
-from streams.config.platform import InputSettings, LogSettings, MetricsSettings, RegistrySettings
+from streams.config.monitoring import LogSettings, MetricsSettings
+from streams.config.platform import InputSettings, RegistrySettings
 from streams.config.providers import ProviderSettings
 from streams.config.rules import RuleSettings
 from streams.config.values import Count, Duration, Section
