@@ -8,7 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import fastavro
-from confluent_kafka import OFFSET_BEGINNING, Consumer, IsolationLevel, KafkaException, TopicPartition
+from confluent_kafka import Consumer, IsolationLevel, KafkaException, TopicPartition
 from confluent_kafka.admin import OffsetSpec
 
 SCHEMAS = Path(__file__).parents[2] / "schemas"
@@ -57,7 +57,8 @@ class Reader:
             metadata = self._admin.list_topics(topic, timeout=10).topics[topic]
             if metadata.error:
                 raise KafkaException(metadata.error)
-            self._partitions[topic] = [TopicPartition(topic, n, OFFSET_BEGINNING) for n in metadata.partitions]
+            # OFFSET_BEGINNING would wait out a timer. If 0 has been deleted, the consumer resets to the earliest.
+            self._partitions[topic] = [TopicPartition(topic, n, 0) for n in metadata.partitions]
             self._consumer.incremental_assign(self._partitions[topic])
         ends = self._offsets(topic, OffsetSpec.latest())
         # Transaction markers use up offsets, so only the position tells that the end was reached.
