@@ -1,0 +1,1 @@
+"""Failures from a file, a folder or a query: read, planned, kept and sent."""

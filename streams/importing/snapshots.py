@@ -1,0 +1,152 @@
+"""What an import keeps: a copy of its source, what became of each row, and who ran it when."""
+
+import fcntl
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from hashlib import file_digest
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from streams.config.settings import Settings
+from streams.errors import ConfigError, RetranslateError
+
+FORMAT = 1
+_MANIFEST, _ROWS, _SOURCE = "manifest.json", "rows.jsonl", "source"
+
+
+class Entry(msgspec.Struct, omit_defaults=True, gc=False):
+    """One row of the source."""
+
+    line: int
+    outcome: str  # sent, rejected, or why it is left out
+    job_key: str | None = None
+    tenant: str | None = None
+    cause: str | None = None
+    event: msgspec.Raw = msgspec.Raw()  # as it is sent; only on a row that is
+
+
+class Snapshot:
+    """A folder that is a draft, and is removed, until `keep` has written its manifest."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.id = folder, folder.name
+        self.rows = folder / _ROWS
+
+    def source(self, suffix: str) -> Path:
+        return self.folder / (_SOURCE + suffix)
+
+    @property
+    def is_kept(self) -> bool:
+        return (self.folder / _MANIFEST).exists()
+
+    def entries(self) -> Iterator[Entry]:
+        decode = msgspec.json.Decoder(Entry).decode
+        with self.rows.open("rb") as lines:
+            yield from map(decode, lines)
+
+    def keep(self, operator: str, about: Mapping[str, Any]) -> None:
+        self._seal({"format": FORMAT, "id": self.id, "time": _now(), "operator": operator, **about})
+
+    def erase(self, job_keys: set[str], tenant: str | None) -> int:
+        def is_meant(entry: Entry) -> bool:
+            return entry.job_key in job_keys or (tenant is not None and entry.tenant == tenant)
+
+        manifest = json.loads((self.folder / _MANIFEST).read_bytes())
+        if manifest["format"] != FORMAT:
+            raise RetranslateError(f"The snapshot {self.folder} is from a newer retranslate: purge with that version.")
+        copies = list(self.folder.glob(f"{_SOURCE}*"))
+        count, unknown = 0, False
+        for entry in self.entries():
+            count += is_meant(entry) and bool(copies or entry.event)
+            unknown |= entry.outcome == "rejected" and entry.tenant is None
+        # A row that could not be read may be the tenant's too.
+        if not count and not (copies and unknown and tenant is not None):
+            return 0
+        for copy in copies:  # a spreadsheet cannot be edited row by row, so the copy goes as a whole
+            copy.unlink()
+        rewritten = self.rows.with_suffix(".new")
+        with rewritten.open("wb") as file:
+            for entry in self.entries():
+                if is_meant(entry):
+                    entry.event = msgspec.Raw()
+                file.write(msgspec.json.encode(entry) + b"\n")
+        rewritten.replace(self.rows)
+        self._seal(manifest | {"purged": [*manifest.get("purged", []), {"time": _now(), "rows": count}]})
+        return count
+
+    def _seal(self, manifest: dict[str, Any]) -> None:
+        written = self.folder / "manifest.new"
+        written.unlink(missing_ok=True)
+        written.write_text(json.dumps(manifest | {"rows_sha256": checksum(self.rows)}, indent=2) + "\n")
+        for path in self.folder.iterdir():
+            path.chmod(0o400)
+            with path.open("rb") as file:
+                os.fsync(file.fileno())
+        written.replace(self.folder / _MANIFEST)
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def draft(settings: Settings) -> Iterator[Snapshot]:
+    snapshot = Snapshot(_root(settings) / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}")
+    try:
+        snapshot.folder.mkdir(mode=0o700, parents=True)
+    except OSError as error:
+        raise ConfigError(f"Cannot use the state folder {settings.state_dir()}: {error.strerror}.") from None
+    with _locked(snapshot):
+        try:
+            yield snapshot
+        finally:
+            if not snapshot.is_kept:
+                shutil.rmtree(snapshot.folder)
+
+
+def erase(settings: Settings, job_keys: set[str], tenant: str | None) -> int:
+    """Take the text of these jobs, and of every row of `tenant`, out of the snapshots. Returns how many rows had any.
+
+    Raises, after doing the others, if an import is still using its snapshot.
+    """
+    count, busy = 0, []
+    for snapshot in (Snapshot(folder) for folder in sorted(_root(settings).glob("*")) if folder.is_dir()):
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(_locked(snapshot))
+            except BlockingIOError:
+                busy.append(snapshot.id)
+                continue
+            if snapshot.is_kept:
+                count += snapshot.erase(job_keys, tenant)
+            else:  # left by an import that was killed before it sent anything
+                shutil.rmtree(snapshot.folder)
+    if busy:
+        raise RetranslateError(f"The import {busy[0]} is running and may hold the text: purge again when it has ended.")
+    return count
+
+
+@contextmanager
+def _locked(snapshot: Snapshot) -> Iterator[None]:
+    descriptor = os.open(snapshot.folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _root(settings: Settings) -> Path:
+    return settings.state_dir() / "imports"
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
