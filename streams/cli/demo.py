@@ -8,7 +8,7 @@ from streams.errors import RetranslateError
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON, and the story on standard error.")
 def demo(as_json: bool) -> None:
-    """Recover about 200 failed translations on a local Kafka, through a crash and a replay, and check the accounts.
+    """Send 200 failed translations through a local Kafka, a crash and a replay, and check the accounts.
 
     It needs Java 17 or later, reads no configuration and calls no real translation API.
     """

@@ -36,7 +36,8 @@ def test_the_demo_adds_up_ignores_the_users_settings_and_leaves_nothing_behind(t
         assert len(family) >= 5  # at least the broker, two classifiers and two workers
         assert alive(family) == []
     assert list(scratch.iterdir()) == []
-    assert re.search(r"Total +199 +164 +15 +20", output)
+    assert re.search(r"Total +200 +164 +16 +20", output)
+    assert re.search(r"A stuck document +1 +1 +quarantined", output)
     assert re.search(r"Characters billed for jobs +[1-9][\d,]+ +0\b", output)
     assert all(word in output for word in ("pseudo-translates", "shortened", "SIGKILL", "It adds up"))
 
@@ -54,6 +55,7 @@ def paid_call():
 
 SENT = {(0, 0): Record("Timeout", "success", "job-1", b"")}
 SUCCESS = outcome(characters=2, translated_text=translate("Hi", "es"))
+UNSTOPPED = outcome(stage="parse", stop_confirmed=False)
 
 
 @pytest.fixture
@@ -72,6 +74,7 @@ def passes():
         (lambda first, replay: first.outcomes["success"].append(SUCCESS), "not success and success"),
         (lambda first, replay: replay.outcomes["success"].append(SUCCESS), "in the replay as one duplicate"),
         (lambda first, replay: first.outcomes["dlq"].append(outcome(7, reason="invalid")), "never sent"),
+        (lambda first, replay: first.outcomes["timeout-evidence"].append(UNSTOPPED), "not known to have stopped"),
         (lambda first, replay: first.calls.append(paid_call()), "billed again with no lost answer"),
         (lambda first, replay: first.calls.clear(), "billed 0 characters for the first time"),
         (lambda first, replay: replay.calls.append(paid_call()), "replay was billed 2 characters"),

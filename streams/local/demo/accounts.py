@@ -1,4 +1,4 @@
-"""Holds what was sent against what the topics and the meter say. Nothing here is taken from the pipeline's word."""
+"""Holds what was sent against what the topics and the meter say."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -80,6 +80,10 @@ def discrepancies(sent: Mapping[Place, Record], first: Pass, replay: Pass) -> li
                 found.append(f"{record.key} ({record.kind}) should have ended {name} as one {wanted}, not {got}.")
     if strangers := (first_endings.keys() | replay_endings.keys()) - sent.keys():
         found.append(f"{len(strangers)} outcomes name records that were never sent.")
+    if unstopped := [
+        e for e in first.outcomes["timeout-evidence"] if e["stage"] == "parse" and not e["stop_confirmed"]
+    ]:
+        found.append(f"{len(unstopped)} parsers timed out and are not known to have stopped.")
     return found + _billing(first, replay)
 
 

@@ -3,11 +3,14 @@
 import json
 import random
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 Ending = Literal["success", "dead letter", "duplicate"]
 
 HANGING_TEXT = "This sentence makes the translation API hang."
+# As stubborn as a real parser that is stuck: it has printed part of the text, and ignores SIGTERM.
+HANGING_PARSER = ["sh", "-c", 'trap "" TERM; head -n 1 "$1"; sleep 600', "parser", "{input}"]
 
 _POISON_TEXT = "This sentence crashes the translation API"
 _LANGUAGES = ["es", "de", "fr", "ja", "pt-BR", "ar"]
@@ -46,7 +49,8 @@ class Batch:
         return str(event["source_text"])
 
 
-def build_batch() -> Batch:
+def build_batch(inbox: Path) -> Batch:
+    """Also writes the one document to `inbox`."""
     batch = Batch()
     for code in [504, "ETIMEDOUT", 503, "ECONNRESET", 502] * 22:
         batch.add("Timeout, reset or 5xx", "success", error_code=code)
@@ -63,6 +67,10 @@ def build_batch() -> Batch:
     batch.add("Hangs the API", "success", error_code=504, source_text=HANGING_TEXT)
     batch.faults.append({"match": HANGING_TEXT, "action": "hang"})
     _add_hopeless(batch)
+    inbox.mkdir()
+    (manual := inbox / "manual.txt").write_text("The parser prints this line.\nIt never gets to this one.\n")
+    document = {"uri": manual.as_uri()}
+    batch.add("A stuck document", "dead letter", error_code=504, source_text=None, document=document, version="1")
 
     repeats = [Record("Sent twice", "duplicate", each.key, each.value) for each in batch.records[:20]]
     random.Random(0).shuffle(batch.records)

@@ -16,7 +16,7 @@ from streams.config.load import settings_of
 from streams.errors import RetranslateError
 from streams.local.broker import Broker
 from streams.local.demo.accounts import Pass, Place, place_of
-from streams.local.demo.batch import HANGING_TEXT, Record, build_batch
+from streams.local.demo.batch import HANGING_PARSER, HANGING_TEXT, Record, build_batch
 from streams.local.demo.topics import Topics
 from streams.local.jars import KAFKA_VERSION, kafka_jars
 from streams.local.java import find_java
@@ -39,6 +39,13 @@ def _configuration(bootstrap: str, sandbox_url: str, folder: Path) -> dict[str, 
         "topics": {"partitions": 2},
         "retry": {"tiers": _TIERS},
         "providers": {"default": {"kind": "http", "url": sandbox_url, "timeout": "1500ms", "concurrency": 10}},
+        "documents": {
+            "roots": [str(folder / "inbox")],
+            "output": str(folder / "translated"),
+            "timeout": "1500ms",
+            "stop_grace": "100ms",
+            "parsers": {".txt": HANGING_PARSER},
+        },
         "state": {"dir": str(folder / "state")},
         "metrics": {"listen": ""},
     }
@@ -79,7 +86,7 @@ class Story:
         self._say(f"Retry tiers are shortened to {', '.join(_TIERS)} (by default 5s, 1m, 10m), and so are timeouts.")
 
     def _first_pass(self) -> None:
-        batch = build_batch()
+        batch = build_batch(self._folder / "inbox")
         for fault in batch.faults:
             self._sandbox.fail(**fault)
         self._start("classifier")
