@@ -39,12 +39,8 @@ def load(path: Path | None = None, environment: Mapping[str, str] = os.environ) 
 
 
 def settings_of(tables: Mapping[str, Any]) -> Settings:
-    checked = _checked(dict(tables), inspect.type_info(Settings), "")
-    try:
-        return msgspec.convert(checked, Settings, strict=False, dec_hook=lambda _, text: Duration(text))
-    except msgspec.ValidationError as error:
-        problem, _, where = str(error).partition(" - at `$.")
-        raise _invalid(where.rstrip("`"), problem) from None
+    settings: Settings = _checked(dict(tables), inspect.type_info(Settings), "")
+    return settings
 
 
 def _invalid(where: str, problem: str) -> ConfigError:
@@ -88,12 +84,12 @@ def _override(tables: dict[str, Any], variable: str, value: str) -> None:
 
 
 def _checked(value: Any, kind: inspect.Type, where: str) -> Any:
-    """`value` with secrets read from their files and lists parsed from their text. Names unknown keys and values."""
+    """`value` with tables made into sections, secrets read from their files, and lists parsed from their text."""
     if isinstance(kind, inspect.UnionType):
         kinds = [member for member in kind.types if not isinstance(member, inspect.NoneType)]
         kind = kinds[0] if len(kinds) == 1 else kind
     if isinstance(kind, inspect.StructType) and isinstance(value, dict):
-        return _checked_table(value, kind, where)
+        return _section(_checked_table(value, kind, where), kind.cls, where)
     if isinstance(kind, inspect.DictType) and isinstance(value, dict):
         return {name: _checked(item, kind.value_type, f"{where}.{name}") for name, item in value.items()}
     if isinstance(kind, inspect.VarTupleType | inspect.ListType):
@@ -103,6 +99,14 @@ def _checked(value: Any, kind: inspect.Type, where: str) -> Any:
     if isinstance(kind, inspect.LiteralType) and value not in kind.values:
         raise _invalid(where, f"{value!r} is not one of {', '.join(map(str, kind.values))}")
     return str(value) if isinstance(value, _Variable) else value
+
+
+def _section(table: Mapping[str, Any], section: type, where: str) -> Any:
+    try:
+        return msgspec.convert(table, section, strict=False, dec_hook=lambda _, text: Duration(text))
+    except msgspec.ValidationError as error:
+        problem, _, within = str(error).partition(" - at `$")
+        raise _invalid((where + within.rstrip("`")).lstrip("."), problem) from None
 
 
 def _checked_table(table: Mapping[str, Any], kind: inspect.StructType, where: str) -> dict[str, Any]:

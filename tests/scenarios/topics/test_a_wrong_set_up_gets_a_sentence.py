@@ -1,0 +1,51 @@
+"""The pipeline does not start where it could not keep its guarantees, and says why in one line."""
+
+import json
+
+from confluent_kafka.admin import NewPartitions
+
+from streams.local.process import free_ports
+from tests.scenarios.helpers import set_topic_config
+from tests.support.pipeline import failure
+
+
+def refusal(pipeline, status=2, **env):
+    [line] = pipeline.cli("run", status=status, env=env).stderr.splitlines()
+    return line
+
+
+def test_an_unreachable_broker(pipeline):
+    address = f"127.0.0.1:{free_ports(1)[0]}"
+
+    assert f"Cannot reach Kafka at {address}" in refusal(pipeline, 1, RETRANSLATE_KAFKA__BOOTSTRAP_SERVERS=address)
+
+
+def test_missing_topics_then_a_changelog_that_deletes_then_added_partitions(pipeline):
+    assert "retranslate setup" in refusal(pipeline)
+
+    topics = json.loads(pipeline.cli("setup", "--json").stdout)["topics"]
+    assert {topic["name"]: topic["retention"] for topic in topics}[pipeline.topic("dlq")] == "until deleted"
+    assert not any(topic["created"] for topic in json.loads(pipeline.cli("setup", "--json").stdout)["topics"])
+
+    set_topic_config(pipeline, ["dedupe-changelog"], "cleanup.policy", "compact,delete")
+    assert "cleanup.policy" in refusal(pipeline)
+
+    keyed = ["retry-200ms", "retry-400ms", "retry-800ms", "control", "dedupe-changelog"]
+    for future in pipeline.admin.create_partitions([NewPartitions(pipeline.topic(t), 3) for t in keyed]).values():
+        future.result()
+    pipeline.wait_for(lambda: len(pipeline.admin.list_topics().topics[pipeline.topic(keyed[0])].partitions) == 3)
+    assert "has 3 partitions, but the table was set up for 2" in refusal(pipeline)
+
+
+def test_a_tier_can_be_retired_only_once_it_is_read(pipeline):
+    fewer = {"RETRANSLATE_RETRY__TIERS": "200ms,400ms"}
+    classifier = pipeline.start("classifier")
+    pipeline.send(failure("a1", retry_count=2))
+    pipeline.expect("audit", 1, kind="scheduled")
+    assert classifier.terminate() == 0
+    assert "retry-800ms is not in retry.tiers but has unread jobs" in refusal(pipeline, **fewer)
+
+    worker = pipeline.start("worker")
+    pipeline.expect("success", 1)
+    assert worker.terminate() == 0
+    pipeline.cli("setup", env=fewer)

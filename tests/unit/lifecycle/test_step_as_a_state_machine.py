@@ -1,0 +1,132 @@
+"""Whatever happens to a job, in whatever order, the guarantees hold after every step."""
+
+from collections import Counter
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from streams.core.calls import Failure
+from streams.core.events import OUTCOMES
+from streams.core.job import Retry
+from streams.core.lifecycle.inputs import Interrupted, Refund, Released, Sweep
+from streams.core.row import OPEN
+from streams.wire import internal
+from streams.wire.outcomes import OutcomeEncoder
+from tests.unit.lifecycle.world import POLICY, TEXT, World, timeout
+
+CLASSES = ["transient", "rate_limited", "fixable", "auth", "quota", "permanent", "review"]
+FAILURES = st.just(timeout()) | st.builds(
+    Failure, st.sampled_from(CLASSES), st.just("E"), st.just(TEXT), st.sampled_from([None, 0.0, 90.0, 1e12])
+)
+AVRO = OutcomeEncoder("avro", dict.fromkeys(OUTCOMES, 1_000_000))
+
+
+class Lifecycle(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.world = World()
+        self.calls = []  # every one that was ever recorded: their answers may come at any time, and twice
+        self.checked = 0
+
+    @rule(ms=st.sampled_from([1, 5_000, 700_000, 90_000_000]), jitter=st.floats(0, 1, exclude_max=True))
+    def time_passes(self, ms, jitter):
+        self.world.now_ms += ms
+        self.world.jitter = jitter
+
+    @rule(wait_ms=st.sampled_from([0, 5_000]), ago_ms=st.sampled_from([0, 10**7]))
+    def a_failure_event_arrives(self, wait_ms, ago_ms):
+        before = self.world.row
+        result = self.world.arrive(wait_ms, ago_ms)
+        is_duplicate = [event["kind"] for _, event in result.events] == ["duplicate"]
+        assert is_duplicate != (result.row.round == (before.round if before else 0) + 1)
+        assert is_duplicate or before is None or before.state == "dead"
+
+    @rule(reason=st.sampled_from(["permanent", "review", "invalid", "discard"]))
+    def a_verdict_arrives(self, reason):
+        assert self.world.verdict(reason).events  # accounted
+
+    @rule()
+    def a_reminder_arrives(self):
+        before = self.world.row
+        after = self.world.step(Retry(None, 0, 0, 0)).row
+        assert after is before or before.due_ms <= self.world.now_ms
+
+    @precondition(lambda self: self.world.row)
+    @rule(waits=st.booleans())
+    def a_slot_is_free(self, waits):
+        before = self.world.row
+        call = self.world.call() if waits else self.world.slot()
+        if self.world.row.call == call:
+            assert before.state in ("queued", "waiting")  # paid once
+            assert before.due_ms <= self.world.now_ms  # never early
+            self.calls.append(call)
+
+    @precondition(lambda self: self.calls)
+    @rule(ago=st.sampled_from([1, 1, 1, 2]), cursor=st.sampled_from([0, 0, 5]))
+    def a_call_is_answered(self, ago, cursor):
+        call, before = self.calls[-min(ago, len(self.calls))], self.world.row
+        result = self.world.answer(call, cursor=cursor)
+        assert call == before.call or (result.row is before and not result.events)  # no late success
+
+    @precondition(lambda self: self.calls)
+    @rule(failure=FAILURES, jobs=st.sampled_from([1, 1, 8]), outage=st.booleans(), size=st.sampled_from([10, 4000]))
+    def a_call_fails(self, failure, jobs, outage, size):
+        before = self.world.row
+        after = self.world.fail(failure, self.calls[-1], jobs=jobs, outage=outage, size=size).row
+        if failure.failure_class in ("rate_limited", "auth", "quota") or jobs > 1:
+            assert (after.attempts, after.state in OPEN) == (before.attempts, before.state in OPEN)
+        if before.state == "calling" and after.state == "waiting":
+            hint_ms = min((failure.retry_after_s or 0) * 1000, POLICY.max_age_ms)
+            assert after.due_ms - self.world.now_ms >= max(5_000, hint_ms)
+
+    @precondition(lambda self: self.calls)
+    @rule(how=st.sampled_from(["crash", "release", "refund"]))
+    def a_call_is_taken_back(self, how):
+        call = self.calls[-1]
+        inputs = {"crash": Interrupted(5), "release": Released(call), "refund": Refund(f"{call} {self.checked}", 1)}
+        self.world.step(inputs[how])
+
+    @rule(action=st.sampled_from(["redrive", "redrive", "resolve", "discard", "withdraw", "label", "purge"]))
+    def an_operator_acts(self, action):
+        before = self.world.row
+        assert (
+            self.world.command(action, text="Corrected." if action == "resolve" else None) or self.world.row is before
+        )
+
+    @rule()
+    def the_table_is_swept_while_a_replay_is_possible(self):
+        known = self.world.row is not None
+        assert (self.world.step(Sweep({"0": 0})).row is not None) == known
+
+    @invariant()
+    def at_most_one_success_stands_and_the_row_agrees(self):
+        withdrawn = {letter["withdrawn_event_id"] for letter in self.world.on("dlq", reason="withdrawn")}
+        standing = [success for success in self.world.on("success") if success["event_id"] not in withdrawn]
+        assert len(standing) == (self.world.row is not None and self.world.row.state == "succeeded")
+
+    @invariant()
+    def a_round_has_at_most_one_dead_letter_and_a_dead_job_has_one(self):
+        rounds = Counter(letter["round"] for letter in self.world.on("dlq"))
+        assert set(rounds.values()) <= {1}
+        assert not self.world.row or self.world.row.state != "dead" or self.world.row.round in rounds
+
+    @invariant()
+    def attempts_are_bounded(self):
+        row = self.world.row
+        assert not row or 0 <= row.attempts <= POLICY.max_attempts - (row.state in OPEN)
+
+    @invariant()
+    def all_that_is_written_can_be_stored_and_only_outcomes_hold_text(self):
+        if row := self.world.row:
+            stored = internal.encode_row(row)
+            assert (internal.decode_row(stored), internal.row_is_open(stored)) == (row, row.state in OPEN)
+        for topic, event in self.world.events[self.checked :]:
+            assert topic in ("success", "dlq") or TEXT not in str(event)
+            AVRO.encode(topic, event)
+        self.checked = len(self.world.events)
+        assert len({event["event_id"] for _, event in self.world.events}) == self.checked
+
+
+TestLifecycle = Lifecycle.TestCase
+TestLifecycle.settings = settings(max_examples=200, stateful_step_count=50)

@@ -1,0 +1,138 @@
+"""The lifecycle's single rules."""
+
+import pytest
+
+from streams.core.calls import Document, Failure
+from streams.core.lifecycle.inputs import Answered, Interrupted, Oversize, Refund, Sweep
+from streams.core.row import FINISHED
+from tests.unit.lifecycle.world import POLICY, World, timeout
+
+UNAVAILABLE = Failure("transient", "503")
+
+
+@pytest.fixture
+def world():
+    world = World()
+    world.arrive()
+    return world
+
+
+def test_transient_failures_climb_the_tiers_and_then_exhaust_the_round(world):
+    waits = []
+    for _ in range(2):
+        world.fail(UNAVAILABLE)
+        waits.append(world.row.due_ms - world.now_ms)
+    world.fail(UNAVAILABLE)
+
+    [letter] = world.on("dlq")
+    assert (waits, letter["reason"], len(letter["history"])) == ([60_000, 600_000], "attempts_exhausted", 3)
+
+
+@pytest.mark.parametrize(
+    ("stages", "reason"),
+    [(["translate"] * 3, "quarantined"), (["translate", "connect", "translate"], "attempts_exhausted")],
+)
+def test_only_three_timeouts_in_a_row_at_one_stage_quarantine(world, stages, reason):
+    for stage in stages:
+        world.fail(timeout(stage))
+
+    assert world.row.reason == reason
+    assert [evidence["next"] for evidence in world.on("timeout-evidence")] == ["retry", "retry", "dlq"]
+
+
+def test_one_budget_spans_a_document_s_attempts():
+    world = World(text="", document=Document("file:///a.pdf"))
+    world.arrive()
+    world.fail(timeout("parse"), elapsed_s=60)
+    world.fail(timeout("parse"), elapsed_s=40)
+
+    assert [evidence["budget_left_s"] for evidence in world.on("timeout-evidence")] == [40, 0]
+    assert world.row.reason == "expired"
+
+
+def test_a_refusal_for_size_is_followed_down_to_a_floor(world):
+    sizes = [5000]
+    while world.fail(Failure("fixable", "413"), size=sizes[-1]).row.state == "queued":
+        sizes.append(world.row.max_text)
+
+    assert (sizes, world.row.reason) == ([5000, 2500, 1250, 625, 313, 157, 79, 40, 20], "too_large")
+
+
+def test_a_billed_answer_for_a_batch_is_not_bisected(world):
+    assert world.fail(Failure("review", "wrong_item_count", billed=True), jobs=50).row.reason == "review"
+
+
+def test_a_refund_gives_back_an_attempt_of_the_same_round_only(world):
+    world.fail(UNAVAILABLE)
+
+    assert world.step(Refund("call1", round=2)).row.attempts == 1
+    assert world.step(Refund("call1", round=1)).row.attempts == 0
+
+
+def test_interruptions_are_free_up_to_a_cap(world):
+    while world.row.state != "dead":
+        world.call()
+        world.step(Interrupted(5))
+
+    assert [event["spent"] for event in world.on("audit", kind="interrupted")] == [False, False, True, True, True]
+
+
+def test_an_event_that_was_classified_before_the_round_ended_does_not_start_another(world):
+    world.fail(Failure("permanent", "400"))
+
+    assert world.arrive(classified_ago_ms=1).row.state == "dead"
+    assert world.arrive().row.round == 2
+
+
+def test_a_review_verdict_stops_a_call_s_success_but_keeps_what_it_paid_for(world):
+    call = world.call()
+    world.verdict("review")
+    result = world.answer(call)
+
+    assert (result.row.reason, result.row.cursor, result.part.texts) == ("review", FINISHED, ["Palabras."])
+    assert not world.on("success")
+
+
+def test_a_replay_does_not_undo_the_redrive_of_a_reviewed_job():
+    world = World()
+    world.verdict("review", offset=4)
+    assert world.command("redrive")
+
+    assert world.verdict("review", offset=4).row.state == "queued"
+    assert world.verdict("review", offset=5).row.state == "dead"
+
+
+def test_a_finished_job_is_forgotten_only_after_the_window_and_past_its_last_duplicate(world):
+    world.answer(world.call())
+    world.arrive(offset=9)
+    assert world.step(Sweep({"0": 10})).row
+
+    world.now_ms += POLICY.dedupe_window_ms
+    assert world.step(Sweep({"0": 9})).row
+    assert world.step(Sweep({})).row
+    assert world.step(Sweep({"0": 10})).row is None
+
+
+def test_a_command_for_a_round_that_has_passed_is_refused(world):
+    world.fail(Failure("permanent", "400"))
+    assert world.command("redrive", round=1, state="dead")
+    world.fail(Failure("permanent", "400"))
+
+    assert not world.command("redrive", round=1, state="dead")
+
+
+def test_only_a_rollback_or_a_fresh_key_changes_the_keys(world):
+    world.fail(Failure("permanent", "400"))
+    world.command("redrive")
+    assert world.row.key_epoch == 0
+    world.answer(world.call())
+    world.command("withdraw")
+    assert world.row.key_epoch == 1
+    world.command("redrive", fresh_key=True)
+    assert world.row.key_epoch == 2
+
+
+def test_a_translation_that_does_not_fit_is_a_dead_letter_and_counts_as_billed(world):
+    world.step(Oversize(Answered(call=world.call(), elapsed_s=1, characters=21)))
+
+    assert (world.row.reason, world.on("audit", kind="attempt")[0]["characters"]) == ("too_large", 21)

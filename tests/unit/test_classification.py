@@ -1,0 +1,161 @@
+"""From the bytes of a failure event to its tier or verdict."""
+
+import json
+from hashlib import sha256
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streams.classifier.router import Router
+from streams.config.load import settings_of
+from streams.core.job import Retry, Verdict
+from streams.core.keys import job_key
+from streams.kafka.topology import Topology, all_topics
+from streams.wire import internal
+from streams.wire.avro import schema
+from tests.support.pipeline import failure
+from tests.unit.lifecycle.world import POLICY
+
+ORIGIN = {"topic": "failures", "partition": 1, "offset": 2}
+LIMIT = 100_000
+
+
+def router(*rules):
+    settings = settings_of({"providers": {"default": {"kind": "http"}}, "rules": list(rules)})
+    return Router(settings, Topology(12, {}, dict.fromkeys(all_topics(settings), LIMIT), 0, LIMIT))
+
+
+ROUTER = router()
+
+
+def decide(event, by=ROUTER):
+    value = event if isinstance(event, bytes) else json.dumps(event).encode()
+    decision, records = by.route(ORIGIN, None, value, None)
+    assert all(len(record[1]) <= LIMIT for record in records)
+    assert internal.decode_input(records[0][1])[0] == decision.record
+    return decision.record
+
+
+def test_the_job_key_is_the_documented_hash():
+    assert decide({"id": "a1", "language_to": "ES", "source_text": "Hi"}).job.key == (
+        sha256(b"0:,2:a1,0:,0:,2:es,4:text,2:Hi,").hexdigest()
+    )
+    same = {"id": 7, "language_from": "AUTO", "language_to": "pt_BR", "format": None, "source_text": "\ud83d"}
+    assert decide(same).job.key == sha256(b"0:,1:7,0:,0:,5:pt-br,4:text,3:\xed\xa0\xbd,").hexdigest()
+
+
+def test_ids_that_differ_in_a_lone_surrogate_stay_different():
+    assert len({job_key(id=id_, language_to="es", text="Hi") for id_ in ("a\ud83d", "a\ud83e", "a\ufffd")}) == 3
+
+
+@pytest.mark.parametrize(
+    ("fields", "tier"),
+    [
+        ({"error_code": "ETIMEDOUT"}, 0),
+        ({"error_code": "never seen", "retry_count": 1}, 1),
+        ({"retry_count": 99}, 2),
+        ({"error_code": "429", "retry_after": 5}, 0),
+        ({"error_code": 429, "retry_after": "30"}, 1),
+        ({"error_code": 429, "retry_after": 7200}, 2),
+        ({"error_code": 400, "retry_count": 2}, 0),
+        ({"error_code": 401}, 2),
+        ({"error_code": 456}, 2),
+        ({"retry_count": "many", "retry_after": [], "priority": 1.5, "failed_at": "yesterday"}, 0),
+    ],
+)
+def test_the_tier(fields, tier):
+    assert decide(failure("a1", **fields)).tier == tier
+
+
+@pytest.mark.parametrize("failed_at", ["2026-01-02T04:04:05+01:00", "2026-01-02t03:04:05z", 1767323045, 1767323045000])
+def test_failed_at_in_each_form(failed_at):
+    assert decide(failure("a1", failed_at=failed_at)).job.failed_ms == 1767323045000
+
+
+@given(st.integers(0, 9), st.none() | st.floats(0, 80_000), st.floats(0, 1, exclude_max=True))
+def test_jitter_only_adds_and_at_most_a_fifth(first, hint_s, jitter):
+    tier, due_ms = POLICY.wait(first, hint_s, 0, jitter)
+    delay_ms, hint_ms = POLICY.tiers[tier].delay_ms, (hint_s or 0) * 1000
+
+    assert max(delay_ms, hint_ms) <= due_ms <= max(delay_ms * 1.2, hint_ms + 1)
+    assert tier >= min(first, 2)
+
+
+def test_the_first_rule_that_matches_overrides_the_built_in_class():
+    ruled = router(
+        {"match": {"error_code": 504, "tenant": "shop"}, "tier": "10m", "priority": 3},
+        {"match": {"error_message": "(?i)blocked"}, "class": "review"},
+        {"match": {"metadata": {"env": "test"}}, "discard": "Test traffic."},
+    )
+
+    shop = decide(failure("a", tenant="shop", error_message="Blocked"), ruled)
+    assert (shop.tier, shop.job.priority) == (2, 3)
+    assert decide(failure("a", error_message="It was BLOCKED."), ruled).reason == "review"
+    assert decide(failure("a", metadata={"env": "test", "x": 1}), ruled).reason == "discard"
+    assert decide(failure("a", metadata={"env": "live"}), ruled).tier == 0
+
+
+@pytest.mark.parametrize(
+    ("event", "reason", "cause"),
+    [
+        ([], "invalid", "not an object"),
+        (failure(True), "invalid", "id must be a string or an integer, not a boolean"),
+        (failure("a", language_to="auto"), "invalid", "language_to is missing"),
+        (failure("a", language_to="Spanish (Spain)"), "invalid", "BCP 47"),
+        (failure("a", format="pdf"), "invalid", "format"),
+        (failure("a", metadata="text"), "invalid", "metadata"),
+        (failure("a", document={"uri": "file:///a"}), "invalid", "both"),
+        (failure("a", source_text=None, document={"uri": "file:///a"}), "invalid", "sha256 or version"),
+        (failure("a" * 513), "too_large", "the limit is 512"),
+        (failure("a", metadata={"x": "y" * 70_000}), "too_large", "metadata"),
+        (failure("a", source_text="x" * LIMIT), "too_large", "bytes"),
+        (failure("a", metadata=json.loads('{"a":' * 64 + "1" + "}" * 64)), "unreadable", "64 levels"),
+        (b"\0\0\0\0\1abc", "unreadable", "[registry]"),
+    ],
+)
+def test_a_refusal_names_its_cause(event, reason, cause):
+    verdict = decide(event)
+
+    assert verdict.reason == reason
+    assert cause in verdict.message
+
+
+def test_a_byte_order_mark_changes_nothing():
+    value = json.dumps(failure("a1")).encode()
+
+    assert decide(b"\xef\xbb\xbf" + value).job.key == decide(value).job.key
+
+
+def test_an_event_near_the_limit_is_a_job_although_its_text_is_carried_twice():
+    text = " ".join(sha256(bytes([n % 256, n // 256])).hexdigest() for n in range(1400))
+
+    assert isinstance(decide(failure("a1", source_text=text)), Retry)
+
+
+@pytest.mark.parametrize("encode", [lambda event: json.dumps(event).encode(), schema("failure").encode])
+def test_a_remote_job_s_key_is_used_but_not_kept_in_the_original(encode):
+    document = {"uri": "file:///a.pdf", "remote_job_id": "D1", "remote_job_key": "s3cret"}
+    job = decide(encode(failure("a", source_text=None, version="1", document=document))).job
+
+    assert (job.document.remote_job_key, b"s3cret" in job.original["value"]) == ("s3cret", False)
+
+
+TEXT = st.text(st.characters(), max_size=8)
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | TEXT,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(TEXT | st.just("uri"), inner, max_size=2),
+    max_leaves=3,
+)
+FIELDS = [field["name"] for field in json.loads(schema("failure").text)["fields"]]
+
+
+@given(
+    st.binary()
+    | st.binary().map(schema("failure").header.__add__)
+    | st.dictionaries(st.sampled_from(FIELDS), JSON, max_size=3)
+)
+def test_anything_at_all_gets_a_decision_that_can_be_written(value):
+    record = decide(value if isinstance(value, bytes) else failure("a1") | value)
+
+    assert isinstance(record, Retry) or (isinstance(record, Verdict) and record.message)
