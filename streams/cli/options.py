@@ -48,7 +48,7 @@ def confirm(plan: str, yes: bool) -> None:
         raise RetranslateError("Nothing was done.")
 
 
-class _Time(click.ParamType[int]):
+class _Time(click.ParamType):
     """Epoch milliseconds, from RFC 3339 (UTC unless it names an offset) or from a duration ago."""
 
     name = "time"
