@@ -190,7 +190,7 @@ class DocumentDispatcher:
             language_from=job.language_from or None,
             language_to=job.language_to,
             provider=running.line.provider,
-            deadline_s=min(self._settings.timeout, max(0.001, self._settings.budget - row.worked_ms / 1000)),
+            deadline_s=min(self._settings.timeout, max(1, self._settings.budget.ms - row.worked_ms) / 1000),
             remote=running.remote,
             translate=partial(self._translate, running),
             remember=remember,

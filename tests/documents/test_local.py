@@ -134,7 +134,7 @@ def test_only_pdf_and_docx_need_the_extra_and_they_say_so(tmp_path, name, module
     order = steps.Order(suffix=(FIXTURES / name).suffix, language_to="es", max_characters=9999, max_file_mb=1)
     (tmp_path / steps.ORDER).write_bytes(msgspec.json.encode(order))
     (tmp_path / order.source).write_bytes((FIXTURES / name).read_bytes())
-    hide = "import sys; sys.modules.update(pypdfium2=None, docx=None, lxml=None)"
+    hide = f"import sys; sys.path[:] = {sys.path!r}; sys.modules.update(pypdfium2=None, docx=None, lxml=None)"
     code = f"{hide}; from streams.documents import steps; steps.perform('parse')"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     assert (tmp_path / steps.BLOCKS).exists() == (module is None)

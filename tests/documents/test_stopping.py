@@ -30,6 +30,11 @@ def pids(bench, tmp_path):
     return tmp_path / "pids"
 
 
+def keeper():
+    [found] = [child for child in alive(psutil.Process().children()) if "streams.documents.keeper" in child.cmdline()]
+    return found
+
+
 async def started(bench, pids, **fields):
     task = asyncio.create_task(bench.run(bench.put("a.own", "Words"), **fields))
     await asyncio.to_thread(wait_for, lambda: len(running(pids)) == 3)
@@ -94,14 +99,23 @@ async def test_no_parser_outlives_a_killed_worker_or_the_deadline_of_a_frozen_on
 async def test_a_stop_that_nobody_could_check_is_not_confirmed(bench, pids, monkeypatch):
     monkeypatch.setattr("streams.documents.runner._DRAIN_S", 0.2)
     task = await started(bench, pids, deadline_s=2)
-    [keeper] = [child for child in psutil.Process().children() if "streams.documents.keeper" in child.cmdline()]
-    keeper.suspend()
+    frozen = keeper()
+    frozen.suspend()
     try:
         facts = (await task).timeout
         assert (facts.stop_requested, facts.stop_confirmed, len(running(pids))) == (True, False, 3)
     finally:
-        keeper.resume()
+        frozen.resume()
     await asyncio.to_thread(wait_for, lambda: not running(pids))
+
+
+async def test_a_killed_keeper_costs_one_attempt_and_its_group_is_killed(bench, pids):
+    bench.options["parsers"] = {".own": ("sh", "-c", f"echo $$ > {pids}; exec sleep 60", "{input}")}
+    task = asyncio.create_task(bench.run(bench.put("a.own", "Words")))
+    parser = psutil.Process((await asyncio.to_thread(wait_for, lambda: noted(pids)))[0])
+    keeper().kill()
+    assert ((await task).failure_class, task.result().code) == ("transient", "document_parser_interrupted")
+    wait_for(lambda: not alive([parser]), 10)
 
 
 async def test_a_call_to_the_provider_is_cancelled_and_its_stop_is_not_claimed(bench):

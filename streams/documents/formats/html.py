@@ -20,6 +20,7 @@ _VOID = "area base br col embed hr img input link meta param source track wbr"
 _VERBATIM = "code kbd math pre samp script style svg textarea tt var"
 INLINE, IN_TEXT, VOID, VERBATIM = (frozenset(names.split()) for names in (_INLINE, _IN_TEXT, _VOID, _VERBATIM))
 _SPOKEN = ("alt", "title", "placeholder", "aria-label")
+_AS_BROWSERS_READ = {"iso-8859-1": "cp1252", "us-ascii": "cp1252", "gb2312": "gb18030", "utf-16": "utf-8"}
 _SPACE = re.compile(r"[ \t\r\n\f]+")
 _CHARSET = r"""(?i)(<meta\s[^<>]*charset\s*=\s*["']?)([\w-]+)"""
 
@@ -189,7 +190,7 @@ def _write(nodes: list[Node], run: list[_Token]) -> str:
 
 def load(path: Path) -> Page:
     content = path.read_bytes()
-    # As in a browser, a byte order mark outranks the page's own word, and Latin-1 means Windows-1252.
+    # As in a browser, a byte order mark outranks the page's own word.
     declared = None if content.startswith(codecs.BOM_UTF8) else re.search(_CHARSET.encode(), content[:4096])
-    name = declared[2].decode().lower() if declared else None
-    return Page(decode(content, "cp1252" if name == "iso-8859-1" else name))
+    name = declared[2].decode().lower() if declared else ""
+    return Page(decode(content, _AS_BROWSERS_READ.get(name, name)))
