@@ -1,15 +1,16 @@
 """The classifier on confluent-kafka: read a batch, route it, commit it in one transaction."""
 
 import threading
+from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from time import monotonic
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Message, TopicPartition
 
 from streams.classifier.router import Router
-from streams.clock import now_ms
 from streams.config.settings import Settings
-from streams.core import events
 from streams.core.events import Event
 from streams.core.job import Origin
 from streams.kafka import clients, reading
@@ -18,9 +19,23 @@ from streams.kafka.topology import Topology
 from streams.kafka.transactions import Record, Result, Transactions
 from streams.monitoring.logs import log
 from streams.state import Seat
+from streams.wire.registry import Held
 
 _BATCH_RECORDS = 2000
 _IDLE_COMMIT_S = 1.0
+_POLL_S = 0.2
+_REGISTRY_PATIENCE_S = 0.2  # in one pass of the loop, however many schemas are new
+
+
+@dataclass(slots=True)
+class _Partition:
+    place: Place
+    committed: int
+    read: int  # everything before it is routed
+    fetched: deque[Message] = field(default_factory=deque)  # not yet routed
+    routed: list[Record] = field(default_factory=list)
+    audited: list[Event] = field(default_factory=list)
+    paused: bool = False
 
 
 class Classifier:
@@ -35,10 +50,7 @@ class Classifier:
         self._transactions = Transactions(settings, self._seat.transactional_id, min(topology.limits.values()))
         self._settings = settings
         self._consumer = clients.consumer(settings, "classifier")
-        self._committed: dict[Place, int] = {}  # of the partitions that are ours
-        self._read: dict[Place, int] = {}
-        self._routed: dict[Place, list[Record]] = {}
-        self._events: dict[Place, list[Event]] = {}
+        self._partitions: dict[Place, _Partition] = {}
         self._committed_at = 0.0
 
     def run(self, stop: threading.Event) -> None:
@@ -48,7 +60,7 @@ class Classifier:
         try:
             while not stop.is_set():
                 self.ticked_s = monotonic()
-                self._take(reading.fetch(self._consumer, 0.2, _BATCH_RECORDS))
+                self._take(reading.fetch(self._consumer, _POLL_S, _BATCH_RECORDS))
                 if self._commit() is Result.UNKNOWN:
                     self._start_over()
             self._committed_at = 0.0
@@ -56,6 +68,7 @@ class Classifier:
         finally:
             self.ready = False
             self._consumer.close()
+            self._router.close()
 
     def _subscribe(self) -> None:
         topic = self._settings.topics.name("failures")
@@ -65,7 +78,7 @@ class Classifier:
         """Only the group's offsets can tell whether the last transaction went through, so read on from those."""
         self.ready = False
         self._consumer.close()
-        self._revoked(self._consumer, [TopicPartition(*place) for place in self._committed])
+        self._partitions.clear()
         self._consumer = clients.consumer(self._settings, "classifier")
         self._transactions.settle()
         self._subscribe()
@@ -77,54 +90,82 @@ class Classifier:
             known = partitions  # the consumer asks again by itself; only a gap would go unreported
         for partition in known:
             place = partition.topic, partition.partition
-            self._committed[place] = self._read[place] = partition.offset if partition.offset >= 0 else OFFSET_BEGINNING
+            offset = partition.offset if partition.offset >= 0 else OFFSET_BEGINNING
+            self._partitions[place] = _Partition(place, offset, offset)
         self.ready = True
         if partitions:
             log.info("classifier assigned", partitions=[partition.partition for partition in partitions])
 
-    def _revoked(self, _: Consumer, partitions: list[TopicPartition]) -> None:
+    def _revoked(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         for partition in partitions:
-            for by_place in (self._committed, self._read, self._routed, self._events):
-                by_place.pop((partition.topic, partition.partition), None)
+            gone = self._partitions.pop((partition.topic, partition.partition), None)
+            if gone and gone.paused:  # a pause would otherwise outlive the assignment
+                with suppress(KafkaException, RuntimeError):  # the consumer is closing
+                    consumer.resume([partition])
 
     def _take(self, messages: list[Message]) -> None:
         for message in messages:
-            place, position = reading.place_of(message), reading.position_after(message)
-            if position is None or place not in self._read:
-                continue
-            routed, offset = self._routed.setdefault(place, []), message.offset() or 0
-            audited = self._events.setdefault(place, [])
-            if start := reading.lost_to_retention(self._consumer, place, self._read[place], offset):
-                gap = events.gap(*place, self._read[place], start, now_ms())
-                log.error("records lost to retention", detail=gap[1]["detail"])
-                routed.append(self._router.notice(gap))
-                audited.append(gap)
-            self._read[place] = position
-            if not message.error():
-                origin = Origin(topic=place[0], partition=place[1], offset=offset)
-                decision, records = self._router.route(origin, message.key(), message.value(), _headers(message))
-                routed += records
-                audited.append(decision.audit)
+            partition = self._partitions.get(reading.place_of(message))
+            if reading.position_after(message) is not None and partition:
+                partition.fetched.append(message)
+        deadline = monotonic() + _REGISTRY_PATIENCE_S
+        for partition in self._partitions.values():
+            while (held := self._route(partition)) and (left_s := deadline - monotonic()) > 0 and held.wait(left_s):
+                pass
+            self._pause(partition, held is not None)
+
+    def _route(self, partition: _Partition) -> Held | None:
+        """Route what was fetched, as far as a record that has to wait for the schema registry."""
+        topic, number = place = partition.place
+        fetched, route = partition.fetched, self._router.route
+        while fetched:
+            message = fetched[0]
+            offset = message.offset() or 0
+            if start := reading.lost_to_retention(self._consumer, place, partition.read, offset):
+                self._note(partition, self._router.gap(topic, number, partition.read, start))
+            partition.read = offset
+            if not message.error():  # else it marks the partition's end
+                origin = Origin(topic=topic, partition=number, offset=offset)
+                try:
+                    decision, records = route(origin, message.key(), message.value(), _headers(message))
+                except Held as held:
+                    if alert := self._router.alert(held, origin):
+                        self._note(partition, alert)
+                    return held
+                partition.routed += records
+                partition.audited.append(decision.audit)
+                partition.read += 1
+            fetched.popleft()
+        return None
+
+    def _note(self, partition: _Partition, event: Event) -> None:
+        partition.routed.append(self._router.notice(event))
+        partition.audited.append(event)
+
+    def _pause(self, partition: _Partition, paused: bool) -> None:
+        if paused == partition.paused:
+            return
+        partition.paused, at = paused, TopicPartition(*partition.place, partition.read)
+        if paused:
+            self._consumer.pause([at])
+        else:
+            self._consumer.seek(at)  # pausing threw away what the client had fetched ahead
+            self._consumer.resume([at])
 
     def _commit(self) -> Result | None:
         """After an abort the same records go again with the next batch, unless their partition is gone by then."""
-        moved = {
-            place: position
-            for place, position in self._read.items()
-            if position > max(0, self._committed[place]) or self._routed.get(place)
-        }
-        records = [record for routed in self._routed.values() for record in routed]
+        moved = [each for each in self._partitions.values() if each.read > max(0, each.committed) or each.routed]
+        records = [record for each in moved for record in each.routed]
         if not moved or not (records or monotonic() - self._committed_at > _IDLE_COMMIT_S):
             return None
-        offsets = [TopicPartition(*place, position) for place, position in moved.items()]
+        offsets = [TopicPartition(*each.place, each.read) for each in moved]
         result = self._transactions.commit(records, offsets, self._consumer.consumer_group_metadata())
         if result is Result.COMMITTED:
-            self._committed |= moved
-            self._routed.clear()
-            self._committed_at = monotonic()
             for observer in self.observers:
-                observer([event for audited in self._events.values() for event in audited])
-            self._events.clear()
+                observer([event for each in moved for event in each.audited])
+            for each in moved:
+                each.committed, each.routed, each.audited = each.read, [], []
+            self._committed_at = monotonic()
         return result
 
 

@@ -1,25 +1,36 @@
 """From one record on `failures` to the records that it leads to. Every engine runs this."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from math import inf
 from random import random
+from time import monotonic
 from typing import Any
 
 from streams.clock import now_ms
 from streams.config.settings import Settings
+from streams.core import events
 from streams.core.events import Event
 from streams.core.intake.classify import Decision, classify, too_large
+from streams.core.intake.mapping import with_header_error
 from streams.core.intake.validate import Refused
 from streams.core.job import Origin, Original, Retry
 from streams.kafka.topology import CONTROL, Topology
 from streams.kafka.transactions import ANY_PARTITION, Record, trace_headers
+from streams.monitoring.logs import log
 from streams.wire import failures, internal
 from streams.wire.outcomes import OutcomeEncoder
+from streams.wire.registry import Held, Registry, outcome_headers
+
+_ALERT_EVERY_S = 60.0
 
 
 class Router:
     def __init__(self, settings: Settings, topology: Topology) -> None:
         self._policy, self._rules, self._topology = settings.policy(), settings.classifier_rules(), topology
-        self._outcomes = OutcomeEncoder(settings.topics.format, topology.limits)
+        self._outcomes = OutcomeEncoder(settings.topics.format, topology.limits, outcome_headers(settings))
+        self._mapping = settings.input.mapping()
+        self._registry = Registry(settings.registry) if settings.registry else None
+        self._alerted_s = -inf
         name = settings.topics.name
         self._tiers = [name(tier.name) for tier in self._policy.tiers]
         self._control, self._audit = name(CONTROL), name("audit")
@@ -27,14 +38,19 @@ class Router:
     def route(
         self, origin: Origin, key: bytes | None, value: bytes | None, headers: Iterable[tuple[str, Any]] | None
     ) -> tuple[Decision, list[Record]]:
+        """Raises Held if the schema registry must answer first: the same record is to be offered again."""
         original: Original = {
             "key": key,
             "value": value,
             "headers": [{"key": name, "value": header} for name, header in headers or ()],
         }
-        event: dict[str, Any] | Refused
+        event: Mapping[str, Any] | Refused
         try:
-            event = failures.decode(value, self._topology.job_limit)
+            event = failures.decode(value, self._topology.job_limit, self._registry)
+            if self._mapping is not None:
+                event = self._mapping.apply(event, original)
+            if headers:
+                event = with_header_error(event, original["headers"])
         except Refused as refused:
             event = refused
         decision, payload = self._fitted(
@@ -50,6 +66,24 @@ class Router:
 
     def notice(self, event: Event) -> Record:
         return self._audit, self._outcomes.encode(*event), event[1]["event_id"].encode(), ANY_PARTITION, None
+
+    def alert(self, held: Held, origin: Origin) -> Event | None:
+        """The audit event of an outage that holds a record, once a minute."""
+        if held.outage is None or monotonic() - self._alerted_s < _ALERT_EVERY_S:
+            return None
+        self._alerted_s, now = monotonic(), now_ms()
+        detail = f"Records wait for the schema registry: {held.outage}."
+        log.error("schema registry is down", detail=detail)
+        return events.notice("registry_down", f"{origin} {now}", now, detail=detail, origin=origin)
+
+    def gap(self, topic: str, partition: int, expected: int, start: int) -> Event:
+        event = events.gap(topic, partition, expected, start, now_ms())
+        log.error("records lost to retention", detail=event[1]["detail"])
+        return event
+
+    def close(self) -> None:
+        if self._registry:
+            self._registry.close()
 
     def _fitted(self, decision: Decision) -> tuple[Decision, bytes]:
         """One record that does not fit would abort everyone's transaction, for ever."""

@@ -9,11 +9,12 @@ from msgspec import Meta, field
 from platformdirs import user_cache_path
 
 from streams.config.documents import DocumentSettings
+from streams.config.input import InputSettings
 from streams.config.kafka import passed_through
 from streams.config.ledger import LedgerSettings, NotifySettings
 from streams.config.monitoring import LogSettings, MetricsSettings
-from streams.config.platform import InputSettings, RegistrySettings
 from streams.config.providers import ProviderSettings
+from streams.config.registry import RegistrySettings
 from streams.config.rules import RuleSettings
 from streams.config.values import Count, Duration, Section
 from streams.core.intake.rules import Rule

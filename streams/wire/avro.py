@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -12,6 +13,8 @@ from fastavro.schema import fingerprint, to_parsing_canonical_form
 
 MARKER = b"\xc3\x01"
 HEADER_BYTES = 10
+CONFLUENT_MARKER = b"\0"  # and then the schema's id in a registry
+CONFLUENT_HEADER_BYTES = 5
 
 _PACKAGE = Path(__file__).parents[1]
 # The wheel has them inside the package; a checkout has them beside it.
@@ -55,6 +58,16 @@ class Schema:
             return cast("dict[str, Any]", schemaless_reader(buffer, writer, reader))
         except Exception as error:  # fastavro raises whatever the damage happens to cause
             raise ValueError(f"a damaged {self.name} record") from error
+
+    def decode_body(self, body: bytes) -> dict[str, Any]:
+        """A record whose header does not name a version. As versions only append fields, just one uses up the body."""
+        for writer in reversed(self._versions.values()):
+            buffer = BytesIO(body)
+            with suppress(Exception):
+                fields = schemaless_reader(buffer, writer, None if writer is self._newest else self._newest)
+                if buffer.tell() == len(body):
+                    return cast("dict[str, Any]", fields)
+        raise UnknownSchema(f"not a known {self.name} record")
 
 
 @cache

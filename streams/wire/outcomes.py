@@ -11,7 +11,7 @@ import msgspec
 
 from streams.core.events import ADVICE, OUTCOMES, Fields, Outcome
 from streams.core.lifecycle.arrivals import STICKY
-from streams.wire.avro import MARKER, schema
+from streams.wire.avro import CONFLUENT_HEADER_BYTES, CONFLUENT_MARKER, MARKER, schema
 from streams.wire.internal import TooLarge
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -27,7 +27,10 @@ _EXPENDABLE: dict[Outcome, tuple[str, ...]] = {
 
 
 class OutcomeEncoder:
-    def __init__(self, format: str, limits: Mapping[str, int]) -> None:
+    """`headers`, by topic, replace the single-object header with a registry's."""
+
+    def __init__(self, format: str, limits: Mapping[str, int], headers: Mapping[str, bytes] | None = None) -> None:
+        self._headers = headers or {}
         self._json = format == "json"
         self._limits = limits
         self._blanks = {topic: _defaults(topic) for topic in OUTCOMES}
@@ -45,7 +48,7 @@ class OutcomeEncoder:
 
     def _encode(self, topic: Outcome, event: Fields) -> bytes:
         if not self._json:
-            return schema(topic).encode(event)
+            return schema(topic).encode(event, self._headers.get(topic))
         plain = _with_times(self._blanks[topic] | event)
         plain["metadata"] = plain["metadata"] and msgspec.Raw(plain["metadata"])
         return msgspec.json.encode(plain)
@@ -53,9 +56,12 @@ class OutcomeEncoder:
 
 def decode(topic: Outcome, value: bytes) -> Fields:
     """An outcome in either format, as its JSON form reads: times in RFC 3339, bytes in base64, metadata an object."""
-    if not value.startswith(MARKER):
+    if value.startswith(MARKER):
+        event = _with_times(schema(topic).decode(value))
+    elif value.startswith(CONFLUENT_MARKER):  # read without the registry, whose outage would otherwise stop the ledger
+        event = _with_times(schema(topic).decode_body(value[CONFLUENT_HEADER_BYTES:]))
+    else:
         return dict(json.loads(value))
-    event = _with_times(schema(topic).decode(value))
     event["metadata"] = event["metadata"] and json.loads(event["metadata"])
     if original := event.get("original"):
         for holder, name in [(original, "key"), (original, "value"), *((h, "value") for h in original["headers"])]:

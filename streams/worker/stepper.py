@@ -17,6 +17,7 @@ from streams.kafka.transactions import ANY_PARTITION, Record, trace_headers
 from streams.wire import internal
 from streams.wire.internal import TooLarge
 from streams.wire.outcomes import OutcomeEncoder
+from streams.wire.registry import outcome_headers
 from streams.worker.shard import Shard
 
 
@@ -28,7 +29,7 @@ class Stepper:
         self.events: list[Event] = []  # since the last seal
         self.size = 0  # in bytes, of what was written since then
         self._schedule = schedule
-        self._outcomes = OutcomeEncoder(settings.topics.format, topology.limits)
+        self._outcomes = OutcomeEncoder(settings.topics.format, topology.limits, outcome_headers(settings))
         self._topics = {name: settings.topics.name(name) for name in OUTCOMES}
         self._tiers = [settings.topics.name(tier.name) for tier in policy.tiers]
         self._limit = topology.limits[CHANGELOG]
