@@ -1,0 +1,225 @@
+import os
+import sys
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+import msgspec
+from msgspec.structs import replace
+
+from streams.cli.ledger import Acting, acting, carry_out, current_ledger, note_option, stale_option
+from streams.cli.options import job_filters
+from streams.cli.output import json_option, plain, print_json, print_table
+from streams.cli.trace import print_heading, print_timeline
+from streams.errors import ConfigError, RetranslateError
+from streams.ledger import dead_letters, documents
+from streams.ledger.filters import JobFilter
+from streams.ledger.records import Entry
+from streams.ledger.story import story
+from streams.ledger.wording import counted, when
+from streams.operations import plans
+from streams.operations.export import WRITERS
+
+_LISTED, _SHOWN, _TEXT_CHARS = 50, 100, 40
+_MAX_TEXT_BYTES = 10_000_000
+
+_limit_option = click.option("--limit", type=click.IntRange(1, 10**9), help="At most this many, the oldest first.")
+_file_option = click.option("--text-file", type=click.File("rb"), help="The same from a UTF-8 file.")
+
+
+@click.group()
+def dlq() -> None:
+    """Look at the jobs that are dead now, and decide about them."""
+
+
+@dlq.command("list")
+@job_filters(required=False)
+@click.option("--limit", type=click.IntRange(1, 10**9), help=f"Default: {_LISTED}, or all with --json or --all.")
+@stale_option
+@json_option
+def list_(where: JobFilter, limit: int | None, stale_ok: bool, as_json: bool) -> None:
+    """List dead letters, newest first."""
+    if limit is None and not as_json and not click.get_current_context().params["everything"]:
+        limit = _LISTED
+    with current_ledger(stale_ok) as ledger:
+        entries = islice(dead_letters.each(ledger, where), limit)
+        if as_json:
+            click.echo("[", nl=False)
+            for number, entry in enumerate(entries):
+                sys.stdout.buffer.write((b",\n" if number else b"") + msgspec.json.encode(documents.brief(entry)))
+            click.echo("]")
+            return
+        rows = [_listed(entry) for entry in entries]
+        total = dead_letters.count(ledger, where) if len(rows) == limit else len(rows)
+    if rows:
+        print_table(["Id", "Dead since (UTC)", "Reason", "Error", "Tenant", "Into", "Labels", "Text"], rows)
+    click.echo(counted(total, "dead letter") + (f"; these are the newest {len(rows):,}." if total > len(rows) else "."))
+
+
+def _listed(entry: Entry) -> list[str | None]:
+    text = (entry.source_text or entry.document_uri or "")[:_TEXT_CHARS]
+    cause = [entry.id or entry.job_key, when(entry.changed_ms), entry.reason, entry.error_code]
+    return [*cause, entry.tenant, entry.language_to, ",".join(entry.labels), text]
+
+
+@dlq.command()
+@click.argument("id", required=False)
+@job_filters(required=False)
+@stale_option
+@json_option
+def show(id: str | None, where: JobFilter, stale_ok: bool, as_json: bool) -> None:
+    """Show dead letters in full: text, suspect answer, original event and timeline. At most the newest 100."""
+    where = replace(where, ids=(*where.ids, id)) if id else where
+    with current_ledger(stale_ok) as ledger:
+        stories = [story(ledger, entry) for entry in islice(dead_letters.each(ledger, where, full=True), _SHOWN)]
+    if not stories:
+        raise RetranslateError("No dead letter matches: `retranslate trace ID` shows a job in any state.")
+    if as_json:
+        print_json([documents.told(each) for each in stories])
+        return
+    for each in stories:
+        entry = each.entry
+        print_heading(each)
+        parts = {
+            "Reason": entry.reason,
+            "Labels": ", ".join(entry.labels),
+            "Text": entry.source_text,
+            "Document": entry.document_uri,
+            "Answer": each.letter and each.letter.answer,
+            "Event": each.original,
+        }
+        click.echo("".join(f"\n  {name + ':':<10}{plain(value)}" for name, value in parts.items() if value))
+        print_timeline(each)
+
+
+@dlq.command()
+@job_filters(required=False)
+@stale_option
+@json_option
+def summary(where: JobFilter, stale_ok: bool, as_json: bool) -> None:
+    """Group dead letters by cause, each with the [[rules]] entry that would catch it."""
+    from streams.operations import rules
+
+    with current_ledger(stale_ok) as ledger:
+        causes = rules.summary(ledger, where)
+    if as_json:
+        print_json(msgspec.to_builtins(causes))
+        return
+    for cause in causes:
+        click.secho(plain(f"{cause.jobs:,} {cause.reason}, {cause.error_code or 'no error code'}"), bold=True)
+        lines = [cause.advice, *(["", f"# {cause.note}", *cause.rule.split("\n")] if cause.rule else [cause.note])]
+        click.echo("".join(f"  {line}".rstrip() + "\n" for line in lines))
+    click.echo(f"{counted(sum(cause.jobs for cause in causes), 'dead letter')}.")
+
+
+@dlq.command()
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path), default="-")
+@job_filters(required=False)
+@click.option("--format", type=click.Choice(list(WRITERS)), help="Default: by the file's suffix, else csv.")
+@stale_option
+@json_option
+def export(file: Path, where: JobFilter, format: str | None, stale_ok: bool, as_json: bool) -> None:
+    """Write dead letters to FILE, or to standard output. Only xlsx keeps leading zeros in a spreadsheet."""
+    to_output = str(file) == "-"
+    write = WRITERS.get(format or file.suffix.lower()[1:] or "csv")
+    if write is None:
+        raise ConfigError(f"Name the file .csv, .xlsx or .jsonl, or give --format: {file.suffix} is none of them.")
+    with current_ledger(stale_ok) as ledger:
+        entries = dead_letters.each(ledger, where, full=True)
+        if to_output:
+            print_json([documents.full(entry) for entry in entries]) if as_json else write(entries, sys.stdout.buffer)
+            return
+        try:
+            with open(file, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as opened:
+                count = write(entries, opened)
+        except OSError as error:
+            raise RetranslateError(f"Cannot write {file}: {error.strerror}.") from None
+    done = f"Wrote {counted(count, 'dead letter')} to {file}."
+    print_json({"file": str(file), "dead_letters": count}) if as_json else click.echo(done)
+
+
+@dlq.command()
+@click.argument("labels", nargs=-1)
+@click.option("--remove", multiple=True, metavar="LABEL", help="Take this one off; may be repeated.")
+@job_filters(required=True)
+@acting
+def label(labels: tuple[str, ...], remove: tuple[str, ...], where: JobFilter, how: Acting) -> None:
+    """Put LABELS on dead letters."""
+    with current_ledger() as ledger:
+        if where.ids and not dead_letters.count(ledger, where):
+            raise RetranslateError("No job of that id is dead now: see `retranslate trace`.")
+        carry_out(ledger, plans.label(ledger, where, labels, remove), how, where)
+
+
+@dlq.command()
+@job_filters(required=True)
+@_limit_option
+@click.option("--rate", type=float, metavar="N", help="Start N jobs a second. The workers keep the pace.")
+@click.option("--text", help="A corrected source text, for one job.")
+@_file_option
+@click.option("--language-from", "source", metavar="TAG", help="A corrected source language, or auto.")
+@click.option("--language-to", "target", metavar="TAG", help="A corrected target language.")
+@click.option("--to-provider", metavar="NAME", help="Send them to this provider instead.")
+@click.option("--fresh-key", is_flag=True, help="Use new idempotency keys, so that no stored answer is returned.")
+@note_option
+@acting
+def redrive(
+    where: JobFilter,
+    limit: int | None,
+    rate: float | None,
+    text: str | None,
+    text_file: BinaryIO | None,
+    source: str | None,
+    target: str | None,
+    to_provider: str | None,
+    fresh_key: bool,
+    note: str,
+    how: Acting,
+) -> None:
+    """Try dead letters again, in a new round. This costs money."""
+    text = _text(text, text_file)
+    fix = plans.Correction(
+        text=text, language_from=source, language_to=target, provider=to_provider, fresh_key=fresh_key
+    )
+    with current_ledger() as ledger:
+        carry_out(ledger, plans.redrive(ledger, where, fix, limit=limit, rate=rate, note=note), how, where)
+
+
+@dlq.command()
+@job_filters(required=True)
+@click.option("--text", help="The translation.")
+@_file_option
+@note_option
+@acting
+def resolve(where: JobFilter, text: str | None, text_file: BinaryIO | None, note: str, how: Acting) -> None:
+    """Emit a person's translation as the success of one dead letter."""
+    if (translation := _text(text, text_file)) is None:
+        raise ConfigError("Give the translation with --text or --text-file.")
+    with current_ledger() as ledger:
+        carry_out(ledger, plans.resolve(ledger, where, translation, note), how, where)
+
+
+@dlq.command()
+@job_filters(required=True)
+@_limit_option
+@click.option("--note", required=True, metavar="WHY", help="Your reason, for the audit.")
+@acting
+def discard(where: JobFilter, limit: int | None, note: str, how: Acting) -> None:
+    """Close dead letters for good, with no translation."""
+    with current_ledger() as ledger:
+        carry_out(ledger, plans.discard(ledger, where, note, limit=limit), how, where)
+
+
+def _text(text: str | None, file: BinaryIO | None) -> str | None:
+    """A file's text is taken without the one line end that editors add."""
+    if file is None:
+        return text
+    if text is not None:
+        raise ConfigError("Give --text or --text-file, not both.")
+    if len(content := file.read(_MAX_TEXT_BYTES + 1)) > _MAX_TEXT_BYTES:
+        raise ConfigError(f"{file.name} is larger than 10 MB, so it is not one job's text.")
+    try:
+        return content.decode("utf-8-sig").removesuffix("\n").removesuffix("\r")
+    except UnicodeDecodeError:
+        raise ConfigError(f"{file.name} is not UTF-8: save it as UTF-8.") from None

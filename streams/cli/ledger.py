@@ -1,0 +1,153 @@
+"""The `ledger` command, and what the commands that use the ledger share."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import click
+import msgspec
+
+from streams.cli.options import confirm, operator_option, yes_option
+from streams.cli.output import json_option, plain, print_json, settings
+from streams.clock import now_ms
+from streams.errors import RetranslateError
+from streams.ledger import pruning
+from streams.ledger.filters import JobFilter
+from streams.ledger.ledger import Freshness, Ledger
+from streams.ledger.tallies import counts
+from streams.ledger.wording import counted, when
+from streams.operations import sending
+from streams.operations.plans import Plan
+from streams.operations.sending import Receipt
+
+_SHOWN_REFUSALS = 20
+
+stale_option = click.option(
+    "--stale-ok", is_flag=True, help="If Kafka cannot be reached, answer from the ledger as it is, and say so."
+)
+note_option = click.option("--note", default="", metavar="WHY", help="Your reason, for the audit.")
+
+
+@dataclass(frozen=True)
+class Acting:
+    operator: str
+    yes: bool
+    wait_s: float
+    as_json: bool
+
+
+def acting(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options of a command that goes to the workers, and passes them on as `how`."""
+
+    @yes_option
+    @operator_option
+    @click.option(
+        "--wait",
+        "wait_s",
+        type=click.FloatRange(0, 86_400),
+        default=10,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long to wait for a worker's next answer.",
+    )
+    @json_option
+    @functools.wraps(command)
+    def with_acting(operator: str, yes: bool, wait_s: float, as_json: bool, **options: Any) -> None:
+        command(how=Acting(operator, yes, wait_s, as_json), **options)
+
+    return with_acting
+
+
+def catch_up(ledger: Ledger, stale_ok: bool = False) -> Freshness:
+    with _progress() as progress:
+        freshness = ledger.catch_up(stale_ok=stale_ok, progress=progress)
+    if freshness.stale:
+        age = f"as of {when(freshness.as_of_ms)} UTC" if freshness.as_of_ms else "and has never been up to date"
+        click.echo(f"The ledger is stale, {age}. {freshness.problem}", err=True)
+    return freshness
+
+
+@contextmanager
+def current_ledger(stale_ok: bool = False) -> Iterator[Ledger]:
+    with Ledger(settings()) as opened:
+        catch_up(opened, stale_ok)
+        yield opened
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int], None] | None]:
+    def show(left: int) -> None:
+        click.echo(f"\r\x1b[KReading the outcomes: about {left:,} to go", err=True, nl=False)
+
+    if not sys.stderr.isatty():
+        yield None
+        return
+    try:
+        yield show
+    finally:
+        click.echo("\r\x1b[K", err=True, nl=False)
+
+
+def carry_out(ledger: Ledger, plan: Plan, how: Acting, where: JobFilter | None = None) -> None:
+    """Confirm, send, wait and report. `where` is the filter that chose the jobs, if the plan is about jobs."""
+    if where is not None and not plan.targets:
+        if where.ids and plan.order.action != "label":
+            raise RetranslateError(f"No job of that id is {plan.order.state} now: see `retranslate trace`.")
+        receipt = Receipt("", plan.order.action, 0, 0, [], 0)
+    else:
+        confirm(plain(plan.summary), how.yes or where is None)
+        receipt = sending.wait(ledger, sending.send(ledger, plan, how.operator), how.wait_s)
+    if how.as_json:
+        print_json(msgspec.to_builtins(receipt) | {"characters": plan.characters, "cost": plan.cost})
+    else:
+        report(receipt, "partition" if where is None else "job")
+    if receipt.refused:
+        sys.exit(1)
+
+
+def report(receipt: Receipt, noun: str) -> None:
+    if not receipt.sent:
+        click.echo("Nothing to do.")
+    elif receipt.unanswered < receipt.sent:
+        click.echo(f"Applied to {counted(receipt.applied, noun)}; {len(receipt.refused):,} refused.")
+    for refusal in receipt.refused[:_SHOWN_REFUSALS]:
+        click.echo(plain(f"  {refusal.id or refusal.job_key or noun}: {refusal.why}"))
+    if len(receipt.refused) > _SHOWN_REFUSALS:
+        click.echo(f"  and {len(receipt.refused) - _SHOWN_REFUSALS:,} more, each on the audit")
+    if receipt.unanswered:
+        click.echo(
+            f"No worker has taken it up yet for {counted(receipt.unanswered, noun)}. "
+            "It waits in Kafka and is carried out when one does: there is no need to send it again."
+        )
+
+
+@click.group()
+def ledger() -> None:
+    """Rebuild or prune the SQL ledger."""
+
+
+@ledger.command()
+@yes_option
+@json_option
+def rebuild(yes: bool, as_json: bool) -> None:
+    """Empty the ledger and fill it again from Kafka. No job is changed."""
+    with Ledger(settings()) as opened, _progress() as progress:
+        confirm(f"Rebuild the ledger at {opened.name}. Timelines and totals that Kafka no longer has are lost.", yes)
+        opened.rebuild(progress)
+        with opened.read() as connection:
+            jobs = sum(counts(connection, "status").values())
+    print_json({"jobs": jobs}) if as_json else click.echo(f"Rebuilt, with {counted(jobs, 'job')}.")
+
+
+@ledger.command()
+@json_option
+def prune(as_json: bool) -> None:
+    """Delete the jobs that finished more than ledger.keep ago. `run --role ledger` does this by itself."""
+    with current_ledger() as opened:
+        total = last = pruning.prune(opened, now_ms())
+        while last == pruning.BATCH:
+            total += (last := pruning.prune(opened, now_ms()))
+    print_json({"pruned": total}) if as_json else click.echo(f"Pruned {counted(total, 'job')}.")

@@ -1,0 +1,51 @@
+import sys
+
+import click
+import msgspec
+
+from streams.cli.ledger import Acting, acting, current_ledger, report
+from streams.cli.options import confirm
+from streams.cli.output import print_json, print_table
+from streams.ledger import documents
+from streams.ledger.wording import counted, when
+from streams.operations import purge as purging
+
+
+@click.command()
+@click.option("--tenant", metavar="NAME", help="Every job of this tenant; with --id, only those.")
+@click.option("--id", "ids", multiple=True, metavar="ID", help="A business id or a job key; may be repeated.")
+@acting
+def purge(tenant: str | None, ids: tuple[str, ...], how: Acting) -> None:
+    """Erase a tenant's or a job's text, keeping the keys that stop a second charge.
+
+    Exits 1 unless every job was reached.
+    """
+    with current_ledger() as ledger:
+        planned = purging.plan(ledger, tenant, ids)
+        confirm(planned.plan.summary, how.yes)
+        done = purging.run(ledger, planned, how.operator, how.wait_s)
+    if how.as_json:
+        document = msgspec.to_builtins(done)
+        for copy in document["copies"]:
+            copy["until"] = documents.time(copy.pop("until_ms"))
+        print_json(document)
+    else:
+        _print(done)
+    if done.table.unanswered or done.on_the_way:
+        sys.exit(1)
+
+
+def _print(done: purging.Purged) -> None:
+    click.echo("Dedupe table: ", nl=False)
+    report(done.table, "job")
+    click.echo(
+        f"Erased: {counted(done.ledger_entries, 'job')} in the ledger, {counted(done.artifacts, 'translated document')}"
+        f" and {counted(done.snapshot_rows, 'row')} of import snapshots."
+    )
+    if done.on_the_way:
+        click.echo(
+            f"Still in a tier, and out of reach: {counted(done.on_the_way, 'job')}. Purge again when they are due."
+        )
+    click.echo("\nKafka may still hold a copy:")
+    rows = [(copy.topic, copy.holds, when(copy.until_ms) or "someone deletes it") for copy in done.copies]
+    print_table(["Topic", "Of", "Until (UTC)"], rows)

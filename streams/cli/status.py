@@ -1,0 +1,70 @@
+import click
+import msgspec
+
+from streams.cli.ledger import catch_up, stale_option
+from streams.cli.output import json_option, plain, print_json, print_table, settings
+from streams.ledger import documents
+from streams.ledger.ledger import Ledger
+from streams.ledger.overview import Overview, Provider, overview
+from streams.ledger.wording import counted, duration, priced, when
+
+
+@click.command()
+@stale_option
+@json_option
+def status(stale_ok: bool, as_json: bool) -> None:
+    """Show jobs by state, what waits in each tier, the providers, the spend and the top errors."""
+    with Ledger(settings()) as ledger:
+        freshness = catch_up(ledger, stale_ok)
+        now = overview(ledger)
+    if not as_json:
+        _print(now)
+        return
+    document = msgspec.to_builtins(now)
+    document["oldest_overdue"] = now.oldest_overdue and documents.brief(now.oldest_overdue)
+    for provider in document["providers"]:
+        provider["since"] = documents.time(provider.pop("since_ms"))
+    print_json(document | {"stale": freshness.stale, "as_of": documents.time(freshness.as_of_ms)})
+
+
+def _print(now: Overview) -> None:
+    _section("Jobs", [_listed(now.jobs)])
+    _section("Dead letters", [_listed(now.dead_letters)] if now.dead_letters else [])
+    tiers = [
+        (t.name, f"{t.jobs:,}", f"{t.overdue:,}", duration(t.overdue_s * 1000) if t.overdue else "") for t in now.tiers
+    ]
+    print_table(["Tier", "Unfinished", "Overdue", "By up to"], tiers)
+    if oldest := now.oldest_overdue:
+        click.echo(plain(f"Overdue longest: {oldest.id or oldest.job_key}"))
+    click.echo()
+    _section("Providers", [_provider(provider) for provider in now.providers])
+    spend = []
+    for each in now.spend:
+        spend.append(f"{each.provider}: {priced(each.characters, each.cost)}")
+        if unsure := each.possibly_billed_characters:
+            spend[-1] += f"; possibly billed besides: {priced(unsure, each.possibly_billed_cost)}"
+    _section("Spend", spend)
+    _section("Top errors of the last 24 hours", [f"{count:,} × {code}" for code, count in now.top_errors.items()])
+    if gaps := now.events.get("gap"):
+        _section("Lost", [f"Retention deleted unread records {counted(gaps, 'time')}: run `retranslate reconcile`."])
+
+
+def _section(title: str, lines: list[str]) -> None:
+    if lines:
+        click.secho(title, bold=True)
+        click.echo("".join(f"  {plain(line)}\n" for line in lines))
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+
+def _provider(provider: Provider) -> str:
+    parts = [
+        f"{provider.name}: {provider.state}",
+        provider.operator and f" by {provider.operator}",
+        provider.error_code and f" on {provider.error_code}",
+        provider.since_ms and f" since {when(provider.since_ms)} UTC",
+        provider.why and f". {provider.why}",
+    ]
+    return "".join(str(part) for part in parts if part)

@@ -1,0 +1,51 @@
+import click
+
+from streams.cli.ledger import current_ledger, stale_option
+from streams.cli.output import json_option, plain, print_json
+from streams.errors import RetranslateError
+from streams.ledger import documents, jobs
+from streams.ledger.story import Story, story
+from streams.ledger.wording import when
+
+
+@click.command()
+@click.argument("id")
+@click.option("--tenant", metavar="NAME", help="Only this tenant's job of that id.")
+@stale_option
+@json_option
+def trace(id: str, tenant: str | None, stale_ok: bool, as_json: bool) -> None:
+    """Tell the story of the job with this business id or job key. An id may name several, one for each language."""
+    with current_ledger(stale_ok) as ledger:
+        stories = [story(ledger, entry) for entry in jobs.find(ledger, id, tenant)]
+        if not stories:
+            raise RetranslateError(
+                f"The ledger has no job {plain(id)}: it has not been classified yet, "
+                f"or it finished more than {ledger.options.keep.text} ago."
+            )
+    if as_json:
+        print_json([documents.told(each) for each in stories])
+        return
+    for each in stories:
+        print_heading(each)
+        print_timeline(each)
+
+
+def print_heading(told: Story) -> None:
+    entry = told.entry
+    languages = entry.language_to and f"{entry.language_from or 'auto'} to {entry.language_to}"
+    about = [entry.id or "(no id)", entry.tenant and f"tenant {entry.tenant}", languages, entry.status]
+    click.secho(plain(", ".join(filter(None, about))), bold=True)
+    click.echo(f"  key {plain(entry.job_key)}\n  {plain(told.standing)}")
+    if entry.error_message and entry.status == "dlq":
+        click.echo(f"  {plain(entry.error_message)}")
+
+
+def print_timeline(told: Story) -> None:
+    click.echo("\n  Time (UTC)           Round" if told.timeline else "\n  Kafka no longer has its events.")
+    for line in told.timeline:
+        event = line.event
+        click.echo(plain(f"  {when(line.at_ms)}  {event.round or '':<5}  {line.words}"))
+        if event.kind == "attempt":
+            how = {"model": event.model, "parameters": event.parameters, "retranslate": event.product_version}
+            click.secho(" " * 30 + plain(", ".join(f"{k} {v}" for k, v in how.items() if v)), dim=True)
+    click.echo()

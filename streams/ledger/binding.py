@@ -1,0 +1,135 @@
+"""Tying a ledger to one pipeline's topics, and noticing when it has missed something of them."""
+
+import uuid
+from dataclasses import dataclass
+
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
+from sqlalchemy import Connection
+
+from streams.config.settings import Settings
+from streams.core.events import OUTCOMES
+from streams.errors import ConfigError
+from streams.kafka.clients import REQUEST_TIMEOUT_S
+from streams.kafka.reading import Place
+from streams.ledger import tables
+from streams.ledger.database import Database, upsert
+from streams.ledger.seeding import Changelog, seed_from_table
+from streams.monitoring.logs import log
+
+_WAY_OUT = "give this pipeline another ledger.url, or run `retranslate ledger rebuild` to start that one afresh."
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The outcome topics as they are now."""
+
+    ids: dict[str, str]
+    starts: dict[Place, int]
+    ends: dict[Place, int]  # of what is committed
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where a ledger is. It holds only while the generation stays the same."""
+
+    generation: str
+    prefix: str
+    ids: dict[str, str]
+    offsets: dict[Place, int]
+    seeded: dict[Place, int]
+
+
+def survey(settings: Settings, admin: AdminClient) -> Survey:
+    names = [settings.topics.name(topic) for topic in OUTCOMES]
+    futures, topics = admin.describe_topics(TopicCollection(names), request_timeout=REQUEST_TIMEOUT_S), {}
+    for name, future in futures.items():
+        try:
+            topics[name] = future.result()
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
+                raise
+            raise ConfigError(f"The topic {name} is missing: run `retranslate setup`.") from None
+    places = [(name, partition.id) for name, topic in topics.items() for partition in topic.partitions]
+
+    def offsets(spec: OffsetSpec) -> dict[Place, int]:
+        asked = {TopicPartition(*place): spec for place in places}
+        answers = admin.list_offsets(
+            asked, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=REQUEST_TIMEOUT_S
+        )
+        return {(at.topic, at.partition): answer.result().offset for at, answer in answers.items()}
+
+    ids = {name: str(topic.topic_id) for name, topic in topics.items()}
+    return Survey(ids, offsets(OffsetSpec.earliest()), offsets(OffsetSpec.latest()))  # type: ignore[no-untyped-call]
+
+
+def position_of(connection: Connection) -> Position | None:
+    owner = connection.execute(tables.pipeline.select()).first()
+    if owner is None:
+        return None
+    rows = connection.execute(tables.positions.select()).all()
+    return Position(
+        owner.generation,
+        owner.prefix,
+        {row.topic: row.topic_id for row in rows},
+        {(row.topic, row.partition): row.next_offset for row in rows},
+        {(row.topic, row.partition): row.seeded_offset for row in rows},
+    )
+
+
+def require_prefix(database: Database, position: Position | None) -> None:
+    if position and position.prefix != database.settings.topics.prefix:
+        raise ConfigError(f"The ledger at {database.name} belongs to the prefix {position.prefix!r}: {_WAY_OUT}")
+
+
+def bind(database: Database, admin: AdminClient, *, afresh: bool = False) -> tuple[Position, Survey]:
+    """Where to read on from. A ledger that is new, or that retention has passed, is first seeded from the table."""
+    if not afresh:
+        with database.read() as connection:
+            position = position_of(connection)
+        topics = survey(database.settings, admin)
+        if position and _is_ours(database, position, topics) and _has_no_gap(position, topics):
+            return position, topics
+    with database.write() as connection:
+        # Asked again under the lock: no position is then past these ends, and another process may have done the work.
+        position, topics = None if afresh else position_of(connection), survey(database.settings, admin)
+        if position and not _is_ours(database, position, topics):
+            log.warning("the topics are not those of the ledger; rebuilding it")
+            position = None
+        if position is None or not _has_no_gap(position, topics):
+            position = _seed(connection, database.settings, admin, position, topics)
+    return position, topics
+
+
+def _is_ours(database: Database, position: Position, topics: Survey) -> bool:
+    """The default file is a cache, and starts afresh. A ledger that someone has named may be their only history."""
+    require_prefix(database, position)
+    if position.ids != topics.ids and database.options.url:
+        raise ConfigError(f"The ledger at {database.name} is of another cluster, or of deleted topics: {_WAY_OUT}")
+    return position.ids == topics.ids
+
+
+def _has_no_gap(position: Position, topics: Survey) -> bool:
+    return all(position.offsets.get(place, -1) >= start for place, start in topics.starts.items())
+
+
+def _seed(
+    connection: Connection, settings: Settings, admin: AdminClient, position: Position | None, topics: Survey
+) -> Position:
+    if position is None:
+        for table in tables.metadata.sorted_tables:
+            connection.execute(table.delete())
+    seed_from_table(connection, settings, Changelog(settings, admin))
+    reached = position.offsets if position else {}
+    offsets = {place: max(start, reached.get(place, 0)) for place, start in topics.starts.items()}
+    seeded = Position(uuid.uuid4().hex, settings.topics.prefix, topics.ids, offsets, topics.ends)
+    connection.execute(tables.pipeline.delete())
+    connection.execute(tables.pipeline.insert().values(generation=seeded.generation, prefix=seeded.prefix))
+    save_offsets(connection, seeded, offsets)
+    return seeded
+
+
+def save_offsets(connection: Connection, position: Position, offsets: dict[Place, int]) -> None:
+    names = tables.positions.c.keys()
+    rows = [(*place, position.ids[place[0]], offset, position.seeded[place]) for place, offset in offsets.items()]
+    upsert(connection, tables.positions, [dict(zip(names, row, strict=True)) for row in rows])

@@ -1,0 +1,154 @@
+"""The connection: a private SQLite file or PostgreSQL, at the current schema, with one writer at a time."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from itertools import islice
+from pathlib import Path
+from time import monotonic, sleep
+from typing import Any, Self, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, inspect, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from streams.config.ledger import LedgerSettings
+from streams.config.settings import Settings
+from streams.errors import ConfigError, RetranslateError
+from streams.ledger.tables import REVISION, VERSION_TABLE
+
+T = TypeVar("T")
+
+_LOCK_WAIT_S = 300  # another process may be rebuilding
+_POSTGRES_LOCK = int.from_bytes(b"ledger")
+
+
+class Database:
+    """May be shared between threads. Whatever goes wrong in the database is raised as a RetranslateError."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.options = settings.ledger or LedgerSettings()
+        url = _url(settings, self.options)
+        self.is_sqlite = url.drivername == "sqlite"
+        self.name = str(url.database) if self.is_sqlite else f"{url.host or 'localhost'}/{url.database}"
+        self._engine = _sqlite(url) if self.is_sqlite else _postgres(url)
+        with self.read() as connection:
+            current = _revision(connection) == REVISION
+        if not current:
+            from streams.ledger.migrations import upgrade  # Alembic takes longer to import than `status` to run
+
+            with self.write() as connection:
+                upgrade(connection, _revision(connection))
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A snapshot, which no writer waits for."""
+        with self._transaction("BEGIN", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ") as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction, which begins once every other writer, in any process, has ended."""
+        with self._transaction("BEGIN IMMEDIATE", f"SELECT pg_advisory_xact_lock({_POSTGRES_LOCK})") as connection:
+            yield connection
+
+    def drop_old_pages(self) -> None:
+        """SQLite's write-ahead log holds rows as they were. PostgreSQL's own vacuum sees to its copies."""
+        with self._transaction("PRAGMA wal_checkpoint(TRUNCATE)", "SELECT 1"):
+            pass
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _transaction(self, on_sqlite: str, on_postgres: str) -> Iterator[Connection]:
+        try:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql(on_sqlite if self.is_sqlite else on_postgres).close()
+                yield connection
+        except DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0].rstrip(".")  # further lines may quote a row
+            raise RetranslateError(f"Cannot use the ledger at {self.name}: {cause}.") from None
+
+
+def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], *, add: str | None = None) -> None:
+    """Insert rows, or replace those that exist; with `add`, add to that column instead."""
+    if not rows:
+        return
+    insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
+    changes = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+    if add:
+        changes[add] += table.c[add]
+    connection.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes), rows)
+
+
+def chunks(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
+    """Few enough for the parameters of one statement."""
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return None
+    return connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
+
+
+def _url(settings: Settings, options: LedgerSettings) -> URL:
+    if options.url is None:
+        return URL.create("sqlite", database=str(settings.state_dir() / "ledger.db"))
+    try:
+        return make_url(options.url)
+    except (ArgumentError, ValueError):
+        raise ConfigError("Invalid configuration at ledger: url is not a database's address.") from None
+
+
+def _sqlite(url: URL) -> Engine:
+    path = Path(url.database or "").expanduser()
+    try:
+        # It holds users' text. SQLite gives its side files the same mode.
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch(mode=0o600)
+    except OSError as error:
+        raise ConfigError(f"Cannot create the ledger at {path}: {error.strerror}.") from None
+    arguments = {"timeout": _LOCK_WAIT_S, "isolation_level": None}  # the driver would begin too late, or not at all
+    engine = create_engine(url.set(database=str(path)), connect_args=arguments, hide_parameters=True)
+    event.listen(engine, "connect", _prepare_sqlite)
+    return engine
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    deadline = monotonic() + 10
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL").close()
+            break
+        except sqlite3.OperationalError as error:
+            # Two processes that create the file at once are refused here without the usual wait.
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or monotonic() > deadline:
+                raise
+            sleep(0.01)
+    # A power cut may lose the last commits, but their positions with them. What a purge frees is overwritten.
+    connection.executescript(
+        "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -65536;"
+        "PRAGMA mmap_size = 2147418112; PRAGMA journal_size_limit = 67108864;"
+    )
+    connection.create_function("casefold", 1, lambda text: text and text.casefold(), deterministic=True)
+
+
+def _postgres(url: URL) -> Engine:
+    url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **url.query})
+    try:
+        # A prepared statement would keep the plan that it got while the tables were nearly empty.
+        return create_engine(url, connect_args={"prepare_threshold": None}, pool_pre_ping=True, hide_parameters=True)
+    except ImportError:
+        raise ConfigError("A PostgreSQL ledger needs its driver: pip install 'retranslate[postgres]'.") from None

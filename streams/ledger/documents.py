@@ -1,0 +1,47 @@
+"""Entries and stories as JSON documents: what `--json` prints. Times are RFC 3339."""
+
+import json
+from typing import Any
+
+import msgspec
+
+from streams.ledger.records import Entry, time_of
+from streams.ledger.story import Story
+
+_BRIEF = (
+    *("id", "job_key", "status", "reason", "tenant", "version", "round", "provider", "language_from", "language_to"),
+    *("failure_class", "error_code", "error_message", "attempts", "characters", "labels", "import_id", "purged"),
+)
+_MORE = (
+    *("format", "priority", "tier", "calls", "reported_code", "resolved_by", "note"),
+    *("source_text", "translated_text", "document_uri", "artifact_uri"),
+)
+
+
+def time(ms: int | None) -> str | None:
+    return None if ms is None else time_of(ms).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def brief(entry: Entry) -> dict[str, Any]:
+    """Needs no more than `jobs.previews` gives."""
+    return {name: getattr(entry, name) for name in _BRIEF} | {"since": time(entry.changed_ms)}
+
+
+def full(entry: Entry) -> dict[str, Any]:
+    return (
+        brief(entry)
+        | {name: getattr(entry, name) for name in _MORE}
+        | {
+            "metadata": entry.metadata and json.loads(entry.metadata),
+            "cost": entry.success_cost if entry.calls_cost is None else entry.calls_cost,
+            "first_seen_at": time(entry.first_seen_ms),
+            "due_at": time(entry.due_ms),
+            "first_success_at": time(entry.first_success_ms),
+        }
+    )
+
+
+def told(story: Story) -> dict[str, Any]:
+    timeline = [msgspec.to_builtins(line.event) | {"words": line.words} for line in story.timeline]
+    letter = msgspec.to_builtins(story.letter)
+    return full(story.entry) | {"standing": story.standing, "dead_letter": letter, "timeline": timeline}

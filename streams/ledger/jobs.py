@@ -1,0 +1,88 @@
+"""Finding jobs: by key, by id, or by a filter."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Select, func, literal, null, or_, select
+
+from streams.core.keys import language
+from streams.errors import ConfigError
+from streams.ledger.database import Database, chunks
+from streams.ledger.entries import entry_of
+from streams.ledger.filters import JobFilter, Status
+from streams.ledger.records import Entry
+from streams.ledger.tables import jobs
+
+MAX_FILTER_VALUES, MAX_SEARCH_CHARS = 10_000, 1000
+PREVIEW_CHARS = 200
+
+
+class Known(Struct, frozen=True, gc=False):
+    status: Status
+    reason: str | None  # while it is dead
+    round: int
+
+
+def known(ledger: Database, keys: Iterable[str]) -> dict[str, Known]:
+    """Those of the keys that the ledger has. The dedupe table may remember a finished job that it has pruned."""
+    query = select(jobs.c.job_key, jobs.c.status, jobs.c.reason, jobs.c.round)
+    with ledger.read() as connection:
+        return {
+            key: Known(status, reason if status == "dlq" else None, round_)
+            for chunk in chunks(keys)
+            for key, status, reason, round_ in connection.execute(query.where(jobs.c.job_key.in_(chunk)))
+        }
+
+
+def find(ledger: Database, id_or_key: str, tenant: str | None = None, limit: int = 100) -> list[Entry]:
+    """One id names several jobs where it went to several languages, or its text was changed. Newest first."""
+    query = jobs.select().where(*conditions(ledger, JobFilter(ids=(id_or_key,), tenant=tenant)))
+    with ledger.read() as connection:
+        rows = connection.execute(query.order_by(jobs.c.changed_ms.desc(), jobs.c.job_key).limit(limit))
+        return [entry_of(row) for row in rows]
+
+
+def previews() -> Select[Any]:
+    """Entries for a list: the start of each source text, and no translation, metadata or letter."""
+    short: dict[str, Any] = dict.fromkeys(("translated_text", "metadata", "letter"), null())
+    short["source_text"] = func.substr(jobs.c.source_text, 1, PREVIEW_CHARS)
+    return select(*(short.get(column.name, column).label(column.name) for column in jobs.c))
+
+
+def conditions(ledger: Database, where: JobFilter, status: Status | None = None) -> list[ColumnElement[bool]]:
+    if max(len(where.ids), len(where.reasons), len(where.error_codes)) > MAX_FILTER_VALUES:
+        raise ConfigError(f"A filter can name at most {MAX_FILTER_VALUES:,} values.")
+    found: list[ColumnElement[bool]] = []
+    if where.ids:
+        found.append(or_(jobs.c.job_key.in_(where.ids), jobs.c.id.in_(where.ids)))
+    if status:
+        # With ids, the status is hidden from the planner: SQLite would walk its index to save a sort.
+        found.append((jobs.c.status + "" if where.ids else jobs.c.status) == status)
+    for column, values in ((jobs.c.reason, where.reasons), (jobs.c.error_code, where.error_codes)):
+        if values:
+            found.append(func.coalesce(column, "").in_(values))
+    equal = {name: getattr(where, name) for name in ("tenant", "provider", "import_id")}
+    equal["language_to"] = where.language_to and language(where.language_to)
+    found += [func.coalesce(jobs.c[name], "") == value for name, value in equal.items() if value is not None]
+    if where.label is not None:  # LIKE would ignore the letter case on one database and not on the other
+        found.append(func.replace(jobs.c.labels, literal((where.label,), jobs.c.labels.type), "") != jobs.c.labels)
+    if where.since_ms is not None:
+        found.append(jobs.c.changed_ms >= where.since_ms)
+    if where.until_ms is not None:
+        found.append(jobs.c.changed_ms < where.until_ms)
+    if where.search:
+        found.append(_contains(ledger, where.search))
+    return found
+
+
+def _contains(ledger: Database, text: str) -> ColumnElement[bool]:
+    if len(text) > MAX_SEARCH_CHARS:
+        raise ConfigError(f"A search can have at most {MAX_SEARCH_CHARS:,} characters.")
+    columns = jobs.c.id, jobs.c.source_text, jobs.c.error_message
+    if not ledger.is_sqlite:
+        return or_(*(column.icontains(text, autoescape=True) for column in columns))
+    if text.upper() != text.lower() and not text.isascii():  # SQLite's LIKE knows the cases of ASCII alone
+        folded = (func.casefold(column, type_=column.type) for column in columns)
+        return or_(*(column.contains(text.casefold(), autoescape=True) for column in folded))
+    return or_(*(column.contains(text, autoescape=True) for column in columns))

@@ -1,0 +1,117 @@
+"""The ledger of one pipeline: its database, and the ways to bring it up to date."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from time import monotonic
+
+from confluent_kafka import KafkaException
+from confluent_kafka.admin import AdminClient
+from msgspec import Struct
+from sqlalchemy import select
+
+from streams.clock import now_ms
+from streams.errors import ConfigError, RetranslateError
+from streams.kafka import clients
+from streams.ledger import binding, pruning
+from streams.ledger.database import Database
+from streams.ledger.projector import Projector
+from streams.ledger.tables import pipeline
+from streams.monitoring.logs import log
+
+_LOOK_EVERY_S, _PRUNE_EVERY_S, _RETRY_S = 2.0, 60.0, 2.0
+_STALE_AFTER_MS = 15_000
+
+Progress = Callable[[int], object]  # is told how many offsets are left
+
+
+class Freshness(Struct, frozen=True):
+    stale: bool
+    as_of_ms: int | None  # it has every outcome that was committed by then; none until it has once caught up
+    problem: str | None  # why this process could not read on
+
+
+class Ledger(Database):
+    """Opening one needs no Kafka. The reads are the functions of `overview`, `jobs`, `dead_letters` and `timeouts`."""
+
+    _problem: str | None = None
+
+    @cached_property
+    def admin(self) -> AdminClient:
+        return clients.admin(self.settings)
+
+    @contextmanager
+    def projector(self, *, afresh: bool = False) -> Iterator[Projector]:
+        try:
+            with closing(Projector(self, self.admin, afresh=afresh)) as projector:
+                yield projector
+        except KafkaException as error:
+            raise RetranslateError(f"Cannot read the outcomes from Kafka: {clients.sentence(error)}.") from None
+
+    def catch_up(self, *, stale_ok: bool = False, progress: Progress | None = None) -> Freshness:
+        """Project every outcome that is committed by now. With `stale_ok`, a failure to is reported, not raised."""
+        try:
+            self._read_to_end(afresh=False, progress=progress)
+        except RetranslateError as error:
+            if not stale_ok or isinstance(error, ConfigError):
+                raise
+            self._problem = str(error)
+            with self.read() as connection:
+                binding.require_prefix(self, binding.position_of(connection))
+        freshness = self.freshness()
+        return Freshness(self._problem is not None, freshness.as_of_ms, self._problem)
+
+    def rebuild(self, progress: Progress | None = None) -> None:
+        """Empty the ledger, whoever it belonged to, and fill it from the dedupe table and the outcome topics."""
+        self._read_to_end(afresh=True, progress=progress)
+        self.drop_old_pages()
+
+    def follow(self, stop: threading.Event) -> None:
+        """Keep it current and pruned until `stop` is set, through outages of Kafka or the database.
+
+        Raises only a ConfigError, which waiting does not cure.
+        """
+        while not stop.is_set():
+            try:
+                self._follow(stop)
+            except RetranslateError as error:
+                if str(error) != self._problem:
+                    log.warning("the ledger cannot be kept current", problem=str(error))
+                self._problem = str(error)
+                if isinstance(error, ConfigError):
+                    raise
+                stop.wait(_RETRY_S)
+
+    def freshness(self) -> Freshness:
+        """Asks only the database."""
+        with self.read() as connection:
+            as_of_ms = connection.scalar(select(pipeline.c.current_ms))
+        old = as_of_ms is None or now_ms() - as_of_ms > _STALE_AFTER_MS
+        return Freshness(old or self._problem is not None, as_of_ms, self._problem)
+
+    def _read_to_end(self, *, afresh: bool, progress: Progress | None) -> None:
+        with self.projector(afresh=afresh) as projector:
+            had_news = projector.behind
+            while projector.behind:
+                projector.step(0.2)
+                if progress:
+                    progress(projector.behind)
+        if had_news:  # where no role runs, this is all the pruning that there is
+            pruning.prune(self, now_ms())
+        self._problem = None
+
+    def _follow(self, stop: threading.Event) -> None:
+        with self.projector() as projector:
+            look_at, prune_at = monotonic() + _LOOK_EVERY_S, 0.0
+            self._problem = None
+            while not stop.is_set():
+                projector.step(0.2)
+                if projector.behind:
+                    continue
+                if monotonic() >= look_at:
+                    projector.look()
+                    look_at = monotonic() + _LOOK_EVERY_S
+                if monotonic() >= prune_at and pruning.prune(self, now_ms()) < pruning.BATCH:
+                    prune_at = monotonic() + _PRUNE_EVERY_S
+                stop.wait(0.05)  # lets a batch gather, and another writer have its turn

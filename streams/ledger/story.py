@@ -1,0 +1,52 @@
+"""One job in full: where it stands, its last dead letter and its timeline."""
+
+from base64 import b64decode
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import select
+
+from streams.clock import now_ms
+from streams.ledger import wording
+from streams.ledger.database import Database
+from streams.ledger.overview import provider_states
+from streams.ledger.records import Entry, Event, Letter, event_of
+from streams.ledger.tables import events
+
+MAX_TIMELINE = 1000
+
+# Of the events of one millisecond: a cause before what follows from it.
+_ORDER = {"scheduled": 0, "verdict": 0, "timeout-evidence": 2, "success": 3, "dlq": 3, "duplicate": 4}
+
+
+class Line(Struct, frozen=True):
+    at_ms: int
+    words: str
+    event: Event
+
+
+class Story(Struct, frozen=True):
+    entry: Entry
+    standing: str  # "Busy, next try at 14:05:00 UTC." or "Needs your attention: ..."
+    letter: Letter | None  # its last dead letter, unless it has succeeded since or was purged
+    original: str | None  # that letter's failure event, with what is not UTF-8 spelled out
+    timeline: list[Line]  # the last MAX_TIMELINE events, oldest first
+
+
+def story(ledger: Database, entry: Entry) -> Story:
+    """`entry` is one that `jobs.find` gave."""
+    query = select(events.c.at_ms, events.c.body).where(events.c.job_key == entry.job_key)
+    with ledger.read() as connection:
+        rows = connection.execute(query.order_by(events.c.at_ms.desc()).limit(MAX_TIMELINE)).all()
+    lines = [Line(at_ms, wording.happening(event := event_of(body)), event) for at_ms, body in rows]
+    lines.sort(key=lambda line: (line.at_ms, _ORDER.get(line.event.kind, 1), line.event.event_id))
+    letter = letter_of(entry)
+    value = letter and letter.original and letter.original.get("value")
+    stopped = next((p.state for p in provider_states(ledger) if p.name == entry.provider and p.state != "ok"), None)
+    standing = wording.standing(entry, now_ms(), letter.advice if letter else None, stopped)
+    original = b64decode(value).decode("utf-8", "backslashreplace") if value else None
+    return Story(entry, standing, letter, original, lines)
+
+
+def letter_of(entry: Entry) -> Letter | None:
+    return msgspec.json.decode(entry.letter, type=Letter) if entry.letter else None

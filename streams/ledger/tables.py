@@ -1,0 +1,134 @@
+"""The tables. A change here needs a migration in migrations/versions, and REVISION set to its name."""
+
+from typing import Any
+
+import msgspec
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    PrimaryKeyConstraint,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+from streams.core.events import printable
+from streams.ledger.records import Entry, ProviderFlag
+
+REVISION = "0001"
+VERSION_TABLE = "ledger_version"
+
+_MAX_INDEXED_CHARS = 600  # PostgreSQL refuses an index entry of more than about 2,700 bytes
+
+
+def storable(text: str) -> str:
+    """PostgreSQL refuses NUL and SQLite's functions stop at it, so it is kept as its symbol."""
+    return printable(text).replace("\0", "␀")
+
+
+class _Text(TypeDecorator[str]):
+    impl, cache_ok = Text, True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and storable(value)
+
+
+class _Indexed(TypeDecorator[str]):
+    impl, cache_ok = Text, True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and (storable(value) if value.isascii() else storable(value)[:_MAX_INDEXED_CHARS])
+
+
+class _Lines(TypeDecorator[tuple[str, ...]]):
+    """Each item between two line ends, so that one can be looked for as a substring."""
+
+    impl, cache_ok = Text, True
+
+    def process_bind_param(self, value: tuple[str, ...] | None, dialect: Dialect) -> str:
+        return storable("\n".join(["", *(item.replace("\n", " ") for item in value), ""])) if value else ""
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> tuple[str, ...]:
+        return tuple(value.split("\n")[1:-1]) if value else ()
+
+
+def _columns(record: type[msgspec.Struct], *indexed: str) -> list[Column[Any]]:
+    """A column for each field of the record, in its order."""
+    kinds = {int: BigInteger, int | None: BigInteger, float | None: Double, bool: Boolean, tuple[str, ...]: _Lines}
+    return [
+        Column(
+            field.name,
+            _Indexed if field.name in indexed else kinds.get(field.type, _Text),
+            nullable=field.default is None,
+        )
+        for field in msgspec.structs.fields(record)
+    ]
+
+
+def _only_with(name: str, *columns: Column[Any]) -> Index:
+    """An index of the few rows where its first column is set."""
+    return Index(name, *columns, sqlite_where=columns[0].is_not(None), postgresql_where=columns[0].is_not(None))
+
+
+metadata = MetaData()
+
+# At most one row. `generation` changes with each rebuild, which tells other projectors to start again.
+pipeline = Table(
+    "ledger_pipeline",
+    metadata,
+    Column("generation", Text, primary_key=True),
+    Column("prefix", Text, nullable=False),
+    Column("current_ms", BigInteger),
+)
+
+positions = Table(
+    "ledger_positions",
+    metadata,
+    Column("topic", Text, primary_key=True),
+    Column("partition", Integer, primary_key=True),
+    Column("topic_id", Text, nullable=False),
+    Column("next_offset", BigInteger, nullable=False),
+    Column("seeded_offset", BigInteger, nullable=False),  # what is before it was written before the table was read
+)
+
+jobs = Table("ledger_jobs", metadata, *_columns(Entry, "id", "tier"), PrimaryKeyConstraint("job_key"))
+Index("ledger_jobs_by_status", jobs.c.status, jobs.c.changed_ms, jobs.c.job_key)
+Index("ledger_jobs_by_id", jobs.c.id)
+_only_with("ledger_jobs_by_due_time", jobs.c.due_ms, jobs.c.tier)
+
+events = Table(
+    "ledger_events",
+    metadata,
+    Column("job_key", _Text, primary_key=True),  # empty if the event is about no known job
+    Column("event_id", _Text, primary_key=True),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("command_id", _Indexed),
+    Column("unsent_ms", BigInteger),  # set until the webhook has taken it
+    Column("urgency", Integer),  # with the stage: of a timeout
+    Column("stage", _Text),
+    Column("body", Text, nullable=False),
+)
+_only_with("ledger_events_by_command", events.c.command_id)
+_only_with("ledger_events_unsent", events.c.unsent_ms)
+_only_with("ledger_events_timeouts", events.c.urgency, events.c.at_ms, events.c.stage)
+
+providers = Table(
+    "ledger_providers", metadata, *_columns(ProviderFlag, "provider"), PrimaryKeyConstraint("provider", "partition")
+)
+
+# Sums that are kept as events arrive, so that no overview has to count rows.
+tallies = Table(
+    "ledger_tallies",
+    metadata,
+    Column("span_ms", BigInteger, primary_key=True),  # a minute, an hour, or 0 for no bound in time
+    Column("metric", Text, primary_key=True),
+    Column("start_ms", BigInteger, primary_key=True),
+    Column("key", _Indexed, primary_key=True),
+    Column("value", Double, nullable=False),
+)

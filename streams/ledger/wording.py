@@ -1,0 +1,130 @@
+"""Entries and events in plain words, for people who need not know Kafka. Times are UTC."""
+
+from collections.abc import Callable
+from typing import cast
+
+from streams.core.events import ADVICE
+from streams.core.job import Reason
+from streams.ledger.records import Entry, Event, ms_of, time_of
+
+_DONE = {
+    "redrive": "sent it to be translated again",
+    "resolve": "resolved it with a translation",
+    "discard": "discarded it",
+    "label": "set its labels",
+    "withdraw": "withdrew its translation",
+    "purge": "erased its text",
+}
+
+
+def when(ms: int | None) -> str:
+    return "" if ms is None else f"{time_of(ms):%Y-%m-%d %H:%M:%S}"
+
+
+def duration(ms: float) -> str:
+    seconds = max(0, ms) / 1000
+    for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def priced(characters: int, cost: float | None) -> str:
+    """A price is in the currency of `price_per_million_chars`, which the configuration does not name."""
+    if cost is None:
+        return counted(characters, "character")
+    return f"{counted(characters, 'character')}, costing {cost:,.{2 if cost >= 1 else 4}f}"
+
+
+def advice(reason: str | None) -> str:
+    return ADVICE.get(cast("Reason", reason), "See its dead letter.")
+
+
+def standing(entry: Entry, now_ms: int, letter_advice: str | None = None, stopped: str | None = None) -> str:
+    """Where a job stands. `stopped` is "paused" or "held" if its provider is."""
+    if entry.status == "success":
+        return f"Resolved by {entry.resolved_by}." if entry.resolved_by else "Translated."
+    if entry.status == "discarded":
+        return f"Discarded: {entry.note}" if entry.note else "Discarded."
+    if entry.status == "dlq":
+        return f"Needs your attention: {letter_advice or advice(entry.reason)}"
+    if stopped:
+        return f"Waiting: the provider {entry.provider} is {stopped}."
+    due_ms = entry.due_ms or now_ms
+    if due_ms <= now_ms:
+        return f"Busy, its next try has been due for {duration(now_ms - due_ms)}."
+    day = "" if time_of(due_ms).date() == time_of(now_ms).date() else "%Y-%m-%d "
+    return f"Busy, next try at {time_of(due_ms).strftime(day + '%H:%M:%S')} UTC."
+
+
+def happening(event: Event) -> str:
+    words = _WORDS.get(event.kind)
+    return " ".join(filter(None, words(event) if words else [event.detail or f"{event.kind.capitalize()}."]))
+
+
+def _error(event: Event) -> str:
+    kind = f" ({event.failure_class})" if event.failure_class else ""
+    return f"{event.error_code or 'no error code'}{kind}"
+
+
+def _next_try(event: Event) -> str | None:
+    tier = f", through {event.tier}" if event.tier else ""
+    return f"Next try at {when(ms_of(event.due_at))}{tier}." if event.due_at else None
+
+
+def _classified(event: Event) -> list[str | None]:
+    return [f"Reported as failed with {_error(event)}.", event.detail, _next_try(event)]
+
+
+def _attempt(event: Event) -> list[str | None]:
+    took = f" after {event.elapsed_s:.2f} s" if event.elapsed_s else ""
+    call = f"Attempt {event.attempt} on {event.provider}"
+    if not event.failure_class:
+        return [f"{call} was answered{took}: {priced(event.characters or 0, event.cost)}.", event.detail]
+    return [
+        f"{call} failed{took} with {_error(event)}.",
+        "It may have been billed." if event.possibly_billed else None,
+        None if event.spent else "It does not count against the job.",
+        _next_try(event),
+    ]
+
+
+def _timeout(event: Event) -> list[str | None]:
+    stopped = "The work was stopped." if event.stop_confirmed else "The work is not confirmed to have stopped."
+    return [f"Attempt {event.attempt} ran out of its {event.deadline_s or 0:g} s in the stage {event.stage}.", stopped]
+
+
+def _success(event: Event) -> list[str | None]:
+    repaired = f"Repaired first: {', '.join(event.repairs)}." if event.repairs else None
+    return [f"Translated by {event.operator or event.provider}.", repaired]
+
+
+def _dead_letter(event: Event) -> list[str | None]:
+    return [f"Became a dead letter: {event.reason}{f', with {_error(event)}' if event.error_code else ''}."]
+
+
+def _command(event: Event) -> list[str | None]:
+    assert event.command
+    action = event.command.action
+    if not event.command.applied:
+        return [f"The {action} by {event.operator} was refused.", event.detail]
+    labels = f": {', '.join(event.command.labels) or 'none'}" if action == "label" else ""
+    return [f"{event.operator} {_DONE.get(action, action)}{labels}.", event.detail and f"Reason: {event.detail}"]
+
+
+_WORDS: dict[str, Callable[[Event], list[str | None]]] = {
+    "scheduled": _classified,
+    "verdict": _classified,
+    "attempt": _attempt,
+    "timeout-evidence": _timeout,
+    "success": _success,
+    "dlq": _dead_letter,
+    "command": _command,
+    "duplicate": lambda _: ["Reported again. That is a duplicate, and costs nothing."],
+    "discarded": lambda event: ["Discarded by a rule.", event.detail and f"Reason: {event.detail}"],
+    "interrupted": lambda event: [f"A worker stopped during attempt {event.attempt}. It may have been billed."],
+}

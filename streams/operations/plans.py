@@ -1,0 +1,194 @@
+"""What a command would do, and cost. A plan fixes its jobs: one that matches later, or dies again, is left alone."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, select
+
+from streams.config.settings import Settings
+from streams.core import keys
+from streams.core.intake.validate import LANGUAGE_TAG
+from streams.core.job import Action, Command
+from streams.errors import ConfigError
+from streams.ledger.database import Database
+from streams.ledger.filters import JobFilter
+from streams.ledger.jobs import conditions
+from streams.ledger.tables import jobs
+from streams.ledger.wording import counted, duration, priced
+
+MAX_NOTE_CHARS, MAX_LABELS = 1000, 20
+_LABEL = re.compile(r"[^\s,](?:[^,]{0,48}[^\s,])?")
+
+
+class Target(Struct, frozen=True, gc=False):
+    job_key: str
+    id: str | None = None
+    round: int | None = None  # the command is refused if the job has moved on from it
+    provider: str | None = None
+    characters: int = 0
+    reason: str | None = None
+    labels: tuple[str, ...] = ()  # as they will be, in a plan that labels
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    order: Command  # as every target gets it, less its id, its operator and the target's own fields
+    targets: list[Target]  # none for a pause or a resume
+    summary: str  # for a person who is about to confirm
+    characters: int = 0  # the most that it sends to be translated, if each job needs one call
+    cost: float | None = None  # none unless every provider in it has a price
+    rate: float | None = None  # jobs a second
+
+
+class Correction(Struct, frozen=True, kw_only=True):
+    """What a redrive changes."""
+
+    text: str | None = None
+    language_from: str | None = None
+    language_to: str | None = None
+    provider: str | None = None
+    fresh_key: bool = False
+
+
+def redrive(
+    ledger: Database,
+    where: JobFilter,
+    correction: Correction | None = None,
+    *,
+    limit: int | None = None,
+    rate: float | None = None,
+    note: str = "",
+) -> Plan:
+    """With a limit, the oldest dead letters go first."""
+    settings, fix = ledger.settings, correction or Correction()
+    if fix.provider is not None:
+        _require_provider(settings, fix.provider)
+    for tag, may_be_auto in ((fix.language_from, True), (fix.language_to, False)):
+        if tag is not None and not LANGUAGE_TAG.fullmatch(keys.language(tag) or ("auto" if may_be_auto else "")):
+            raise ConfigError(f"{tag!r} is not a language tag such as es or pt-BR.")
+    targets = _dead(ledger, where, limit)
+    if fix.text is not None:
+        _require_one(targets, "A corrected text", fix.text)
+        targets = [replace(target, characters=len(fix.text)) for target in targets]
+    if rate is not None and not (0 < rate < math.inf and len(targets) / rate < settings.retry.max_age / 2):
+        raise ConfigError("The rate must be above zero, and high enough to start every job in half of retry.max_age.")
+    characters, cost = _price(settings, targets, fix.provider)
+    notes = [f"Redrive {_described(targets)}: {priced(characters, cost)}."]
+    if unsized := sum(not target.characters for target in targets):
+        notes.append(f"That leaves out {counted(unsized, 'job')} of unknown size: documents, or events with no text.")
+    if fix.fresh_key:
+        notes.append("Under fresh keys, what was paid for before is paid again.")
+    if rate:
+        notes.append(f"At {rate:g} a second, the last starts in {duration(1000 * len(targets) / rate)}.")
+    changes = {name: getattr(fix, name) for name in fix.__struct_fields__}
+    order = replace(order_for("redrive", note, "dead"), **changes)
+    return Plan(order=order, targets=targets, summary=" ".join(notes), characters=characters, cost=cost, rate=rate)
+
+
+def resolve(ledger: Database, where: JobFilter, translation: str, note: str = "") -> Plan:
+    targets = _dead(ledger, where)
+    _require_one(targets, "A translation", translation)
+    summary = f"Resolve {_described(targets)}: your {counted(len(translation), 'character')} become its success."
+    return Plan(order=replace(order_for("resolve", note, "dead"), text=translation), targets=targets, summary=summary)
+
+
+def discard(ledger: Database, where: JobFilter, why: str, *, limit: int | None = None) -> Plan:
+    if not why.strip():
+        raise ConfigError("Say why these are discarded: the reason goes on the audit.")
+    targets = _dead(ledger, where, limit)
+    summary = f"Discard {_described(targets)}. That is final: no redrive or replay translates a discarded job."
+    return Plan(order=order_for("discard", why, "dead"), targets=targets, summary=summary)
+
+
+def label(ledger: Database, where: JobFilter, add: Sequence[str] = (), remove: Collection[str] = ()) -> Plan:
+    """Leaves out the dead letters that it would not change."""
+    if not add and not remove:
+        raise ConfigError("Name a label to add, or one to remove.")
+    if bad := [name for name in add if not (_LABEL.fullmatch(name) and name.isprintable())]:
+        raise ConfigError(f"{bad[0]!r} is not a label: use 1 to 50 characters, with no comma and no space at the ends.")
+    targets = []
+    for target in _dead(ledger, where):
+        labels = tuple(name for name in dict.fromkeys([*target.labels, *add]) if name not in remove)
+        if len(labels) > MAX_LABELS:
+            raise ConfigError(f"A job can have at most {MAX_LABELS} labels.")
+        if labels != target.labels:
+            targets.append(replace(target, labels=labels))
+    return Plan(order=order_for("label", "", "dead"), targets=targets, summary=f"Label {_described(targets)}.")
+
+
+def rollback(ledger: Database, where: JobFilter, why: str = "") -> Plan:
+    """A translation that a person typed is not part of a provider's bad run: only its id withdraws it."""
+    if not (where.ids or where.import_id or (where.provider and where.since_ms is not None)):
+        raise ConfigError("Say which results: a provider with a start time, an import, or ids.")
+    by_provider = [] if where.ids else [jobs.c.resolved_by.is_(None)]
+    targets = _targets(ledger, [*conditions(ledger, where, "success"), *by_provider], None)
+    again = priced(*_price(ledger.settings, targets, None))
+    summary = (
+        f"Withdraw {counted(len(targets), 'translation')}, each with a `withdrawn` dead letter. "
+        f"That costs nothing; a later redrive of them all sends {again}."
+    )
+    return Plan(order=order_for("withdraw", why, "succeeded"), targets=targets, summary=summary)
+
+
+def pause(settings: Settings, provider: str | None, why: str = "") -> Plan:
+    """No name means the provider that an event without one gets."""
+    name = _require_provider(settings, provider)
+    summary = f"Pause {name}: no new call is made, and its jobs wait without growing older."
+    return Plan(order=replace(order_for("pause", why), provider=name), targets=[], summary=summary)
+
+
+def resume(settings: Settings, provider: str | None, why: str = "") -> Plan:
+    name = _require_provider(settings, provider)
+    summary = f"Resume {name}: the jobs that wait for it are sent."
+    return Plan(order=replace(order_for("resume", why), provider=name), targets=[], summary=summary)
+
+
+def order_for(action: Action, note: str, state: str | None = None) -> Command:
+    if len(note) > MAX_NOTE_CHARS:
+        raise ConfigError(f"A reason can have at most {MAX_NOTE_CHARS:,} characters.")
+    return Command(id="", action=action, operator="", state=state, note=note)
+
+
+def _dead(ledger: Database, where: JobFilter, limit: int | None = None) -> list[Target]:
+    if limit is not None and not 0 < limit < 2**31:
+        raise ConfigError("The limit must be at least 1, and below two thousand million.")
+    return _targets(ledger, conditions(ledger, where, "dlq"), limit)
+
+
+def _targets(ledger: Database, wanted: list[ColumnElement[bool]], limit: int | None) -> list[Target]:
+    query = select(*(jobs.c[name] for name in Target.__struct_fields__)).where(*wanted)
+    with ledger.read() as connection:
+        rows = connection.execute(query.order_by(jobs.c.changed_ms, jobs.c.job_key).limit(limit))
+        return [Target(*row) for row in rows]
+
+
+def _described(targets: list[Target]) -> str:
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in Counter(t.reason for t in targets).most_common())
+    return counted(len(targets), "dead letter") + (f" ({reasons})" if reasons else "")
+
+
+def _price(settings: Settings, targets: list[Target], provider: str | None) -> tuple[int, float | None]:
+    sizes: Counter[str] = Counter()
+    for target in targets:
+        sizes[provider or target.provider or ""] += target.characters
+    facts = settings.policy().providers if settings.providers else {}
+    costs = [facts[name].cost(size) if name in facts else None for name, size in sizes.items() if size]
+    return sizes.total(), None if None in costs or not costs else sum(filter(None, costs))
+
+
+def _require_one(targets: list[Target], what: str, text: str) -> None:
+    if len(targets) > 1:
+        raise ConfigError(f"{what} is for one job, but {len(targets):,} dead letters match: name it by its job key.")
+    if not text.strip():
+        raise ConfigError(f"{what} cannot be blank.")
+
+
+def _require_provider(settings: Settings, name: str | None) -> str:
+    known = list(settings.policy().providers)
+    name = (known[0] if len(known) == 1 else "default") if name is None else name
+    if name not in known:
+        raise ConfigError(f"There is no provider {name!r}: name one of {', '.join(known)}.")
+    return name

@@ -1,0 +1,124 @@
+"""Erasing a tenant's or a job's text wherever this product keeps it, and saying where Kafka still has a copy."""
+
+from confluent_kafka import KafkaException
+from msgspec import Struct
+from sqlalchemy import select
+
+from streams.clock import now_ms
+from streams.documents.artifacts import erase as erase_artifacts
+from streams.errors import ConfigError, RetranslateError
+from streams.importing import snapshots
+from streams.kafka import clients, topology
+from streams.kafka.topology import CHANGELOG
+from streams.ledger import fold
+from streams.ledger.database import Database, chunks
+from streams.ledger.entries import Entries
+from streams.ledger.filters import JobFilter
+from streams.ledger.jobs import conditions
+from streams.ledger.ledger import Ledger
+from streams.ledger.seeding import Changelog
+from streams.ledger.tables import jobs
+from streams.ledger.wording import counted
+from streams.operations import sending
+from streams.operations.plans import Plan, Target, order_for
+from streams.operations.sending import Receipt
+from streams.wire.internal import JOB, decode_job
+
+_NEVER = 100 * 365 * 86_400_000  # Kafka says "for ever" with -1 in one setting and a huge number in another
+_METADATA_ONLY = ("audit", "timeout-evidence")
+
+
+class Purge(Struct, frozen=True):
+    plan: Plan  # for the jobs that are in the dedupe table
+    keys: frozenset[str]  # those, and the ones that only the ledger has
+    on_the_way: int  # jobs that no worker has taken from their tier yet, which a command cannot reach
+    tenant: str | None  # set if it is all of that tenant's
+
+
+class Copy(Struct, frozen=True):
+    topic: str
+    holds: str
+    until_ms: int | None  # by the topic's settings; none if it is kept until someone deletes it
+
+
+class Purged(Struct, frozen=True):
+    table: Receipt
+    ledger_entries: int
+    artifacts: int
+    snapshot_rows: int
+    on_the_way: int
+    copies: list[Copy]
+
+
+def plan(ledger: Ledger, tenant: str | None, ids: tuple[str, ...] = ()) -> Purge:
+    """Reads the whole dedupe table, which keeps a job's text for longer than the ledger may keep the job."""
+    if not tenant and not ids:
+        raise ConfigError("Say whose text to erase: a tenant, or ids.")
+    named, in_table = set(ids), {}
+    try:
+        for _, key, payload, _ in Changelog(ledger.settings, ledger.admin).records(JOB):
+            job = decode_job(payload) if payload else None
+            if job and tenant in (None, job.tenant or "") and (not named or key in named or job.id in named):
+                in_table[key] = Target(key, job.id)
+            else:
+                in_table.pop(key, None)
+    except KafkaException as error:
+        raise RetranslateError(f"Cannot read the dedupe table: {clients.sentence(error)}.") from None
+    query = select(jobs.c.job_key, jobs.c.round).where(*conditions(ledger, JobFilter(ids=ids, tenant=tenant)))
+    with ledger.read() as connection:
+        rounds = {key: round_ for key, round_ in connection.execute(query)}  # noqa: C416  # a result is no mapping
+    keys = frozenset(in_table.keys() | rounds.keys())
+    summary = (
+        f"Erase the text of {counted(len(keys), 'job')} from the dedupe table, the ledger, translated documents and "
+        "import snapshots. Those that are unfinished or dead are discarded. That is final."
+    )
+    on_the_way = sum(not round_ and key not in in_table for key, round_ in rounds.items())
+    commands = Plan(order=order_for("purge", ""), targets=list(in_table.values()), summary=summary)
+    return Purge(commands, keys, on_the_way, None if ids else tenant)
+
+
+def run(ledger: Ledger, purge: Purge, operator: str, patience_s: float = 10.0) -> Purged:
+    """Safe to repeat. The workers go first, so that none publishes an artifact after the others are deleted."""
+    settings = ledger.settings
+    receipt = sending.wait(ledger, sending.send(ledger, purge.plan, operator), patience_s)
+    entries = erase_from_ledger(ledger, purge.keys)
+    try:
+        artifacts = sum(erase_artifacts(settings.documents, key) for key in purge.keys)
+    except OSError as error:
+        raise RetranslateError(f"Cannot delete {error.filename}: {error.strerror}. Run the purge again.") from None
+    rows = snapshots.erase(settings, set(purge.keys), purge.tenant)
+    return Purged(receipt, entries, artifacts, rows, purge.on_the_way, copies(ledger))
+
+
+def erase_from_ledger(ledger: Database, keys: frozenset[str]) -> int:
+    erased = 0
+    for chunk in chunks(keys):
+        with ledger.write() as connection:
+            entries = Entries(connection, chunk)
+            for entry in entries.now.values():
+                fold.erase(entry)
+            entries.save()
+        erased += len(entries.now)
+    ledger.drop_old_pages()
+    return erased
+
+
+def copies(ledger: Ledger) -> list[Copy]:
+    """Kafka deletes whole segments, so a record can outlive its retention by the time that a segment stays open."""
+    names = {ledger.settings.topics.name(topic): topic for topic in topology.all_topics(ledger.settings)}
+    try:
+        configs = topology.topic_configs(ledger.admin, names)
+    except KafkaException as error:
+        raise RetranslateError(f"Cannot read the topics' retention: {clients.sentence(error)}.") from None
+    found, now = [], now_ms()
+    for name, topic in names.items():
+        config = configs[name]
+        if topic == CHANGELOG:  # the lag closes the segment too
+            life_ms = int(config["max.compaction.lag.ms"])
+        elif "delete" in config["cleanup.policy"] and int(config["retention.ms"]) >= 0:
+            life_ms = int(config["retention.ms"]) + int(config["segment.ms"])
+        else:
+            life_ms = _NEVER
+        holds = "metadata" if topic in _METADATA_ONLY else "text and metadata"
+        found.append(Copy(name, holds, now + life_ms if life_ms < _NEVER else None))
+    return found

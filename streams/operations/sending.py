@@ -1,0 +1,130 @@
+"""Sending a plan to the workers on `control`, and reading their answers from the ledger."""
+
+import uuid
+from collections.abc import Iterator
+from time import monotonic
+
+from confluent_kafka import KafkaError, KafkaException
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import func, select
+
+from streams.clock import now_ms
+from streams.core.job import Command
+from streams.errors import ConfigError, RetranslateError
+from streams.kafka import clients, topology
+from streams.kafka.topology import CONTROL, Topology
+from streams.ledger.ledger import Ledger
+from streams.ledger.records import event_of
+from streams.ledger.tables import events, jobs
+from streams.operations.plans import Plan
+from streams.wire.internal import encode_input
+
+MAX_OPERATOR_CHARS = 200
+_DELIVERY_S = 30.0
+
+
+class Sent(Struct, frozen=True):
+    """Plain values, so that a page can carry them to its next request."""
+
+    command_id: str
+    action: str
+    count: int  # of jobs; of partitions for a pause or a resume
+
+
+class Refusal(Struct, frozen=True):
+    job_key: str | None
+    id: str | None
+    why: str
+
+
+class Receipt(Struct, frozen=True):
+    command_id: str
+    action: str
+    sent: int
+    applied: int
+    refused: list[Refusal]
+    unanswered: int  # still on `control`: a worker applies or refuses each when it gets there
+
+
+def send(ledger: Ledger, plan: Plan, operator: str) -> Sent:
+    """Returns once Kafka has every command. Sending a plan twice does nothing twice: its jobs have moved on."""
+    if not (operator.strip() and operator.isprintable() and len(operator) <= MAX_OPERATOR_CHARS):
+        raise ConfigError(f"The operator needs a name of at most {MAX_OPERATOR_CHARS} characters, on one line.")
+    order, settings = replace(plan.order, id=uuid.uuid4().hex, operator=operator), ledger.settings
+    topics, control = topology.inspect(settings, ledger.admin), settings.topics.name(CONTROL)
+    limit = topics.limits[CONTROL]
+    producer = clients.producer(settings, limit)
+    results: list[KafkaError | None] = []
+    count = 0
+    try:
+        producer.list_topics(control, timeout=clients.REQUEST_TIMEOUT_S)  # else the first record waits out a timer
+        for partition, command in _commands(plan, order, topics):
+            key, value = (command.job_key or command.provider or "").encode(), _encoded(command, limit)
+            producer.produce(control, value, key, partition=partition, on_delivery=lambda e, _: results.append(e))
+            count += 1
+            if count % 10_000 == 0 and producer.flush(_DELIVERY_S):
+                break
+        else:
+            producer.flush(_DELIVERY_S)
+    except KafkaException as error:
+        raise RetranslateError(f"Cannot write to {control}: {clients.sentence(error)}.") from None
+    if (delivered := results.count(None)) < count:
+        producer.purge()  # so that nothing is sent after the failure is told
+        cause = next((error.str() for error in results if error), "no answer in time")
+        raise RetranslateError(
+            f"Kafka confirmed only {delivered:,} of the commands ({cause.rstrip('.')}): it is safe to run this again."
+        )
+    return Sent(order.id, order.action, count)
+
+
+def receipt(ledger: Ledger, sent: Sent) -> Receipt:
+    """The answers that the ledger has now. Asks nothing of Kafka."""
+    query = select(events.c.body, jobs.c.id).outerjoin(jobs, jobs.c.job_key == events.c.job_key)
+    applied, refused = 0, []
+    with ledger.read() as connection:
+        for body, id_ in connection.execute(query.where(events.c.command_id == sent.command_id)):
+            event = event_of(body)
+            if event.command and event.command.applied:
+                applied += 1
+            else:
+                refused.append(Refusal(event.job_key, id_, event.detail or ""))
+    unanswered = max(0, sent.count - applied - len(refused))
+    return Receipt(sent.command_id, sent.action, sent.count, applied, refused, unanswered)
+
+
+def wait(ledger: Ledger, sent: Sent, patience_s: float = 10.0) -> Receipt:
+    """Follow the outcomes until every command is answered, or none has been for `patience_s`."""
+    query = select(func.count()).where(events.c.command_id == sent.command_id)
+    with ledger.projector() as projector:
+        answered, give_up_at = 0, monotonic() + patience_s
+        while answered < sent.count and (projector.behind or monotonic() < give_up_at):
+            projector.step(0.1)
+            with ledger.read() as connection:
+                before, answered = answered, connection.scalar(query) or 0
+            if answered > before:
+                give_up_at = monotonic() + patience_s
+        projector.look()  # what the commands led to is on other topics than their answers
+        while projector.behind:
+            projector.step(0.1)
+    return receipt(ledger, sent)
+
+
+def _commands(plan: Plan, order: Command, topics: Topology) -> Iterator[tuple[int, Command]]:
+    if order.action in ("pause", "resume"):
+        yield from ((partition, order) for partition in range(topics.partitions))
+    start_ms = now_ms()
+    for number, target in enumerate(plan.targets):
+        due_ms = start_ms + round(1000 * number / plan.rate) if plan.rate else None
+        command = replace(order, job_key=target.job_key, round=target.round, labels=list(target.labels), due_ms=due_ms)
+        yield topics.partition_of(target.job_key), command
+
+
+def _encoded(command: Command, limit: int) -> bytes:
+    try:
+        value = encode_input(command)
+    except UnicodeEncodeError:
+        raise ConfigError("The text or the reason is not valid UTF-8.") from None
+    if len(value) > limit:
+        raise ConfigError(f"The text has {len(value):,} bytes, and the control topic takes at most {limit:,}.")
+    return value
