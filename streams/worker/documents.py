@@ -46,6 +46,11 @@ class Running:
     failed_characters: int = 0
 
     @property
+    def wanted(self) -> bool:
+        row = self.shard.row(self.job.key) if self.shard.active else None
+        return row is not None and row.state == "calling" and row.call == self.id
+
+    @property
     def awaits_paid_answer(self) -> bool:
         return bool(self.calls) or (self.remote is not None and self.remote.phase != "uploaded")
 
@@ -92,8 +97,7 @@ class DocumentDispatcher:
         """Stop the attempts whose partition is leaving or whose round has ended, as soon as that costs nothing."""
         for running in self.live.values():
             shard, task = running.shard, running.task
-            row = shard.row(running.job.key) if shard.active else None
-            if task is None or task.cancelling() or (row and row.state == "calling" and row.call == running.id):
+            if task is None or task.cancelling() or running.wanted:
                 continue
             running.failure = running.failure or Failure("rate_limited", "stopping")
             if not shard.owned or not running.awaits_paid_answer:
@@ -124,6 +128,11 @@ class DocumentDispatcher:
                 repairs=repairs,
             )
             self._end(running, answer)
+            if running.shard.active and not running.wanted:
+                # Once the end of its round is committed, no success can ever name this artifact.
+                await self._next_commit(running.shard)
+                if running.shard.owned:
+                    await asyncio.to_thread(self.documents.discard, result.artifact)
         elif result.code == "stopping":
             self._end(running, Released(running.id))
         else:
@@ -201,13 +210,16 @@ class DocumentDispatcher:
         """Returns once the input is committed. If the partition is lost first, the attempt is cancelled."""
         reply = Reply(running.shard.number, running.job.key, input_)
         self._replies.step(reply)
-        committed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self.awaiting_commit.append(committed)
-        running.shard.must_commit = True
-        self._tasks.wake()
-        await committed
+        await self._next_commit(running.shard)
         if not running.shard.owned:
             await asyncio.Future()
+
+    async def _next_commit(self, shard: Shard) -> None:
+        committed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self.awaiting_commit.append(committed)
+        shard.must_commit = True
+        self._tasks.wake()
+        await committed
 
     async def _slot(self, running: Running, characters: int) -> Failure | None:
         """Take one of the provider's slots, which the caller gives back; or learn why it is held."""

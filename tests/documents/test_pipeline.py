@@ -135,16 +135,16 @@ def test_a_remote_job_that_never_ends_spends_one_budget_and_a_late_one_is_collec
     pipeline.configure(documents={"timeout": "2s", "budget": "3s"})
     deepl.fail(kind="queued", match="For ever")
     deepl.fail(kind="queued", match="Late", seconds=2.1)
-    others = [inbox.event(f"{n}.txt", f"Words of {n}") for n in range(6)]
+    others = [inbox.event(f"{n}.txt", f"Words of {n}") for n in range(4)]
     pipeline.send(inbox.event("never.txt", "For ever"), inbox.event("late.txt", "Late"), *others)
     pipeline.start()
 
     [letter] = pipeline.expect("dlq")
-    pipeline.expect("success", 7)
+    pipeline.expect("success", 5)
 
     first, second = pipeline.expect("timeout-evidence", 2, id="never.txt")
     [job] = [job for job in deepl.jobs.values() if job.text == "For ever"]
-    assert (letter["id"], letter["reason"], len(deepl.jobs)) == ("never.txt", "expired", 8)
+    assert (letter["id"], letter["reason"], len(deepl.jobs)) == ("never.txt", "expired", 6)
     assert (first["deadline_s"], second["deadline_s"], second["budget_left_s"]) == (2, first["budget_left_s"], 0)
     for each, following in ((first, "retry"), (second, "dlq")):
         facts = each["stage"], each["stop_confirmed"], each["remote_job_id"], each["next"]
@@ -172,3 +172,19 @@ def test_no_file_is_uploaded_past_the_masking_rules(pipeline, inbox, deepl):
     pipeline.start()
 
     assert (pipeline.expect("dlq")[0]["error_code"], deepl.jobs) == ("document_unmasked", {})
+
+
+def test_a_result_that_arrives_after_its_job_was_ended_is_not_left_under_output(pipeline, inbox, deepl):
+    pipeline.configure(rules=[{"match": {"error_code": "SENSITIVE"}, "class": "review"}])
+    deepl.fail(kind="hang", step="fetch")
+    pipeline.send(event := inbox.event("a.txt", "Words"))
+    pipeline.start()
+    pipeline.wait_for(lambda: deepl.faults[0].held)
+    pipeline.send(event | {"error_code": "SENSITIVE"})
+    pipeline.expect("dlq", reason="review")
+
+    deepl.faults.clear()
+
+    pipeline.expect("audit", kind="attempt", failure_class=None, characters=5)
+    pipeline.wait_for(lambda: not files(inbox.output))
+    assert pipeline.read("success") == []

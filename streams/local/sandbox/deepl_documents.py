@@ -31,13 +31,14 @@ class DocumentFault(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
         "cut_download",  # the connection drops, and the result stays
         "empty_download",
         "refuse",  # answer `status` at `step`
-        "hang",  # never answer at `step`
+        "hang",  # at `step`, until the fault is cleared
     ]
     match: str = ""
     times: int | None = None
     seconds: float | None = None
     step: Literal["upload", "poll", "fetch"] = "upload"
     status: int = 503
+    held: int = 0  # requests that a hang has caught
 
 
 @dataclass
@@ -71,8 +72,10 @@ class DocumentDesk:
     async def _disturb(self, step: str, text: str) -> None:
         if fault := self._fault("refuse", text, step):
             raise _Refused(fault.status, "Refused by a sandbox fault")
-        if self._fault("hang", text, step):
-            await asyncio.Event().wait()
+        if fault := self._fault("hang", text, step):
+            fault.held += 1
+            while fault in self.faults:  # noqa: ASYNC110  # the list may be cleared from another thread
+                await asyncio.sleep(0.02)
 
     async def upload(self, request: web.Request) -> web.Response:
         form = await request.post()
