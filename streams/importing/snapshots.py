@@ -29,7 +29,7 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
     job_key: str | None = None
     tenant: str | None = None
     cause: str | None = None
-    event: msgspec.Raw = msgspec.Raw()  # as it is sent; only on a row that is
+    event: str | None = None  # the JSON that is sent, on a row that is
 
 
 class Snapshot:
@@ -75,7 +75,7 @@ class Snapshot:
         with rewritten.open("wb") as file:
             for entry in self.entries():
                 if is_meant(entry):
-                    entry.event = msgspec.Raw()
+                    entry.event = None
                 file.write(msgspec.json.encode(entry) + b"\n")
         rewritten.replace(self.rows)
         self._seal(manifest | {"purged": [*manifest.get("purged", []), {"time": _now(), "rows": count}]})

@@ -1,0 +1,40 @@
+import sys
+from collections.abc import Iterable
+from dataclasses import asdict
+
+import click
+
+from streams.cli.output import json_option, plain, print_json, settings
+from streams.errors import ConfigError
+from streams.operations.doctor import examine
+from streams.operations.doctor_findings import Finding
+
+_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
+
+
+@click.command()
+@click.option("--no-probe", is_flag=True, help='Do not have each provider translate "hello".')
+@json_option
+def doctor(no_probe: bool, as_json: bool) -> None:
+    """Check the topics, rights, clock and providers, and say how to fix what is wrong. Exits 1 on an error."""
+    findings: Iterable[Finding]
+    try:
+        findings, failed = examine(settings(), probe=not no_probe), 1
+    except ConfigError as error:
+        findings = [
+            Finding("error", "configuration", str(error), "Correct it; nothing else can be checked until then.")
+        ]
+        failed = error.exit_status
+    seen = []
+    for finding in findings:
+        seen.append(finding)
+        if not as_json:
+            level = click.style(f"{finding.level:<8}", fg=_COLOURS.get(finding.level))
+            click.echo(f"{level} {plain(finding.check):<17} {plain(finding.detail)}")
+            if finding.fix:
+                click.echo(f"{'':<26} Fix: {plain(finding.fix)}")
+    ok = all(finding.level != "error" for finding in seen)
+    if as_json:
+        print_json({"ok": ok, "findings": [asdict(finding) for finding in seen]})
+    if not ok:
+        sys.exit(failed)

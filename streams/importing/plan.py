@@ -1,0 +1,152 @@
+"""Every row through the classifier and the lifecycle, with nothing sent: what an import would do, and cost."""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+import msgspec
+from confluent_kafka.admin import AdminClient
+
+from streams.config.settings import Settings
+from streams.core.events import printable
+from streams.core.intake.classify import Decision
+from streams.core.intake.hints import hints_of
+from streams.core.intake.validate import IMPORT_HEADER, Refused
+from streams.core.job import Origin, Retry, Verdict
+from streams.importing import folder
+from streams.importing.estimate import Workload
+from streams.importing.fields import Columns, Unusable, event_of
+from streams.importing.snapshots import Entry, Snapshot
+from streams.importing.sources import Source
+from streams.importing.target import Target
+from streams.kafka import reading
+from streams.operations.replay_forecast import Bill, Forecast
+from streams.operations.replay_routing import Rehearsal
+from streams.operations.table_view import Failures, asking_kafka, scratch
+
+MAX_LISTED = 1000  # of the rejected rows and the ignored values; the counts are whole
+_MAX_GROUPS = 1000
+_ORIGIN = Origin(topic="import", partition=0, offset=0)
+_HEADERS = [(IMPORT_HEADER, b"0" * 22)]  # as long as an import's id
+_REJECTED = ("unreadable", "invalid", "too_large")
+
+
+class Plan:
+    """Only counts and short lists. The rows go to the snapshot."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.rows = self.rejected = self.ignored = self.reopened = 0
+        self.actions = Counter[str]()  # of the rows to send: translate, dead_letter or discard
+        self.left_out = Counter[str]()
+        self.groups = Counter[tuple[str | None, str, int, str]]()  # by error code, class, priority and action
+        self.languages = Counter[str]()
+        self.rejected_rows: list[dict[str, Any]] = []
+        self.ignored_values: list[dict[str, Any]] = []
+        self.sample: tuple[int, str] | None = None  # the first text that an encoding could have got wrong
+        self.bill, self.workload = Bill(settings), Workload(settings)
+
+    @property
+    def jobs(self) -> int:
+        return self.actions.total()
+
+
+class Planner:
+    def __init__(self, settings: Settings, target: Target, columns: Columns, *, reopen_dead: bool) -> None:
+        self._settings, self._target, self._columns, self._reopen_dead = settings, target, columns, reopen_dead
+        self._classifier = Rehearsal(msgspec.structs.replace(settings, registry=None), target.topology)
+        self._forecast = Forecast(settings)
+        self._seen = scratch("CREATE TABLE seen (key BLOB PRIMARY KEY) WITHOUT ROWID")
+        self.plan = Plan(settings)
+
+    def run(self, source: Source, snapshot: Snapshot, advance: Callable[[], None]) -> Plan:
+        with closing(self._forecast), closing(self._seen), snapshot.rows.open("wb") as rows:
+            if self._target.admin:
+                self._learn(self._target.admin)
+            for line, values in source.records:
+                entry = self._entry(line, values, in_folder=source.kind == "folder")
+                rows.write(msgspec.json.encode(entry) + b"\n")
+                self.plan.rows += 1
+                advance()
+        return self.plan
+
+    def _learn(self, admin: AdminClient) -> None:
+        """What is still on `failures` counts too: an earlier run of this import may be waiting there."""
+        with asking_kafka("read what the pipeline knows"):
+            failures = Failures(self._settings, admin)
+            self._forecast.load(admin)
+            classifier = Rehearsal(self._settings, self._target.topology)
+            for message in reading.read(self._settings, failures.classified, failures.ends):
+                self._forecast.apply(classifier.decide_about(message).record)
+
+    def _entry(self, line: int, values: dict[str, Any] | Unusable, *, in_folder: bool) -> Entry:
+        if isinstance(values, Unusable):
+            return self._reject(line, values.cause, None)
+        try:
+            event = event_of(values, self._columns.defaults)
+        except Refused as refused:
+            return self._reject(line, str(refused), None)
+        value = _encoded(event)
+        decision = self._classifier.decide(_ORIGIN, None, value, _HEADERS)
+        job, record = decision.job, decision.record
+        if isinstance(record, Verdict) and record.reason in _REJECTED:
+            return self._reject(line, record.message, job.tenant)
+        if len(value) > self._target.limit:
+            cause = f"The row has {len(value):,} bytes; the failures topic takes {self._target.limit:,}."
+            return self._reject(line, cause, job.tenant)
+        if in_folder and (refusal := folder.refusal(job, self._settings.documents)):
+            return self._reject(line, refusal, job.tenant)
+        if why := self._left_out(decision):
+            self.plan.left_out[why] += 1
+            return Entry(line, why, job.key, job.tenant)
+        self._count(line, event, decision)
+        return Entry(line, "sent", job.key, job.tenant, event=value.decode())
+
+    def _left_out(self, decision: Decision) -> str | None:
+        record = decision.record
+        is_first = self._seen.execute("INSERT OR IGNORE INTO seen VALUES (?)", (decision.job.key,)).rowcount
+        # A later row that asks for a review still counts: the text must not reach a provider.
+        if not is_first and not (isinstance(record, Verdict) and record.reason == "review"):
+            return "repeated"
+        effect = self._forecast.apply(record, reopen=self._reopen_dead)
+        if effect == "reopened" and not self._reopen_dead:
+            return "dead_reopenable"
+        self.plan.reopened += effect == "reopened"
+        return None if effect in ("new", "reopened", "dead_letter", "rule") else effect
+
+    def _count(self, line: int, event: dict[str, Any], decision: Decision) -> None:
+        plan, job, record, audit = self.plan, decision.job, decision.record, decision.audit[1]
+        if isinstance(record, Retry):
+            action = "translate"
+            plan.bill.add(job)
+            plan.workload.add(job, self._settings.retry.tiers[record.tier].ms)
+        else:
+            action = "discard" if record.reason == "discard" else "dead_letter"
+        plan.actions[action] += 1
+        group = audit["error_code"], audit["failure_class"], job.priority, action
+        plan.groups[
+            group if group in plan.groups or len(plan.groups) < _MAX_GROUPS else ("other", group[1], 0, action)
+        ] += 1
+        pair = f"{job.language_from or 'auto'}>{job.language_to}"
+        plan.languages[pair if pair in plan.languages or len(plan.languages) < _MAX_GROUPS else "other"] += 1
+        for name in hints_of(event, record.classified_ms).ignored if audit["detail"] else ():
+            plan.ignored += 1
+            if plan.ignored <= MAX_LISTED:
+                plan.ignored_values.append({"line": line, "field": name})
+        if plan.sample is None and not job.text.isascii():
+            at = next(at for at, character in enumerate(job.text) if not character.isascii())
+            plan.sample = line, job.text[max(0, at - 20) : at + 40]
+
+    def _reject(self, line: int, cause: str, tenant: str | None) -> Entry:
+        self.plan.rejected += 1
+        if self.plan.rejected <= MAX_LISTED:
+            self.plan.rejected_rows.append({"line": line, "cause": cause})
+        return Entry(line, "rejected", tenant=tenant, cause=printable(cause))
+
+
+def _encoded(event: dict[str, Any]) -> bytes:
+    try:
+        return msgspec.json.encode(event)
+    except UnicodeEncodeError:  # a lone surrogate can travel only as an escape
+        return json.dumps(event, ensure_ascii=False).encode("utf-8", "backslashreplace")

@@ -1,0 +1,84 @@
+"""Moving the classifier's offsets back, and what that would cost."""
+
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+
+from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, TopicPartition
+from confluent_kafka.admin import AdminClient
+
+from streams.config.settings import Settings
+from streams.kafka import reading, topology
+from streams.kafka.clients import REQUEST_TIMEOUT_S
+from streams.operations.replay_forecast import Bill, Effect, Forecast
+from streams.operations.replay_routing import Rehearsal
+from streams.operations.table_view import Failures, asking_kafka, refuse_while_running
+
+
+@dataclass(frozen=True)
+class Plan:
+    records: int  # that the classifier will read
+    unread: int  # of those, what it would have read without a replay
+    paid: int
+    new: int
+    reopened: int
+    dead_letters: int
+    discarded: int
+    duplicates: int
+    characters: int
+    cost: float | None
+    documents: int
+    offsets: dict[int, int]  # by partition
+
+
+def require_no_classifier(settings: Settings, admin: AdminClient) -> None:
+    with asking_kafka("look for running classifiers"):
+        refuse_while_running(settings, admin, "classifier")
+
+
+def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> Plan:
+    """From the first record at or after `since_ms`, or else the earliest."""
+    classifier = Rehearsal(settings, topology.inspect(settings, admin))
+    effects, bill, unread = Counter[Effect](), Bill(settings), 0
+    with asking_kafka("plan the replay"), closing(Forecast(settings)) as forecast:
+        failures = Failures(settings, admin)
+        # Never forward: that would skip records which nothing has read.
+        starts = {
+            place: min(offset, max(failures.classified[place], failures.starts[place]))
+            for place, offset in failures.since(since_ms).items()
+        }
+        forecast.load(admin)
+        for message in reading.read(settings, starts, failures.ends):
+            decision = classifier.decide_about(message)
+            effect = forecast.apply(decision.record)
+            effects[effect] += 1
+            unread += (message.offset() or 0) >= failures.classified[reading.place_of(message)]
+            if effect in ("new", "reopened"):
+                bill.add(decision.job)
+    paid = effects["new"] + effects["reopened"]
+    return Plan(
+        records=effects.total(),
+        unread=unread,
+        paid=paid,
+        new=effects["new"],
+        reopened=effects["reopened"],
+        dead_letters=effects["dead_letter"],
+        discarded=effects["rule"],
+        duplicates=effects.total() - paid - effects["dead_letter"] - effects["rule"],
+        characters=bill.characters,
+        cost=bill.cost,
+        documents=bill.documents,
+        offsets={partition: offset for (_, partition), offset in starts.items()},
+    )
+
+
+def reset(settings: Settings, admin: AdminClient, offsets: dict[int, int]) -> None:
+    require_no_classifier(settings, admin)  # one may have started meanwhile. The broker refuses too, less clearly.
+    topic = settings.topics.name("failures")
+    partitions = [TopicPartition(topic, partition, offset) for partition, offset in offsets.items()]
+    request = ConsumerGroupTopicPartitions(settings.topics.name("classifier"), partitions)
+    with asking_kafka("reset the classifier's offsets"):
+        [future] = admin.alter_consumer_group_offsets([request], request_timeout=REQUEST_TIMEOUT_S).values()
+        for partition in future.result().topic_partitions:
+            if partition.error:
+                raise KafkaException(partition.error)

@@ -1,0 +1,87 @@
+"""What failure events would do to the table, worked out by the worker's own lifecycle on a copy of its rows."""
+
+from typing import Literal, TypeAlias
+
+from confluent_kafka.admin import AdminClient
+
+from streams.clock import now_ms
+from streams.config.settings import Settings
+from streams.core.job import Command, Job, Retry, Verdict
+from streams.core.lifecycle import arrivals
+from streams.core.lifecycle.moves import Moment
+from streams.core.row import OPEN
+from streams.operations.table_view import TableView
+from streams.wire.internal import ROW
+
+# The first two lead to calls and the next two to an outcome with no call. The rest are duplicates, by the job's state.
+Effect: TypeAlias = Literal["new", "reopened", "dead_letter", "rule", "succeeded", "unfinished", "dead", "discarded"]
+
+
+class Forecast:
+    """Each event is stepped against the rows as the earlier ones left them. Until `load`, no job is known."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._table = TableView(ROW)
+        # Just before any event is classified, so that one which might reopen a job is counted as doing so.
+        before_ms = now_ms() - 1
+        self._at = Moment(settings.policy(), before_ms, before_ms, 0.0)
+
+    def load(self, admin: AdminClient) -> None:
+        self._table.load(self._settings, admin)
+        for _, record in self._table.unread(self._settings, admin):
+            if not isinstance(record, Command):
+                self.apply(record)
+
+    def apply(self, record: Retry | Verdict, *, reopen: bool = True) -> Effect:
+        """Without `reopen`, the event is taken as held back if it would give a dead job another round."""
+        job = record.job
+        assert job is not None
+        row = self._table.row(job.key)
+        if isinstance(record, Retry):
+            after = arrivals.retry(row, record, self._at).row
+        else:
+            after = arrivals.verdict(row, job, record, self._at).row
+        assert after is not None
+        if row and (after.round, after.state) == (row.round, row.state):
+            return "unfinished" if row.state in OPEN else row.state  # type: ignore[return-value]
+        if row and row.state == "dead" and not reopen:
+            return "reopened" if after.state in OPEN else "dead"
+        self._table.put_row(job.key, after)
+        if after.state in OPEN:
+            return "reopened" if row else "new"
+        return "dead_letter" if after.state == "dead" else "rule"
+
+    def close(self) -> None:
+        self._table.close()
+
+
+class Bill:
+    """The characters of some jobs, by provider. A document's are not known until it is parsed."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._providers = settings.policy().providers
+        self.by_provider: dict[str, int] = {}
+        self.documents = 0
+
+    def add(self, job: Job) -> None:
+        self.by_provider[job.provider] = self.by_provider.get(job.provider, 0) + len(job.text)
+        self.documents += job.document is not None
+
+    @property
+    def characters(self) -> int:
+        return sum(self.by_provider.values())
+
+    @property
+    def cost(self) -> float | None:
+        """None unless every provider that is used has a price."""
+        costs = [self._providers[name].cost(characters) for name, characters in self.by_provider.items()]
+        return None if None in costs else round(sum(cost or 0.0 for cost in costs), 6)
+
+
+def amount(characters: int, cost: float | None, documents: int = 0) -> str:
+    text = f"{characters:,} characters"
+    if cost:
+        text += f", about {cost:,.2f}" if cost >= 0.005 else ", under 0.01"
+        text += " at the configured prices"
+    return text + (f", plus {documents:,} documents whose length is not known yet" if documents else "")

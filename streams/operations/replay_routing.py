@@ -1,0 +1,40 @@
+"""The classifier's own decisions, made here with nothing written."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from confluent_kafka import Message
+from msgspec.structs import replace
+
+from streams.classifier.router import Router
+from streams.config.settings import Settings
+from streams.core.intake.classify import Decision
+from streams.core.job import Origin
+from streams.errors import RetranslateError
+from streams.kafka import reading
+from streams.kafka.topology import Topology
+from streams.wire.registry import Held
+
+
+class Rehearsal:
+    def __init__(self, settings: Settings, topology: Topology) -> None:
+        # With outcomes in JSON the router registers no schema.
+        self._router = Router(replace(settings, topics=replace(settings.topics, format="json")), topology)
+
+    def decide(self, origin: Origin, key: bytes | None, value: bytes | None, headers: Iterable[Any]) -> Decision:
+        while True:
+            try:
+                return self._router.route(origin, key, value, headers)[0]
+            except Held as held:
+                if held.outage:
+                    raise RetranslateError(f"Cannot use the schema registry: {held.outage}.") from None
+                held.wait(1.0)
+
+    def decide_about(self, message: Message) -> Decision:
+        topic, partition = reading.place_of(message)
+        try:
+            headers = message.headers() or ()
+        except (UnicodeDecodeError, SystemError):  # the classifier cannot read them either
+            headers = ()
+        origin = Origin(topic=topic, partition=partition, offset=message.offset() or 0)
+        return self.decide(origin, message.key(), message.value(), headers)

@@ -1,0 +1,153 @@
+"""Carrying the dedupe table to a pipeline with other partitions, another prefix or another cluster."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from confluent_kafka import KafkaException
+from confluent_kafka.admin import AdminClient
+from msgspec.structs import replace
+
+from streams.clock import now_ms
+from streams.config.settings import Settings
+from streams.core.row import ProviderState
+from streams.errors import ConfigError, RetranslateError
+from streams.kafka import clients, reading, topology
+from streams.kafka.topology import CHANGELOG
+from streams.operations import table_file, table_providers
+from streams.operations.table_file import Entry
+from streams.operations.table_view import MOVED_HEADER, Failures, TableView, asking_kafka, refuse_while_running
+from streams.version import __version__
+from streams.wire import internal
+from streams.wire.avro import UnknownSchema
+from streams.wire.internal import JOB, PART, PROVIDER, ROW
+
+_CARRIED = ROW, JOB, PART, PROVIDER  # the inputs' offsets and the partition count belong to the topics
+_TRANSACTION_MS = 900_000  # the most that a broker allows by default
+_FLUSH_BYTES = 8 << 20
+
+
+def export(settings: Settings, admin: AdminClient, path: Path, *, leave_unread: bool) -> dict[str, object]:
+    """Does not inspect the topics: a partition count that no longer matches is the main reason to be here."""
+    if path.exists():
+        raise ConfigError(f"{path} exists: name a new file.")
+    with asking_kafka("export the table"), closing(TableView(*_CARRIED)) as table:
+        for role in ("classifier", "worker"):
+            refuse_while_running(settings, admin, role)
+        table.load(settings, admin)
+        unread = Counter(topic for topic, _ in table.unread(settings, admin))
+        if unread and not leave_unread:
+            where = ", ".join(f"{count:,} on {topic}" for topic, count in unread.items())
+            raise RetranslateError(
+                f"The table lacks records that no worker has read ({where}): run `retranslate run --role worker` "
+                "until it has them, or give --leave-unread and replay afterwards."
+            )
+        if reading.end_offsets(admin, table.ends) != table.ends:
+            raise RetranslateError("The table changed while it was read: stop every worker, then try again.")
+        failures = Failures(settings, admin)
+        unclassified = sum(1 for _ in reading.read(settings, failures.classified, failures.ends))
+        states = Counter[str]()
+        time = datetime.now(UTC).isoformat(timespec="seconds")
+        header = table_file.Header(
+            table_file.KIND, table_file.FORMAT, __version__, time, settings.topics.prefix, len(table.ends)
+        )
+        table_file.write(path, header, _entries(table, states))
+    left = {"unread": unread.total(), "unclassified": unclassified}
+    return {"file": str(path), "jobs": states.total(), "states": dict(states), **left}
+
+
+def _entries(table: TableView, states: Counter[str]) -> Iterator[Entry]:
+    now, providers = now_ms(), defaultdict[str, dict[int, ProviderState]](dict)
+    for key, value, partition in table.entries(PROVIDER):
+        providers[key[len(PROVIDER) :].rpartition(b"/")[0].decode()][partition] = internal.decode_provider(value)
+    for name, by_partition in providers.items():
+        yield PROVIDER.decode() + name, internal.encode_provider(table_providers.merged([*by_partition.values()], now))
+    for key, value, partition in table.entries(ROW):
+        row = internal.decode_row(value)
+        states[row.state] += 1
+        moved = table_providers.rebased(row, providers[row.lane[0]].get(partition), now)
+        yield key.decode(), value if moved is row else internal.encode_row(moved)
+    for prefix in (JOB, PART):
+        yield from ((key.decode(), value) for key, value, _ in table.entries(prefix))
+
+
+class Import:
+    """Checks the file and the target when it is made, and writes nothing until `write`."""
+
+    def __init__(self, settings: Settings, admin: AdminClient, path: Path) -> None:
+        self._settings, self._admin, self._path = settings, admin, path
+        self._changelog = settings.topics.name(CHANGELOG)
+        self.header = table_file.header_of(path)
+        patient = replace(settings, kafka=settings.kafka | {"transaction.timeout.ms": _TRANSACTION_MS})
+        with asking_kafka("import the table"):
+            refuse_while_running(settings, admin, "worker")
+            [config] = topology.topic_configs(admin, [reading.partitions_of(admin, self._changelog)[0][0]]).values()
+            self._producer = clients.producer(
+                patient, int(config["max.message.bytes"]), settings.topics.name("table-import")
+            )
+            self._producer.list_topics(self._changelog, timeout=clients.REQUEST_TIMEOUT_S)
+            # This also aborts an import that was killed, whose open transaction would hold up every reader.
+            self._producer.init_transactions(30)
+        self.target = topology.inspect(settings, admin)
+        self._require_empty()
+        self.states = self._checked()
+
+    def write(self) -> None:
+        """In one transaction: a worker that found half a table would pay for the other half again."""
+        self._require_empty()
+        producer, queued = self._producer, 0
+        with asking_kafka("import the table"):
+            producer.begin_transaction()
+            try:
+                for key, value, partition in self._records():
+                    producer.produce(self._changelog, value, key, partition, headers=[(MOVED_HEADER, None)])
+                    if (queued := queued + len(value) + 200) > _FLUSH_BYTES:
+                        producer.flush()
+                        queued = 0
+                refuse_while_running(self._settings, self._admin, "worker")
+                producer.commit_transaction()
+            except BaseException:
+                with suppress(KafkaException):
+                    producer.abort_transaction(clients.REQUEST_TIMEOUT_S)
+                raise
+
+    def _records(self) -> Iterator[tuple[str, bytes, int]]:
+        for key, value in table_file.entries_of(self._path):
+            if key.encode().startswith(PROVIDER):
+                shares = table_providers.shared_out(internal.decode_provider(value), self.target.partitions)
+                yield from ((key, internal.encode_provider(state), number) for number, state in enumerate(shares))
+            else:
+                yield key, value, self.target.partition_of(key.split("/")[1])
+
+    def _checked(self) -> Counter[str]:
+        states = Counter[str]()
+        try:
+            for key, value, _ in self._records():
+                if not key.encode().startswith(_CARRIED):
+                    raise ValueError
+                if len(value) > self.target.limits[CHANGELOG]:
+                    raise ConfigError(
+                        f"The table has a record of {len(value):,} bytes: raise the target's max.message.bytes."
+                    )
+                if key.encode().startswith(ROW):
+                    states[internal.decode_row(value).state] += 1
+        except UnknownSchema:
+            version = self.header.product_version
+            raise ConfigError(f"{self._path} is from retranslate {version}: import it with that version.") from None
+        except (ValueError, IndexError):
+            raise table_file.damaged(self._path) from None
+        return states
+
+    def _require_empty(self) -> None:
+        with asking_kafka("read the target's table"):
+            refuse_while_running(self._settings, self._admin, "worker")
+            if any(
+                (record.key() or b"").startswith(_CARRIED)
+                for record in reading.read_topic(self._settings, self._admin, self._changelog)
+            ):
+                raise RetranslateError(
+                    f"{self._changelog} holds a table already, which this would overwrite: "
+                    "run `retranslate setup` under a new topics.prefix, and import there before any worker starts."
+                )

@@ -1,0 +1,150 @@
+"""What the pipeline knows of each job, read from Kafka alone: the table, and the records on their way into it."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from confluent_kafka import KafkaException, Message, TopicCollection
+from confluent_kafka.admin import AdminClient, OffsetSpec
+
+from streams.config.settings import Settings
+from streams.core import events
+from streams.core.job import Command, Retry, Verdict
+from streams.core.row import Row
+from streams.errors import RetranslateError
+from streams.kafka import clients, reading, topology
+from streams.kafka.clients import REQUEST_TIMEOUT_S
+from streams.kafka.reading import Place
+from streams.kafka.topology import CHANGELOG, CONTROL
+from streams.wire import internal
+from streams.wire.avro import UnknownSchema, schema
+
+# On a job that `table import` wrote: its outcome may be in the topics of the pipeline that it came from.
+MOVED_HEADER = "retranslate-moved"
+
+
+@contextmanager
+def asking_kafka(what: str) -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as error:
+        raise RetranslateError(f"Cannot {what}: {clients.sentence(error)}.") from None
+
+
+def scratch(tables: str) -> sqlite3.Connection:
+    """A private database that spills to a temporary file past 32 MB, and is gone with the process."""
+    database = sqlite3.connect("")
+    database.executescript(f"PRAGMA cache_size = -32000; PRAGMA journal_mode = OFF; {tables}")
+    return database
+
+
+def members(settings: Settings, admin: AdminClient, group: str) -> list[str]:
+    """The host of each running member of a group."""
+    [future] = admin.describe_consumer_groups([settings.topics.name(group)], request_timeout=REQUEST_TIMEOUT_S).values()
+    return sorted(member.host.lstrip("/") for member in future.result().members)
+
+
+def refuse_while_running(settings: Settings, admin: AdminClient, role: str) -> None:
+    if hosts := members(settings, admin, role):
+        raise RetranslateError(
+            f"A {role} is running on {', '.join(dict.fromkeys(hosts))} ({len(hosts)} in the group "
+            f"{settings.topics.name(role)}): stop every `retranslate run` that has the {role} role, then try again. "
+            f"One that was killed leaves the group within {clients.session_timeout_s(settings):g} s."
+        )
+
+
+class Failures:
+    """The offsets of `failures` at one moment."""
+
+    def __init__(self, settings: Settings, admin: AdminClient) -> None:
+        self._admin = admin
+        self.places = reading.partitions_of(admin, settings.topics.name("failures"))
+        self.classified = topology.group_offsets(settings, admin, "classifier", self.places)
+        self.starts = reading.start_offsets(admin, self.places)
+        self.ends = reading.end_offsets(admin, self.places)
+
+    def gaps(self) -> list[str]:
+        """What retention has deleted ahead of the classifier, which will audit it when it gets there."""
+        return [
+            events.gap(*place, read, start, 0)[1]["detail"]
+            for place, start in self.starts.items()
+            if 0 < (read := self.classified[place]) < start
+        ]
+
+    def since(self, time_ms: int | None) -> dict[Place, int]:
+        if time_ms is None:
+            return self.starts
+        spec = OffsetSpec.for_timestamp(max(0, time_ms))
+        found = reading.offsets(self._admin, self.places, spec)
+        return {place: self.ends[place] if offset < 0 else offset for place, offset in found.items()}
+
+
+class TableView:
+    """The latest value of each changelog key that starts with one of `prefixes`. Empty until `load`."""
+
+    def __init__(self, *prefixes: bytes) -> None:
+        self._prefixes = prefixes
+        self._db = scratch("CREATE TABLE entries (key BLOB PRIMARY KEY, value BLOB, part INT, moved INT)")
+        self._applied: dict[int, dict[str, int]] = {}  # by partition, then by the input's topic id
+        self.ends: dict[Place, int] = {}
+
+    def load(self, settings: Settings, admin: AdminClient) -> None:
+        places = reading.partitions_of(admin, settings.topics.name(CHANGELOG))
+        self.ends = reading.end_offsets(admin, places)
+        records = reading.read(settings, dict.fromkeys(places, 0), self.ends)
+        self._db.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?)", self._wanted(records))
+
+    def row(self, job_key: str) -> Row | None:
+        value, _ = self.get(internal.ROW + job_key.encode())
+        return internal.decode_row(value) if value else None
+
+    def put_row(self, job_key: str, row: Row) -> None:
+        """Changes this copy alone."""
+        entry = internal.ROW + job_key.encode(), internal.encode_row(row)
+        self._db.execute("REPLACE INTO entries VALUES (?, ?, NULL, 0)", entry)
+
+    def get(self, key: bytes) -> tuple[bytes | None, bool]:
+        """The value, and whether `table import` wrote it."""
+        found = self._db.execute("SELECT value, moved FROM entries WHERE key = ?", (key,)).fetchone()
+        return (found[0], bool(found[1])) if found else (None, False)
+
+    def entries(self, prefix: bytes) -> Iterator[tuple[bytes, bytes, int]]:
+        """Key, value and partition. A provider's key ends in a slash and its partition."""
+        query = "SELECT key, value, part FROM entries WHERE key BETWEEN ? AND ? AND value IS NOT NULL"
+        return self._db.execute(query, (prefix, prefix + b"\xff"))
+
+    def unread(self, settings: Settings, admin: AdminClient) -> Iterator[tuple[str, Retry | Verdict | Command]]:
+        """What the tiers and `control` hold past the offsets that this copy has applied, each with its topic.
+
+        Leaves out a worker's own retry records: they only wake a job that the table holds.
+        """
+        names = [settings.topics.name(topic) for topic in (*settings.retry.tier_names, CONTROL)]
+        described = admin.describe_topics(TopicCollection(names), request_timeout=REQUEST_TIMEOUT_S)
+        starts = {
+            (name, partition.id): self._applied.get(partition.id, {}).get(str(topic.topic_id), 0)
+            for name, future in described.items()
+            for topic in [future.result()]
+            for partition in topic.partitions
+        }
+        for message in reading.read(settings, starts, reading.end_offsets(admin, starts)):
+            try:
+                record, _ = internal.decode_input(message.value() or b"")
+            except UnknownSchema:
+                raise RetranslateError(f"{message.topic()} holds records of a newer retranslate: use that.") from None
+            except ValueError:  # a stranger's record, which names no job
+                continue
+            if isinstance(record, Command) or record.job:
+                yield reading.place_of(message)[0], record
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _wanted(self, records: Iterable[Message]) -> Iterator[tuple[bytes, bytes | None, int, bool]]:
+        for record in records:
+            key, value, partition = record.key() or b"", record.value(), reading.place_of(record)[1]
+            if key == internal.INPUTS and value:
+                self._applied[partition] = schema("inputs").decode(value)["offsets"]
+            elif key.startswith(self._prefixes):
+                if key.startswith(internal.PROVIDER):  # every partition has its own
+                    key += b"/%d" % partition
+                yield key, value, partition, MOVED_HEADER in dict(record.headers() or ())

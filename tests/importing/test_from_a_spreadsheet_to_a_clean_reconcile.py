@@ -1,0 +1,45 @@
+"""Last night's failures, as someone saved them, are translated once and every one is accounted for."""
+
+import json
+
+from tests.importing.support import workbook
+from tests.support.postgres import ledger_url, postgres  # noqa: F401
+
+ROWS = [
+    ["Failed translations, night of 1 March"],
+    [],
+    ["ID", "Body", "Target Language", "Error Code", "Notes"],
+    [7, "Your parcel is on its way.", "ES", 504, "asked twice"],
+    [],
+    ["0120", "Größe wählen", None, "429"],
+    ["0121", "This one always fails.", "es", 503],
+    ["0122", None, "es", 504],
+    [7, "Your parcel is on its way.", "es", 502],
+]
+
+
+def test_a_messy_spreadsheet_ends_in_a_clean_reconcile(pipeline, sandbox, tmp_path, ledger_url):  # noqa: F811
+    pipeline.configure(ledger={"url": ledger_url}, retry={"max_attempts": 1})
+    pipeline.setup()
+    sandbox.fail(match="always fails", status=500)
+    source = workbook(tmp_path / "night.xlsx", {"A4": "0000", "A9": "0000"}, readme=[["See next"]], failures=ROWS)
+    command = ["import", source, "--map", "Body=source_text", "--set", "language_to=fr", "--json"]
+
+    first = json.loads(pipeline.cli(*command, input="y\n").stdout)
+    assert (first["sent"], first["characters"], first["left_out"]) == (3, 60, {"repeated": 1})
+    assert [row["line"] for row in first["rejected_rows"]] == [8]
+
+    pipeline.start()
+    done = pipeline.expect("success", 2)
+    assert {(each["id"], each["language_to"]) for each in done} == {("0007", "es"), ("0120", "fr")}
+    assert {each["import_id"] for each in done} == {first["import_id"]}
+    pipeline.expect("dlq", 1, id="0121")
+
+    again = json.loads(pipeline.cli(*command, "--yes").stdout)
+    assert (again["sent"], again["left_out"]) == (0, {"succeeded": 2, "dead_reopenable": 1, "repeated": 1})
+    assert len(pipeline.records("failures")) == 3
+
+    [dead] = json.loads(pipeline.cli("dlq", "list", "--import", first["import_id"], "--json").stdout)
+    assert dead["id"] == "0121"
+    report = json.loads(pipeline.cli("reconcile", "--json").stdout)
+    assert [report[name] for name in ("ok", "records", "success", "dead_letters", "pending")] == [True, 3, 2, 1, 0]

@@ -1,0 +1,39 @@
+"""A replay says what it will cost, and then costs that."""
+
+import json
+
+from streams.clock import now_ms
+from streams.config.load import load
+from streams.operations import replay
+from tests.support.pipeline import failure
+
+
+def test_a_replay_pays_only_for_what_its_plan_names(pipeline, sandbox):
+    pipeline.configure(
+        retry={"max_attempts": 1},
+        providers={"default": {"price_per_million_chars": 1_000_000}},
+        rules=[{"match": {"error_code": "E1"}, "class": "review"}],
+    )
+    sandbox.fail(match="job unlucky", status=500, times=1)
+    pipeline.start("worker")
+    classifier = pipeline.start("classifier")
+    pipeline.send(failure("done"), failure("unlucky"), failure("held", error_code="E1"), b"garbage", partition=0)
+    pipeline.expect("dlq", 3)
+    pipeline.expect("success", 1)
+
+    refused = pipeline.cli("replay", "--to-earliest", "--yes", status=1)
+    assert "stop every `retranslate run` that has the classifier role" in refused.stderr
+    classifier.terminate()
+
+    [unread] = pipeline.send(failure("late"), partition=0)
+    from_the_future = replay.plan(load(pipeline.config_path, {}), pipeline.admin, now_ms() + 60_000)
+    assert (from_the_future.records, from_the_future.offsets[0]) == (1, unread["offset"])
+
+    plan = json.loads(pipeline.cli("replay", "--to-earliest", "--yes", "--json").stdout)
+    assert [plan[name] for name in ("records", "unread", "new", "reopened", "duplicates")] == [5, 1, 1, 1, 3]
+    before = sandbox.meter().billed_characters
+    pipeline.start("classifier")
+    pipeline.expect("success", 3)
+    pipeline.expect("audit", 3, kind="duplicate")
+    assert sandbox.meter().billed_characters - before == plan["characters"] == plan["cost"] == 37
+    assert len(pipeline.read("dlq")) == 3
