@@ -11,6 +11,8 @@ from typing import Any, cast
 from fastavro import parse_schema, schemaless_reader, schemaless_writer
 from fastavro.schema import fingerprint, to_parsing_canonical_form
 
+from streams.wire import compiled
+
 MARKER = b"\xc3\x01"
 HEADER_BYTES = 10
 CONFLUENT_MARKER = b"\0"  # and then the schema's id in a registry
@@ -36,13 +38,14 @@ class Schema:
         self._versions = {_header(version): parse_schema(version) for version in versions}
         self.header = _header(versions[-1])
         self._newest = self._versions[self.header]
+        self._write: compiled.Writer = self._interpreted
+        self._read: compiled.Reader | None = None
+        with suppress(compiled.Unsupported):
+            self._write, self._read = compiled.writer(versions[-1]), compiled.reader(versions[-1])
 
     def encode(self, fields: Mapping[str, Any], header: bytes | None = None) -> bytes:
         """`header` replaces the single-object one, for another framing."""
-        buffer = BytesIO()
-        buffer.write(header or self.header)
-        schemaless_writer(buffer, self._newest, fields)
-        return buffer.getvalue()
+        return self._write(fields, header or self.header)
 
     def wrote(self, value: bytes) -> bool:
         return value[:HEADER_BYTES] in self._versions
@@ -51,12 +54,12 @@ class Schema:
         writer = self._versions.get(value[:HEADER_BYTES])
         if writer is None:
             raise (UnknownSchema if value.startswith(MARKER) else ValueError)(f"not a known {self.name} record")
-        buffer = BytesIO(value)
-        buffer.seek(HEADER_BYTES)
         reader = None if writer is self._newest else self._newest
         try:
-            return cast("dict[str, Any]", schemaless_reader(buffer, writer, reader))
-        except Exception as error:  # fastavro raises whatever the damage happens to cause
+            if self._read and reader is None:
+                return self._read(value, HEADER_BYTES)
+            return cast("dict[str, Any]", schemaless_reader(BytesIO(value[HEADER_BYTES:]), writer, reader))
+        except Exception as error:  # a reader raises whatever the damage happens to cause
             raise ValueError(f"a damaged {self.name} record") from error
 
     def decode_body(self, body: bytes) -> dict[str, Any]:
@@ -68,6 +71,11 @@ class Schema:
                 if buffer.tell() == len(body):
                     return cast("dict[str, Any]", fields)
         raise UnknownSchema(f"not a known {self.name} record")
+
+    def _interpreted(self, fields: Mapping[str, Any], header: bytes) -> bytes:
+        buffer = BytesIO()
+        schemaless_writer(buffer, self._newest, fields)
+        return header + buffer.getvalue()
 
 
 @cache

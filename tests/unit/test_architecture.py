@@ -14,6 +14,7 @@ PURE |= {
     "calendar",
     "collections",
     "dataclasses",
+    "difflib",
     "datetime",
     "email",
     "enum",

@@ -1,0 +1,163 @@
+"""Avro writers and readers as straight-line Python, generated from one of our own schemas.
+
+fastavro interprets the schema for every field of every record, which took half of a worker's time. These functions
+give the same bytes and values several times faster; the tests hold them to fastavro on every schema.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from struct import Struct
+from typing import Any
+
+Writer = Callable[[Mapping[str, Any], bytes], bytes]  # the fields, and what goes before them
+Reader = Callable[[bytes, int], dict[str, Any]]  # the value, and where its fields begin
+
+_DOUBLE = Struct("<d")
+_SHORT = 8192
+
+
+class Unsupported(Exception):
+    """The schema has a type that is left to fastavro."""
+
+
+def _long(number: int) -> bytes:
+    number = (number << 1) ^ (number >> 63)
+    if not 0 <= number < 1 << 64:
+        raise OverflowError
+    out = bytearray()
+    while number > 127:
+        out.append(number & 127 | 128)
+        number >>= 7
+    out.append(number)
+    return bytes(out)
+
+
+def _read_long(data: bytes, at: int) -> tuple[int, int]:
+    number = 0
+    for shift in range(0, 70, 7):
+        byte = data[at]
+        at += 1
+        number |= (byte & 127) << shift
+        if byte < 128:
+            return (number >> 1) ^ -(number & 1), at
+    raise OverflowError
+
+
+def _read_size(data: bytes, at: int) -> tuple[int, int]:
+    size, at = _read_long(data, at)
+    if not 0 <= size <= len(data):  # our writers never give a block its size in bytes, which a negative count means
+        raise OverflowError
+    return size, at
+
+
+_HELPERS = {
+    "long": _long,
+    "read_long": _read_long,
+    "read_size": _read_size,
+    "SHORT": [_long(number) for number in range(_SHORT)],
+    "pack": _DOUBLE.pack,
+    "unpack": _DOUBLE.unpack_from,
+}
+
+
+def writer(schema: Any) -> Writer:
+    body = ["out = [head]", *_write(schema, "v"), "return b''.join(out)"]
+    write: Writer = _define("v, head", body)
+    return write
+
+
+def reader(schema: Any) -> Reader:
+    body = [*_read(schema, "v"), "if at != len(data): raise EOFError", "return v"]
+    read: Reader = _define("data, at", body)
+    return read
+
+
+def _define(parameters: str, body: list[str]) -> Any:
+    names: dict[str, Any] = dict(_HELPERS)
+    exec("\n".join([f"def generated({parameters}):", *_indented(body)]), names)
+    return names["generated"]
+
+
+def _indented(lines: Iterator[str] | list[str]) -> Iterator[str]:
+    return (f" {line}" for line in lines)
+
+
+def _kind(schema: Any) -> str:
+    if isinstance(schema, list):
+        return "optional" if len(schema) == 2 and schema[0] == "null" else "union"
+    return str(schema["type"] if isinstance(schema, dict) else schema)
+
+
+def _write(schema: Any, v: str) -> Iterator[str]:
+    """Statements that append the variable `v` to `out`. What is nested in it gets a longer name."""
+    inner = f"{v}_"
+    match _kind(schema):
+        case "optional":
+            yield from (rf"if {v} is None: out.append(b'\0')", "else:", r" out.append(b'\2')")
+            yield from _indented(_write(schema[1], v))
+        case "string":
+            yield f"{v} = {v}.encode()"
+            yield from _write("bytes", v)
+        case "bytes":
+            yield f"n = len({v}); out += (SHORT[n] if n < {_SHORT} else long(n), {v})"
+        case "int" | "long":
+            yield f"out.append(SHORT[{v}] if 0 <= {v} < {_SHORT} else long({v}))"
+        case "double":
+            yield f"out.append(pack({v}))"
+        case "boolean":
+            yield rf"out.append(b'\1' if {v} else b'\0')"
+        case "record":
+            for field in schema["fields"]:
+                name = repr(field["name"])
+                yield (
+                    f"{inner} = {v}.get({name}, {field['default']!r})"
+                    if "default" in field
+                    else f"{inner} = {v}[{name}]"
+                )
+                yield from _write(field["type"], inner)
+        case "array":
+            yield from (f"if {v}: out.append(long(len({v})))", f"for {inner} in {v}:")
+            yield from _indented(_write(schema["items"], inner))
+            yield r"out.append(b'\0')"
+        case "map":
+            yield from (f"if {v}: out.append(long(len({v})))", f"for key, {inner} in {v}.items():")
+            yield from _indented([*_write("string", "key"), *_write(schema["values"], inner)])
+            yield r"out.append(b'\0')"
+        case other:
+            raise Unsupported(other)
+
+
+def _read(schema: Any, v: str) -> Iterator[str]:
+    """Statements that set the variable `v` from `data` and move `at` past it."""
+    inner = f"{v}_"
+    match _kind(schema):
+        case "optional":
+            yield from ("at += 1", f"if not data[at - 1]: {v} = None", "else:")
+            yield from _indented(_read(schema[1], v))
+        case "string" | "bytes" as kind:
+            yield from ("n = data[at]", "if n & 129: n, at = read_size(data, at)", "else: n >>= 1; at += 1")
+            yield f"{v} = data[at : (at := at + n)]{'.decode()' if kind == 'string' else ''}"
+        case "int" | "long":
+            yield from (f"{v} = data[at]", f"if {v} & 129: {v}, at = read_long(data, at)", f"else: {v} >>= 1; at += 1")
+        case "double":
+            yield f"[{v}] = unpack(data, at); at += 8"
+        case "boolean":
+            yield f"{v} = data[at] > 0; at += 1"
+        case "record":
+            names = {field["name"]: f"{inner}{number}" for number, field in enumerate(schema["fields"])}
+            for field in schema["fields"]:
+                yield from _read(field["type"], names[field["name"]])
+            yield f"{v} = {{{', '.join(f'{name!r}: {variable}' for name, variable in names.items())}}}"
+        case "array":
+            yield f"{v} = []"
+            yield from _blocks([*_read(schema["items"], inner), f"{v}.append({inner})"])
+        case "map":
+            yield f"{v} = {{}}"
+            yield from _blocks([*_read("string", f"{v}k"), *_read(schema["values"], inner), f"{v}[{v}k] = {inner}"])
+        case other:
+            raise Unsupported(other)
+
+
+def _blocks(item: list[str]) -> Iterator[str]:
+    yield from ("while data[at]:", " n, at = read_size(data, at)", " for _ in range(n):")
+    yield from _indented(_indented(item))
+    yield "at += 1"
