@@ -1,0 +1,84 @@
+"""`retranslate drill`."""
+
+import secrets
+import shutil
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from streams.cli.output import json_option, plain, print_json, print_table
+from streams.errors import ConfigError, RetranslateError
+
+
+@click.command()
+@click.option("--seed", type=int, help="Fixes the load and the schedule of faults. Default: a new one.")
+@click.option("--jobs", type=click.IntRange(100, 500_000), default=6000, show_default=True, help="Jobs to send.")
+@click.option("--faults", type=click.IntRange(0, 10_000), default=17, show_default=True, help="Faults to inject.")
+@click.option("--rate", type=click.IntRange(1, 10_000), default=100, show_default=True, help="Jobs a second.")
+@click.option("--only", multiple=True, metavar="KIND", help="Inject only faults of this kind. May be repeated.")
+@click.option("--keep", is_flag=True, help="Keep the logs and the evidence even if every guarantee holds.")
+@json_option
+def drill(
+    seed: int | None, jobs: int, faults: int, rate: int, only: tuple[str, ...], keep: bool, as_json: bool
+) -> None:
+    """Break a local pipeline of three brokers and three workers under load, and check the six guarantees.
+
+    It needs Java 17 or later, reads no configuration and calls no real translation API. Exits 1 on a breach.
+    """
+    from streams.drill.cluster import running_cluster
+    from streams.drill.evidence import save
+    from streams.drill.faults import KINDS
+    from streams.drill.report import report
+    from streams.drill.run import Drill, Plan
+    from streams.local.process import exit_on_signals
+
+    if unknown := [kind for kind in only if kind not in KINDS]:
+        raise ConfigError(f"There is no fault called {plain(unknown[0])}: choose from {', '.join(KINDS)}.")
+    plan = Plan(secrets.randbelow(1_000_000) if seed is None else seed, jobs, faults, rate, only or tuple(KINDS))
+    began, folder = time.monotonic(), Path(tempfile.mkdtemp(prefix="retranslate-drill-"))
+
+    def say(line: str) -> None:
+        click.echo(f"{time.monotonic() - began:5.0f} s  {line}", err=True)
+
+    exit_on_signals(1)
+    say(f"Seed {plan.seed}. Starting three brokers, with logs in {folder}.")
+    try:
+        with running_cluster(folder / "kafka", nodes=3) as cluster:
+            run = Drill(plan, cluster, folder, say)
+            run.run()
+    except SystemExit:
+        if not keep:
+            shutil.rmtree(folder)
+        raise
+    found = report(run.evidence, run.crashes)
+    if keep := keep or not found["passed"]:
+        save(run.evidence, folder / "evidence.json.gz")
+    else:
+        shutil.rmtree(folder)
+    found |= {"seed": plan.seed, "seconds": round(time.monotonic() - began), "kept": str(folder) if keep else None}
+    (print_json if as_json else _show)(found)
+    if not found["passed"]:
+        raise RetranslateError(f"The drill failed with seed {plan.seed}: its logs and evidence are in {folder}.")
+
+
+def _show(found: dict[str, Any]) -> None:
+    guarantees = found["guarantees"]
+    print_table(
+        ["Guarantee", "Result", "Examined", "Breaches"],
+        [(name, g["result"], f"{g['examined']:,} {g['unit']}", g["breaches"]) for name, g in guarantees.items()],
+    )
+    for line in [*(f"{name}: {each}" for name, g in guarantees.items() for each in g["examples"]), *found["crashes"]]:
+        click.echo(plain(line))
+    click.echo(
+        f"\nSeed {found['seed']}: {found['jobs']:,} jobs through {sum(found['faults'].values())} faults "
+        f"in {found['seconds']} s.\n"
+        f"{found['successes']:,} successes, {sum(found['dead_letters'].values()):,} dead letters, "
+        f"{found['duplicates']:,} duplicates.\n"
+        f"{found['billed_again']:,} calls were billed again; "
+        f"{found['possibly_billed']:,} were audited as possibly billed."
+    )
+    if found["kept"]:
+        click.echo(f"The logs and the evidence are in {found['kept']}.")

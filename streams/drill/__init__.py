@@ -1,0 +1,1 @@
+"""The failure drill: the real product under load and faults, judged by checkers that share no code with it."""

@@ -1,0 +1,1 @@
+"""The six guarantees, each a pure function of the evidence."""

@@ -1,0 +1,82 @@
+"""`isolated`: a call that hangs gives up its slot at the deadline, and holds up no other job meanwhile."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from math import inf
+
+from streams.drill.checks.case import Case, Finding, Story
+from streams.drill.checks.timing import held_s
+from streams.local.sandbox.meter import Call
+
+_HANG_UP_S = 1.5  # for a busy machine to run the timer, and for the provider to see the connection close
+_RECOVERY_S = 30.0  # after a fault, a wait may be the fault's doing: a held provider's probes are this far apart
+
+
+@dataclass
+class _Queue:
+    """The jobs of one partition for one provider."""
+
+    first_calls: list[tuple[float, float, Story]] = field(default_factory=list)  # when due, and when made
+    arrivals: list[float] = field(default_factory=list)
+
+
+def isolated(case: Case) -> Finding:
+    """Examines the hung calls that no fault came near, since only there is it plain why another job waited."""
+    finding, timeout_s = Finding(), case.terms.timeout_s
+    slow = [
+        (story, call) for story in case.stories.values() for call in story.requests() if held_s(call) > 0.9 * timeout_s
+    ]
+    queues = _queues(case)
+    for story, call in slow:
+        if call.arrived_at + held_s(call) > _deadline(case, call) + _HANG_UP_S:
+            finding.breaches.append(f"{story} kept its slot for {held_s(call):.1f} s")
+        elif _is_calm(case, call) and sum(_overlap(call, other) for _, other in slow) < case.terms.concurrency:
+            finding.examined += 1
+            finding.breaches += [f"{victim} waited until {story} timed out" for victim in _held_up(call, queues)]
+    return finding
+
+
+def _deadline(case: Case, call: Call) -> float:
+    """A frozen worker cannot hang up before it is thawed."""
+    deadline = call.arrived_at + case.terms.timeout_s
+    for fault in case.evidence.faults:
+        if fault.kind == "freeze-worker" and fault.began <= deadline + _HANG_UP_S:
+            deadline = max(deadline, fault.ended)
+    return deadline
+
+
+def _is_calm(case: Case, call: Call) -> bool:
+    return not any(
+        fault.began < call.arrived_at + held_s(call) and call.arrived_at < fault.ended + _RECOVERY_S
+        for fault in case.evidence.faults
+    )
+
+
+def _overlap(one: Call, other: Call) -> bool:
+    return one.arrived_at < other.arrived_at + held_s(other) and other.arrived_at < one.arrived_at + held_s(one)
+
+
+def _queues(case: Case) -> list[_Queue]:
+    queues: dict[tuple[int, str], _Queue] = defaultdict(_Queue)
+    for story in case.stories.values():
+        if due_ms := story.next_due_ms(-inf):
+            # The audit is keyed like the tiers and has as many partitions, so its partition is the job's.
+            queue = queues[story.audits[0].partition, story.event.provider]
+            queue.first_calls.append((due_ms / 1000, story.calls[0].arrived_at if story.calls else inf, story))
+            queue.arrivals += [call.arrived_at for call in story.calls]
+    for queue in queues.values():
+        queue.arrivals.sort()
+    return list(queues.values())
+
+
+def _held_up(hung: Call, queues: list[_Queue]) -> Iterator[Story]:
+    """A job of each queue that stood still, with that job due, for the last two thirds of the hang.
+
+    A job that waits while its queue moves is behind a backlog, which says something of the machine and not of the hang.
+    """
+    since, until = hung.arrived_at + held_s(hung) / 3, hung.arrived_at + held_s(hung) * 0.95
+    for queue in queues:
+        if bisect_left(queue.arrivals, since) == bisect_left(queue.arrivals, until):
+            yield from [story for due, called, story in queue.first_calls if due <= since and until <= called < inf][:1]

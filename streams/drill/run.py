@@ -1,0 +1,183 @@
+"""One drill: start the fleet, send the load while the faults strike, wait until all is quiet, and keep the evidence."""
+
+import sys
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from random import Random
+
+from confluent_kafka import KafkaException
+
+from streams.drill import load
+from streams.drill.checks.outcomes import balances
+from streams.drill.cluster import Cluster
+from streams.drill.evidence import Evidence, Injected
+from streams.drill.faults import KINDS, Stage, schedule
+from streams.drill.fleet import Fleet, configuration
+from streams.drill.relay import Relay
+from streams.drill.topics import Topics
+from streams.errors import RetranslateError
+from streams.local.process import LOOPBACK
+from streams.local.sandbox.server import Sandbox
+
+_LATENCY_S = 0.05
+_TICK_S = 0.05
+_START_S = 120
+_MOST_CRASHES = 20
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: int
+    jobs: int
+    faults: int
+    rate: float  # jobs a second
+    kinds: tuple[str, ...] = tuple(KINDS)
+    workers: int = 3
+    classifiers: int = 2
+    patience_s: float = 60  # without a new outcome, after which what is pending counts as lost
+    prefix: str = "drill."
+    command: tuple[str, ...] = (sys.executable, "-m", "streams")
+
+
+class Drill:
+    def __init__(self, plan: Plan, cluster: Cluster, folder: Path, say: Callable[[str], None]) -> None:
+        self.evidence = Evidence(terms=load.TERMS)
+        self.crashes: list[str] = []
+        self._plan, self._cluster, self._folder, self._say = plan, cluster, folder, say
+        self._lanes: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1, "fault"))
+        self._striking: dict[str, list[Future[None]]] = defaultdict(list)
+
+    def run(self) -> None:
+        """However it ends, no process that it started is left."""
+        with ExitStack() as stack:
+            self._stage = stage = self._set_the_stage(stack)
+            self.crashes = stage.fleet.crashes
+            stack.callback(self._call_off_faults)
+            jobs = load.events(self._plan.seed, self._plan.jobs)
+            self._warm_up(jobs)
+            self._send_under_fire(jobs)
+            self._settle()
+            stage.fleet.stop(*stage.fleet.names(""))
+            self._read_to_the_end()
+            self.evidence.calls = stage.sandbox.calls()
+            self.evidence.faults.sort(key=lambda fault: fault.began)
+
+    def _set_the_stage(self, stack: ExitStack) -> Stage:
+        # It ignores idempotency keys, as the big vendors do, so that nothing hides a repeated call from the meter.
+        sandbox = stack.enter_context(Sandbox(latency_s=_LATENCY_S))
+        sandbox.api.meter.calls = deque()  # every call is evidence, so the log has no limit
+        for words, fault in load.TROUBLE.items():
+            sandbox.fail(match=words, **fault)
+        route = stack.enter_context(Relay()).to(sandbox.port)
+        plan, cluster = self._plan, self._cluster
+        settings = configuration(cluster.relayed_bootstrap, plan.prefix, f"http://{LOOPBACK}:{route.port}")
+        fleet = stack.enter_context(closing(Fleet(self._folder, settings, plan.command)))
+        fleet.set_up()
+        topics = stack.enter_context(closing(Topics(cluster.broker.bootstrap, plan.prefix, self.evidence)))
+        return Stage(cluster, fleet, topics, sandbox, route, threading.Event())
+
+    def _warm_up(self, jobs: Iterator[list[bytes]]) -> None:
+        """A cold start stalls as a fault does, and `isolated` would take it for the work of a hung job."""
+        topics, roles = self._stage.topics, {"classifier": self._plan.classifiers, "worker": self._plan.workers}
+        self._stage.fleet.start(*(f"{role}-{n + 1}" for role, count in roles.items() for n in range(count)))
+        self._require(
+            "the fleet to share out its partitions", lambda: all(map(topics.is_shared_out, roles, roles.values()))
+        )
+        for records in islice(jobs, load.WARM_UP):
+            topics.send(records)
+        self._require("the first success", lambda: bool(self.evidence.successes))
+        self._wait(self._is_square, 10)
+
+    def _send_under_fire(self, jobs: Iterator[list[bytes]]) -> None:
+        plan, left = self._plan, self._plan.jobs - load.WARM_UP
+        # No fault strikes before the first hung call has timed out, so that `isolated` always has a case to judge.
+        calm = min(left // 4, round(plan.rate * (load.TERMS.timeout_s + 1)))
+        self._say(f"Sending {plan.jobs:,} jobs, {plan.rate:g} a second.")
+        self._send(jobs, calm, min(plan.rate, calm / (load.TERMS.timeout_s + 1)))
+        self._wait(lambda: any(call.finished_at for call in self._stage.sandbox.calls(load.HANGS)), plan.patience_s)
+        sent = 0
+        for number, (share, kind) in enumerate(schedule(plan.seed, plan.faults, plan.kinds)):
+            sent += self._send(jobs, round(share * (left - calm)) - sent, plan.rate)
+            lane = KINDS[kind][0]
+            # Rather than let its faults fall behind the load and strike an idle pipeline, the load waits for them.
+            while len(self._striking[lane]) > 1:
+                self._tick()
+            self._striking[lane].append(self._lanes[lane].submit(self._strike, number, kind))
+        self._send(jobs, left - calm - sent, plan.rate)
+        while any(self._striking.values()):
+            self._tick()
+
+    def _send(self, jobs: Iterator[list[bytes]], count: int, rate: float) -> int:
+        began = time.monotonic()
+        for number, records in enumerate(islice(jobs, count)):
+            while time.monotonic() < began + number / rate:
+                self._tick()
+            self._stage.topics.send(records)
+        return count
+
+    def _strike(self, number: int, kind: str) -> None:
+        began = time.time()
+        target = KINDS[kind][1](self._stage, Random(f"fault {self._plan.seed} {number}"))
+        self.evidence.faults.append(Injected(kind, target, began, time.time()))
+        done, successes = len(self.evidence.faults), len(self.evidence.successes)
+        self._say(f"Fault {done} of {self._plan.faults}: {kind}, {target}. {successes:,} successes so far.")
+
+    def _call_off_faults(self) -> None:
+        self._stage.over.set()
+        for lane in self._lanes.values():
+            lane.shutdown(cancel_futures=True)
+
+    def _settle(self) -> None:
+        """Wait for as long as records keep ending. What is pending after that is for `accounted` to report."""
+        self._say("The faults are over. Waiting for every record to end.")
+        fewest, progressed = None, time.monotonic()
+        while time.monotonic() - progressed < self._plan.patience_s:
+            if self._wait(self._stage.topics.is_classified, 1):
+                self._read_to_the_end()
+                if self._is_square():
+                    return
+            pending = self._stage.topics.sent - len(self.evidence.inputs) + len(balances(self.evidence))
+            if fewest is None or pending < fewest:
+                fewest, progressed = pending, time.monotonic()
+            self._wait(lambda: False, 0.5)
+
+    def _is_square(self) -> bool:
+        return len(self.evidence.inputs) >= self._stage.topics.sent and not balances(self.evidence)
+
+    def _read_to_the_end(self) -> None:
+        topics, ends = self._stage.topics, dict[tuple[str, int], int]()
+
+        def has_read() -> bool:
+            ends.update(ends or topics.ends())
+            return topics.has_read(ends)
+
+        self._require("Kafka to serve the topics to their ends", has_read)
+
+    def _require(self, what: str, condition: Callable[[], bool]) -> None:
+        if not self._wait(condition, _START_S):
+            raise RetranslateError(f"The drill waited {_START_S} s for {what}.")
+
+    def _wait(self, condition: Callable[[], bool], most_s: float) -> bool:
+        deadline = time.monotonic() + most_s
+        while time.monotonic() < deadline:
+            with suppress(KafkaException):
+                if condition():
+                    return True
+            self._tick(4 * _TICK_S)
+        return False
+
+    def _tick(self, wait_s: float = _TICK_S) -> None:
+        self._stage.topics.read(wait_s)
+        self._stage.fleet.supervise()
+        if len(self.crashes) > _MOST_CRASHES:
+            raise RetranslateError(f"The pipeline keeps crashing ({self.crashes[-1].rstrip('.')}).")
+        for striking in self._striking.values():
+            while striking and striking[0].done():
+                striking.pop(0).result()
