@@ -1,70 +1,152 @@
 """Running roles in one process, until a signal or a failure stops them all."""
 
+import asyncio
 import gc
 import signal
 import sys
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from typing import TypeAlias
+from contextlib import AbstractContextManager, nullcontext
+from typing import Protocol, TypeAlias
 
 from confluent_kafka.admin import AdminClient
 
 from streams.config.settings import Settings
+from streams.core.events import Event
+from streams.errors import RetranslateError
 from streams.kafka import clients, topology
 from streams.kafka.topology import Topology
+from streams.monitoring import logs
+from streams.monitoring.health import Health
+from streams.monitoring.journal import Journal
 from streams.monitoring.logs import log
+from streams.monitoring.tally import Sample, Tally
 from streams.version import __version__
 
 Role: TypeAlias = Callable[[threading.Event], None]  # runs until the event is set
+Observer: TypeAlias = Callable[[list[Event]], None]
+
+
+class Engine(Protocol):
+    """What runs the classifier."""
+
+    @property
+    def observers(self) -> list[Observer]: ...
+    @property
+    def ticked_s(self) -> float: ...
+    @property
+    def ready(self) -> bool: ...
+    def run(self, stop: threading.Event) -> None: ...
 
 
 def serve(settings: Settings, names: Collection[str], engine: str = "native") -> None:
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
-    if {"classifier", "worker"} & set(names):
-        settings.policy()  # a mistake in the configuration is told before Kafka is asked
-    admin = clients.admin(settings)
-    roles = []
-    if {"classifier", "worker"} & set(names):
-        topics = topology.inspect(settings, admin)
-        if "classifier" in names:
-            roles.append(_classifier(settings, topics, engine))
-        if "worker" in names:
-            roles.append(_worker(settings, topics, admin))
-    if "ledger" in names:
-        from streams.ledger.role import run
-
-        roles.append(lambda stop: run(settings, stop))
-    _tune_interpreter()
-    log.info("started", roles=list(names), version=__version__)
-    with ThreadPoolExecutor(len(roles), "role") as threads:
-        running = [threads.submit(role, stop) for role in roles]
-        wait(running, return_when=FIRST_COMPLETED)
-        stop.set()
+    logs.guard()
+    service = _Service(settings, names)
+    with service.endpoint():
+        roles = service.roles(engine)
+        _tune_interpreter()
+        log.info("started", roles=list(names), version=__version__)
+        with ThreadPoolExecutor(len(roles), "role") as threads:
+            running = [threads.submit(_run, name, role, stop) for name, role in roles.items()]
+            wait(running, return_when=FIRST_COMPLETED)
+            stop.set()
     for role in running:
         role.result()
     log.info("stopped")
 
 
-def _classifier(settings: Settings, topics: Topology, engine: str) -> Role:
-    if engine == "faust":
-        from streams.classifier.faust_agent import FaustClassifier
+def _run(name: str, role: Role, stop: threading.Event) -> None:
+    try:
+        role(stop)
+    except RetranslateError:
+        raise
+    except Exception as error:
+        log.error("crashed", role=name, exc_info=error)
+        raise RetranslateError(
+            f"The {name} stopped on an unexpected error ({logs.summary(error)}); the log says where."
+        ) from None
 
-        return FaustClassifier(settings, topics).run
-    from streams.classifier.agent import Classifier
 
-    return Classifier(settings, topics).run
+class _Service:
+    """Makes the roles and connects them to monitoring. Each imports its own code, so that start-up stays short."""
 
+    def __init__(self, settings: Settings, names: Collection[str]) -> None:
+        self._settings, self._names = settings, names
+        self._is_pipeline = bool({"classifier", "worker"} & set(names))
+        if self._is_pipeline:
+            settings.policy()  # a mistake in the configuration is told before Kafka is asked
+        self._health = Health(names)
+        self._tally = Tally(settings.metrics, settings.providers) if settings.metrics.address() else None
+        self._sources: list[Callable[[], Iterable[Sample]]] = [self._health.samples]
 
-def _worker(settings: Settings, topics: Topology, admin: AdminClient) -> Role:
-    import uvloop
+    def endpoint(self) -> AbstractContextManager[object]:
+        if self._tally is None:
+            return nullcontext()
+        from streams.monitoring.endpoint import Exporter, serving
 
-    from streams.worker.worker import Worker
+        self._sources.append(self._tally.samples)
+        return serving(self._settings.metrics, self._health, Exporter(self._names, self._sources))
 
-    worker = Worker(settings, topics, admin)
-    return lambda stop: uvloop.run(worker.run(stop))
+    def roles(self, engine: str) -> dict[str, Role]:
+        roles: dict[str, Role] = {}
+        if self._is_pipeline:
+            admin = clients.admin(self._settings)
+            topics = topology.inspect(self._settings, admin)
+            if "classifier" in self._names:
+                roles["classifier"] = self._classifier(topics, engine)
+            if "worker" in self._names:
+                roles["worker"] = self._worker(topics, admin)
+        if "ledger" in self._names:
+            roles["ledger"] = self._ledger()
+        return roles
+
+    def _observers(self) -> list[Observer]:
+        return [Journal(self._settings.log.level).observe, *([self._tally.observe] if self._tally else [])]
+
+    def _classifier(self, topics: Topology, engine: str) -> Role:
+        agent: Engine
+        if engine == "faust":
+            from streams.classifier.faust_agent import FaustClassifier
+
+            agent = FaustClassifier(self._settings, topics)
+        else:
+            from streams.classifier.agent import Classifier
+
+            agent = Classifier(self._settings, topics)
+        agent.observers.extend(self._observers())
+        self._health.watch("classifier", lambda: agent.ready, lambda: agent.ticked_s)
+        return agent.run
+
+    def _worker(self, topics: Topology, admin: AdminClient) -> Role:
+        import uvloop
+
+        from streams.monitoring.gauges import WorkerGauges
+        from streams.worker.worker import Worker
+
+        worker = Worker(self._settings, topics, admin)
+        gauges = WorkerGauges(worker, topics.partitions, self._settings.worker.max_backlog)
+        worker.observers.extend(self._observers())
+        self._sources.append(gauges.samples)
+        self._health.watch("worker", lambda: worker.ownership.ready, lambda: worker.ticked_s)
+
+        async def run(stop: threading.Event) -> None:
+            gauges.loop = asyncio.get_running_loop()
+            await worker.run(stop)
+
+        return lambda stop: uvloop.run(run(stop))
+
+    def _ledger(self) -> Role:
+        from streams.ledger.role import run
+        from streams.monitoring.dead_letters import LedgerGauges
+
+        gauges = LedgerGauges(self._settings)
+        self._sources.append(gauges.samples)
+        self._health.watch("ledger", gauges.is_current)
+        return lambda stop: run(self._settings, stop)
 
 
 def _tune_interpreter() -> None:
