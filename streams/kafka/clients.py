@@ -61,7 +61,12 @@ def consumer(settings: Settings, group: str, fixed: Mapping[str, Any] | None = N
     return _make(Consumer, _CONSUMER | settings.kafka_properties() | always | dict(fixed or {}))
 
 
-def producer(settings: Settings, max_bytes: int = 1_000_000, transactional_id: str | None = None) -> Producer:
+def producer(
+    settings: Settings,
+    max_bytes: int = 1_000_000,
+    transactional_id: str | None = None,
+    fixed: Mapping[str, Any] | None = None,
+) -> Producer:
     """`max_bytes` is the smallest limit among the topics that it writes: no batch of records grows past that."""
     always: dict[str, Any] = {"enable.idempotence": True, "partitioner": "murmur2_random"}
     properties = _PRODUCER | (_TRANSACTIONS if transactional_id else {}) | settings.kafka_properties()
@@ -69,7 +74,7 @@ def producer(settings: Settings, max_bytes: int = 1_000_000, transactional_id: s
     always["message.max.bytes"] = 100_000_000  # each record is checked against its own topic's limit instead
     if transactional_id:
         always["transactional.id"] = transactional_id
-    return _make(Producer, properties | always)
+    return _make(Producer, properties | always | dict(fixed or {}))
 
 
 def admin(settings: Settings) -> AdminClient:

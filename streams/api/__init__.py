@@ -1,0 +1,1 @@
+"""The public API. Its names are imported from `streams`."""

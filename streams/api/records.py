@@ -1,0 +1,69 @@
+"""The four outcomes as types. Each field means what its schema says; `fields` has the rest too."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from streams.core.job import Origin
+
+
+class Artifact(Struct, frozen=True):
+    uri: str
+    sha256: str
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    event_id: str
+    job_key: str | None
+    id: str | None
+    tenant: str | None
+    version: str | None
+    round: int | None
+    occurred_at: datetime
+    origin: Origin | None
+    metadata: dict[str, Any] | None
+    provider: str | None
+    fields: dict[str, Any]  # the whole record, as `retranslate tail` prints it
+
+
+class Success(Outcome, frozen=True, kw_only=True):
+    translated_text: str | None
+    artifact: Artifact | None
+    language_from: str | None
+    language_to: str | None
+    attempts: int
+    repairs: list[str]
+    characters: int
+    cost: float | None
+    failed_at: datetime | None
+
+
+class DeadLetter(Outcome, frozen=True, kw_only=True):
+    reason: str
+    failure_class: str | None
+    error_code: str | None
+    error_message: str | None
+    advice: str
+    attempts: int
+    withdrawn_event_id: str | None
+
+
+class TimeoutEvidence(Outcome, frozen=True, kw_only=True):
+    attempt: int
+    stage: str
+    deadline_s: float
+    elapsed_s: float
+    stop_requested: bool
+    stop_confirmed: bool
+    next: str
+
+
+class Audit(Outcome, frozen=True, kw_only=True):
+    kind: str
+    failure_class: str | None
+    error_code: str | None
+    detail: str | None
+    characters: int | None
+    cost: float | None
+    possibly_billed: bool | None

@@ -1,0 +1,128 @@
+"""Sending failure events, so that the caller always learns whether Kafka has them."""
+
+import asyncio
+import json
+import os
+import threading
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Self, Unpack
+
+from confluent_kafka import KafkaError, KafkaException, Message
+
+from streams.api.config import Config, settings_for
+from streams.api.events import FailureFields, InvalidFailure, Response, checked
+from streams.core.intake.mapping import EVENT_HEADER
+from streams.errors import RetranslateError
+from streams.kafka import clients
+
+
+class DeliveryError(RetranslateError):
+    """Kafka did not confirm the event. Reporting it again is safe, even if it did arrive."""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    job_key: str
+    topic: str
+    partition: int
+    offset: int
+
+
+class Reporter:
+    """One producer, for any number of threads and event loops. Make it once in each process."""
+
+    def __init__(self, config: Config = None, *, timeout_s: float = 30.0) -> None:
+        settings = settings_for(config)
+        self._topic = settings.topics.name("failures")
+        self._pid = os.getpid()
+        self._trouble = ""
+        own = {"message.timeout.ms": max(10, round(timeout_s * 1000)), "error_cb": self._remember}
+        self._producer = clients.producer(settings, fixed=own)
+        self._closed = threading.Event()
+        self._sending = threading.Lock()
+        self._poller = threading.Thread(target=self._poll, name="retranslate-reporter", daemon=True)
+        self._poller.start()
+
+    def report(
+        self,
+        error: Response | BaseException | None = None,
+        /,
+        *,
+        traceparent: str | None = None,
+        **fields: Unpack[FailureFields],
+    ) -> Receipt:
+        """Returns once the in-sync replicas have the event. Raises InvalidFailure or DeliveryError."""
+        return self._send(error, traceparent, fields).result()
+
+    async def report_async(
+        self,
+        error: Response | BaseException | None = None,
+        /,
+        *,
+        traceparent: str | None = None,
+        **fields: Unpack[FailureFields],
+    ) -> Receipt:
+        """`report` for asyncio and Faust. Cancelling it does not take the event back."""
+        return await asyncio.wrap_future(self._send(error, traceparent, fields))
+
+    def close(self) -> None:
+        """Waits until every event under way is confirmed or has failed."""
+        with self._sending:
+            self._closed.set()
+        self._poller.join()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _send(
+        self, error: Response | BaseException | None, traceparent: str | None, fields: FailureFields
+    ) -> Future[Receipt]:
+        if os.getpid() != self._pid:  # the client's threads are not copied, so the call would wait for ever
+            raise DeliveryError("A Reporter does not survive a fork: make one in each process.")
+        event, job = checked(error, fields)
+        try:
+            # A lone surrogate, the very reason that some jobs fail, comes out as its JSON escape.
+            value = json.dumps(event, ensure_ascii=False).encode("utf-8", "backslashreplace")
+        except TypeError as problem:
+            raise InvalidFailure(f"{problem}.") from None
+        receipt: Future[Receipt] = Future()
+        receipt.set_running_or_notify_cancel()
+
+        def delivered(problem: KafkaError | None, message: Message) -> None:
+            if problem:
+                receipt.set_exception(self._undelivered(problem.str()))
+            else:
+                self._trouble = ""
+                receipt.set_result(Receipt(job.key, self._topic, message.partition() or 0, message.offset() or 0))
+
+        headers: dict[str, str | bytes | None] = {EVENT_HEADER: "1"}
+        if traceparent:
+            headers["traceparent"] = traceparent
+        with self._sending:
+            if self._closed.is_set():
+                raise DeliveryError("This Reporter is closed.")
+            try:
+                self._producer.produce(self._topic, value, job.key, headers=headers, on_delivery=delivered)
+            except KafkaException as refused:
+                raise self._undelivered(clients.sentence(refused)) from None
+            except BufferError:
+                raise self._undelivered("too many events are under way") from None
+        return receipt
+
+    def _poll(self) -> None:
+        while not self._closed.is_set() or len(self._producer):
+            try:
+                self._producer.poll(0.1)
+            except KafkaException as fatal:  # what was under way now fails, and each caller must hear of it
+                self._trouble = f" {clients.sentence(fatal)}."
+
+    def _remember(self, error: KafkaError) -> None:
+        if error.code() != KafkaError._ALL_BROKERS_DOWN:
+            self._trouble = f" The client's last error: {error.str()}"
+
+    def _undelivered(self, cause: str) -> DeliveryError:
+        return DeliveryError(f"Kafka did not confirm the event for {self._topic}: {cause}.{self._trouble}")
