@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 from platformdirs import user_cache_path
 
+from streams.config.console import ConsoleSettings
 from streams.config.documents import DocumentSettings
 from streams.config.input import InputSettings
 from streams.config.kafka import passed_through
@@ -85,6 +86,7 @@ class Settings(Section, frozen=True, kw_only=True):
     registry: RegistrySettings | None = None
     ledger: LedgerSettings | None = None
     notify: NotifySettings | None = None
+    console: ConsoleSettings = field(default_factory=ConsoleSettings)
     state: StateSettings = StateSettings()
     metrics: MetricsSettings = field(default_factory=MetricsSettings)
     log: LogSettings = field(default_factory=LogSettings)
