@@ -1,5 +1,6 @@
 import os
 import sys
+import textwrap
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -108,7 +109,8 @@ def summary(where: JobFilter, stale_ok: bool, as_json: bool) -> None:
         return
     for cause in causes:
         click.secho(plain(f"{cause.jobs:,} {cause.reason}, {cause.error_code or 'no error code'}"), bold=True)
-        lines = [cause.advice, *(["", f"# {cause.note}", *cause.rule.split("\n")] if cause.rule else [cause.note])]
+        comment = textwrap.wrap(cause.note, 100, initial_indent="# ", subsequent_indent="# ")
+        lines = [cause.advice, *(["", *comment, *cause.rule.split("\n")] if cause.rule else [cause.note])]
         click.echo("".join(f"  {line}".rstrip() + "\n" for line in lines))
     click.echo(f"{counted(sum(cause.jobs for cause in causes), 'dead letter')}.")
 

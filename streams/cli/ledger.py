@@ -112,7 +112,8 @@ def report(receipt: Receipt, noun: str) -> None:
     if not receipt.sent:
         click.echo("Nothing to do.")
     elif receipt.unanswered < receipt.sent:
-        click.echo(f"Applied to {counted(receipt.applied, noun)}; {len(receipt.refused):,} refused.")
+        refused = f"; refused for {len(receipt.refused):,}:" if receipt.refused else "."
+        click.echo(f"Applied to {counted(receipt.applied, noun)}{refused}")
     for refusal in receipt.refused[:_SHOWN_REFUSALS]:
         click.echo(plain(f"  {refusal.id or refusal.job_key or noun}: {refusal.why}"))
     if len(receipt.refused) > _SHOWN_REFUSALS:

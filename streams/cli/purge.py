@@ -2,6 +2,7 @@ import sys
 
 import click
 import msgspec
+from msgspec.structs import replace
 
 from streams.cli.ledger import Acting, acting, current_ledger, report
 from streams.cli.options import confirm
@@ -37,7 +38,7 @@ def purge(tenant: str | None, ids: tuple[str, ...], how: Acting) -> None:
 
 def _print(done: purging.Purged) -> None:
     click.echo("Dedupe table: ", nl=False)
-    report(done.table, "job")
+    report(replace(done.table, refused=[]), "job")  # a purge is refused only where there is nothing to erase
     click.echo(
         f"Erased: {counted(done.ledger_entries, 'job')} in the ledger, {counted(done.artifacts, 'translated document')}"
         f" and {counted(done.snapshot_rows, 'row')} of import snapshots."

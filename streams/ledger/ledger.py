@@ -104,11 +104,11 @@ class Ledger(Database):
     def _follow(self, stop: threading.Event) -> None:
         with self.projector() as projector:
             look_at, prune_at = monotonic() + _LOOK_EVERY_S, 0.0
-            self._problem = None
             while not stop.is_set():
                 projector.step(0.2)
                 if projector.behind:
                     continue
+                self._problem = None
                 if monotonic() >= look_at:
                     projector.look()
                     look_at = monotonic() + _LOOK_EVERY_S

@@ -1,5 +1,8 @@
 """Erasing a tenant's or a job's text wherever this product keeps it, and saying where Kafka still has a copy."""
 
+from pathlib import Path
+from typing import Any
+
 from confluent_kafka import KafkaException
 from msgspec import Struct
 from sqlalchemy import select
@@ -29,8 +32,9 @@ _METADATA_ONLY = ("audit", "timeout-evidence")
 
 
 class Purge(Struct, frozen=True):
-    plan: Plan  # for the jobs that are in the dedupe table
-    keys: frozenset[str]  # those, and the ones that only the ledger has
+    plan: Plan  # also for the jobs that only the ledger has: the refusal is what reaches other ledgers
+    keys: frozenset[str]
+    documents: frozenset[str]  # those that have no text of their own, and so may have artifacts
     on_the_way: int  # jobs that no worker has taken from their tier yet, which a command cannot reach
     tenant: str | None  # set if it is all of that tenant's
 
@@ -59,22 +63,23 @@ def plan(ledger: Ledger, tenant: str | None, ids: tuple[str, ...] = ()) -> Purge
         for _, key, payload, _ in Changelog(ledger.settings, ledger.admin).records(JOB):
             job = decode_job(payload) if payload else None
             if job and tenant in (None, job.tenant or "") and (not named or key in named or job.id in named):
-                in_table[key] = Target(key, job.id)
+                in_table[key] = Target(key, characters=len(job.text))
             else:
                 in_table.pop(key, None)
     except KafkaException as error:
         raise RetranslateError(f"Cannot read the dedupe table: {clients.sentence(error)}.") from None
-    query = select(jobs.c.job_key, jobs.c.round).where(*conditions(ledger, JobFilter(ids=ids, tenant=tenant)))
+    query = select(jobs.c.job_key, jobs.c.round, jobs.c.characters)
     with ledger.read() as connection:
-        rounds = {key: round_ for key, round_ in connection.execute(query)}  # noqa: C416  # a result is no mapping
-    keys = frozenset(in_table.keys() | rounds.keys())
+        in_ledger = connection.execute(query.where(*conditions(ledger, JobFilter(ids=ids, tenant=tenant)))).all()
+    found: list[Any] = [*in_table.values(), *in_ledger]
+    keys, documents = frozenset(j.job_key for j in found), frozenset(j.job_key for j in found if not j.characters)
     summary = (
         f"Erase the text of {counted(len(keys), 'job')} from the dedupe table, the ledger, translated documents and "
         "import snapshots. Those that are unfinished or dead are discarded. That is final."
     )
-    on_the_way = sum(not round_ and key not in in_table for key, round_ in rounds.items())
-    commands = Plan(order=order_for("purge", ""), targets=list(in_table.values()), summary=summary)
-    return Purge(commands, keys, on_the_way, None if ids else tenant)
+    on_the_way = sum(not entry.round and entry.job_key not in in_table for entry in in_ledger)
+    commands = Plan(order=order_for("purge", ""), targets=[Target(key) for key in sorted(keys)], summary=summary)
+    return Purge(commands, keys, documents, on_the_way, None if ids else tenant)
 
 
 def run(ledger: Ledger, purge: Purge, operator: str, patience_s: float = 10.0) -> Purged:
@@ -82,8 +87,9 @@ def run(ledger: Ledger, purge: Purge, operator: str, patience_s: float = 10.0) -
     settings = ledger.settings
     receipt = sending.wait(ledger, sending.send(ledger, purge.plan, operator), patience_s)
     entries = erase_from_ledger(ledger, purge.keys)
+    scratches: list[Path | None] = list(settings.state_dir().glob("worker-*/scratch")) or [None]
     try:
-        artifacts = sum(erase_artifacts(settings.documents, key) for key in purge.keys)
+        artifacts = sum(erase_artifacts(settings.documents, key, at) for key in purge.documents for at in scratches)
     except OSError as error:
         raise RetranslateError(f"Cannot delete {error.filename}: {error.strerror}. Run the purge again.") from None
     rows = snapshots.erase(settings, set(purge.keys), purge.tenant)

@@ -67,10 +67,8 @@ def _rule(ledger: Database, where: JobFilter, group: Group) -> tuple[str | None,
         match["tenant"] = _toml(tenants[0])
     class_ = "review" if group.reason == "review" else "permanent"
     note = 'It ends such events with no call. Put class = "transient" to try them, or discard = "why" to drop them.'
-    if group.error_code not in codes and any(classify_error(c, "", None) not in ("permanent", "review") for c in codes):
+    if any(classify_error(code, "", None) not in ("permanent", "review") for code in codes):
         note = f"It would also end the events with this code that recover today: narrow it first. {note}"
-    elif group.reason not in ("permanent", "review"):
-        note = f"A later try may well succeed, so prefer a redrive. {note}"
     conditions_ = ", ".join(f"{name} = {value}" for name, value in match.items())
     return f'[[rules]]\nmatch = {{ {conditions_} }}\nclass = "{class_}"', note
 

@@ -1,0 +1,71 @@
+"""News reaches the webhook at least once, grouped and without users' text. A webhook that is down delays nothing."""
+
+import pytest
+
+from streams.config.ledger import NotifySettings
+from streams.core import events
+from streams.errors import RetranslateError
+from streams.ledger import jobs, notify
+from streams.ledger.ledger import Ledger
+from tests.ledger.webhook import Webhook
+from tests.ledger.world import REFUSED, feed, settings_for
+from tests.support.pipeline import failure
+
+
+@pytest.fixture
+def webhook():
+    with Webhook() as server:
+        yield server
+
+
+def test_news_is_kept_until_the_webhook_takes_it_and_holds_nothing_of_the_users(ledger, world, webhook):
+    options = NotifySettings(webhook=webhook.url)
+    for number in range(3):
+        world.report(f"private-{number}", REFUSED, tenant="private", source_text="private", metadata={"private": 1})
+    world.report("a", error_code="<!channel> private.UnsupportedLanguage", error_message="private")
+    for what in ("first", "repeated"):
+        held = {"provider": "cheap", "failure_class": "quota", "error_code": "402", "detail": "Spent."}
+        world.emit(events.notice("held", what, world.now_ms, **held))
+    world.feed(ledger)
+
+    webhook.status = 503
+    with pytest.raises(RetranslateError, match=r"^The webhook answered 503\.$"):
+        notify.send(ledger, options)
+    webhook.status = 200
+    assert notify.send(ledger, options)
+
+    [message] = webhook.taken
+    assert [line.partition(":")[0] for line in message.splitlines()] == [
+        "retranslate (translation)",
+        "The provider cheap is held (402). Spent.",
+        "4 new dead letters; see `retranslate dlq summary`.",
+        "• 3 permanent (400)",
+        "• 1 permanent (other)",
+    ]
+    assert "private" not in message
+    world.emit(events.notice("held", "once more", world.now_ms + 60_000, **held))
+    feed(ledger, world.records)
+    assert not notify.send(ledger, options)
+
+
+def test_a_webhook_that_hangs_delays_neither_jobs_nor_the_ledger_and_is_told_later(pipeline, webhook, tmp_path):
+    url = f"sqlite:///{tmp_path}/ledger.db"
+    pipeline.configure(ledger={"url": url}, notify={"webhook": webhook.url, "every": "100ms", "timeout": "2m"})
+    webhook.status = 500
+    webhook.answering.clear()
+    run = pipeline.start()
+    pipeline.send(failure("dead", error_message="unsupported language pair", error_code=None))
+    pipeline.wait_for(lambda: webhook.calls)
+
+    pipeline.send(failure("fine"))
+    with Ledger(settings_for(url)) as ledger:
+        pipeline.wait_for(lambda: [entry for entry in jobs.find(ledger, "fine") if entry.status == "success"])
+    assert (webhook.calls, webhook.taken) == (1, [])
+
+    webhook.status = 200
+    webhook.answering.set()
+    [message] = pipeline.wait_for(lambda: webhook.taken)
+    assert "1 new dead letter" in message
+    assert run.terminate() == 0
+    assert "answered 500" in run.output()
+    assert "s3cret" not in run.output()

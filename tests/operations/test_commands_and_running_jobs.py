@@ -1,0 +1,68 @@
+"""Commands meet jobs that are moving: each is applied or refused by the one worker that owns the job."""
+
+import json
+from datetime import datetime
+
+from streams.config.load import load
+from streams.ledger import jobs
+from streams.ledger.filters import JobFilter
+from streams.ledger.ledger import Ledger
+from streams.operations import plans, sending
+from tests.support.pipeline import failure
+
+
+def test_a_command_that_races_a_running_job_is_refused_and_the_job_ends_once(pipeline, sandbox):
+    sandbox.fail(match="job a", status=400, times=1)
+    sandbox.fail(match="job a", action="hang")
+    pipeline.start()
+    pipeline.send(failure("a"))
+    pipeline.expect("dlq")
+    with Ledger(load(pipeline.config_path, {})) as ledger:
+        ledger.catch_up()
+        every = JobFilter()
+        redrive = plans.redrive(ledger, every)
+        late = [redrive, plans.resolve(ledger, every, "A mano."), plans.discard(ledger, every, "Not wanted.")]
+        assert sending.wait(ledger, sending.send(ledger, redrive, "first")).applied == 1
+        pipeline.wait_for(lambda: len(sandbox.calls("job a")) == 2)
+
+        for plan in late:
+            receipt = sending.wait(ledger, sending.send(ledger, plan, "second"))
+            assert receipt.applied == 0
+            assert [(r.id, r.why) for r in receipt.refused] == [
+                ("a", "The job has moved on: it is calling in round 2.")
+            ]
+
+        sandbox.clear()
+        pipeline.expect("success")
+        ledger.catch_up()
+        assert [entry.status for entry in jobs.find(ledger, "a")] == ["success"]
+    assert (len(pipeline.read("success")), len(sandbox.calls("job a"))) == (1, 2)
+
+
+def test_a_bad_run_is_paused_rolled_back_and_redriven_at_a_rate_under_new_keys(pipeline, sandbox):
+    def cli(*arguments):
+        return json.loads(pipeline.cli(*arguments, "--json").stdout)
+
+    run = pipeline.start()
+    pipeline.send(*(failure(str(number)) for number in range(3)))
+    bad = pipeline.expect("success", 3)
+    run.terminate()
+
+    assert "No worker has taken it up yet for 2 partitions" in pipeline.cli("pause", "--wait", "0.1").stdout
+    pipeline.start()
+    assert cli("rollback", "--provider", "default", "--since", "1h", "--yes")["applied"] == 3
+    withdrawn = pipeline.expect("dlq", 3, reason="withdrawn")
+    assert {each["withdrawn_event_id"] for each in withdrawn} == {each["event_id"] for each in bad}
+
+    redriven = cli("dlq", "redrive", "--reason", "withdrawn", "--rate", "4", "--yes")
+    answers = [
+        each for each in pipeline.read("audit", kind="command") if each["command"]["id"] == redriven["command_id"]
+    ]
+    due = sorted(datetime.fromisoformat(each["due_at"]).timestamp() for each in answers)
+    assert [round(at - due[0], 2) for at in due] == [0, 0.25, 0.5]
+    status = pipeline.wait_for(lambda: (now := cli("status"))["tiers"][-1]["overdue"] == 3 and now)
+    assert (status["providers"][0]["state"], len(sandbox.calls("job"))) == ("paused", 3)
+
+    assert cli("resume")["applied"] == 2
+    pipeline.expect("success", 3, round=2)
+    assert len({call.key for call in sandbox.calls("job")}) == 6

@@ -1,0 +1,136 @@
+"""What a command would do, the rules that a summary offers, and exports: all from the ledger alone."""
+
+import csv
+import io
+import json
+import tomllib
+
+import openpyxl
+import pytest
+
+from streams.errors import ConfigError
+from streams.ledger import dead_letters
+from streams.ledger.filters import JobFilter
+from streams.ledger.ledger import Ledger
+from streams.operations import plans, rules
+from streams.operations.export import MAX_CELL_CHARS, WRITERS
+from streams.operations.plans import Correction
+from tests.ledger.world import BUSY, REFUSED, World, settings_for
+from tests.support.postgres import ledger_url, postgres  # noqa: F401
+
+ALL, ONE = JobFilter(), JobFilter(ids=("a",))
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    with Ledger(settings_for(f"sqlite:///{tmp_path}/ledger.db")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def world(ledger):
+    world = World(ledger.settings)
+    world.command(world.report("a", REFUSED, source_text="x" * 1000), "label", labels=["old"])
+    world.report("b", REFUSED, source_text="x" * 2000, provider="cheap")
+    world.feed(ledger)
+    return world
+
+
+def test_a_redrive_is_priced_by_the_provider_and_the_text_that_it_will_have(ledger, world):
+    def price(*arguments, **options):
+        plan = plans.redrive(ledger, *arguments, **options)
+        return [target.id for target in plan.targets], plan.characters, plan.cost
+
+    assert price(ALL) == (["a", "b"], 3000, 1002)
+    assert price(ALL, limit=1) == (["a"], 1000, 1000)
+    assert price(ALL, Correction(provider="cheap")) == (["a", "b"], 3000, 3)
+    assert price(ONE, Correction(text="Short", language_from="auto")) == (["a"], 5, 5)
+
+
+def test_labels_are_added_and_removed_and_a_job_that_has_them_is_left_alone(ledger, world):
+    assert [(t.id, t.labels) for t in plans.label(ledger, ALL, ["old"]).targets] == [("b", ("old",))]
+    assert [t.labels for t in plans.label(ledger, ONE, ["new"], ["old"]).targets] == [("new",)]
+
+
+@pytest.mark.parametrize(
+    ("plan", "why"),
+    [
+        (lambda ledger: plans.redrive(ledger, ALL, Correction(text="One text.")), "for one job, but 2"),
+        (lambda ledger: plans.redrive(ledger, ONE, Correction(language_to="auto")), "not a language tag"),
+        (lambda ledger: plans.redrive(ledger, ONE, Correction(provider="nope")), "one of default, cheap"),
+        (lambda ledger: plans.redrive(ledger, ALL, rate=float("nan")), "above zero"),
+        (lambda ledger: plans.redrive(ledger, ALL, rate=1e-6), "max_age"),
+        (lambda ledger: plans.resolve(ledger, ONE, " \n"), "blank"),
+        (lambda ledger: plans.discard(ledger, ALL, " "), "Say why"),
+        (lambda ledger: plans.discard(ledger, ALL, "x" * 1001), "at most 1,000"),
+        (lambda ledger: plans.label(ledger, ALL, ["two\nlines"]), "not a label"),
+        (lambda ledger: plans.label(ledger, ALL, [str(n) for n in range(21)]), "at most 20"),
+        (lambda ledger: plans.rollback(ledger, JobFilter(provider="default")), "start time"),
+    ],
+)
+def test_a_mistake_is_refused_before_anything_is_sent(ledger, world, plan, why):
+    with pytest.raises(ConfigError, match=why):
+        plan(ledger)
+
+
+def test_a_rollback_takes_one_providers_run_or_one_import_but_no_persons_translation(ledger, world):
+    world.call(world.report("before"))
+    since_ms = world.now_ms + 1
+    world.call(world.report("during"))
+    world.call(world.report("imported", provider="cheap", headers=[{"key": "retranslate-import", "value": b"night"}]))
+    world.command(world.report("typed", REFUSED), "resolve", text="A mano.")
+    until_ms = world.now_ms + 1
+    world.call(world.report("after"))
+    world.feed(ledger)
+
+    def withdrawn(**where):
+        return [target.id for target in plans.rollback(ledger, JobFilter(**where)).targets]
+
+    assert withdrawn(provider="default", since_ms=since_ms, until_ms=until_ms) == ["during"]
+    assert withdrawn(import_id="night") == ["imported"]
+    assert withdrawn(ids=("typed", "a")) == ["typed"]
+
+
+@pytest.mark.parametrize(
+    ("calls", "fields", "warns"),
+    [
+        ([REFUSED], {"error_code": "E1042", "tenant": 'a"\\\x7f😀'}, True),
+        ([BUSY] * 3, {"error_code": 504}, True),
+        ([], {"error_code": "unsupported language"}, False),
+        ([], {"error_code": None, "error_message": "unsupported language pair (en.*xx)"}, False),
+    ],
+)
+def test_the_rule_that_a_summary_prints_catches_its_group_and_no_other(ledger_url, calls, fields, warns):  # noqa: F811
+    with Ledger(settings_for(ledger_url)) as ledger:
+        world = World(ledger.settings)
+        world.report("a", *calls, **fields)
+        world.report("invalid", language_to="?")
+        world.feed(ledger)
+        invalid, cause = sorted(rules.summary(ledger, ALL), key=lambda cause: cause.reason != "invalid")
+
+    assert (invalid.rule, "narrow it first" in cause.note) == (None, warns)
+    [rule] = tomllib.loads(cause.rule)["rules"]
+    ruled = World(settings_for(None, rules=[rule | {"priority": 9}]))
+    caught = ruled.classify("next", **fields)
+    assert (caught.record.reason, caught.job.priority) == ("permanent", 9)
+    assert ruled.classify("other", error_code=500, error_message="Down.").job.priority == 0
+
+
+def test_no_exported_cell_is_a_formula(ledger):
+    texts = ["=1+1", " @SUM(A1)", "-2", "+cmd", "\t=1", 'Two\nlines, "quoted" \x07 梨', "x" * 40_000]
+    world = World(ledger.settings)
+    for text in texts[::-1]:
+        world.report("007", REFUSED, source_text=text)
+    world.feed(ledger)
+    files = {name: io.BytesIO() for name in WRITERS}
+    for name, file in files.items():
+        assert WRITERS[name](dead_letters.each(ledger, full=True), file) == len(texts)
+
+    rows = csv.DictReader(io.StringIO(files["csv"].getvalue().decode("utf-8-sig"), newline=""))
+    assert [row["source_text"] for row in rows] == [f"'{text}" for text in texts[:5]] + texts[5:]
+    assert [json.loads(line)["source_text"] for line in files["jsonl"].getvalue().splitlines()] == texts
+    columns = {head.value: cells for head, *cells in openpyxl.load_workbook(files["xlsx"]).active.columns}
+    assert {(cell.value, cell.data_type) for cell in columns["id"]} == {("007", "s")}
+    assert {cell.data_type for cell in columns["source_text"]} == {"s"}
+    *whole, odd, long = (cell.value for cell in columns["source_text"])
+    assert (whole, odd, len(long)) == (texts[:5], 'Two\nlines, "quoted" \\x07 梨', MAX_CELL_CHARS)
