@@ -16,7 +16,7 @@ from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from streams.config.settings import Settings
 from streams.errors import RetranslateError
-from streams.kafka import clients
+from streams.kafka import clients, rights
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 
 Place = tuple[str, int]  # a topic's full name and a partition
@@ -44,7 +44,9 @@ def position_after(message: Message) -> int | None:
         return offset + 1
     if error.code() == KafkaError._PARTITION_EOF:
         return offset
-    if error.fatal() or clients.is_denied(error):
+    if clients.is_denied(error):
+        raise rights.denial(error, "Read", message.topic())
+    if error.fatal():
         raise RetranslateError(f"Cannot read from Kafka: {error.str().rstrip('.')}.")
     return None
 

@@ -9,7 +9,7 @@ from confluent_kafka.cimpl import NewTopic
 
 from streams.config.settings import Settings
 from streams.errors import RetranslateError
-from streams.kafka import clients, reading, topology
+from streams.kafka import clients, reading, rights, topology
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.topology import CHANGELOG
 from streams.wire.avro import schema
@@ -52,6 +52,8 @@ def create_missing(settings: Settings, admin: AdminClient) -> list[Topic]:
         topology.inspect(settings, admin)
         return _describe(settings, admin, created)
     except KafkaException as error:
+        if isinstance(cause := error.args[0], KafkaError) and clients.is_denied(cause):
+            raise rights.denial(cause, "Create, Describe or Write") from None
         raise RetranslateError(f"Cannot set up the topics: {clients.sentence(error)}.") from None
 
 
@@ -83,8 +85,8 @@ def _await_leaders(admin: AdminClient, places: list[reading.Place]) -> None:
     while True:
         try:
             reading.end_offsets(admin, places)
-        except KafkaException:
-            if monotonic() > deadline:
+        except KafkaException as error:
+            if monotonic() > deadline or clients.is_denied(error.args[0]):
                 raise
             sleep(0.05)
         else:
@@ -95,7 +97,8 @@ def _record_partitions(settings: Settings, admin: AdminClient) -> None:
     changelog = settings.topics.name(CHANGELOG)
     layout = schema("layout").encode({"partitions": len(reading.partitions_of(admin, changelog))})
     errors: list[KafkaError | None] = []
-    producer = clients.producer(settings)
+    # A repeat of this record is harmless, and an idempotent producer that is denied dies without saying so.
+    producer = clients.producer(settings, fixed={"enable.idempotence": False})
     producer.list_topics(changelog, timeout=REQUEST_TIMEOUT_S)  # else the record waits out a timer
     producer.produce(changelog, layout, LAYOUT, partition=0, on_delivery=lambda error, _: errors.append(error))
     if producer.flush(30) or errors[0]:

@@ -16,7 +16,7 @@ from confluent_kafka.admin import AdminClient, ConfigResource, ResourceType
 from streams.config.settings import Settings
 from streams.core.events import OUTCOMES
 from streams.errors import ConfigError, RetranslateError
-from streams.kafka import clients, reading
+from streams.kafka import clients, reading, rights
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.wire.avro import schema
 from streams.wire.internal import LAYOUT
@@ -72,6 +72,8 @@ def inspect(settings: Settings, admin: AdminClient) -> Topology:
     try:
         return _inspect(settings, admin)
     except KafkaException as error:
+        if clients.is_denied(error.args[0]):
+            raise rights.denial(error.args[0], "DescribeConfigs") from None
         raise RetranslateError(f"Cannot inspect the topics: {clients.sentence(error)}.") from None
 
 

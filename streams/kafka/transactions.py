@@ -9,7 +9,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer, Topic
 
 from streams.config.settings import Settings
 from streams.errors import RetranslateError
-from streams.kafka import clients
+from streams.kafka import clients, rights
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.monitoring.logs import log
 
@@ -107,5 +107,7 @@ class Transactions:
 
 
 def _stop_if_hopeless(error: KafkaError) -> None:
-    if clients.is_denied(error) or error.code() in _WILL_NOT_PASS:
+    if clients.is_denied(error):
+        raise rights.denial(error, "Write")
+    if error.code() in _WILL_NOT_PASS:
         raise RetranslateError(f"Kafka refuses the pipeline's writes: {error.str().rstrip('.')}.")
