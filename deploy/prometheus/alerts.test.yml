@@ -287,3 +287,17 @@ tests:
             exp_annotations:
               summary: The ledger on a is not current.
               runbook_url: docs/alerts.md#retranslateledgerbehind
+
+  - name: the registry is away for a moment, and later for long
+    interval: 1m
+    input_series:
+      - {series: 'retranslate_registry_down_total{job="r",instance="a"}', values: 0 1x10 2+1x10}
+    alert_rule_test:
+      - {alertname: RetranslateRegistryDown, eval_time: 7m}
+      - alertname: RetranslateRegistryDown
+        eval_time: 19m
+        exp_alerts:
+          - exp_labels: {job: r, severity: critical}
+            exp_annotations:
+              summary: Failure events wait for the schema registry.
+              runbook_url: docs/alerts.md#retranslateregistrydown

@@ -36,6 +36,14 @@ groups:
           summary: "No classifier is reading failures."
           runbook_url: docs/alerts.md#retranslatenoclassifier
 
+      - alert: RetranslateRegistryDown
+        expr: sum by (job) (increase(retranslate_registry_down_total[3m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Failure events wait for the schema registry."
+          runbook_url: docs/alerts.md#retranslateregistrydown
+
       - alert: RetranslatePartitionsUnowned
         expr: |
           count by (job) (retranslate_build_info)

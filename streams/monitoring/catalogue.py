@@ -29,6 +29,12 @@ def _define(name: str, role: Role, labels: str, meaning: str, buckets: tuple[flo
 
 FAILURES = _define("failures_total", "classifier", "tenant class", "Records read from the failures topic.")
 REPORTED_ERRORS = _define("reported_errors_total", "classifier", "code", "Those records, by the producer's error code.")
+REGISTRY_DOWN = _define(
+    "registry_down_total",
+    "classifier",
+    "",
+    "Grows once a minute while an outage of the schema registry holds a record.",
+)
 
 ATTEMPTS = _define(
     "attempts_total", "worker", "provider result", "Finished calls, once for each job in them: ok, or a failure class."

@@ -12,40 +12,52 @@ from streams.ledger.ledger import Ledger
 from streams.monitoring import catalogue
 from streams.monitoring.tally import Sample
 
+_ANSWER_S = 1.0
+
 
 class LedgerGauges:
     """Reads the ledger's own sums when asked. A database that is away has no gauges; the role logs why."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._opened: Ledger | None = None
-        self._opening = threading.Lock()
+        self._ledger: Ledger | None = None
+        self._reading: threading.Thread | None = None
+        self._starting = threading.Lock()
+        self._answer: tuple[bool, list[Sample]] = False, []
 
     def is_current(self) -> bool:
-        try:
-            return not self._ledger().freshness().stale
-        except RetranslateError:
-            return False
+        return self._ask()[0]
 
     def samples(self) -> list[Sample]:
+        return self._ask()[1]
+
+    def _ask(self) -> tuple[bool, list[Sample]]:
+        """On a thread, one at a time: a database that hangs must not take the other roles' metrics with it."""
+        with self._starting:
+            if self._reading is None or not self._reading.is_alive():
+                self._reading = threading.Thread(target=self._refresh, name="ledger gauges", daemon=True)
+                self._reading.start()
+            reading = self._reading
+        reading.join(_ANSWER_S)
+        return (False, []) if reading.is_alive() else self._answer
+
+    def _refresh(self) -> None:
         try:
-            as_of_ms = self._ledger().freshness().as_of_ms
-            with self._ledger().read() as connection:
-                causes = tallies.counts(connection, "cause")
+            self._answer = self._read()
         except RetranslateError:
-            return []
-        if as_of_ms is None:  # it is still being filled, and would show too few
-            return []
+            self._answer = False, []
+
+    def _read(self) -> tuple[bool, list[Sample]]:
+        ledger = self._ledger = self._ledger or Ledger(self._settings)
+        freshness = ledger.freshness()
+        if freshness.as_of_ms is None:  # it is still being filled, and would show too few
+            return False, []
         sizes = dict.fromkeys(get_args(Reason), 0)
-        for cause, count in causes.items():
-            reason = cause.partition(" ")[0]
-            sizes[reason] = sizes.get(reason, 0) + count
-        return [
-            (catalogue.LEDGER_AGE, (), max(0, now_ms() - as_of_ms) / 1000),
+        with ledger.read() as connection:
+            for cause, count in tallies.counts(connection, "cause").items():
+                reason = cause.partition(" ")[0]
+                sizes[reason] = sizes.get(reason, 0) + count
+        return not freshness.stale, [
+            (catalogue.LEDGER_AGE, (), max(0, now_ms() - freshness.as_of_ms) / 1000),
             *((catalogue.DLQ_JOBS, (reason,), size) for reason, size in sizes.items()),
         ]
-
-    def _ledger(self) -> Ledger:
-        with self._opening:
-            self._opened = self._opened or Ledger(self._settings)
-            return self._opened

@@ -51,7 +51,7 @@ def summary(error: BaseException) -> str:
 def _exception(_: object, __: str, line: EventDict) -> EventDict:
     given = line.pop("exc_info", None)
     errors = [sys.exception() if given is True else given[1] if isinstance(given, tuple) else given]
-    described = []
+    described: list[dict[str, object]] = []
     while errors and len(described) < _MAX_EXCEPTIONS:
         if isinstance(error := errors.pop(0), BaseException):
             frames = [

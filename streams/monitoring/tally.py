@@ -92,6 +92,8 @@ class Tally:
             counts[m.FINISHED][self._tenants[fields["tenant"]], "discarded"] += 1
         elif kind == "gap":
             counts[m.GAPS][()] += 1
+        elif kind == "registry_down":
+            counts[m.REGISTRY_DOWN][()] += 1
 
     def _success(self, fields: Fields) -> None:
         self._counts[m.FINISHED][self._tenants[fields["tenant"]], "success"] += 1

@@ -18,9 +18,9 @@ def fault(owner, method, name):
     real, switch = getattr(owner, method), Path(__file__).with_name(name)
     def faulty(*arguments):
         while switch.exists():
-            if text := switch.read_text():
-                raise KeyError(text)
             time.sleep(0.02)
+        if switch.with_suffix(".crash").exists():
+            raise KeyError("Dear Mrs Private")
         return real(*arguments)
     setattr(owner, method, faulty)
 
@@ -50,7 +50,7 @@ def test_readyz_waits_for_the_restore_healthz_follows_the_loop_and_a_crash_quote
     (tmp_path / "loop").unlink()
     await_statuses(200, 200)
 
-    (tmp_path / "loop").write_text("Dear Mrs Private")
+    (tmp_path / "loop.crash").touch()
     assert process.wait() == 1
     assert "Private" not in process.output()
     assert process.output().endswith("The worker stopped on an unexpected error (KeyError); the log says where.\n")

@@ -114,6 +114,7 @@ def test_traceparent_reaches_every_call_and_every_outcome(watched):
 
 
 def test_prometheus_finds_data_for_every_query_of_the_dashboard_and_the_alerts(watched):
+    """It comes last, since it sends more jobs."""
     require("prometheus")
     dashboard = json.loads((DEPLOY / "grafana" / "dashboards" / "retranslate.json").read_text())
     panels = [target["expr"] for panel in dashboard["panels"] for target in panel.get("targets", ())]
@@ -131,6 +132,7 @@ def test_prometheus_finds_data_for_every_query_of_the_dashboard_and_the_alerts(w
         def rules():
             return api.get("/rules").json()["data"]["groups"][0]["rules"]
 
+        watched.wait_for(lambda: "Server is ready to receive web requests" in watched.processes[-1].output())
         watched.wait_for(lambda: numbers("retranslate_dlq_jobs"))
         # Rates need something to happen between two scrapes.
         watched.sandbox.fail(match="Job later", action="hang", times=1)
@@ -140,7 +142,7 @@ def test_prometheus_finds_data_for_every_query_of_the_dashboard_and_the_alerts(w
 
         watched.sandbox.api.api_key = "another"
         watched.send(job("held"))
-        # No other alert may stay active, but a process that is new has had a moment without a ready role.
+        # These two are pending, and every other rule finds nothing wrong.
         watched.wait_for(
             lambda: (
                 [r["name"] for r in rules() if r["alerts"]]

@@ -67,14 +67,16 @@ def test_a_recovery_is_timed_from_the_producers_failure_and_priced_for_its_tenan
     assert (series["characters_total", "default", "acme"], series["cost_total", "default", "acme"]) == (100, 0.002)
 
 
-def test_an_interrupted_call_and_a_gap_are_counted_from_zero():
+def test_rare_events_are_counted_from_zero():
     happened = [*calling.interrupted(*in_a_call(), Interrupted(15), LATER).events, events.gap("f", 0, 3, 9, NOW_MS)]
+    happened.append(events.notice("registry_down", "", NOW_MS))
     before, after = exported([]), exported(happened)
     assert {name: after[name] - before[name] for name in after if after[name] != before[name]} == {
         ("possibly_billed_total", "interrupted", "default"): 1,
         ("characters_total", "default", labels.NONE): 15,
         ("cost_total", "default", labels.NONE): 0.0003,
         ("retention_gaps_total",): 1,
+        ("registry_down_total",): 1,
     }
 
 
