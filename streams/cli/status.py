@@ -1,5 +1,4 @@
 import click
-import msgspec
 
 from streams.cli.ledger import catch_up, stale_option
 from streams.cli.output import json_option, plain, print_json, print_table, settings
@@ -17,14 +16,10 @@ def status(stale_ok: bool, as_json: bool) -> None:
     with Ledger(settings()) as ledger:
         freshness = catch_up(ledger, stale_ok)
         now = overview(ledger)
-    if not as_json:
+    if as_json:
+        print_json(documents.status(now, freshness))
+    else:
         _print(now)
-        return
-    document = msgspec.to_builtins(now)
-    document["oldest_overdue"] = now.oldest_overdue and documents.brief(now.oldest_overdue)
-    for provider in document["providers"]:
-        provider["since"] = documents.time(provider.pop("since_ms"))
-    print_json(document | {"stale": freshness.stale, "as_of": documents.time(freshness.as_of_ms)})
 
 
 def _print(now: Overview) -> None:

@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from streams.ledger.ledger import Freshness
+from streams.ledger.overview import Overview
 from streams.ledger.records import Entry, time_of
 from streams.ledger.story import Story
 
@@ -45,3 +47,11 @@ def told(story: Story) -> dict[str, Any]:
     timeline = [msgspec.to_builtins(line.event) | {"words": line.words} for line in story.timeline]
     letter = msgspec.to_builtins(story.letter)
     return full(story.entry) | {"standing": story.standing, "dead_letter": letter, "timeline": timeline}
+
+
+def status(now: Overview, freshness: Freshness) -> dict[str, Any]:
+    document: dict[str, Any] = msgspec.to_builtins(now)
+    document["oldest_overdue"] = now.oldest_overdue and brief(now.oldest_overdue)
+    for provider in document["providers"]:
+        provider["since"] = time(provider.pop("since_ms"))
+    return document | {"stale": freshness.stale, "as_of": time(freshness.as_of_ms)}
