@@ -13,7 +13,8 @@ from streams.errors import ConfigError
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.reading import Place
 from streams.ledger import tables
-from streams.ledger.database import Database, upsert
+from streams.ledger.bulk import upsert
+from streams.ledger.database import Database
 from streams.ledger.seeding import Changelog, seed_from_table
 from streams.monitoring.logs import log
 

@@ -1,23 +1,27 @@
 """The connection: a private SQLite file or PostgreSQL, at the current schema, with one writer at a time."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
-from itertools import islice
 from pathlib import Path
 from time import monotonic, sleep
-from typing import Any, Self, TypeVar
+from typing import Self
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, inspect, make_url
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    create_engine,
+    event,
+    inspect,
+    make_url,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from streams.config.ledger import LedgerSettings
 from streams.config.settings import Settings
 from streams.errors import ConfigError, RetranslateError
 from streams.ledger.tables import REVISION, VERSION_TABLE
-
-T = TypeVar("T")
 
 _LOCK_WAIT_S = 300  # another process may be rebuilding
 _POSTGRES_LOCK = int.from_bytes(b"ledger")
@@ -76,24 +80,6 @@ class Database:
         except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0].rstrip(".")  # further lines may quote a row
             raise RetranslateError(f"Cannot use the ledger at {self.name}: {cause}.") from None
-
-
-def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], *, add: str | None = None) -> None:
-    """Insert rows, or replace those that exist; with `add`, add to that column instead."""
-    if not rows:
-        return
-    insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
-    changes = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-    if add:
-        changes[add] += table.c[add]
-    connection.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes), rows)
-
-
-def chunks(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
-    """Few enough for the parameters of one statement."""
-    remaining = iter(items)
-    while chunk := list(islice(remaining, size)):
-        yield chunk
 
 
 def _revision(connection: Connection) -> str | None:

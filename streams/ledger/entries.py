@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 from sqlalchemy import Connection
 
-from streams.ledger.database import chunks, upsert
+from streams.ledger.bulk import chunks, upsert
 from streams.ledger.records import Entry
 from streams.ledger.tables import events, jobs
 from streams.ledger.tallies import Tally

@@ -8,7 +8,8 @@ from sqlalchemy import ColumnElement, Select, func, literal, null, or_, select
 
 from streams.core.keys import language
 from streams.errors import ConfigError
-from streams.ledger.database import Database, chunks
+from streams.ledger.bulk import chunks
+from streams.ledger.database import Database
 from streams.ledger.entries import entry_of
 from streams.ledger.filters import JobFilter, Status
 from streams.ledger.records import Entry

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from sqlalchemy import Connection, select
 
 from streams.config.settings import Settings
-from streams.ledger.database import chunks, upsert
+from streams.ledger.bulk import chunks, upsert
 from streams.ledger.entries import Entries
 from streams.ledger.fold import fold
 from streams.ledger.records import HOLD, Arrival, Entry, ProviderFlag
@@ -47,8 +47,7 @@ def project(
             entries.now[key] = fold(entry or Entry(job_key=key), arrival, forgets_after_ms)
             rows.append(_row(key, arrival, event.kind == "dlq"))
     entries.save()
-    if rows := [row for row in rows if not row["job_key"] or row["job_key"] in entries.now]:
-        connection.execute(events.insert(), rows)
+    upsert(connection, events, [row for row in rows if not row["job_key"] or row["job_key"] in entries.now])
     upsert(connection, providers, [asdict(flag) for flag in flags.values()])
 
 

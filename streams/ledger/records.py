@@ -15,9 +15,10 @@ from streams.wire import outcomes
 _EPOCH, _MILLISECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(milliseconds=1)
 
 # Anyone with the right to write can put anything on an outcome topic, and one record must not stop the ledger.
-_Key = Annotated[str, Meta(max_length=64)]
+_Key = Annotated[str, Meta(pattern=r"\A[!-~]{1,64}\Z")]
 _Name = Annotated[str, Meta(max_length=2000)]
 _Int = Annotated[int, Meta(ge=-(2**40), le=2**40)]
+_Amount = Annotated[float, Meta(ge=0, le=1e18)]
 _Time = Annotated[datetime, Meta(tz=True)]
 
 HOLD = -1  # in place of a partition
@@ -131,7 +132,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     spent: bool | None = None
     possibly_billed: bool | None = None
     characters: _Int | None = None
-    cost: float | None = None
+    cost: _Amount | None = None
     elapsed_s: float | None = None
     model: str | None = None
     parameters: str | None = None

@@ -10,7 +10,7 @@ from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.kafka import reading
 from streams.kafka.topology import CHANGELOG
-from streams.ledger.database import chunks, upsert
+from streams.ledger.bulk import chunks, upsert
 from streams.ledger.entries import Entries, remove
 from streams.ledger.fold import seed
 from streams.ledger.records import Entry, ProviderFlag

@@ -27,32 +27,33 @@ VERSION_TABLE = "ledger_version"
 _MAX_INDEXED_CHARS = 600  # PostgreSQL refuses an index entry of more than about 2,700 bytes
 
 
-def storable(text: str) -> str:
-    """PostgreSQL refuses NUL and SQLite's functions stop at it, so it is kept as its symbol."""
-    return printable(text).replace("\0", "␀")
+class Stored(TypeDecorator[Any]):
+    """Any text. PostgreSQL refuses NUL and SQLite's functions stop at it, so it is kept as its symbol."""
 
-
-class _Text(TypeDecorator[str]):
     impl, cache_ok = Text, True
 
-    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and storable(value)
+    def stored(self, value: Any) -> str:
+        return printable(value).replace("\0", "␀")
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else self.stored(value)
 
 
-class _Indexed(TypeDecorator[str]):
-    impl, cache_ok = Text, True
+class _Indexed(Stored):
+    cache_ok = True
 
-    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and (storable(value) if value.isascii() else storable(value)[:_MAX_INDEXED_CHARS])
+    def stored(self, value: str) -> str:
+        text = super().stored(value)
+        return text[: 4 * _MAX_INDEXED_CHARS if text.isascii() else _MAX_INDEXED_CHARS]
 
 
-class _Lines(TypeDecorator[tuple[str, ...]]):
+class _Lines(Stored):
     """Each item between two line ends, so that one can be looked for as a substring."""
 
-    impl, cache_ok = Text, True
+    cache_ok = True
 
-    def process_bind_param(self, value: tuple[str, ...] | None, dialect: Dialect) -> str:
-        return storable("\n".join(["", *(item.replace("\n", " ") for item in value), ""])) if value else ""
+    def stored(self, value: tuple[str, ...]) -> str:
+        return super().stored("\n".join(["", *(item.replace("\n", " ") for item in value), ""])) if value else ""
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> tuple[str, ...]:
         return tuple(value.split("\n")[1:-1]) if value else ()
@@ -64,7 +65,7 @@ def _columns(record: type[msgspec.Struct], *indexed: str) -> list[Column[Any]]:
     return [
         Column(
             field.name,
-            _Indexed if field.name in indexed else kinds.get(field.type, _Text),
+            _Indexed if field.name in indexed else kinds.get(field.type, Stored),
             nullable=field.default is None,
         )
         for field in msgspec.structs.fields(record)
@@ -105,13 +106,13 @@ _only_with("ledger_jobs_by_due_time", jobs.c.due_ms, jobs.c.tier)
 events = Table(
     "ledger_events",
     metadata,
-    Column("job_key", _Text, primary_key=True),  # empty if the event is about no known job
-    Column("event_id", _Text, primary_key=True),
+    Column("job_key", Stored, primary_key=True),  # empty if the event is about no known job
+    Column("event_id", Stored, primary_key=True),
     Column("at_ms", BigInteger, nullable=False),
     Column("command_id", _Indexed),
     Column("unsent_ms", BigInteger),  # set until the webhook has taken it
     Column("urgency", Integer),  # with the stage: of a timeout
-    Column("stage", _Text),
+    Column("stage", Stored),
     Column("body", Text, nullable=False),
 )
 _only_with("ledger_events_by_command", events.c.command_id)

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from sqlalchemy import Connection, select
 
 from streams.core.events import safe_code
-from streams.ledger.database import upsert
+from streams.ledger.bulk import upsert
 from streams.ledger.fold import CALLS
 from streams.ledger.records import Arrival, Entry
 from streams.ledger.tables import tallies

@@ -14,7 +14,8 @@ from streams.importing import snapshots
 from streams.kafka import clients, topology
 from streams.kafka.topology import CHANGELOG
 from streams.ledger import fold
-from streams.ledger.database import Database, chunks
+from streams.ledger.bulk import chunks
+from streams.ledger.database import Database
 from streams.ledger.entries import Entries
 from streams.ledger.filters import JobFilter
 from streams.ledger.jobs import conditions
