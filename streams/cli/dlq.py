@@ -1,3 +1,4 @@
+import io
 import os
 import sys
 import textwrap
@@ -214,7 +215,7 @@ def discard(where: JobFilter, limit: int | None, note: str, how: Acting) -> None
 
 
 def _text(text: str | None, file: BinaryIO | None) -> str | None:
-    """A file's text is taken without the one line end that editors add."""
+    """A file's line ends, and the blank space at its end, are the editor's and not the text's."""
     if file is None:
         return text
     if text is not None:
@@ -222,6 +223,6 @@ def _text(text: str | None, file: BinaryIO | None) -> str | None:
     if len(content := file.read(_MAX_TEXT_BYTES + 1)) > _MAX_TEXT_BYTES:
         raise ConfigError(f"{file.name} is larger than 10 MB, so it is not one job's text.")
     try:
-        return content.decode("utf-8-sig").removesuffix("\n").removesuffix("\r")
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read().rstrip()
     except UnicodeDecodeError:
         raise ConfigError(f"{file.name} is not UTF-8: save it as UTF-8.") from None

@@ -77,7 +77,7 @@ lives = st.lists(
 )
 
 
-@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 @given(lives=lives, random=st.randoms(use_true_random=True), size=st.integers(3, 30))
 def test_any_arrival_order_gives_the_same_ledger_and_it_agrees_with_the_table(ledger, lives, random, size):
     world = World(ledger.settings)

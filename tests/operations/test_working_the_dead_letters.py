@@ -26,12 +26,13 @@ def test_dead_letters_are_found_labelled_redriven_resolved_and_discarded(pipelin
     assert "3 dead letters (3 permanent): 50 characters, costing 1.00" in unconfirmed.stderr
     assert cli("dlq", "label", "vendor", "--tenant", "acme", input="y\n")["applied"] == 3
     assert cli("dlq", "redrive", "--id", "fix", "--text", "Mended.", "--language-to", "FR", "--yes")["applied"] == 1
-    assert cli("dlq", "resolve", "--id", "type", "--text", "A mano.", "--yes")["applied"] == 1
+    (typed := pipeline.folder / "typed.txt").write_bytes("\ufeffA mano,\r\nseñor.\r\n".encode())
+    assert cli("dlq", "resolve", "--id", "type", "--text-file", typed, "--yes")["applied"] == 1
     closed = cli("dlq", "discard", "--all", "--note", "Not wanted.", "--yes")
     assert (closed["applied"], closed["refused"], closed["unanswered"]) == (2, [], 0)
 
     done = {each["id"]: each["translated_text"] for each in pipeline.expect("success", 2)}
-    assert done == {"fix": translate("Mended.", "fr"), "type": "A mano."}
+    assert done == {"fix": translate("Mended.", "fr"), "type": "A mano,\nseñor."}
     assert len(sandbox.calls("job")) == 3  # the redrive that nobody confirmed sent nothing
     assert {each["operator"] for each in pipeline.read("audit", kind="command")} == {"on-call"}
     status = cli("status")
