@@ -53,6 +53,8 @@ def position_after(message: Message) -> int | None:
 
 def partitions_of(admin: AdminClient, topic: str) -> list[Place]:
     found = admin.list_topics(topic, timeout=REQUEST_TIMEOUT_S).topics[topic]
+    if found.error and clients.is_denied(found.error):
+        raise rights.denial(found.error, "any right", topic)
     if found.error:
         raise RetranslateError(f"Cannot use the topic {topic} ({found.error.str()}): has `retranslate setup` run?")
     return [(topic, number) for number in sorted(found.partitions)]
