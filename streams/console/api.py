@@ -1,0 +1,211 @@
+"""The JSON API. Its documents are those that the CLI's `--json` prints; its docstrings are its reference."""
+
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, Depends, Query
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel, Field
+
+from streams.console.asking import Filters, Strict, TheDesk, TheLedger, one_job, receipt_query
+from streams.console.desk import KEPT_S, Desk
+from streams.errors import ConfigError
+from streams.ledger import dead_letters, documents, jobs, overview, timeouts
+from streams.ledger.filters import JobFilter
+from streams.ledger.story import story
+from streams.ledger.tallies import Metric
+from streams.operations import plans, rules, sending
+
+DESCRIPTION = (
+    "Send a token as `Authorization: Bearer TOKEN`. A command takes two requests: make a plan, which changes nothing "
+    'and states its cost, then confirm it. An error is `{"error": "a sentence"}`.'
+)
+
+_OWNER = ""  # no browser session has it
+_Limit = Annotated[int, Field(ge=1, le=dead_letters.MAX_PAGE)]
+
+
+class Problem(BaseModel):
+    error: str
+
+
+# The guard has checked the token already: this dependency only puts it in the OpenAPI document.
+router = APIRouter(
+    prefix="/api/v1", dependencies=[Depends(HTTPBearer(auto_error=False))], responses={"4XX": {"model": Problem}}
+)
+
+
+class Paged(Filters):
+    limit: _Limit = 50
+    after: str | None = Field(default=None, description="The `next` of the page before.")
+
+
+class Selection(Strict):
+    where: Filters = Field(default=Filters(), description="The filters of `GET /api/v1/dead-letters`.")
+    all: bool = Field(default=False, description="Needed if there is no filter.")
+
+    def chosen(self) -> JobFilter:
+        if (where := self.where.where()) == JobFilter() and not self.all:
+            raise ConfigError('Say which jobs: give a filter in "where", or "all": true.')
+        return where
+
+
+class Redrive(Selection):
+    text: str | None = Field(default=None, description="A corrected text, for one job.")
+    language_from: str | None = None
+    language_to: str | None = None
+    provider: str | None = None
+    fresh_key: bool = Field(default=False, description="Use new idempotency keys, and so pay again.")
+    limit: int | None = Field(default=None, description="At most this many, oldest first.")
+    rate: float | None = Field(default=None, description="Jobs a second.")
+    why: str = ""
+
+
+class Resolve(Selection):
+    translation: str
+    why: str = ""
+
+
+class Reasoned(Selection):
+    why: str
+
+
+class Label(Selection):
+    add: list[str] = Field(default=[], max_length=100)
+    remove: list[str] = Field(default=[], max_length=100)
+
+
+class Switch(Strict):
+    provider: str | None = None
+    why: str = ""
+
+
+class Confirmation(Strict):
+    operator: str = Field(description="Who is acting, for the audit.")
+
+
+class Planned(BaseModel):
+    summary: str
+    jobs: int
+    characters: int
+    cost: float | None
+    confirm: str = Field(description=f"Where to POST the confirmation, within {KEPT_S // 60} minutes.")
+
+
+class Confirmed(BaseModel):
+    command_id: str
+    receipt: str = Field(description="Where to GET the workers' answers.")
+
+
+@router.get("/status")
+def status(ledger: TheLedger) -> Any:
+    """Jobs by state, tiers, providers, spend and top errors. `stale` is true while the ledger is behind."""
+    return documents.status(overview.overview(ledger), ledger.freshness())
+
+
+@router.get("/series")
+def series(ledger: TheLedger, metric: Metric, minutes: Annotated[int, Query(ge=1, le=576_000)] = 60) -> Any:
+    """One metric over the last minutes, in about 60 steps: `step_ms`, `starts_ms`, and `values` by key."""
+    return msgspec.to_builtins(overview.series(ledger, metric, minutes * 60_000))
+
+
+@router.get("/dead-letters")
+def list_dead_letters(ledger: TheLedger, asked: Annotated[Paged, Query()]) -> Any:
+    """The jobs that are dead now, newest first: `entries`, `total` and `next`."""
+    page = dead_letters.page(ledger, asked.where(), asked.limit, asked.after)
+    return {"entries": [documents.brief(entry) for entry in page.entries], "total": page.total, "next": page.next}
+
+
+@router.get("/causes")
+def causes(ledger: TheLedger, asked: Annotated[Filters, Query()]) -> Any:
+    """Dead letters by reason and error code, each with advice and the rule that would catch it."""
+    return msgspec.to_builtins(rules.summary(ledger, asked.where()))
+
+
+@router.get("/labels")
+def labels(ledger: TheLedger) -> dict[str, int]:
+    """How many dead letters have each label."""
+    return dead_letters.labels(ledger)
+
+
+@router.get("/jobs")
+def find_jobs(ledger: TheLedger, id: str, tenant: str | None = None) -> Any:
+    """The jobs with this business id or job key, in any state."""
+    return [documents.brief(entry) for entry in jobs.find(ledger, id, tenant)]
+
+
+@router.get("/jobs/{job_key}")
+def job(ledger: TheLedger, job_key: str) -> Any:
+    """One job in full, with `standing`, `dead_letter` and `timeline`."""
+    return documents.told(story(ledger, one_job(ledger, job_key)))
+
+
+@router.get("/timeouts")
+def list_timeouts(ledger: TheLedger, stage: str | None = None, limit: _Limit = 50, offset: int = 0) -> Any:
+    """Counts in `stages`, and the evidence in `timeouts`, most urgent first."""
+    found = timeouts.timeouts(ledger, stage, limit, offset)
+    listed = [msgspec.to_builtins(each.event) | {"job": documents.brief(each.entry)} for each in found]
+    return {"stages": msgspec.to_builtins(timeouts.stages(ledger)), "timeouts": listed}
+
+
+@router.post("/plans/redrive")
+def plan_redrive(ledger: TheLedger, desk: TheDesk, asked: Redrive) -> Planned:
+    """Plan to have dead letters translated again."""
+    correction = plans.Correction(**asked.model_dump(include=set(plans.Correction.__struct_fields__)))
+    plan = plans.redrive(ledger, asked.chosen(), correction, limit=asked.limit, rate=asked.rate, note=asked.why)
+    return _kept(desk, plan)
+
+
+@router.post("/plans/resolve")
+def plan_resolve(ledger: TheLedger, desk: TheDesk, asked: Resolve) -> Planned:
+    """Plan to end one dead letter with your own translation."""
+    return _kept(desk, plans.resolve(ledger, asked.chosen(), asked.translation, asked.why))
+
+
+@router.post("/plans/discard")
+def plan_discard(ledger: TheLedger, desk: TheDesk, asked: Reasoned) -> Planned:
+    """Plan to give dead letters up for good."""
+    return _kept(desk, plans.discard(ledger, asked.chosen(), asked.why))
+
+
+@router.post("/plans/label")
+def plan_label(ledger: TheLedger, desk: TheDesk, asked: Label) -> Planned:
+    """Plan to add labels to dead letters, or remove some."""
+    return _kept(desk, plans.label(ledger, asked.chosen(), asked.add, asked.remove))
+
+
+@router.post("/plans/rollback")
+def plan_rollback(ledger: TheLedger, desk: TheDesk, asked: Reasoned) -> Planned:
+    """Plan to withdraw translations: by `id`, by `import_id`, or by `provider` with `since`."""
+    return _kept(desk, plans.rollback(ledger, asked.chosen(), asked.why))
+
+
+@router.post("/plans/pause")
+def plan_pause(ledger: TheLedger, desk: TheDesk, asked: Switch) -> Planned:
+    """Plan to stop calling a provider."""
+    return _kept(desk, plans.pause(ledger.settings, asked.provider, asked.why))
+
+
+@router.post("/plans/resume")
+def plan_resume(ledger: TheLedger, desk: TheDesk, asked: Switch) -> Planned:
+    """Plan to call a paused provider again."""
+    return _kept(desk, plans.resume(ledger.settings, asked.provider, asked.why))
+
+
+@router.post("/plans/{plan_id}/confirm", status_code=202)
+def confirm(desk: TheDesk, plan_id: str, asked: Confirmation) -> Confirmed:
+    """Send a plan to the workers. Repeating the request sends nothing more."""
+    sent = desk.confirm(plan_id, _OWNER, asked.operator)
+    return Confirmed(command_id=sent.command_id, receipt=f"{router.prefix}/receipt?{receipt_query(sent)}")
+
+
+@router.get("/receipt")
+def receipt(ledger: TheLedger, command: str, action: str, count: int) -> Any:
+    """The workers' answers so far: `applied`, `refused` and `unanswered`."""
+    return msgspec.to_builtins(sending.receipt(ledger, sending.Sent(command, action, count)))
+
+
+def _kept(desk: Desk, plan: plans.Plan) -> Planned:
+    path = f"{router.prefix}/plans/{desk.keep(plan, _OWNER)}/confirm"
+    jobs_ = len(plan.targets)
+    return Planned(summary=plan.summary, jobs=jobs_, characters=plan.characters, cost=plan.cost, confirm=path)

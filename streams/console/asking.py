@@ -1,0 +1,108 @@
+"""What pages, forms and the API are given: the ledger, the session, and a filter."""
+
+from typing import Annotated, Self
+from urllib.parse import urlencode
+
+from fastapi import Depends, HTTPException, Request
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, field_validator
+from starlette.datastructures import FormData, QueryParams
+
+from streams.clock import now_ms
+from streams.config.values import Duration
+from streams.console.access import Session
+from streams.console.desk import Desk
+from streams.core.job import Reason
+from streams.ledger import jobs
+from streams.ledger.filters import JobFilter
+from streams.ledger.ledger import Ledger
+from streams.ledger.records import Entry, ms_of
+from streams.operations.sending import Sent
+
+
+async def _ledger(request: Request) -> object:
+    return request.app.state.ledger
+
+
+async def _desk(request: Request) -> object:
+    return request.app.state.desk
+
+
+async def _session(request: Request) -> object:
+    return request.state.session
+
+
+TheLedger = Annotated[Ledger, Depends(_ledger)]
+TheDesk = Annotated[Desk, Depends(_desk)]
+TheSession = Annotated[Session, Depends(_session)]
+
+_LISTS = ("id", "reason", "error_code")
+
+
+class Strict(BaseModel):
+    """A misspelt field is refused: ignoring one would widen a command."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Filters(Strict):
+    """Every condition that is given must hold. Of several values, any one may."""
+
+    id: list[str] = Field(default=[], description="Business ids or job keys.")
+    reason: list[Reason] = Field(default=[], description="Why the job is dead.")
+    error_code: list[str] = Field(default=[], description="Empty stands for none.")
+    tenant: str | None = Field(default=None, description="Empty stands for none.")
+    provider: str | None = None
+    language: str | None = Field(default=None, description="The target language.")
+    label: str | None = None
+    import_id: str | None = None
+    search: str | None = Field(default=None, description="Within the id, the text or the error message.")
+    since: AwareDatetime | None = Field(default=None, description="RFC 3339.")
+    until: AwareDatetime | None = Field(default=None, description="RFC 3339.")
+    within: str | None = Field(default=None, max_length=8, description="In place of `since`: a time ago, such as 2h.")
+
+    @field_validator("within")
+    @classmethod
+    def _is_duration(cls, text: str | None) -> str | None:
+        return text if text is None else Duration(text).text
+
+    @classmethod
+    def of_form(cls, given: QueryParams | FormData) -> Self:
+        """A form sends the fields that were left blank too."""
+        fields = {name: given.getlist(name) if name in _LISTS else given.get(name) for name in cls.model_fields}
+        return cls.model_validate({name: value for name, value in fields.items() if value})
+
+    def where(self) -> JobFilter:
+        since_ms = now_ms() - Duration(self.within).ms if self.within else None
+        return JobFilter(
+            ids=tuple(self.id),
+            reasons=tuple(self.reason),
+            error_codes=tuple(self.error_code),
+            tenant=self.tenant,
+            provider=self.provider,
+            language_to=self.language,
+            label=self.label,
+            import_id=self.import_id,
+            search=self.search or None,
+            since_ms=ms_of(self.since) if self.since else since_ms,
+            until_ms=ms_of(self.until) if self.until else None,
+        )
+
+    def pairs(self, **changes: object) -> list[tuple[str, object]]:
+        fields = self.model_dump(mode="json") | changes
+        listed = {name: value if isinstance(value, list) else [value] for name, value in fields.items()}
+        return [(name, value) for name, values in listed.items() for value in values if value is not None]
+
+    def link(self, path: str = "/dead-letters", **changes: object) -> str:
+        return f"{path}?{urlencode(self.pairs(**changes))}".rstrip("?")
+
+
+def one_job(ledger: Ledger, job_key: str) -> Entry:
+    """A business id may look like a key, and must not stand in for the job that has it."""
+    for entry in jobs.find(ledger, job_key):
+        if entry.job_key == job_key:
+            return entry
+    raise HTTPException(404, "The ledger has no such job. A finished one is kept for [ledger] keep.")
+
+
+def receipt_query(sent: Sent) -> str:
+    return urlencode({"command": sent.command_id, "action": sent.action, "count": sent.count})

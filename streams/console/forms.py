@@ -1,0 +1,134 @@
+"""The forms. Each makes a plan, which changes nothing until it is confirmed under someone's name."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
+from msgspec.structs import replace
+from starlette.datastructures import FormData
+
+from streams.console.access import same_secret
+from streams.console.asking import Filters, TheDesk, TheLedger, TheSession, one_job, receipt_query
+from streams.console.guard import MAX_BODY_BYTES, local
+from streams.console.rendering import render
+from streams.console.texts import corrected, typed
+from streams.errors import ConfigError
+from streams.ledger.filters import JobFilter
+from streams.ledger.ledger import Ledger
+from streams.operations import plans
+from streams.operations.plans import Correction, Plan
+
+
+async def _form(request: Request) -> FormData:
+    return await request.form(max_files=0, max_part_size=MAX_BODY_BYTES)
+
+
+TheForm = Annotated[FormData, Depends(_form)]
+
+
+async def _check_csrf(request: Request, session: TheSession, form: TheForm) -> None:
+    if request.method != "GET" and not same_secret(_field(form, "csrf"), session.csrf):
+        raise HTTPException(403, "This form is from another session, so nothing was done. Reload it and try again.")
+
+
+router = APIRouter(dependencies=[Depends(_check_csrf)])
+open_router = APIRouter()
+
+
+@open_router.post("/sign-in")
+def sign_in(request: Request, form: TheForm) -> Response:
+    access, then = request.app.state.access, local(_field(form, "then"))
+    session = access.sign_in(_field(form, "token"))
+    if session is None:
+        return render(request, "sign_in.html", 401, problem="That is not a token of this console.", then=then)
+    response = RedirectResponse(then, 303)
+    access.remember(request, response, session)
+    return response
+
+
+@router.post("/sign-out")
+def sign_out(request: Request) -> Response:
+    response = RedirectResponse("/", 303)
+    request.app.state.access.forget(request, response)
+    return response
+
+
+@router.post("/dead-letters")
+def plan_for_many(ledger: TheLedger, desk: TheDesk, session: TheSession, form: TheForm) -> Response:
+    if "all" in form:
+        where = Filters.of_form(form).where()
+    elif keys := form.getlist("key"):
+        where = JobFilter(ids=tuple(map(str, keys)))
+    else:
+        raise ConfigError("Select at least one dead letter first.")
+    return _review(desk.keep(_plan(ledger, where, form), session.csrf))
+
+
+@router.post("/jobs/{job_key}")
+def plan_for_one(ledger: TheLedger, desk: TheDesk, session: TheSession, form: TheForm, job_key: str) -> Response:
+    entry, where = one_job(ledger, job_key), JobFilter(ids=(job_key,))
+    if _field(form, "round") != str(entry.round) or entry.status != "dlq":
+        raise HTTPException(409, "The job has moved on since this page was shown. Look at it again.")
+    if _field(form, "action") == "resolve":
+        plan = plans.resolve(ledger, where, typed(entry, _field(form, "translation")))
+    else:
+        plan = _plan(ledger, where, form, corrected(entry, _field(form, "text")) if "text" in form else None)
+    return _review(desk.keep(plan, session.csrf))
+
+
+@router.post("/providers")
+def plan_for_provider(ledger: TheLedger, desk: TheDesk, session: TheSession, form: TheForm) -> Response:
+    planner = {"pause": plans.pause, "resume": plans.resume}.get(_field(form, "action"))
+    if planner is None:
+        raise ConfigError("A provider can be paused or resumed.")
+    return _review(desk.keep(planner(ledger.settings, _field(form, "provider"), _field(form, "why")), session.csrf))
+
+
+@router.get("/plans/{plan_id}")
+def review(request: Request, desk: TheDesk, session: TheSession, plan_id: str) -> Response:
+    return render(request, "plan.html", plan=desk.plan(plan_id, session.csrf))
+
+
+@router.post("/plans/{plan_id}")
+def confirm(request: Request, desk: TheDesk, session: TheSession, form: TheForm, plan_id: str) -> Response:
+    name, targets = _field(form, "name").strip(), desk.plan(plan_id, session.csrf).targets
+    sent = desk.confirm(plan_id, session.csrf, name)
+    page = "/receipt" if targets[1:] else f"/jobs/{targets[0].job_key}" if targets else "/"
+    response = RedirectResponse(f"{page}?{receipt_query(sent)}", 303)
+    request.app.state.access.remember(request, response, replace(session, name=name))
+    return response
+
+
+def _plan(ledger: Ledger, where: JobFilter, form: FormData, text: str | None = None) -> Plan:
+    match _field(form, "action"):
+        case "redrive":
+            changes = {name: _field(form, f"new_{name}").strip() or None for name in _CHANGES}
+            correction = Correction(text=text, fresh_key="fresh_key" in form, **changes)
+            return plans.redrive(ledger, where, correction, rate=_rate(_field(form, "rate")))
+        case "discard":
+            return plans.discard(ledger, where, _field(form, "why"))
+        case "label":
+            return plans.label(ledger, where, _labels(form, "add"), _labels(form, "remove"))
+    raise ConfigError("Choose what to do: redrive, discard or label.")
+
+
+_CHANGES = ("language_from", "language_to", "provider")
+
+
+def _review(plan_id: str) -> Response:
+    return RedirectResponse(f"/plans/{plan_id}", 303)
+
+
+def _field(form: FormData, name: str) -> str:
+    return str(form.get(name, ""))
+
+
+def _labels(form: FormData, name: str) -> list[str]:
+    return [label.strip() for label in _field(form, name).split(",") if label.strip()]
+
+
+def _rate(text: str) -> float | None:
+    try:
+        return float(text) if text else None
+    except ValueError:
+        raise ConfigError("The rate is a number of jobs a second.") from None

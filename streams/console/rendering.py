@@ -1,0 +1,87 @@
+"""Templates, and the filters that they use. Everything is escaped unless it is `Markup`."""
+
+from http import HTTPStatus
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+
+from streams.clock import now_ms
+from streams.console import texts
+from streams.ledger import dead_letters, documents, wording
+from streams.ledger.records import time_of
+
+_REASONS = {
+    "unreadable": "Unreadable event",
+    "invalid": "Invalid event",
+    "too_large": "Too large",
+    "permanent": "Refused by the provider",
+    "review": "Needs review",
+    "attempts_exhausted": "Failed every attempt",
+    "expired": "Expired",
+    "quarantined": "Quarantined",
+    "withdrawn": "Withdrawn",
+}
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value == round(value) else _money(value)
+
+
+def _money(value: float) -> str:
+    return f"{value:,.{2 if value >= 1 or not value else 4}f}"
+
+
+def _ago(ms: int) -> Markup:
+    element = Markup('<time datetime="{}" title="{} UTC">{} ago</time>')
+    return element.format(documents.time(ms), wording.when(ms), wording.duration(now_ms() - ms))
+
+
+def _prose(text: str) -> Markup:
+    """Our own sentences, in which backticks mark code."""
+    parts = text.split("`")
+    return Markup().join(Markup("<code>{}</code>").format(p) if at % 2 else escape(p) for at, p in enumerate(parts))
+
+
+_templates = Environment(
+    loader=PackageLoader("streams.console"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.globals.update(now_ms=now_ms, standing=wording.standing, SHOWN_CHARS=texts.SHOWN_CHARS)
+_templates.filters.update(
+    ago=_ago,
+    clock=lambda ms, form: time_of(ms).strftime(form),
+    counted=wording.counted,
+    duration=wording.duration,
+    money=_money,
+    number=_number,
+    prose=_prose,
+    reason=lambda reason: _REASONS.get(reason, reason),
+    reveal=texts.reveal,
+    when=wording.when,
+)
+
+
+def render(request: Request, template: str, status: int = 200, /, **context: Any) -> Response:
+    context.update(session=request.state.session, path=request.scope["path"], freshness=None, dead=0)
+    if context["session"] and status == 200:  # an error page must not need the database
+        ledger = request.app.state.ledger
+        context.update(settings=ledger.settings, freshness=ledger.freshness(), dead=dead_letters.count(ledger))
+    return HTMLResponse(_templates.get_template(template).render(context).encode(errors="backslashreplace"), status)
+
+
+def is_api(request: Request) -> bool:
+    return bool(request.scope["path"].startswith("/api/"))
+
+
+def refusal(request: Request, status: int, sentence: str) -> Response:
+    if is_api(request):
+        return JSONResponse({"error": sentence.encode(errors="backslashreplace").decode()}, status)
+    if sentence == HTTPStatus(status).phrase:
+        sentence = "The console has no such page."
+    return render(request, "refusal.html", status, sentence=sentence, missing=status == 404)

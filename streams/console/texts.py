@@ -1,0 +1,63 @@
+"""A job's text on its way to a page, and back from a form."""
+
+import unicodedata
+from typing import NamedTuple
+
+import regex
+from markupsafe import Markup, escape
+
+from streams.core.text.repair import repair
+from streams.ledger.records import Entry
+
+SHOWN_CHARS = 20_000
+
+_NUL = "␀"  # as the ledger stores it
+_UNSEEN = regex.compile(rf"(?V1)[[\p{{Cc}}\p{{Cf}}\p{{Cs}}\p{{Z}}\p{{Default_Ignorable_Code_Point}}{_NUL}]--[ ]]")
+_SHORT = {
+    "\t": "TAB",
+    "\r": "CR",
+    "\xa0": "NBSP",
+    "\xad": "SHY",
+    "\ufeff": "BOM",
+    _NUL: "NUL",
+    **dict(zip("\u200b\u200c\u200d\u200e\u200f", ("ZWSP", "ZWNJ", "ZWJ", "LRM", "RLM"), strict=True)),
+    **dict(zip("\u202a\u202b\u202c\u202d\u202e", ("LRE", "RLE", "PDF", "LRO", "RLO"), strict=True)),
+}
+
+
+class Texts(NamedTuple):
+    repaired: str  # of the part that is shown
+    repairs: tuple[str, ...]
+    editable: str
+
+
+def texts_of(entry: Entry) -> Texts:
+    """A long text is offered for editing as it came: repairing all of it on every refresh would be slow."""
+    source = (entry.source_text or "").replace(_NUL, "\0")
+    repaired, repairs = repair(source[:SHOWN_CHARS])
+    return Texts(repaired, repairs, source.replace("\0", "") if source[SHOWN_CHARS:] else repaired)
+
+
+def reveal(value: object) -> Markup:
+    """Escaped, with a badge in place of each invisible character. So none can reorder or hide the text around it."""
+    return Markup(_UNSEEN.sub(_badge, str(escape("" if value is None else value))))
+
+
+def _badge(found: regex.Match[str]) -> str:
+    character = found[0]
+    if character == "\n":
+        return '<span class="line-end"></span>\n'
+    code = f"U+{0 if character == _NUL else ord(character):04X}"
+    name = "NULL" if character == _NUL else unicodedata.name(character, "")
+    return f'<abbr class="unseen" dir="ltr" title="{code} {name}">{_SHORT.get(character, code)}</abbr>'
+
+
+def typed(entry: Entry, text: str) -> str:
+    """A browser sends every line end as CRLF. They go back to the kind that the job's text has."""
+    return text if "\r\n" in (entry.source_text or "") else text.replace("\r\n", "\n")
+
+
+def corrected(entry: Entry, text: str) -> str | None:
+    """None if the person changed nothing, so that the job keeps its keys and what it has paid for."""
+    lines = regex.compile(r"\r\n?|\n").split
+    return None if lines(text) == lines(texts_of(entry).editable) else typed(entry, text)

@@ -1,0 +1,178 @@
+"""What the pages and the API say, and what a plan holds. No broker is needed."""
+
+import html
+import re
+
+import pytest
+from msgspec.structs import replace
+from starlette.exceptions import HTTPException
+
+from streams.clock import now_ms
+from streams.console import charts, desk
+from streams.console.headline import headline
+from streams.console.texts import corrected, reveal
+from streams.ledger.ledger import Freshness
+from streams.ledger.overview import Provider, Series, overview
+from streams.ledger.records import Entry
+from streams.operations import plans
+from tests.console.support import mark_current
+from tests.ledger.world import BUSY, REFUSED, SUSPECT, timed_out
+
+
+def words(response):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", "", response.text)).split())
+
+
+def ids(response):
+    return re.findall(r'class="id"[^>]*><bdi>(.*?)</bdi>', response.text)
+
+
+def test_an_empty_ledger_explains_itself_and_says_when_it_is_behind(console, ledger):
+    client = console.client(console.token)
+    for path, said in {"/": "No failures yet", "/dead-letters": "No dead letters", "/timeouts": "No timeouts"}.items():
+        assert said in words(client.get(path))
+        assert "behind" not in words(client.get(path))
+    assert "No job has this id" in words(client.get("/jobs?id=a1"))
+    mark_current(ledger, ago_ms=60_000)
+    assert "The ledger is behind" in words(client.get("/timeouts"))
+    assert "The state of recovery is not known" in words(client.get("/"))
+
+
+def test_the_headline_is_the_worst_thing_that_is_true(ledger, world):
+    world.report("a1", BUSY)
+    world.feed(ledger)
+    now = overview(ledger)
+
+    def title(late_s=0, states=(), stale=False):
+        providers = [Provider(state, state) for state in states]
+        at_ms = now.oldest_overdue.due_ms + 1000 * late_s
+        return headline(replace(now, providers=providers), Freshness(stale, 0, None), ledger.settings, at_ms).title
+
+    assert title(90) == "Recovery is healthy"
+    assert title(91) == "Recovery is running late"
+    assert title(91, ["paused"]) == "Recovery is paused"
+    assert title(91, ["paused", "held"]) == "Recovery is held up"
+    assert title(0, ["held"], stale=True) == "The state of recovery is not known"
+
+
+def test_columns_stack_to_scale_and_a_ranking_loses_nothing():
+    chart = charts.columns(Series(60_000, [0, 60_000], {"success": [30, 0], "dlq": [5, 10]}), ["success", "dlq"])
+    assert chart.ceiling == 40
+    assert [[(b.top, b.height) for b in blocks] for _, blocks in chart.stacks] == [[(25, 75), (12.5, 12.5)], [(75, 25)]]
+    bars = charts.ranking(Series(60_000, [0], {str(n): [n] for n in range(1, 11)}))
+    assert (bars[0], sum(bar.value for bar in bars)) == (("10", 10, 100), 55)
+
+
+def test_dead_letters_are_grouped_filtered_paged_and_exported(console, ledger, world):
+    for n in range(52):
+        world.report(f"p{n}", REFUSED, tenant="shop")
+    world.command(world.report("r1", SUSPECT, source_text="Ärger"), "label", labels=["legal"])
+    world.feed(ledger)
+    client = console.client(console.token)
+    first = client.get("/dead-letters?tenant=&search=")
+    assert "All causes53 Refused by the provider400" in words(first)
+    older = client.get(html.unescape(re.search(r'rel="next" href="([^"]+)"', first.text)[1]))
+    assert ids(first) + ids(older) == ["r1", *(f"p{n}" for n in reversed(range(52)))]
+    for query in ("search=ärger", "label=legal", "reason=review&error_code=unchanged"):
+        assert ids(client.get(f"/dead-letters?{query}")) == ["r1"]
+    assert "Nothing matches" in words(client.get("/dead-letters?within=1m"))
+    assert len(client.get("/dead-letters.csv?tenant=shop").text.splitlines()) == 1 + 52
+
+
+def test_a_job_says_where_it_stands_and_timeouts_come_most_urgent_first(console, ledger, world):
+    world.report("stuck", *[timed_out("parse", confirmed=True)] * 3)
+    world.report("unsure", timed_out())
+    world.now_ms = now_ms() + 3_600_000
+    world.report("stopped", timed_out(confirmed=True))
+    world.feed(ledger)
+    client = console.client(console.token)
+    assert "Busy, next try at" in words(client.get("/jobs?id=stopped", follow_redirects=True))
+    assert "Needs your attention:" in words(client.get("/jobs?id=stuck", follow_redirects=True))
+    assert ids(client.get("/timeouts"))[:3] == ["stuck", "unsure", "stopped"]
+    assert ids(client.get("/timeouts?stage=parse")) == ["stuck"] * 3
+
+
+def test_a_plan_shows_the_cost_of_the_selection_and_keeps_to_it(console, ledger, world):
+    keys = [world.report(f"a{n}", REFUSED, source_text="0123456789", tenant=f"t{n % 2}") for n in range(5)]
+    world.feed(ledger)
+    client = console.client(console.token)
+
+    def planned(path="/dead-letters", **form):
+        return client.post(path, data={"csrf": client.csrf, "action": "redrive", **form}, follow_redirects=True)
+
+    assert "Redrive 2 dead letters (2 permanent): 20 characters, costing 20.00." in words(planned(key=keys[:2]))
+    matching = planned(all="on", tenant="t0", key=keys[:1])
+    world.report("later", REFUSED, tenant="t0")
+    world.feed(ledger)
+    assert ids(client.get(matching.url)) == ["a0", "a2", "a4"]
+    assert "Select at least one" in words(planned())
+    assert "Say why" in words(planned(all="on", action="discard"))
+    assert "nothing to do" in words(planned(all="on", tenant="nobody"))
+    assert "has moved on" in words(planned(f"/jobs/{keys[0]}", round="7"))
+    assert "2,000,000 characters" in words(planned(f"/jobs/{keys[0]}", round="1", text="é" * 2_000_000))
+
+
+def test_plans_expire_and_the_oldest_make_room(ledger):
+    clock = [0.0]
+    kept, plan = desk.Desk(ledger, lambda: clock[0]), plans.pause(ledger.settings, None)
+    first, second, *_ = [kept.keep(plan, "me") for _ in range(desk.MAX_PLANS + 1)]
+    with pytest.raises(HTTPException):
+        kept.plan(first, "me")
+    assert kept.plan(second, "me") is plan
+    clock[0] = desk.KEPT_S + 1
+    with pytest.raises(HTTPException):
+        kept.plan(second, "me")
+
+
+def test_the_api_answers_every_read_that_it_documents(console, ledger, world):
+    key = world.report("a1", timed_out(), SUSPECT)
+    world.feed(ledger)
+    script = console.client(bearer=console.read_only_token)
+    needs = {"metric": "events", "id": "a1", "command": "c", "action": "label", "count": 1}
+    got = {}
+    for path, methods in script.get("/api/openapi.json").json()["paths"].items():
+        assert path in console.client(console.token).get("/docs").text
+        if "get" in methods:
+            required = [p["name"] for p in methods["get"].get("parameters", ()) if p["required"] and p["in"] == "query"]
+            response = script.get(path.format(job_key=key), params={name: needs[name] for name in required})
+            got[path.removeprefix("/api/v1/")] = response.raise_for_status().json()
+    assert got["status"]["dead_letters"] == {"review": 1}
+    assert got["dead-letters"]["entries"] == got["jobs"] == [got["timeouts"]["timeouts"][0]["job"]]
+    assert got["jobs/{job_key}"]["dead_letter"]["answer"] == "A suspect answer."
+
+
+def test_a_mistake_gets_a_sentence_and_never_widens_a_command(console, ledger, world):
+    world.report("a1", REFUSED)
+    world.feed(ledger)
+    script, client = console.client(bearer=console.token), console.client(console.token)
+    for body, said in [
+        ({}, "Say which jobs"),
+        ({"where": {"id": [], "search": ""}}, "Say which jobs"),
+        ({"where": {"tennant": "x"}}, "tennant"),
+        ({"where": {"within": "soon"}}, "not a duration"),
+        ({"all": True, "provider": "nobody"}, "no provider"),
+        ({"all": True, "rate": -1}, "above zero"),
+    ]:
+        assert said in script.post("/api/v1/plans/redrive", json=body).json()["error"]
+    assert script.post("/api/v1/plans/redrive", json={"all": True}).json()["cost"] == len("Text of job a1.")
+    for path in ("?window=1y", "dead-letters?after=x", "dead-letters?reason=x", "dead-letters.exe", "jobs/%00"):
+        assert client.get(f"/{path}").is_client_error, path
+
+
+def test_invisible_characters_are_named_and_the_rest_is_left_as_it_is():
+    shown = reveal("a\u200bb\xa0\u202e\x07␀ <i> 中文，مرحبا")
+    assert re.findall(r">(\S+?)</abbr>", shown) == ["ZWSP", "NBSP", "RLO", "U+0007", "NUL"]
+    assert shown.endswith(" &lt;i&gt; 中文，مرحبا")
+
+
+@pytest.mark.parametrize(
+    ("source", "sent", "correction"),
+    [
+        ("one\ntwo", "one\r\ntwo", None),
+        ("cafÃ©␀", "café", None),
+        ("one\ntwo", "one\r\nthree", "one\nthree"),
+        ("one\r\ntwo", "one\r\nthree", "one\r\nthree"),
+    ],
+)
+def test_a_browsers_line_ends_are_no_correction(source, sent, correction):
+    assert corrected(Entry(job_key="k", source_text=source), sent) == correction
