@@ -1,8 +1,10 @@
 """One Kafka transaction: records and input offsets together, fenced by the group's generation."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
 from enum import Enum, auto
 from functools import partial
+from threading import Thread
 from typing import TypeAlias
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
@@ -20,6 +22,7 @@ Delivered: TypeAlias = Callable[[KafkaError | None, Message], None]
 
 ANY_PARTITION = -1
 
+_OFFSETS_TIMEOUT_S = 5.0
 _GENERATION_AT = len(b"CGMDv2:")
 _WILL_NOT_PASS = {KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE, KafkaError.INVALID_RECORD}
 
@@ -45,12 +48,16 @@ class Transactions:
     """Blocks, for a bounded time, and is used by one thread at a time."""
 
     def __init__(self, settings: Settings, transactional_id: str, max_bytes: int) -> None:
-        self._new = partial(clients.producer, settings, max_bytes, transactional_id)
+        self._new = partial(clients.producer, settings, max_bytes, transactional_id, {"error_cb": self._notice})
         self._producer: Producer | None = None
+        self._was_cut_off = False
 
     def settle(self) -> bool:
         """Connect, which ends whatever transaction this id had left open. False if Kafka did not answer."""
-        if self._producer is None:
+        if self._producer is not None:
+            self._producer.poll(0)
+        if self._producer is None or self._was_cut_off:
+            self._producer, self._was_cut_off = None, False
             producer = self._new()
             try:
                 producer.list_topics(timeout=REQUEST_TIMEOUT_S)  # else the first steps each wait out a timer
@@ -85,13 +92,26 @@ class Transactions:
                 produce(topic, value, key, partition, headers=headers)
             for (topic, value, key, partition, _), delivered in watched:
                 produce(topic, value, key, partition, on_delivery=delivered)
-            producer.send_offsets_to_transaction(list(offsets), group, REQUEST_TIMEOUT_S)
+            _send_offsets(producer, list(offsets), group)
+        except TimeoutError:
+            log.warning("the client hangs in a transaction, and is replaced")
+            self._producer = None
+            return Result.ABORTED  # by its successor, which connects before anything is sent again
+        except KafkaException as error:
+            self._abort(producer, error.args[0])
+            return Result.ABORTED
+        try:
             producer.commit_transaction(REQUEST_TIMEOUT_S)
         except KafkaException as error:
-            return self._recover(producer, error.args[0])
+            return Result.ABORTED if self._abort(producer, error.args[0]) else Result.UNKNOWN
         return Result.COMMITTED
 
-    def _recover(self, producer: Producer, error: KafkaError) -> Result:
+    def _notice(self, error: KafkaError) -> None:
+        # A producer that has lost every broker is the one that hangs, so it is replaced before its next transaction.
+        self._was_cut_off |= error.code() == KafkaError._ALL_BROKERS_DOWN
+
+    def _abort(self, producer: Producer, error: KafkaError) -> bool:
+        """False if the producer had to be given up, which leaves its transaction to the next one."""
         _stop_if_hopeless(error)
         log.info("transaction failed", code=error.name())
         if error.txn_requires_abort():
@@ -100,10 +120,26 @@ class Transactions:
             except KafkaException as second:
                 log.info("abort failed", code=second.args[0].name())
             else:
-                return Result.ABORTED
+                return True
         producer.purge(blocking=False)
         self._producer = None
-        return Result.UNKNOWN
+        return False
+
+
+def _send_offsets(producer: Producer, offsets: list[TopicPartition], group: bytes) -> None:
+    """librdkafka does not keep to its timeout here: after a broker's restart this call can wait for ever."""
+    sent: Future[None] = Future()
+
+    def send() -> None:
+        try:
+            producer.send_offsets_to_transaction(offsets, group, _OFFSETS_TIMEOUT_S)
+        except Exception as error:
+            sent.set_exception(error)
+        else:
+            sent.set_result(None)
+
+    Thread(target=send, name="offsets", daemon=True).start()
+    sent.result(_OFFSETS_TIMEOUT_S + 1)
 
 
 def _stop_if_hopeless(error: KafkaError) -> None:

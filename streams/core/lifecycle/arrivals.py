@@ -18,7 +18,9 @@ def retry(row: Row | None, record: Retry, at: Moment) -> Step:
         return Step(replace(row, state="queued") if row and due else row)
     if row and not _reopens(row, record.classified_ms):
         return _duplicate(row, job, at)
-    return Step(new_round(row, job, record.tier, record.due_ms, at), job=job)
+    fresh = new_round(row, job, record.tier, record.due_ms, at)
+    reopened = [events.audit("reopened", str(fresh.round), job, fresh, at.now_ms, due_at=fresh.due_ms)] if row else []
+    return Step(fresh, reopened, job)
 
 
 def verdict(row: Row | None, stored: Job | None, record: Verdict, at: Moment) -> Step:

@@ -15,7 +15,7 @@ def test_the_daily_budget_holds_jobs_survives_a_lost_disk_and_stops_their_age(pi
     run = pipeline.start(state="new disk")
     pipeline.expect("audit", 2, kind="held")
     assert run.terminate() == 0
-    assert sandbox.meter()["billed_characters"] == 98
+    assert sandbox.meter().billed_characters == 98
 
     pipeline.start(config={"providers": {"default": {"daily_cost": 200.0}}})
     assert sum(done["cost"] for done in pipeline.expect("success", 10)) == 140

@@ -38,4 +38,4 @@ def test_a_batch_is_of_one_lane_and_is_bisected_down_to_the_job_at_fault(pipelin
         requests.setdefault(call.request, []).append(call.text.split()[-1])
     assert all(len(set(tenants)) == 1 and len(tenants) <= 16 for tenants in requests.values())
     assert len(requests) < 30
-    assert sandbox.meter()["billed_again"] == 0
+    assert sandbox.meter().billed_again == 0
