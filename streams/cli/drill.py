@@ -5,12 +5,15 @@ import shutil
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from streams.cli.output import json_option, plain, print_json, print_table
 from streams.errors import ConfigError, RetranslateError
+
+if TYPE_CHECKING:
+    from streams.drill.evidence import Evidence
 
 
 @click.command()
@@ -29,15 +32,15 @@ def drill(
     It needs Java 17 or later, reads no configuration and calls no real translation API. Exits 1 on a breach.
     """
     from streams.drill.cluster import running_cluster
-    from streams.drill.evidence import save
     from streams.drill.faults import KINDS
-    from streams.drill.report import report
     from streams.drill.run import Drill, Plan
     from streams.local.process import exit_on_signals
 
     if unknown := [kind for kind in only if kind not in KINDS]:
         raise ConfigError(f"There is no fault called {plain(unknown[0])}: choose from {', '.join(KINDS)}.")
-    plan = Plan(secrets.randbelow(1_000_000) if seed is None else seed, jobs, faults, rate, only or tuple(KINDS))
+    plan = Plan(
+        secrets.randbelow(1_000_000) if seed is None else seed, jobs, faults, rate, tuple(dict.fromkeys(only or KINDS))
+    )
     began, folder = time.monotonic(), Path(tempfile.mkdtemp(prefix="retranslate-drill-"))
 
     def say(line: str) -> None:
@@ -53,15 +56,30 @@ def drill(
         if not keep:
             shutil.rmtree(folder)
         raise
-    found = report(run.evidence, run.crashes)
-    if keep := keep or not found["passed"]:
-        save(run.evidence, folder / "evidence.json.gz")
+    except RetranslateError:
+        if not any(path.suffix == ".log" for path in folder.rglob("*")):  # such as when there is no Java
+            shutil.rmtree(folder)
+        raise
+    facts = {"seed": plan.seed, "seconds": round(time.monotonic() - began)}
+    conclude(run.evidence, run.crashes, facts, folder, keep=keep, as_json=as_json)
+
+
+def conclude(
+    evidence: "Evidence", crashes: list[str], facts: dict[str, int], folder: Path, *, keep: bool, as_json: bool
+) -> None:
+    """Judge and print. The folder stays if it is asked for, or needed to find the cause of a failure."""
+    from streams.drill.evidence import save
+    from streams.drill.report import report
+
+    found = report(evidence, crashes) | facts | {"kept": None}
+    if keep or not found["passed"]:
+        save(evidence, folder / "evidence.json.gz")
+        found["kept"] = str(folder)
     else:
         shutil.rmtree(folder)
-    found |= {"seed": plan.seed, "seconds": round(time.monotonic() - began), "kept": str(folder) if keep else None}
     (print_json if as_json else _show)(found)
     if not found["passed"]:
-        raise RetranslateError(f"The drill failed with seed {plan.seed}: its logs and evidence are in {folder}.")
+        raise RetranslateError(f"The drill failed with seed {found['seed']}: its logs and evidence are in {folder}.")
 
 
 def _show(found: dict[str, Any]) -> None:
