@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import shutil
+import sqlite3
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -107,6 +108,8 @@ def draft(settings: Settings) -> Iterator[Snapshot]:
     with _locked(snapshot):
         try:
             yield snapshot
+        except (OSError, sqlite3.OperationalError) as error:  # most likely a full disk
+            raise RetranslateError(f"Cannot write the import's working files: {error}.") from None
         finally:
             if not snapshot.is_kept:
                 shutil.rmtree(snapshot.folder)

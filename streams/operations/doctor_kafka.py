@@ -12,6 +12,7 @@ from confluent_kafka.cimpl import NewTopic
 
 from streams.clock import now_ms
 from streams.config.settings import Settings
+from streams.core.events import OUTCOMES
 from streams.kafka import clients, reading, topology
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.topology import CHANGELOG
@@ -20,6 +21,9 @@ from streams.operations.doctor_findings import Finding, Topic
 from streams.operations.table_view import Failures
 
 _NEEDED = {AclOperation.READ: "Read", AclOperation.WRITE: "Write", AclOperation.DESCRIBE_CONFIGS: "DescribeConfigs"}
+_NOT_FOR_THE_PIPELINE = {("failures", "Write"): "`import`"} | {
+    (str(topic), "Read"): "the ledger and the commands" for topic in OUTCOMES
+}
 
 
 class Cluster:
@@ -64,27 +68,25 @@ class Cluster:
 
     def rights(self) -> Iterator[Finding]:
         asked = {"include_authorized_operations": True, "request_timeout": REQUEST_TIMEOUT_S}
-        names = [self._name(short) for short in self.present]
-        for name, future in self._admin.describe_topics(TopicCollection(names), **asked).items():
+        shorts = {self._name(short): short for short in self.present}
+        for name, future in self._admin.describe_topics(TopicCollection([*shorts]), **asked).items():
             granted = future.result().authorized_operations
             for operation, right in _NEEDED.items():
                 if granted is not None and operation not in granted:
-                    if (name, right) == (self._name("failures"), "Write"):
-                        detail = f"This user may not write to {name}, which only `import` needs."
-                        yield Finding("warning", "rights", detail, _grant(right, f"--topic {name}"))
-                    else:
-                        yield _lacks(right, "topic", name)
-        groups = [self._name("classifier"), self._name("worker")]
-        for name, future in self._admin.describe_consumer_groups(groups, **asked).items():
+                    only_for = _NOT_FOR_THE_PIPELINE.get((shorts[name], right))
+                    yield _lacks(right, "topic", name, only_for)
+        groups = {self._name("classifier"): "Read", self._name("worker"): "Read", self._name("reader"): "Describe"}
+        for name, future in self._admin.describe_consumer_groups([*groups], **asked).items():
             try:
                 granted = future.result().authorized_operations
             except KafkaException as error:
                 if not clients.is_denied(error.args[0]):
                     raise
                 granted = []
-            if granted is not None and AclOperation.READ not in granted:
-                yield _lacks("Read", "group", name)
-        yield from self._transactions()
+            if granted is not None and AclOperation[groups[name].upper()] not in granted:
+                yield _lacks(groups[name], "group", name)
+        for role in ("classifier", "worker"):
+            yield from self._transactions(self._name(f"{role}-"))
 
     def clock(self) -> Iterator[Finding]:
         """Only a topic that the broker stamps shows its time, and none of the pipeline's does."""
@@ -116,20 +118,20 @@ class Cluster:
                 raise KafkaException(reports[-1][0] if reports else "the write timed out")
         return sent_ms, reports[-1][1].timestamp()[1], now_ms()
 
-    def _transactions(self) -> Iterator[Finding]:
-        producer = clients.producer(self._settings, transactional_id=self._name("doctor"))
+    def _transactions(self, prefix: str) -> Iterator[Finding]:
+        producer = clients.producer(self._settings, transactional_id=f"{prefix}doctor")
         try:
             producer.list_topics(timeout=REQUEST_TIMEOUT_S)
             producer.init_transactions(REQUEST_TIMEOUT_S)
         except KafkaException as error:
-            prefixed = f"--resource-pattern-type prefixed --transactional-id {self._settings.topics.prefix}"
+            prefixed = f"--resource-pattern-type prefixed --transactional-id {prefix}"
             fix = (
                 _grant("Write", prefixed)
                 if clients.is_denied(error.args[0])
                 else "Keep kafka.transaction.timeout.ms within the brokers' transaction.max.timeout.ms, and their "
                 "transaction.state.log.replication.factor within the number of brokers."
             )
-            yield Finding("error", "rights", f"Cannot start a transaction: {clients.sentence(error)}.", fix)
+            yield Finding("error", "rights", f"No transaction as {prefix}*: {clients.sentence(error)}.", fix)
 
     def _has_unread(self, topic: str) -> bool:
         places = reading.partitions_of(self._admin, topic)
@@ -138,10 +140,9 @@ class Cluster:
             return next(records, None) is not None
 
 
-def _lacks(right: str, kind: str, name: str) -> Finding:
-    return Finding(
-        "error", "rights", f"This user lacks {right} on the {kind} {name}.", _grant(right, f"--{kind} {name}")
-    )
+def _lacks(right: str, kind: str, name: str, only_for: str | None = None) -> Finding:
+    detail = f"This user lacks {right} on the {kind} {name}{f', which is only for {only_for}' if only_for else ''}."
+    return Finding("warning" if only_for else "error", "rights", detail, _grant(right, f"--{kind} {name}"))
 
 
 def _grant(right: str, resource: str) -> str:

@@ -29,6 +29,8 @@ def asking_kafka(what: str) -> Iterator[None]:
         yield
     except KafkaException as error:
         raise RetranslateError(f"Cannot {what}: {clients.sentence(error)}.") from None
+    except sqlite3.OperationalError as error:
+        raise RetranslateError(f"Cannot {what}: {error}. Set SQLITE_TMPDIR to a folder with room.") from None
 
 
 def scratch(tables: str) -> sqlite3.Connection:
