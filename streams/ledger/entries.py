@@ -13,7 +13,7 @@ from streams.ledger.tallies import Tally
 
 
 def entry_of(row: Sequence[Any]) -> Entry:
-    return Entry(**dict(zip(Entry.__struct_fields__, row, strict=True)))
+    return Entry(*row)  # the table's columns are made from its fields, in their order
 
 
 class Entries:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Select, func, literal, null, or_, select
+from sqlalchemy import ColumnElement, LargeBinary, Select, case, cast, func, literal, null, or_, select
 
 from streams.core.keys import language
 from streams.errors import ConfigError
@@ -84,6 +84,10 @@ def _contains(ledger: Database, text: str) -> ColumnElement[bool]:
     if not ledger.is_sqlite:
         return or_(*(column.icontains(text, autoescape=True) for column in columns))
     if text.upper() != text.lower() and not text.isascii():  # SQLite's LIKE knows the cases of ASCII alone
-        folded = (func.casefold(column, type_=column.type) for column in columns)
+        # Calling Python takes most of the time, so a value in ASCII, as ids and messages are, is left to LIKE.
+        folded = (
+            case((func.length(column) == func.length(cast(column, LargeBinary)), column), else_=func.casefold(column))
+            for column in columns
+        )
         return or_(*(column.contains(text.casefold(), autoescape=True) for column in folded))
     return or_(*(column.contains(text, autoescape=True) for column in columns))

@@ -32,7 +32,7 @@ def time_of(ms: int) -> datetime:
     return _EPOCH + ms * _MILLISECOND
 
 
-class Entry(Struct, kw_only=True, gc=False):
+class Entry(Struct, gc=False):
     """A job as the ledger knows it: a row of `ledger_jobs`. Times are epoch milliseconds."""
 
     job_key: str

@@ -125,6 +125,7 @@ _WORDS: dict[str, Callable[[Event], list[str | None]]] = {
     "dlq": _dead_letter,
     "command": _command,
     "duplicate": lambda _: ["Reported again. That is a duplicate, and costs nothing."],
+    "reopened": lambda _: ["Reported again, which starts a new round."],
     "discarded": lambda event: ["Discarded by a rule.", event.detail and f"Reason: {event.detail}"],
     "interrupted": lambda event: [f"A worker stopped during attempt {event.attempt}. It may have been billed."],
 }

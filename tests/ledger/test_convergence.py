@@ -38,10 +38,7 @@ def live(world, id, error_code, choices):
             world.step(key, Slot(f"lost-{world.now_ms}"))
             world.step(key, Interrupted(5))
         elif move == "again":
-            round_ = world.rows[key].round
             world.report(id, metadata={"n": 2})
-            if world.rows[key].round > round_:
-                world.call(key, BUSY)
         else:
             world.command(key, move, **COMMANDS[move])
 
