@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from time import monotonic
 from typing import Any
 
@@ -124,19 +124,24 @@ class FaustClassifier:
                 return True
 
     async def _deliver(self, records: list[Record], audited: list[Event], reached: dict[TP, int]) -> None:
-        """Empties its arguments. The first await of a send only queues it; the second is the delivery."""
-        send = self._app.producer.send
-        queued = []
-        for topic, value, key, partition, headers in records:
-            raw = [(name, text.encode()) for name, text in headers or () if isinstance(text, str)]
-            queued.append(await send(topic, key, value, None if partition == ANY_PARTITION else partition, None, raw))
-        for delivery in queued:
-            await delivery
+        """Empties its arguments. With no transaction, the audit goes last, so that it never claims too much."""
+        audit = self._settings.topics.name("audit")
+        await self._send(record for record in records if record[0] != audit)
+        await self._send(record for record in records if record[0] == audit)
         self._consumer.delivered |= reached
         for observer in self.observers if audited else ():
             observer(list(audited))
         for collected in (records, audited, reached):
             collected.clear()
+
+    async def _send(self, records: Iterable[Record]) -> None:
+        """The first await of a send only queues it; the second is the delivery."""
+        send, queued = self._app.producer.send, []
+        for topic, value, key, partition, headers in records:
+            raw = [(name, text.encode()) for name, text in headers or () if isinstance(text, str)]
+            queued.append(await send(topic, key, value, None if partition == ANY_PARTITION else partition, None, raw))
+        for delivery in queued:
+            await delivery
 
     async def _gaps(self, messages: list[Message]) -> list[Event]:
         jumps = []

@@ -1,7 +1,6 @@
 """A Faust app that commits only what was delivered. It overrides private names, so Faust and aiokafka are pinned."""
 
 import asyncio
-import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -59,9 +58,6 @@ class _Transport(driver.Transport):
 
 def make_app(settings: Settings, folder: Path) -> faust.App:
     """Call it on the event loop that will run the app."""
-    for name in ("faust", "mode", "aiokafka"):  # they log whole records, and not as JSON
-        logging.getLogger(name).addHandler(logging.NullHandler())
-        logging.getLogger(name).propagate = False
     properties = settings.kafka_properties()
     session_s = clients.session_timeout_s(settings)
     servers = [server.strip().rpartition("://")[2] for server in properties["bootstrap.servers"].split(",")]

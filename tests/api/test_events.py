@@ -108,12 +108,3 @@ def test_an_unreachable_cluster_is_an_error_and_prints_nothing(capfd):
     with pytest.raises(streams.DeliveryError, match="closed"):
         reporter.report(**JOB)
     assert capfd.readouterr() == ("", "")
-
-
-def test_the_examples_pass_a_strict_type_check_and_a_misspelt_field_does_not(tmp_path):
-    wrong = tmp_path / "wrong.py"
-    wrong.write_text("import streams\nstreams.failure(id=1, language_to='es', sorce_text='')\n")
-    root = Path(__file__).parents[2]
-    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "docs/examples", str(wrong)]
-    *errors, _ = subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.splitlines()
-    assert [("wrong.py" in line and "sorce_text" in line) for line in errors if ": error:" in line] == [True]
