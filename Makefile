@@ -8,17 +8,20 @@ APERTIUM := apertium-apy apertium-eng-spa
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint clean java apertium
+.PHONY: help demo test bench lint clean java apertium
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
-	@echo 'Variables: PYTHON=$(PYTHON) VENV=$(VENV) ARGS=(passed on to the demo or to pytest)'
+	@echo 'Variables: PYTHON=$(PYTHON) VENV=$(VENV) ARGS=(passed on to the demo, pytest or the benchmark)'
 
 demo: $(VENV)/.plain java ## Recover a batch of failed translations through a real Kafka broker
 	$(BIN)/retranslate demo $(ARGS)
 
 test: $(VENV)/.dev java apertium ## Run the tests (as root on Debian, this installs Apertium)
 	$(BIN)/pytest $(ARGS)
+
+bench: $(VENV)/.dev java ## Measure speed and memory beside the Java peers (needs Maven and a JDK)
+	$(BIN)/python -m tests.bench $(ARGS)
 
 lint: $(VENV)/.dev ## Check style, formatting and types
 	$(BIN)/ruff check .

@@ -1,0 +1,28 @@
+"""The throughput figures as a bar chart: medians, with a line from the least to the most."""
+
+from statistics import median
+
+from tests.bench.arena import US
+
+LABEL, BARS, ROW = 240, 400, 26
+
+
+def draw(results):
+    shapes, y = [], 0
+    for title, figures in results.items():
+        y += ROW + 8
+        shapes.append(f'<text x="12" y="{y}" font-weight="bold">Jobs/s: {title}</text>')
+        scale = BARS / max(max(by_name["jobs/s"]) for by_name in figures.values())
+        for who, by_name in figures.items():
+            y, rates = y + ROW, by_name["jobs/s"]
+            least, most = LABEL + min(rates) * scale, LABEL + max(rates) * scale
+            colour = "#2563eb" if who == US else "#9ca3af"
+            shapes += [
+                f'<text x="12" y="{y}">{who}</text>',
+                f'<rect x="{LABEL}" y="{y - 13}" width="{median(rates) * scale:.0f}" height="16" fill="{colour}"/>',
+                f'<path d="M{least:.0f} {y - 5}H{most:.0f}" stroke="#111" stroke-width="2"/>',
+                f'<text x="{most + 8:.0f}" y="{y}">{median(rates):,.0f}</text>',
+            ]
+    size = f'width="{LABEL + BARS + 80}" height="{y + ROW}"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13" fill="#111">'
+    return "\n".join([head, f'<rect {size} fill="#fff"/>', *shapes, "</svg>\n"])
