@@ -1,13 +1,22 @@
 """`retranslate demo`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
+from streams.console import require_extra
 from streams.errors import RetranslateError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from streams.local.demo.story import Story
 
 
 @click.command()
+@click.option("--console", "with_console", is_flag=True, help="Then keep running, with the web console, until Ctrl-C.")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON, and the story on standard error.")
-def demo(as_json: bool) -> None:
+def demo(with_console: bool, as_json: bool) -> None:
     """Send 200 failed translations through a local Kafka, a crash and a replay, and check the accounts.
 
     It needs Java 17 or later, reads no configuration and calls no real translation API.
@@ -15,6 +24,7 @@ def demo(as_json: bool) -> None:
     import json
     import shutil
     import tempfile
+    from contextlib import closing
     from pathlib import Path
 
     from rich.console import Console
@@ -23,12 +33,27 @@ def demo(as_json: bool) -> None:
     from streams.local.demo.story import Story
     from streams.local.process import exit_on_signals
 
+    if with_console:
+        require_extra()
     exit_on_signals(1)
     console = Console(stderr=as_json, highlight=False)
     folder = Path(tempfile.mkdtemp(prefix="retranslate-demo-"))
-    story = Story(folder, console)
     try:
-        story.tell()
+        with closing(Story(folder, console)) as story:
+            story.tell()
+            passes = story.sent, story.first, story.replay
+            problems = accounts.discrepancies(*passes)
+            if as_json:
+                click.echo(json.dumps({**report.summarise(*passes), "discrepancies": problems}))
+            else:
+                report.show(console, *passes)
+            if problems:
+                console.print(*problems[:20], sep="\n", markup=False, soft_wrap=True)
+                found = f"{len(problems)} discrepancies"
+                raise RetranslateError(f"The accounts do not add up ({found}): see the logs in {folder}.")
+            console.print("[green]It adds up:[/] every record ended once, and the replay paid for no job.")
+            if with_console:
+                _stay(story, console)
     except SystemExit:
         shutil.rmtree(folder)
         raise
@@ -36,13 +61,20 @@ def demo(as_json: bool) -> None:
         if not any(folder.iterdir()):  # otherwise the message points to the logs in it
             folder.rmdir()
         raise
-    problems = accounts.discrepancies(story.sent, story.first, story.replay)
-    if as_json:
-        click.echo(json.dumps({**report.summarise(story.sent, story.first, story.replay), "discrepancies": problems}))
-    else:
-        report.show(console, story.sent, story.first, story.replay)
-    if problems:
-        console.print(*problems[:20], sep="\n", markup=False, soft_wrap=True)
-        raise RetranslateError(f"The accounts do not add up ({len(problems)} discrepancies): see the logs in {folder}.")
     shutil.rmtree(folder)
-    console.print("[green]It adds up:[/] every record ended once, and the replay paid for no job.")
+
+
+def _stay(story: "Story", console: "Console") -> None:
+    import os
+    import sys
+
+    from streams.local.process import exit_on_signals
+
+    link = story.open_console()
+    exit_on_signals(0)
+    console.print(f"\nThe console is at [bold]{link}[/]", soft_wrap=True)
+    console.print("Correct a dead letter there and redrive it. A new failure arrives each second. Ctrl-C ends it all.")
+    # Without a desktop, a text browser would take over the terminal.
+    if console.is_terminal and (sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
+        click.launch(link)
+    story.keep_busy()

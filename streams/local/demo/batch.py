@@ -2,7 +2,9 @@
 
 import json
 import random
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import count, cycle
 from pathlib import Path
 from typing import Literal
 
@@ -34,10 +36,11 @@ class Record:
 class Batch:
     records: list[Record] = field(default_factory=list)
     faults: list[dict[str, object]] = field(default_factory=list)
+    first: int = 1000  # the number of its first job
 
     def add(self, kind: str, should_end: Ending, **fields: object) -> str:
         """Add one failure event, and return its text, which is no other job's."""
-        n = 1000 + len(self.records)
+        n = self.first + len(self.records)
         event = {
             "id": f"job-{n}",
             "language_from": "en",
@@ -76,6 +79,14 @@ def build_batch(inbox: Path) -> Batch:
     random.Random(0).shuffle(batch.records)
     batch.records += repeats  # last, and under the same Kafka key, so that these are the copies
     return batch
+
+
+def trickle() -> Iterator[Record]:
+    """Passing failures without end, each a new job."""
+    for n, code in zip(count(2000), cycle([504, 429, 503, "ETIMEDOUT", 504])):
+        batch = Batch(first=n)
+        batch.add("Passing", "success", error_code=code)
+        yield from batch.records
 
 
 def _add_hopeless(batch: Batch) -> None:

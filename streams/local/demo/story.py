@@ -1,6 +1,7 @@
 """The demo from start to finish. The classifier and the worker are the real commands, in processes of their own."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ from streams.config.load import settings_of
 from streams.errors import RetranslateError
 from streams.local.broker import Broker
 from streams.local.demo.accounts import Pass, Place, place_of
-from streams.local.demo.batch import HANGING_PARSER, HANGING_TEXT, Record, build_batch
+from streams.local.demo.batch import HANGING_PARSER, HANGING_TEXT, Record, build_batch, trickle
 from streams.local.demo.topics import Topics
 from streams.local.jars import KAFKA_VERSION, kafka_jars
 from streams.local.java import find_java
@@ -26,6 +27,7 @@ from streams.local.sandbox.server import Sandbox
 _TIERS = ["300ms", "600ms", "1s"]
 _LATENCY_S = 0.2
 _PATIENCE_S = 60
+_TRICKLE_S = 1.0
 
 
 def _configuration(bootstrap: str, sandbox_url: str, folder: Path) -> dict[str, Any]:
@@ -52,7 +54,7 @@ def _configuration(bootstrap: str, sandbox_url: str, folder: Path) -> dict[str, 
 
 
 class Story:
-    """After `tell`, `sent`, `first` and `replay` hold what there is to account for, and no process is left."""
+    """After `tell`, `sent`, `first` and `replay` hold what there is to account for. `close` ends every process."""
 
     def __init__(self, folder: Path, console: Console) -> None:
         self.sent: dict[Place, Record] = {}
@@ -68,10 +70,31 @@ class Story:
         self._show_progress: Callable[[], None] = lambda: None
 
     def tell(self) -> None:
-        with self._stack:
-            self._set_the_stage()
-            self._first_pass()
-            self._replay()
+        self._set_the_stage()
+        self._first_pass()
+        self._replay()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def open_console(self) -> str:
+        """Start the pipeline again, and a console on a free port. Returns its link."""
+        self._start("classifier")
+        self._start("worker")
+        self._spawn("console", "console", "--listen", "127.0.0.1:0")
+
+        def links() -> list[str]:
+            return re.findall(r"(http://\S+\?token=\S+)\n", self._running["console"].output())
+
+        self._until("the console to start", lambda: bool(links()))
+        return links()[0]
+
+    def keep_busy(self) -> None:
+        """Send failures until a signal comes, so that there is something to watch."""
+        for record in trickle():
+            self._topics.send([record])
+            time.sleep(_TRICKLE_S)
+            self._require_running()
 
     def _set_the_stage(self) -> None:
         # Fail, or download, before anything is announced.
@@ -127,11 +150,14 @@ class Story:
             self._topics.read_into(self._current)
             self._show_progress()
             self._end_the_hang()
-            for role, child in self._running.items():
-                if not child.running:
-                    raise RetranslateError(f"The {role} exited with status {child.returncode}: see {child.log}.")
+            self._require_running()
             if time.monotonic() > deadline:
                 raise RetranslateError(f"Waited {_PATIENCE_S} s for {what}: see the logs in {self._folder}.")
+
+    def _require_running(self) -> None:
+        for role, child in self._running.items():
+            if not child.running:
+                raise RetranslateError(f"The {role} exited with status {child.returncode}: see {child.log}.")
 
     def _end_the_hang(self) -> None:
         """The text hangs until a timeout is on record, so that the kill cannot take the timeout out of the story."""
@@ -140,11 +166,14 @@ class Story:
                 self._sandbox.clear(HANGING_TEXT)
 
     def _start(self, role: str) -> None:
+        self._spawn(role, "run", "--role", role)
+
+    def _spawn(self, role: str, *arguments: str) -> None:
         # The user's own settings would point these processes at a real cluster, or a provider that charges.
         env = {name: value for name, value in os.environ.items() if not name.startswith("RETRANSLATE_")}
         env["no_proxy"] = "*"
         config = self._folder / "retranslate.toml"
-        command = [sys.executable, "-P", "-m", "streams", "--config", str(config), "run", "--role", role]
+        command = [sys.executable, "-P", "-m", "streams", "--config", str(config), *arguments]
         self._running[role] = self._stack.enter_context(closing(Child(command, self._folder / f"{role}.log", env=env)))
 
     def _stop(self, role: str) -> None:
