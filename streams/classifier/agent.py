@@ -127,7 +127,7 @@ class Classifier:
             if not message.error():  # else it marks the partition's end
                 origin = Origin(topic=topic, partition=number, offset=offset)
                 try:
-                    decision, records = route(origin, message.key(), message.value(), _headers(message))
+                    decision, records = route(origin, message.key(), message.value(), reading.headers_of(message))
                 except Held as held:
                     if alert := self._router.alert(held, origin):
                         self._note(partition, alert)
@@ -167,10 +167,3 @@ class Classifier:
                 each.committed, each.routed, each.audited = each.read, [], []
             self._committed_at = monotonic()
         return result
-
-
-def _headers(message: Message) -> list[tuple[str, bytes | None]]:
-    try:
-        return list(message.headers() or ())  # type: ignore[arg-type]  # what was read is a list of bytes
-    except (UnicodeDecodeError, SystemError):  # the client cannot give out headers if one's name is not UTF-8
-        return []

@@ -34,6 +34,13 @@ def place_of(message: Message) -> Place:
     return message.topic(), message.partition()  # type: ignore[return-value]  # only an unsent message has none
 
 
+def headers_of(message: Message) -> list[tuple[str, bytes | None]]:
+    try:
+        return list(message.headers() or ())  # type: ignore[arg-type]  # what was read is a list of bytes
+    except (UnicodeDecodeError, SystemError):  # the client cannot give out headers if one's name is not UTF-8
+        return []
+
+
 def position_after(message: Message) -> int | None:
     """The next offset to read after a record or an end-of-partition event; None for an error that will pass.
 

@@ -50,6 +50,11 @@ def all_topics(settings: Settings) -> list[str]:
     return ["failures", *keyed_topics(settings), *OUTCOMES]
 
 
+def largest_value(max_message_bytes: int) -> int:
+    # Compression adds a little to what it cannot shrink.
+    return max_message_bytes - max_message_bytes // 250 - _FRAMING_BYTES
+
+
 def topic_configs(admin: AdminClient, topics: Iterable[str]) -> dict[str, dict[str, str]]:
     futures = admin.describe_configs(
         [ConfigResource(ResourceType.TOPIC, t) for t in topics], request_timeout=REQUEST_TIMEOUT_S
@@ -100,8 +105,7 @@ def _inspect(settings: Settings, admin: AdminClient) -> Topology:
     sizes = {topic: int(configs[name(topic)]["max.message.bytes"]) for topic in written}
     if sizes[smallest := min(sizes, key=sizes.__getitem__)] < MIN_RECORD_BYTES:
         raise ConfigError(f"{name(smallest)} needs max.message.bytes of at least {MIN_RECORD_BYTES}.")
-    # Compression adds a little to what it cannot shrink.
-    limits = {topic: size - size // 250 - _FRAMING_BYTES for topic, size in sizes.items()}
+    limits = {topic: largest_value(size) for topic, size in sizes.items()}
 
     retired = [t for t in cluster.topics if t.startswith(name("retry-")) and t not in map(name, all_topics(settings))]
     _refuse_unread(settings, admin, [place for topic in retired for place in reading.partitions_of(admin, topic)])

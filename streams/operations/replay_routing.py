@@ -32,9 +32,5 @@ class Rehearsal:
 
     def decide_about(self, message: Message) -> Decision:
         topic, partition = reading.place_of(message)
-        try:
-            headers = message.headers() or ()
-        except (UnicodeDecodeError, SystemError):  # the classifier cannot read them either
-            headers = ()
         origin = Origin(topic=topic, partition=partition, offset=message.offset() or 0)
-        return self.decide(origin, message.key(), message.value(), headers)
+        return self.decide(origin, message.key(), message.value(), reading.headers_of(message))

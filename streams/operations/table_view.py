@@ -149,4 +149,4 @@ class TableView:
             elif key.startswith(self._prefixes):
                 if key.startswith(internal.PROVIDER):  # every partition has its own
                     key += b"/%d" % partition
-                yield key, value, partition, MOVED_HEADER in dict(record.headers() or ())
+                yield key, value, partition, MOVED_HEADER in dict(reading.headers_of(record))
