@@ -35,6 +35,11 @@ router = APIRouter(dependencies=[Depends(_check_csrf)])
 open_router = APIRouter()
 
 
+@open_router.get("/sign-in")
+def signed_in_or_asked() -> Response:
+    return RedirectResponse("/", 303)
+
+
 @open_router.post("/sign-in")
 def sign_in(request: Request, form: TheForm) -> Response:
     access, then = request.app.state.access, local(_field(form, "then"))
