@@ -52,6 +52,7 @@ class Classifier:
         self._consumer = clients.consumer(settings, "classifier")
         self._partitions: dict[Place, _Partition] = {}
         self._committed_at = 0.0
+        self._aborted = False  # the last transaction was, so the next must be no larger
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set() and not self._transactions.settle():
@@ -61,7 +62,9 @@ class Classifier:
             while not stop.is_set():
                 self.ticked_s = monotonic()
                 self._take(reading.fetch(self._consumer, _POLL_S, _BATCH_RECORDS))
-                if self._commit() is Result.UNKNOWN:
+                result = self._commit()
+                self._aborted = result is Result.ABORTED
+                if result is Result.UNKNOWN:
                     self._start_over()
             self._committed_at = 0.0
             self._commit()
@@ -110,6 +113,9 @@ class Classifier:
                 partition.fetched.append(message)
         deadline = monotonic() + _REGISTRY_PATIENCE_S
         for partition in self._partitions.values():
+            if self._aborted:
+                self._pause(partition, True)
+                continue
             while (held := self._route(partition)) and (left_s := deadline - monotonic()) > 0 and held.wait(left_s):
                 pass
             self._pause(partition, held is not None)
@@ -153,7 +159,7 @@ class Classifier:
             self._consumer.resume([at])
 
     def _commit(self) -> Result | None:
-        """After an abort the same records go again with the next batch, unless their partition is gone by then."""
+        """After an abort the same records go again, unless their partition is gone by then."""
         moved = [each for each in self._partitions.values() if each.read > max(0, each.committed) or each.routed]
         records = [record for each in moved for record in each.routed]
         if not moved or not (records or monotonic() - self._committed_at > _IDLE_COMMIT_S):

@@ -1,8 +1,10 @@
 """A job, and the records that bring one to the worker."""
 
+from hashlib import sha256
 from typing import Literal, TypeAlias, TypedDict
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from streams.core.calls import Document, FailureClass, Format
 
@@ -59,6 +61,12 @@ class Job(Struct, frozen=True, kw_only=True, gc=False):
     failed_ms: int | None = None
     traceparent: str = ""
     import_id: str = ""
+
+
+def without_payload(job: Job) -> Job:
+    """What fits any topic: the job's names and origin, and a hash in place of its event."""
+    digest = sha256(job.original["value"] or b"").hexdigest() if job.original else job.original_sha256
+    return replace(job, text="", original=None, original_sha256=digest, metadata=None)
 
 
 class Retry(Struct, frozen=True, gc=False):

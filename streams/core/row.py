@@ -13,8 +13,6 @@ OPEN: frozenset[str] = frozenset({"queued", "calling", "waiting"})
 Lane: TypeAlias = tuple[str, str, str, str, str]
 DOCUMENT = "document"
 
-FINISHED = 2**31  # a cursor past the end of any text
-
 
 class Try(TypedDict):
     at: int
@@ -29,7 +27,7 @@ class RemoteJob(TypedDict):
     job_key: str
 
 
-class Row(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+class Row(Struct, frozen=True, kw_only=True, gc=False):
     """A job's state. The fields are described in schemas/row.v1.avsc."""
 
     state: State
@@ -55,8 +53,6 @@ class Row(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     max_text: int = 0
     truncated: bool = False
     parts: int = 0
-    cursor: int = 0
-    source: str = ""
     characters: int = 0
     key_epoch: int = 0
     remote: RemoteJob | None = None

@@ -19,7 +19,7 @@ from streams.errors import ConfigError, RetranslateError
 from streams.kafka import clients, reading, rights
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.wire.avro import schema
-from streams.wire.internal import LAYOUT
+from streams.wire.internal import INPUTS, LAYOUT
 
 CONTROL, CHANGELOG = "control", "dedupe-changelog"
 
@@ -138,9 +138,28 @@ def group_offsets(
 def _refuse_unread(settings: Settings, admin: AdminClient, places: list[reading.Place]) -> None:
     if not places:
         return
-    starts = group_offsets(settings, admin, "worker", places)
-    with closing(reading.read(settings, starts, reading.end_offsets(admin, places))) as records:
-        if (record := next(records, None)) is not None:
+    ends = reading.end_offsets(admin, places)
+    for place, start in group_offsets(settings, admin, "worker", places).items():
+        # The group's offsets are quick to ask for, but they expire and can be reset. The changelog has the truth.
+        if _has_records(settings, place, start, ends) and _has_records(
+            settings, place, _applied(settings, admin, place), ends
+        ):
             raise ConfigError(
-                f"{record.topic()} is not in retry.tiers but has unread jobs: put the tier back until they are done."
+                f"{place[0]} is not in retry.tiers but has unread jobs: put the tier back until they are done."
             )
+
+
+def _has_records(settings: Settings, place: reading.Place, start: int, ends: dict[reading.Place, int]) -> bool:
+    with closing(reading.read(settings, {place: start}, ends)) as records:
+        return next(records, None) is not None
+
+
+def _applied(settings: Settings, admin: AdminClient, place: reading.Place) -> int:
+    topic, table, inputs = place[0], (settings.topics.name(CHANGELOG), place[1]), None
+    topic_id = (
+        admin.describe_topics(TopicCollection([topic]), request_timeout=REQUEST_TIMEOUT_S)[topic].result().topic_id
+    )
+    for record in reading.read(settings, {table: 0}, reading.end_offsets(admin, [table])):
+        if record.key() == INPUTS:
+            inputs = record.value()
+    return int(schema("inputs").decode(inputs)["offsets"].get(str(topic_id), 0)) if inputs else 0

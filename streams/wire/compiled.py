@@ -5,6 +5,7 @@ give the same bytes and values several times faster; the tests hold them to fast
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from struct import Struct
 from typing import Any
 
@@ -50,7 +51,7 @@ def _read_size(data: bytes, at: int) -> tuple[int, int]:
 
 
 _HELPERS = {
-    "long": _long,
+    "long": lru_cache(4096)(_long),  # most are times, and many jobs share a millisecond
     "read_long": _read_long,
     "read_size": _read_size,
     "SHORT": [_long(number) for number in range(_SHORT)],

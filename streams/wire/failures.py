@@ -46,7 +46,9 @@ def parse_json(text: str, what: str) -> Any:
     try:
         value = _loads(text)
     except json.JSONDecodeError as error:
-        raise Refused("unreadable", f"{what} is not JSON: {error.msg} at character {error.pos}.") from None
+        raise Refused(
+            "unreadable", f"{what} is not JSON: {error.msg.removesuffix(' at')} at character {error.pos}."
+        ) from None
     except RecursionError:
         raise Refused("unreadable", too_deep) from None
     except ValueError:

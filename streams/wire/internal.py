@@ -3,7 +3,7 @@
 import lzma
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, astuple
 
 from streams.core.calls import Document
 from streams.core.job import Command, Job, Retry, Verdict
@@ -15,7 +15,7 @@ ROW, JOB, PART, PROVIDER, INPUTS, LAYOUT = b"r/", b"j/", b"s/", b"p/", b"m/input
 
 ENVELOPE_BYTES = 5000  # room for a verdict's own fields around a job
 _XZ = b"\xfd7zXZ"
-_ROW_FIELDS = [field.name for field in msgspec.structs.fields(Row) if field.required]
+_NO_DETAIL = tuple(field.default for field in msgspec.structs.fields(Row) if not field.required)
 _OPEN_STATES = tuple(bytes([len(state) * 2]) + state.encode() for state in OPEN)  # as Avro writes a short string
 
 
@@ -67,9 +67,8 @@ def decode_input(value: bytes) -> tuple[Retry | Verdict | Command, bytes]:
 
 
 def encode_row(row: Row) -> bytes:
-    detail = msgspec.to_builtins(row)  # leaves out what has its default
-    fields = {name: detail.pop(name) for name in _ROW_FIELDS}
-    fields["detail"] = detail or None
+    fields = asdict(row)
+    fields["detail"] = None if astuple(row)[-len(_NO_DETAIL) :] == _NO_DETAIL else fields
     return schema("row").encode(fields)
 
 

@@ -32,6 +32,10 @@ class Account:
         spent = self._spent()
         return self._daily * len(spent) / self._partitions - sum(spent.values())
 
+    def affords(self, characters: int) -> bool:
+        """The day's first call may pass this worker's share, which could otherwise be too small for it every day."""
+        return characters <= self.left() or (characters <= self._daily and not any(self._spent().values()))
+
     def charge(self, characters: int) -> None:
         """Made with the call's record, in its transaction. A negative charge gives back what was not billed."""
         if self._daily == inf or not (spent := self._spent()):

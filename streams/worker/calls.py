@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from streams.core.calls import Failure, Item, Request, Translated
 from streams.core.job import Job
 from streams.core.lifecycle.inputs import Answered, Failed, Input, Released
+from streams.core.row import Part
 from streams.core.text.plan import Span
 from streams.worker.planner import Plan
 from streams.worker.shard import Shard
@@ -41,9 +42,7 @@ class Member:
 
     shard: Shard
     plan: Plan
-    start: int
     spans: list[Span]
-    is_last: bool
     size: int  # of its largest segment, in the provider's unit
     characters: int
 
@@ -61,6 +60,14 @@ class Call:
         job = self.members[0].plan.job
         return Request(job.language_from or None, job.language_to, job.format, self.items, job.traceparent or None)
 
+    def is_wanted(self) -> bool:
+        """False once a partition is leaving, or a verdict or a command has ended one of its jobs."""
+        for member in self.members:
+            row = member.shard.row(member.plan.job.key) if member.shard.active else None
+            if row is None or row.state != "calling" or row.call != self.id:
+                return False
+        return True
+
     def released(self) -> list[Reply]:
         return [self._reply(member, Released(self.id)) for member in self.members]
 
@@ -73,23 +80,25 @@ class Call:
             texts = result.texts[at : at + len(spans)]
             detected = result.detected[at] if result.detected and spans else None
             at += len(spans)
-            if suspect := plan.prepared.judge(spans, texts, plan.job.language_from or detected, plan.job.language_to):
-                replies.append(self._failed(member, suspect, started_s, elapsed_s))
+            part, suspect = plan.accept(spans, texts, detected)
+            if suspect:
+                replies.append(self._failed(member, suspect, started_s, elapsed_s, part))
                 continue
             answer = Answered(
                 call=self.id,
                 elapsed_s=elapsed_s,
                 characters=member.characters,
-                text=plan.prepared.join(member.start, spans, texts, to_end=member.is_last),
-                cursor=0 if member.is_last else spans[-1][1],
-                source=plan.source,
+                text=None if plan.left else plan.translation(),
+                part=part,
                 repairs=plan.prepared.repairs,
                 detected=detected,
             )
             replies.append(self._reply(member, answer))
         return replies
 
-    def _failed(self, member: Member, failure: Failure, started_s: float, elapsed_s: float) -> Reply:
+    def _failed(
+        self, member: Member, failure: Failure, started_s: float, elapsed_s: float, part: Part | None = None
+    ) -> Reply:
         failed = Failed(
             call=self.id,
             elapsed_s=elapsed_s,
@@ -98,6 +107,7 @@ class Call:
             jobs=len(self.members),
             segments=len(member.spans),
             size=member.size,
+            part=part,
         )
         return Reply(member.shard.number, member.plan.job.key, failed, member.plan.job, self.line, started_s)
 

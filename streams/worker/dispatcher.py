@@ -12,6 +12,7 @@ from streams.worker.replies import Replies
 from streams.worker.shard import Shard
 from streams.worker.tasks import Tasks
 
+_PILED_UP_S = 0.25
 _MARKING_S = 0.02  # of one line in one pass, after which answers get their turn
 
 
@@ -34,6 +35,10 @@ class Dispatcher:
                 if not (granted := line.requests.popleft().granted).done():
                     granted.set_result(held)
             return wait_s
+        if line.ready and line.starts_s > now_s:
+            wait_s = min(wait_s, line.starts_s - now_s)
+            if now_s - line.ready[0].marked_s > _PILED_UP_S:
+                return wait_s  # or the pile would never shrink, and an urgent job would wait behind it
         while (line.texts or line.requests) and now_s - started_s < _MARKING_S:
             if line.ready_s > now_s:
                 return min(wait_s, line.ready_s - now_s)
@@ -69,10 +74,10 @@ class Dispatcher:
         self._replies.queue += call.released()
 
     def release_blocked(self, line: Line) -> None:
-        """Take back the committed calls that must not start: their provider is held, or a partition is leaving."""
+        """Take back the committed calls that must not start: their provider is held, or they are no longer wanted."""
         for _ in range(len(line.ready)):
             call = line.ready.popleft()
-            if line.account.paused or line.breaker.held or not _is_ours(call):
+            if line.account.paused or line.breaker.held or not call.is_wanted():
                 self.release(call)
             else:
                 line.ready.append(call)
@@ -98,7 +103,7 @@ class Dispatcher:
         if request is None or not self.is_leased(now_s):
             return False
         if not request.granted.done():
-            if request.characters > line.account.left():
+            if not line.account.affords(request.characters):
                 line.needs = request.characters
                 return False
             line.pay(request.tenant, request.characters, now_s)
@@ -112,9 +117,10 @@ class Dispatcher:
         slots = line.slots(now_s)
         if line.requests and line.documents_first and line.ready_s <= now_s:
             self._grant(line, now_s)
-        while line.ready and line.running < slots and line.throttle.paused_until_s <= now_s and self.is_leased(now_s):
+        while line.ready and line.running < slots and line.starts_s <= now_s and self.is_leased(now_s):
             call = line.ready.popleft()
-            if _is_ours(call):
+            if call.is_wanted():
+                line.starting.take(call.characters, line.account.share, now_s)
                 line.running += 1
                 self._tasks.spawn(self._call(call))
             else:
@@ -149,7 +155,3 @@ class Dispatcher:
         line.probing = False
         if not line.breaker.held:
             line.refunds.clear()
-
-
-def _is_ours(call: Call) -> bool:
-    return all(member.shard.active for member in call.members)

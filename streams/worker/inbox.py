@@ -30,6 +30,9 @@ class Feed:
         self.fetched = start
         self.gaps: list[tuple[int, int]] = []
         self.paused = False
+        self.at_end = False  # nothing has been fetched since the partition's end was
+        self.first_end: int | None = None  # where the partition ended when it was first read that far
+        self._last_ms = 0
 
     @property
     def position(self) -> int:
@@ -37,11 +40,16 @@ class Feed:
 
     def append(self, message: Message, now: int) -> None:
         # A tier holds a record for its own delay and no longer, whatever the record's due time or its writer's clock.
-        self.records.append((min(message.timestamp()[1], now) + self._delay_ms, message))
+        self._last_ms = min(message.timestamp()[1], now) + self._delay_ms
+        self.records.append((self._last_ms, message))
         self.size += len(message) + _RECORD_OVERHEAD_BYTES
 
     def is_due(self, now: int) -> bool:
         return bool(self.records) and self.records[0][0] <= now
+
+    def has_applied(self, due_ms: int) -> bool:
+        """Whether every record that was due by then has been taken."""
+        return self.records[0][0] > due_ms if self.records else self.at_end or self._last_ms > due_ms
 
     def pop(self) -> Message:
         _, message = self.records.popleft()
@@ -112,7 +120,12 @@ class Inbox:
         for message in messages:
             place, position = reading.place_of(message), reading.position_after(message)
             feed = self._assigned.get(place)
-            if feed is None or position is None or position <= feed.fetched:
+            if feed is None or position is None:
+                continue
+            feed.at_end = message.error() is not None
+            if feed.at_end and feed.first_end is None:
+                feed.first_end = position
+            if position <= feed.fetched:
                 continue
             offset = message.offset() or 0
             if offset > feed.fetched and (
@@ -120,5 +133,5 @@ class Inbox:
             ):
                 feed.gaps.append((feed.fetched, start))
             feed.fetched = position
-            if not message.error():
+            if not feed.at_end:
                 feed.append(message, now)

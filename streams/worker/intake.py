@@ -1,7 +1,7 @@
 """Taking due records from the tiers and `control` into the table."""
 
+import re
 from collections.abc import Mapping
-from hashlib import sha256
 from math import inf
 
 from confluent_kafka import Message
@@ -10,18 +10,19 @@ from msgspec.structs import replace
 from streams.clock import now_ms
 from streams.core import events
 from streams.core.intake.redact import redacted
-from streams.core.job import Command, Job, Origin, Verdict
+from streams.core.job import Command, Job, Origin, Verdict, without_payload
 from streams.core.keys import origin_key
 from streams.core.lifecycle import commands
 from streams.errors import RetranslateError
 from streams.monitoring.logs import log
 from streams.wire import internal
-from streams.wire.avro import UnknownSchema
+from streams.wire.avro import UnknownSchema, schema
 from streams.worker.inbox import Feed, Inbox
 from streams.worker.line import Line
 from streams.worker.shard import Shard
 from streams.worker.stepper import Stepper
 
+_JOB_KEY = re.compile(rb"[0-9a-f]{64}")
 _KEPT_BYTES = 16_384  # of a foreign record: what fits every topic
 _TURN = 100  # records from one feed before the next has its turn
 
@@ -59,19 +60,19 @@ class Intake:
                         break
                     self._step(shard, feed, feed.pop())
                     most -= 1
-            inbox.taken()
+        inbox.taken()  # also when nothing was: a table that has become full makes room for `control`
         waiting = [feed.records[0][0] for _, feed in feeds if feed.records and not (inbox.full and feed.is_tier)]
         return (min(waiting) - now) / 1000 if waiting else inf
 
     def _step(self, shard: Shard, feed: Feed, message: Message) -> None:
         try:
             record, payload = internal.decode_input(message.value() or b"")
-        except UnknownSchema:
-            raise RetranslateError(
-                f"Offset {message.offset()} of {feed.topic} partition {feed.number} is from a newer retranslate: "
-                "upgrade the workers first."
-            ) from None
-        except ValueError:
+        except ValueError as error:
+            if isinstance(error, UnknownSchema) and _looks_ours(message):
+                raise RetranslateError(
+                    f"Offset {message.offset()} of {feed.topic} partition {feed.number} is from a newer retranslate: "
+                    "upgrade the workers first."
+                ) from None
             record, payload = _foreign(feed, message), b""
         if not isinstance(record, Command):
             key = record.job.key if record.job else (message.key() or b"").decode()
@@ -98,12 +99,20 @@ class Intake:
         self._stepper.notice(shard, events.notice("command", f"{order.id} {shard.number}", now_ms(), **fields))
 
 
+def _looks_ours(message: Message) -> bool:
+    return bool(_JOB_KEY.fullmatch(message.key() or b"")) and not schema("failure").wrote(message.value() or b"")
+
+
 def _foreign(feed: Feed, message: Message) -> Verdict:
     """Someone else has written to one of our topics. That is a dead letter like any unreadable record."""
     origin = Origin(topic=feed.topic, partition=feed.number, offset=message.offset() or 0)
     value = message.value() or b""
-    original = redacted({"key": None, "value": value, "headers": []}, {}) if len(value) <= _KEPT_BYTES else None
-    digest = "" if original else sha256(value).hexdigest()
-    job = Job(key=origin_key(origin, value), origin=origin, original=original, original_sha256=digest)
+    job = Job(
+        key=origin_key(origin, value),
+        origin=origin,
+        original=redacted({"key": None, "value": value, "headers": []}, {}),
+    )
+    if len(value) > _KEPT_BYTES:
+        job = without_payload(job)
     cause = f"Only the pipeline may write to {feed.topic}: send failure events to the failures topic."
     return Verdict(job, "unreadable", "permanent", None, cause, now_ms())

@@ -50,6 +50,7 @@ class Line:
 
         settings = provider.settings
         self._buckets = Buckets(settings.requests_per_second, settings.characters_per_second)
+        self.starting = Buckets(settings.requests_per_second, settings.characters_per_second)
         self._tenant_rates = settings.tenant_requests_per_second, settings.tenant_characters_per_second
         self._tenants: dict[str, Buckets] = {}
         self.call_s = self._commit_s = 0.0
@@ -59,11 +60,21 @@ class Line:
         """Why no new call is recorded, if that will last."""
         if self.account.paused:
             return PAUSED
-        return self.breaker.held or (BUDGET_SPENT if self.needs and self.needs > self.account.left() else None)
+        return self.breaker.held or (BUDGET_SPENT if self.needs and not self.account.affords(self.needs) else None)
 
     @property
     def ready_s(self) -> float:
         return max(self._buckets.ready_s, self.throttle.ready_s)
+
+    @property
+    def starts_s(self) -> float:
+        """When a committed call may start. Calls that a slow commit has piled up must keep to the rates too."""
+        return max(self.starting.ready_s, self.throttle.paused_until_s)
+
+    def budget(self) -> float:
+        """The characters that the next call may have."""
+        left = self.account.left()
+        return self.needs if self.needs > left and self.account.affords(self.needs) else left
 
     def tenant_ready_s(self, tenant: str) -> float:
         buckets = self._tenants.get(tenant)

@@ -11,7 +11,7 @@ from streams.core.job import Job
 from streams.core.keys import item_key
 from streams.core.lifecycle.calling import is_due
 from streams.core.lifecycle.inputs import Slot, Unsendable
-from streams.core.row import Row
+from streams.core.row import Part, Row
 from streams.core.text.mask import Masker
 from streams.worker import planner
 from streams.worker.calls import Call, Member
@@ -35,6 +35,11 @@ def first_due(queue: Queue, shards: Mapping[int, Shard]) -> tuple[Shard, str, Ro
     return None
 
 
+def _producer_key(call: Call, job: Job, row: Row) -> str:
+    """Not after a rollback: the provider would answer that key with the translation that was withdrawn."""
+    return job.idempotency_key if call.line.provider.settings.reuse_producer_key and not row.key_epoch else ""
+
+
 class Marker:
     def __init__(
         self,
@@ -54,7 +59,7 @@ class Marker:
 
     def mark(self, line: Line, queue: Queue, now_s: float) -> Call | None:
         """One call from the front of a queue, as full as the provider and the budget allow."""
-        call, room, skipped = Call(line, now_s), Room(line.provider.limits, line.account.left()), 0
+        call, room, skipped = Call(line, now_s), Room(line.provider.limits, line.budget()), 0
         while queue.entries and room.texts and skipped < _MOST_SKIPPED:
             found = first_due(queue, self._shards)
             plan = found and self._plan(line, queue, *found)
@@ -66,8 +71,7 @@ class Marker:
             if member is None:
                 break
             queue.pop()
-            slot = Slot(call.id, restart=bool(row.parts) and row.source != plan.source)
-            after = self._stepper.apply(shard, key, slot, plan.job)
+            after = self._stepper.apply(shard, key, Slot(call.id), plan.job)
             if after and after.state == "calling":
                 self._join(call, member, row)
             if len(call.members) == queue.max_batch or not member.spans:
@@ -76,9 +80,10 @@ class Marker:
 
     def _fit(self, call: Call, room: Room, shard: Shard, row: Row, plan: Plan) -> Member | None:
         """As many of the job's next segments as there is room for. With a size of its own, they go one by one."""
-        text, first = plan.prepared.masked.text, plan.first_left(row)
-        member = Member(shard, plan, plan.start(row), [], True, 0, 0)
-        wanted = plan.spans[first : first + (1 if row.max_text else room.texts)]
+        text, member = plan.prepared.masked.text, Member(shard, plan, [], 0, 0)
+        wanted = plan.left[: 1 if row.max_text else room.texts]
+        if (key := _producer_key(call, plan.job, row)) and any(item.key == key for item in call.items):
+            return None  # the producer gave several texts one key, and answers are matched by key
         for begin, end in wanted:
             if not (size := room.take(text[begin:end])):
                 break
@@ -90,50 +95,45 @@ class Marker:
             return None
         if not wanted and call.members:
             return None  # nothing of it is left to send, so it must not share another job's failure
-        member.is_last = first + len(member.spans) == len(plan.spans)
         return member
 
     def _join(self, call: Call, member: Member, row: Row) -> None:
         job, text = member.plan.job, member.plan.prepared.masked.text
-        reuses_key = call.line.provider.settings.reuse_producer_key and job.idempotency_key
+        theirs = _producer_key(call, job, row)
         for begin, end in member.spans:
             segment = text[begin:end]
-            key = (
-                job.idempotency_key
-                if reuses_key and segment == job.text
-                else item_key(job, row.key_epoch, begin, segment)
-            )
+            key = theirs if theirs and segment == job.text else item_key(job, row.key_epoch, begin, segment)
             call.items.append(Item(key, segment))
         call.members.append(member)
         call.characters += member.characters
-        if not member.is_last:
+        if len(member.spans) < len(member.plan.left):
             member.shard.plans[job.key] = member.plan
 
     def _plan(self, line: Line, queue: Queue, shard: Shard, key: str, row: Row) -> Plan | None:
         """None if the job has left the queue: for good, or until a thread has planned it."""
         plan = shard.plans.get(key)
-        if plan and plan.max_text == row.max_text:
+        if plan and plan.is_for(row):
             return plan
-        job = shard.job(key)
+        job, parts = shard.job(key), shard.parts(key, row) if row.parts else []
         if len(job.text) >= planner.LONG_CHARS:
             queue.pop()
             line.claimed += 1
-            self._tasks.spawn(self._plan_aside(line, shard, job, row))
+            self._tasks.spawn(self._plan_aside(line, shard, job, row, parts))
             return None
-        made = planner.plan(job, row, line.provider, self._masker)
+        made = planner.plan(job, row, parts, line.provider, self._masker)
         if isinstance(made, Failure):
             queue.pop()
             self._stepper.apply(shard, key, Unsendable(made), job)
             return None
         return made
 
-    async def _plan_aside(self, line: Line, shard: Shard, job: Job, row: Row) -> None:
-        made = await asyncio.to_thread(planner.plan, job, row, line.provider, self._masker)
+    async def _plan_aside(self, line: Line, shard: Shard, job: Job, row: Row, parts: list[Part]) -> None:
+        made = await asyncio.to_thread(planner.plan, job, row, parts, line.provider, self._masker)
         line.claimed -= 1
         now = shard.row(job.key) if shard.active else None
         if now is None or not is_due(now, now_ms()):
             return
-        if (now.round, now.cursor, now.max_text) == (row.round, row.cursor, row.max_text):
+        if (now.round, now.parts, now.max_text) == (row.round, row.parts, row.max_text):
             if isinstance(made, Failure):
                 self._stepper.apply(shard, job.key, Unsendable(made), job)
                 return

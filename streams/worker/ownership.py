@@ -160,6 +160,5 @@ class Ownership:
         ]
         await self._work.take_over(shard)
         if shard.active:
-            self._inbox.add(shard.feeds)
             self._taken_over.add(number)
             log.info("working", partition=number, unfinished=shard.unfinished)

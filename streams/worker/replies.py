@@ -62,9 +62,7 @@ class Replies:
             self.orphan([reply])
             return
         input_, row = reply.input, shard.row(reply.key)
-        if row and isinstance(input_, Answered) and row.parts and input_.text is not None and not input_.cursor:
-            input_ = replace(input_, earlier="".join(part.texts[0] for part in shard.parts(reply.key, row)))
-        elif row and isinstance(input_, Failed) and reply.line and row.call == input_.call:
+        if row and isinstance(input_, Failed) and reply.line and row.call == input_.call:
             if self._is_doubted(reply, reply.line, row, input_):
                 return
             input_ = replace(input_, outage=reply.line.breaker.held is not None)

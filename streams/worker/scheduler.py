@@ -26,7 +26,9 @@ class Scheduler:
         self.strays: list[Reply] = []  # of jobs whose provider is no longer configured
 
     def schedule(self, shard: Shard, key: str, row: Row) -> None:
-        if not is_due(row, now_ms()):
+        if shard.unscheduled is not None:
+            shard.unscheduled.append(key)
+        elif not is_due(row, now_ms()):
             self._timers.push(shard.number, key, row.due_ms)
         elif line := self._lines.get(row.lane[0]):
             backlog = line.documents if row.lane[4] == DOCUMENT else line.texts

@@ -62,6 +62,7 @@ class Shard:
         self.owned = True
         self.draining = False  # it takes no input and starts no call
         self.unfinished = 0
+        self.unscheduled: list[str] | None = []  # keys that wait until `control` is read; None from then on
         self.feeds: list[Feed] = []
         self.plans: dict[str, Plan] = {}  # of the long texts that are under way
         self.records: list[Record] = []

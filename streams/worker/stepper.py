@@ -64,15 +64,19 @@ class Stepper:
     def _write(self, shard: Shard, key: str, before: Row | None, result: Step, job: Job | None, payload: bytes) -> None:
         # Whatever may not fit is encoded first, so that a step is written whole or not at all.
         raw_key, trace = key.encode(), trace_headers(job.traceparent) if job else None
-        records: list[Record] = [
-            (self._topics[topic], self._outcomes.encode(topic, fields), raw_key, ANY_PARTITION, trace)
-            for topic, fields in result.events
-        ]
+        records: list[Record] = []
+        size = 0
+        for topic, fields in result.events:
+            value = self._outcomes.encode(topic, fields)
+            records.append((self._topics[topic], value, raw_key, ANY_PARTITION, trace))
+            size += len(value)
         part = internal.encode_part(result.part) if result.part else None
         if part and len(part) > self._limit:
             raise TooLarge
         if result.job:
             payload = payload or internal.encode_job(result.job, self._limit)
+            if len(payload) > self._limit:  # the topics' limits have been lowered since the classifier started
+                raise TooLarge
             shard.put_job(result.job, payload)
             self.size += len(payload)
         if result.retry:
@@ -82,7 +86,7 @@ class Stepper:
         if records:
             shard.records += records
             self.events += result.events
-            self.size += sum([len(record[1] or b"") for record in records])
+            self.size += size
         if result.row is not before:
             self._write_row(shard, key, before, result.row, part)
 

@@ -1,12 +1,14 @@
 """Going through the table for what time has done: jobs past `max_age`, and finished ones that can be forgotten."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Mapping
 from time import monotonic
 
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
+from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.lifecycle.expiry import can_forget, is_too_old
 from streams.core.lifecycle.inputs import Sweep
@@ -35,13 +37,21 @@ class Sweeper:
         self._admin, self._store, self._shards, self._stepper, self._has_room = admin, store, shards, stepper, has_room
         shortest_s = min(settings.retry.max_age, settings.retry.dedupe_window)
         self._pause_s = min(_LONGEST_PAUSE_S, max(_SHORTEST_PAUSE_S, shortest_s / 4))
+        self._longest_tier_ms = settings.retry.tiers[-1].ms
+        self._log_starts: deque[tuple[int, dict[str, int]]] = deque()
 
     async def run(self) -> None:
         await asyncio.sleep(min(_FIRST_PAUSE_S, self._pause_s))
         while True:
-            sweep = Sweep(await asyncio.to_thread(self._log_start))
+            log_start = await asyncio.to_thread(self._log_start)
+            # A replayed event may have been read just before retention took it. By this time it is due in its tier.
+            self._log_starts.append((now_ms() + self._longest_tier_ms + round(self._pause_s * 500), log_start))
+            while len(self._log_starts) > 1 and self._log_starts[1][0] <= now_ms():
+                self._log_starts.popleft()
+            due_ms, log_start = self._log_starts[0]
             for shard in list(self._shards.values()):
-                await self._sweep(shard, sweep)
+                is_safe = due_ms <= now_ms() and all(feed.has_applied(due_ms) for feed in shard.feeds)
+                await self._sweep(shard, Sweep(log_start if is_safe else {}))
             await asyncio.sleep(self._pause_s)
 
     def _log_start(self) -> dict[str, int]:

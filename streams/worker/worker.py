@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.events import Event
-from streams.core.lifecycle.inputs import Interrupted
 from streams.documents.runner import Documents
 from streams.kafka import clients
 from streams.kafka.topology import Topology
@@ -37,8 +36,9 @@ from streams.worker.restore import Restorer
 from streams.worker.scheduler import Scheduler
 from streams.worker.shard import Shard
 from streams.worker.stepper import Stepper
-from streams.worker.store import OPEN_ROW, Store
+from streams.worker.store import Store
 from streams.worker.sweeper import Sweeper
+from streams.worker.takeover import Takeover
 from streams.worker.tasks import Tasks
 
 _SLICE = 200  # inputs of one kind between two turns of the event loop
@@ -80,6 +80,7 @@ class Worker:
         self._committer = Committer(settings, topology, seat.transactional_id, store)
         self._sweeper = Sweeper(settings, admin, store, shards, stepper, self._has_room)
         self._holds = Holds()
+        self._takeover = Takeover(store, self._inbox, self._scheduler, stepper, replies, self._known_calls)
         self.ownership = owner = Ownership(
             settings,
             topology,
@@ -183,27 +184,12 @@ class Worker:
         return self._stepper.size < _BATCH_BYTES
 
     async def take_over(self, shard: Shard) -> None:
-        """Index the unfinished rows. A call that no one here knows of was cut off with its owner."""
         for line in self.lines.values():
             line.review()
-        after, interrupted = b"", []
-        while shard.active and (keys := self._store.scan(shard.number, OPEN_ROW, after)):
-            after = keys[-1][0]
-            shard.unfinished += len(keys)
-            for key in (key.decode() for key, _ in keys):
-                if (row := shard.row(key)) and row.state == "calling":
-                    interrupted.append((key, row.call))
-                elif row and row.state in ("queued", "waiting"):
-                    self._scheduler.schedule(shard, key, row)
-            await asyncio.sleep(0)
-        if not shard.active:
-            return
-        self._replies.adopt(shard)
-        known = {*self._calls.live, *self._documents.live, *self._replies.calls(self.lines.values())}
-        for key, call in interrupted:
-            if call not in known and (row := shard.row(key)) and row.call == call:
-                job = shard.job(key)
-                self._stepper.apply(shard, key, Interrupted(max(0, len(job.text) - row.cursor)), job)
+        await self._takeover.run(shard)
+
+    def _known_calls(self) -> set[str]:
+        return {*self._calls.live, *self._documents.live, *self._replies.calls(self.lines.values())}
 
     def overdue_s(self) -> float:
         """How long ago the oldest job at the front of a queue, or of a tier, was due. Call it on the loop."""

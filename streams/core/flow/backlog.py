@@ -4,6 +4,7 @@ An entry is 46 bytes that sort in calling order, so that a million fit in memory
 one checks it against the table, and an entry that is out of date is simply dropped.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from heapq import heapify, heappop, heappush
 from itertools import count
@@ -56,6 +57,8 @@ class Backlog:
         self._turns: list[tuple[float, int, str]] = []
         self._parked: list[tuple[float, str]] = []
         self._tickets = count()
+        self._priorities: Counter[int] = Counter()  # of the tenants' first jobs
+        self._latest_ms = 0  # the latest due time so far, which a job's age is counted up to
 
     def __bool__(self) -> bool:
         return bool(self._tenants)
@@ -65,16 +68,19 @@ class Backlog:
         tenant = self._tenants.get(name)
         if is_new := tenant is None:
             tenant = self._tenants[name] = _Tenant(now_s)
+            self._priorities[tenant.priority] += 1
         assert tenant is not None
         queue = tenant.queues.get((row.lane, row.max_batch))
         if queue is None:
             queue = tenant.queues[row.lane, row.max_batch] = Queue(row.lane, row.max_batch)
+        if row.due_ms > self._latest_ms:
+            self._latest_ms = row.due_ms
         rank = min(max(0, _RANK_ZERO + row.due_ms - row.priority * self._ageing_ms), 2 * _RANK_ZERO)
         heappush(queue.entries, _ENTRY.pack(rank, row.priority, partition, bytes.fromhex(key)))
         if is_new:
             self.served(name, now_s, parked_until_s)
         elif tenant.ticket is not None and row.priority > tenant.priority:
-            self._line_up(name, tenant, row.priority)
+            self._line_up(name, tenant, row.priority, row.priority)
 
     def next(self, now_s: float) -> Queue | None:
         """The queue whose turn it is. Its tenant has no further turn until `served` is called."""
@@ -118,14 +124,25 @@ class Backlog:
         for empty in [key for key, queue in tenant.queues.items() if not queue.entries]:
             del tenant.queues[empty]
         if not tenant.queues:
-            del self._tenants[name]
+            self._forget(self._tenants.pop(name).priority)
             return None
         return tenant
 
     def _rejoin(self, name: str) -> None:
         if tenant := self._tidy(name):
-            self._line_up(name, tenant, _ENTRY.unpack(tenant.first().entries[0])[1])
+            rank, priority, _, _ = _ENTRY.unpack(tenant.first().entries[0])
+            self._line_up(name, tenant, priority, (self._latest_ms - rank + _RANK_ZERO) // self._ageing_ms)
 
-    def _line_up(self, name: str, tenant: _Tenant, priority: int) -> None:
+    def _line_up(self, name: str, tenant: _Tenant, priority: int, aged: int) -> None:
+        """Age lifts a tenant as far as the highest priority that anyone has, so an old flood still only takes turns."""
+        if priority != tenant.priority:
+            self._forget(tenant.priority)
+            self._priorities[priority] += 1
         tenant.priority, tenant.ticket = priority, next(self._tickets)
-        heappush(self._turns, (tenant.since_s - priority * self._ageing_s, tenant.ticket, name))
+        level = priority if aged <= priority else min(aged, max(self._priorities))
+        heappush(self._turns, (tenant.since_s - level * self._ageing_s, tenant.ticket, name))
+
+    def _forget(self, priority: int) -> None:
+        self._priorities[priority] -= 1
+        if not self._priorities[priority]:
+            del self._priorities[priority]

@@ -25,8 +25,8 @@ class Breaker:
         """How many calls may be in flight. It opens gradually, since a probe can pass where real work does not."""
         if self.held or len(self._failing) >= SUSPICIOUS_JOBS:
             return 0
-        doublings = min(30.0, (now_s - self._resumed_s) / _DOUBLING_S)
-        return min(concurrency, _FIRST_WINDOW << int(doublings))
+        doublings = (now_s - self._resumed_s) / _DOUBLING_S
+        return concurrency if doublings > 30 else min(concurrency, _FIRST_WINDOW << int(doublings))
 
     def observe(self, result: Translated | Failure, job_keys: Iterable[str], now_s: float) -> None:
         """Take note of how a job's call ended."""

@@ -1,7 +1,6 @@
 """Classification: one pure function from a failure event to a tier or a verdict."""
 
 from collections.abc import Mapping, Sequence
-from hashlib import sha256
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -15,7 +14,7 @@ from streams.core.intake.hints import Hints, hints_of
 from streams.core.intake.redact import redacted
 from streams.core.intake.rules import Rule
 from streams.core.intake.validate import MAX_NAME_CHARS, Refused, job_of, remains_of, string
-from streams.core.job import Job, Origin, Original, Reason, Retry, Verdict
+from streams.core.job import Job, Origin, Original, Reason, Retry, Verdict, without_payload
 from streams.core.policy import Policy
 
 MAX_MATCHED_CHARS = 10_000  # of an error message, by rules and by the built-in classification
@@ -77,13 +76,10 @@ def classify(
 
 def too_large(decision: Decision, *, keep_original: bool) -> Decision:
     """The verdict in place of a decision whose record does not fit its topic."""
-    job, record = replace(decision.job, text=""), decision.record
+    job, record = replace(decision.job, text="") if keep_original else without_payload(decision.job), decision.record
     message = "The event does not fit the pipeline's topics."
     if isinstance(record, Verdict):
         message += f" Its verdict was {record.reason}: {record.message}"
-    if not keep_original and job.original:
-        digest = sha256(job.original["value"] or b"").hexdigest()
-        job = replace(job, original=None, original_sha256=digest, metadata=None)
     return _verdict(job, "too_large", "permanent", None, message, None, record.classified_ms)
 
 

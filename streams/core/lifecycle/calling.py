@@ -7,8 +7,8 @@ from streams.core.events import Event
 from streams.core.job import Job
 from streams.core.lifecycle.expiry import expire, is_too_old
 from streams.core.lifecycle.inputs import Answered, Failed, Interrupted, Saved, Slot
-from streams.core.lifecycle.moves import Moment, Step, die, succeed, unpaid
-from streams.core.row import FINISHED, Part, Row
+from streams.core.lifecycle.moves import Moment, Step, die, succeed
+from streams.core.row import Row
 
 
 def is_due(row: Row, now_ms: int) -> bool:
@@ -20,8 +20,6 @@ def slot(row: Row, job: Job, free: Slot, at: Moment) -> Step:
         return Step(row)
     if is_too_old(row, at):
         return expire(row, job, at)
-    if free.restart:
-        row = unpaid(row)
     return Step(replace(row, state="calling", call=free.call))
 
 
@@ -57,13 +55,13 @@ def interrupted(row: Row, job: Job, lost: Interrupted, at: Moment) -> Step:
 
 def answered(row: Row, job: Job, answer: Answered, at: Moment) -> Step:
     characters = row.characters + answer.characters
-    if row.state == "calling" and not answer.cursor:
+    if row.state == "calling" and (answer.text is not None or answer.artifact):
         after, artifact = succeed(row, at), answer.artifact
         success = events.success(
             job,
             after,
             at.now_ms,
-            translated_text=None if answer.text is None else answer.earlier + answer.text,
+            translated_text=answer.text,
             artifact=artifact and {"uri": artifact.uri, "sha256": artifact.sha256},
             language_from=job.language_from or answer.detected,
             attempts=row.attempts + 1,
@@ -74,14 +72,10 @@ def answered(row: Row, job: Job, answer: Answered, at: Moment) -> Step:
         return Step(after, [success, attempt_audit(row, after, job, answer, answer.characters, at)])
 
     # More calls are needed, or a verdict ended the round meanwhile. Either way the result is paid for, so it is kept.
-    after = replace(row, call="", characters=characters, timeouts=0, deferrals=0)
-    part = None
-    if answer.text is not None:
-        part = Part([], [answer.text])
-        after = replace(after, parts=row.parts + 1, cursor=answer.cursor or FINISHED, source=answer.source)
+    after = replace(row, call="", characters=characters, timeouts=0, deferrals=0, parts=row.parts + bool(answer.part))
     if row.state == "calling":
         after = replace(after, state="queued")
-    return Step(after, [attempt_audit(row, after, job, answer, answer.characters, at)], part=part)
+    return Step(after, [attempt_audit(row, after, job, answer, answer.characters, at)], part=answer.part)
 
 
 def saved(row: Row, job: Job, progress: Saved, at: Moment) -> Step:

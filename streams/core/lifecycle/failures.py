@@ -32,6 +32,7 @@ def failed(row: Row, job: Job, call: Failed, at: Moment) -> Step:
     noted = replace(
         row,
         call="",
+        parts=row.parts + bool(call.part),
         history=(*row.history[1 - MAX_HISTORY :], entry),
         characters=row.characters + (call.characters if failure.billed else 0),
         worked_ms=row.worked_ms + (round(call.elapsed_s * 1000) if job.document else 0),
@@ -59,7 +60,7 @@ def failed(row: Row, job: Job, call: Failed, at: Moment) -> Step:
         possibly_billed=failure.possibly_billed,
         **waits,
     )
-    return Step(after, [audit, *produced], retry=retry)
+    return Step(after, [audit, *produced], part=call.part, retry=retry)
 
 
 def spends_attempt(call: Failed) -> bool:

@@ -11,10 +11,9 @@ from streams.core.row import Part, RemoteJob
 
 
 class Slot(Struct, frozen=True, gc=False):
-    """A call can be made. `restart` says that the stored parts are of another text than is sent now."""
+    """A call can be made."""
 
     call: str
-    restart: bool = False
 
 
 class Unsendable(Struct, frozen=True, gc=False):
@@ -41,10 +40,8 @@ class Answered(Struct, frozen=True, kw_only=True, gc=False):
     call: str
     elapsed_s: float
     characters: int
-    text: str | None = None  # this call's stretch of the output
-    cursor: int = 0  # where the next call goes on; 0 if none is needed
-    source: str = ""  # identifies the prepared text that the cursor points into
-    earlier: str = ""  # the output of earlier calls, with the last one
+    text: str | None = None  # the whole translation, once no further call is needed
+    part: Part | None = None  # this call's segments
     artifact: Artifact | None = None
     repairs: tuple[str, ...] = ()
     detected: str | None = None
@@ -60,6 +57,7 @@ class Failed(Struct, frozen=True, kw_only=True, gc=False):
     jobs: int = 1  # that shared the call
     segments: int = 1  # of this job in the call
     size: int = 0  # of the largest, in the provider's unit
+    part: Part | None = None  # the segments of a suspect answer that passed the checks
     outage: bool = False  # the provider is known to be failing for everyone
 
 

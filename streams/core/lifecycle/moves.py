@@ -53,7 +53,9 @@ def new_round(row: Row | None, job: Job, tier: int, due_ms: int, at: Moment) -> 
     )
     if row is None:
         return fresh
-    kept = ("history", "parts", "cursor", "source", "characters", "key_epoch", "remote", "labels", "reopened")
+    if row.lane[2:4] != fresh.lane[2:4]:  # a replay has undone a redrive's other languages
+        row = unpaid(row)
+    kept = ("history", "parts", "characters", "key_epoch", "remote", "labels", "reopened")
     return replace(fresh, **{name: getattr(row, name) for name in kept})
 
 
@@ -64,7 +66,7 @@ def named_by(origins: dict[str, int], job: Job) -> dict[str, int]:
 
 def unpaid(row: Row) -> Row:
     """The row without the results that it has stored."""
-    return replace(row, parts=0, cursor=0, source="", remote=None)
+    return replace(row, parts=0, remote=None)
 
 
 def die(row: Row, job: Job, reason: Reason, at: Moment, **fields: Any) -> tuple[Row, Event]:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from streams.core.calls import Failure
-from streams.core.job import Command, Job, Retry, Verdict
+from streams.core.job import Command, Job, Retry, Verdict, without_payload
 from streams.core.lifecycle import arrivals, calling, commands, expiry, failures
 from streams.core.lifecycle.inputs import (
     Answered,
@@ -34,6 +34,10 @@ def step(row: Row | None, job: Job | None, input_: Input, at: Moment) -> Step:
             return commands.command(row, job, input_, at)
         case Oversize(cause=Command() as order):
             return commands.refuse(row, job, order, "The result would not fit a topic.", at)
+        case Oversize(cause=Retry(job=Job() as large) | Verdict(job=Job() as large) as record):
+            message = "The event no longer fits the changelog."
+            small = Verdict(without_payload(large), "too_large", "permanent", None, message, record.classified_ms)
+            return arrivals.verdict(row, job, small, at)
     if row is None or job is None:
         return Step(row)
     match input_:
@@ -49,7 +53,7 @@ def step(row: Row | None, job: Job | None, input_: Input, at: Moment) -> Step:
             return calling.saved(row, job, input_, at)
         case Remembered() if input_.call == row.call:
             return Step(replace(row, remote=input_.remote))
-        case Oversize(cause=Answered() | Saved() as answer) if answer.call == row.call:
+        case Oversize(cause=Answered() | Saved() | Failed() as answer) if answer.call == row.call:
             message = "The translation does not fit the pipeline's topics."
             failure = Failure("permanent", "record_too_large", message, billed=True, reason="too_large")
             call = Failed(call=answer.call, elapsed_s=0, characters=answer.characters, failure=failure)

@@ -1,12 +1,14 @@
 """From a job's text to the segments that are sent, and from their translations back to one text."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from hashlib import sha256
 from typing import TypeAlias
 
 from msgspec import Struct
 
 from streams.core.calls import Failure, FailureClass, Format, Limits
+from streams.core.row import Part
 from streams.core.text.checks import check
 from streams.core.text.mask import Masked, Masker
 from streams.core.text.repair import repair
@@ -44,6 +46,19 @@ class Prepared(Struct, frozen=True, gc=False):
         except Unsplittable as error:
             return Failure("fixable", "unsplittable", f"The text cannot be split: {error}", reason="too_large")
 
+    def left(self, limits: Limits, max_text: int, done: Collection[Span]) -> list[Span] | Failure:
+        """The segments of all that lies between the spans that are translated already."""
+        if not done:
+            return self.spans(limits, max_text)
+        text, start, left = self.masked.text, 0, list[Span]()
+        for begin, end in [*sorted(done), (len(text), len(text))]:
+            spans = self.spans(limits, max_text, start, begin) if text[start:begin].strip() else []
+            if isinstance(spans, Failure):
+                return spans
+            left += spans
+            start = end
+        return left
+
     def join(self, start: int, spans: Sequence[Span], texts: Sequence[str], *, to_end: bool) -> str:
         """The output from `start` on: each span replaced by its translation, and all between them as it was."""
         source, pieces = self.masked.text, list[str]()
@@ -68,6 +83,21 @@ class Prepared(Struct, frozen=True, gc=False):
                 failure_class: FailureClass = "fixable" if code == "truncated_output" else "review"
                 return Failure(failure_class, code, _SUSPECT[code], billed=True, answer=self.masked.restore(text))
         return None
+
+
+def part_key(fingerprint: str, span: Span) -> str:
+    """A stored translation is found by its text's content and its span, so it outlasts a change of segment size."""
+    return f"{fingerprint}:{span[0]}:{span[1]}"
+
+
+def stored(parts: Iterable[Part]) -> defaultdict[str, dict[Span, str]]:
+    """The translations that are paid for, by fingerprint and span."""
+    done: defaultdict[str, dict[Span, str]] = defaultdict(dict)
+    for part in parts:
+        for key, text in zip(part.keys, part.texts, strict=True):
+            fingerprint, begin, end = key.split(":")
+            done[fingerprint][int(begin), int(end)] = text
+    return done
 
 
 def prepare(text: str, format: Format, masker: Masker, *, placeholders: bool) -> Prepared | Failure:

@@ -89,8 +89,9 @@ def test_avro_is_read_like_json_and_a_malformed_hint_costs_nothing(pipeline):
     assert details == {None, "Ignored as malformed: retry_count, priority."}
 
 
-def test_a_stranger_s_record_on_a_tier_does_not_stop_the_worker(pipeline):
-    [origin] = pipeline.send(failure("wrong topic"), topic="retry-200ms")
+@pytest.mark.parametrize("value", [failure("wrong topic"), schema("failure").encode(failure("wrong topic"))], ids=type)
+def test_a_stranger_s_record_on_a_tier_does_not_stop_the_worker(pipeline, value):
+    [origin] = pipeline.send(value, topic="retry-200ms")
 
     [letter] = pipeline.expect("dlq", 1, origin=origin)
     assert "Only the pipeline may write" in letter["error_message"]

@@ -5,7 +5,7 @@ import json
 from confluent_kafka.admin import NewPartitions
 
 from streams.local.process import free_ports
-from tests.scenarios.helpers import set_topic_config
+from tests.scenarios.helpers import reset_offsets, set_topic_config
 from tests.support.pipeline import failure
 
 
@@ -48,4 +48,5 @@ def test_a_tier_can_be_retired_only_once_it_is_read(pipeline):
     worker = pipeline.start("worker")
     pipeline.expect("success", 1)
     assert worker.terminate() == 0
+    reset_offsets(pipeline, "worker", "retry-800ms")  # as when they expire
     pipeline.cli("setup", env=fewer)

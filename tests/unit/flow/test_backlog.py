@@ -84,3 +84,15 @@ def test_a_timer_fires_at_its_time_and_not_before():
     timers.drop({2})
 
     assert (timers.pop_due(1999), timers.next_ms(), timers.pop_due(2000)) == (None, 2000, (1, "ab" * 32))
+
+
+def test_a_backlog_that_has_aged_takes_turns_with_a_higher_priority_and_with_a_newcomer():
+    backlog, later_s = Backlog(HOUR_S), 9 * HOUR_S
+    for number in range(100):
+        push(backlog, number, "old")
+    for number in range(100, 110):
+        push(backlog, number, "high", priority=1, due_s=later_s, now_s=later_s)
+    assert sum(take(backlog, later_s + n) < 100 for n in range(20)) == 10
+
+    push(backlog, 200, "new", due_s=later_s, now_s=later_s + 20)
+    assert 200 in [take(backlog, later_s + 21 + n) for n in range(3)]

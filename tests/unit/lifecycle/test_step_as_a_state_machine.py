@@ -63,10 +63,10 @@ class Lifecycle(RuleBasedStateMachine):
             self.calls.append(call)
 
     @precondition(lambda self: self.calls)
-    @rule(ago=st.sampled_from([1, 1, 1, 2]), cursor=st.sampled_from([0, 0, 5]))
-    def a_call_is_answered(self, ago, cursor):
+    @rule(ago=st.sampled_from([1, 1, 1, 2]), is_last=st.sampled_from([True, True, False]))
+    def a_call_is_answered(self, ago, is_last):
         call, before = self.calls[-min(ago, len(self.calls))], self.world.row
-        result = self.world.answer(call, cursor=cursor)
+        result = self.world.answer(call, is_last)
         assert call == before.call or (result.row is before and not result.events)  # no late success
 
     @precondition(lambda self: self.calls)

@@ -3,8 +3,8 @@
 import pytest
 
 from streams.core.calls import Document, Failure
+from streams.core.job import Retry
 from streams.core.lifecycle.inputs import Answered, Interrupted, Oversize, Refund, Sweep
-from streams.core.row import FINISHED
 from tests.unit.lifecycle.world import POLICY, World, timeout
 
 UNAVAILABLE = Failure("transient", "503")
@@ -89,7 +89,7 @@ def test_a_review_verdict_stops_a_call_s_success_but_keeps_what_it_paid_for(worl
     world.verdict("review")
     result = world.answer(call)
 
-    assert (result.row.reason, result.row.cursor, result.part.texts) == ("review", FINISHED, ["Palabras."])
+    assert (result.row.reason, result.row.parts, result.part.texts) == ("review", 1, ["Palabras."])
     assert not world.on("success")
 
 
@@ -136,3 +136,20 @@ def test_a_translation_that_does_not_fit_is_a_dead_letter_and_counts_as_billed(w
     world.step(Oversize(Answered(call=world.call(), elapsed_s=1, characters=21)))
 
     assert (world.row.reason, world.on("audit", kind="attempt")[0]["characters"]) == ("too_large", 21)
+
+
+def test_segments_in_a_redrive_s_language_are_not_joined_to_a_replay_s(world):
+    world.fail(Failure("permanent", "400"))
+    world.command("redrive", language_to="fr")
+    world.answer(world.call(), is_last=False)
+    world.fail(Failure("permanent", "400"))
+
+    assert (world.row.parts, world.arrive().row.parts) == (1, 0)
+
+
+def test_an_event_that_does_not_fit_the_changelog_is_a_dead_letter():
+    world = World()
+    world.step(Oversize(Retry(world.event(), 0, 0, 0)))
+
+    [letter] = world.on("dlq")
+    assert (letter["reason"], letter["original"], world.job.text) == ("too_large", None, "")

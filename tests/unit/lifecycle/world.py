@@ -6,6 +6,7 @@ from streams.core.lifecycle.inputs import Answered, Failed, Slot
 from streams.core.lifecycle.moves import Moment
 from streams.core.lifecycle.step import step
 from streams.core.policy import Policy, ProviderFacts, Tier
+from streams.core.row import Part
 
 POLICY = Policy(
     tiers=(Tier("retry-5s", 5_000), Tier("retry-1m", 60_000), Tier("retry-10m", 600_000)),
@@ -67,8 +68,9 @@ class World:
         self.now_ms = max(self.now_ms, self.row.due_ms)
         return self.slot()
 
-    def answer(self, call, **fields):
-        return self.step(Answered(call=call, elapsed_s=0.1, characters=len(TEXT), text="Palabras.", **fields))
+    def answer(self, call, is_last=True):
+        result = {"text": "Palabras." if is_last else None, "part": Part(["f:0:5"], ["Palabras."])}
+        return self.step(Answered(call=call, elapsed_s=0.1, characters=len(TEXT), **result))
 
     def fail(self, failure, call=None, **fields):
         fields = {"elapsed_s": 0.1, "characters": len(TEXT), "size": len(TEXT)} | fields
