@@ -5,6 +5,7 @@ from contextlib import closing
 from time import monotonic
 
 from confluent_kafka import (
+    OFFSET_INVALID,
     Consumer,
     IsolationLevel,
     KafkaError,
@@ -87,7 +88,11 @@ def offsets(admin: AdminClient, places: Iterable[Place], spec: OffsetSpec) -> di
     futures = admin.list_offsets(
         asked, isolation_level=IsolationLevel.READ_UNCOMMITTED, request_timeout=REQUEST_TIMEOUT_S
     )
-    return {(asked.topic, asked.partition): future.result().offset for asked, future in futures.items()}
+    found = {(asked.topic, asked.partition): future.result().offset for asked, future in futures.items()}
+    # librdkafka gives no error if a leader does not answer. Taken for an end, this would restore an empty table.
+    if OFFSET_INVALID in found.values():
+        raise KafkaException(KafkaError(KafkaError._TIMED_OUT, "A partition's leader did not answer"))
+    return found
 
 
 def read(
