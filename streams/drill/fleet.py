@@ -17,6 +17,8 @@ from streams.local.process import Child
 SESSION_S = 4
 PARTITIONS = 6
 
+_NO_KAFKA_AT_START = ("Error: Cannot reach Kafka", "Error: Cannot inspect the topics")
+
 
 def configuration(bootstrap: str, prefix: str, provider_url: str) -> dict[str, Any]:
     """The defaults, but for waits that are short enough to see many of them."""
@@ -93,7 +95,7 @@ class Fleet:
             for name, child in list(self._members.items()):
                 if not child.running:
                     last_words = (child.output().strip().splitlines() or ["no output"])[-1]
-                    if "Cannot reach Kafka" not in last_words:
+                    if not last_words.startswith(_NO_KAFKA_AT_START):
                         self.crashes.append(f"{name} exited with status {child.returncode}: {last_words[:300]}")
                     child.close()
                     self.start(name)

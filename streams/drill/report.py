@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from streams.drill.checks.billing import repeated_requests
+from streams.drill.checks.billing import wasted_requests
 from streams.drill.checks.case import Case
 from streams.drill.checks.judge import GUARANTEES, judge
 from streams.drill.evidence import Evidence
@@ -38,5 +38,5 @@ def report(evidence: Evidence, crashes: Sequence[str]) -> dict[str, Any]:
         "duplicates": audits["duplicate"],
         "interrupted": audits["interrupted"],
         "possibly_billed": sum(bool(audit.possibly_billed) for audit in evidence.audits),
-        "billed_again": sum(map(repeated_requests, case.stories.values())),
+        "billed_again": sum(map(wasted_requests, case.stories.values())),
     }

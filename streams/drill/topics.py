@@ -83,7 +83,10 @@ class Topics:
         """Past open transactions too, so that a reader who gets there has seen how they ended."""
         asked = {TopicPartition(*place): OffsetSpec.latest() for place in self._positions}  # type: ignore[no-untyped-call]
         found = self._admin.list_offsets(asked, isolation_level=IsolationLevel.READ_UNCOMMITTED, request_timeout=_ASK_S)
-        return {(place.topic, place.partition): future.result().offset for place, future in found.items()}
+        ends = {(place.topic, place.partition): future.result().offset for place, future in found.items()}
+        if min(ends.values()) < 0:  # all that librdkafka says of a leader that did not answer
+            raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
+        return ends
 
     def has_read(self, ends: dict[tuple[str, int], int]) -> bool:
         return all(self._positions[place] >= end for place, end in ends.items())

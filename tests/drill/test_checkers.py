@@ -135,6 +135,19 @@ def test_a_repeat_under_a_new_key_is_caught(evidence):
     assert "under a new key" in breaches(evidence, "paid once")
 
 
+@pytest.mark.parametrize(("lost_requests", "sound"), [([1, 1], True), ([1, 2], False)])
+def test_one_lost_answer_covers_the_segments_of_one_request_however_they_are_sent_again(evidence, lost_requests, sound):
+    job = next(
+        each
+        for each in Case(evidence).stories.values()
+        if len(each.requests()) == len(each.calls) > 1 == len(each.successes)
+    )
+    [attempt, *_] = job.audited("attempt")
+    evidence.audits.append(replace(attempt, kind="interrupted", possibly_billed=True))
+    evidence.calls[:0] = [replace(call, request=-n) for call, n in zip(job.calls, lost_requests, strict=False)]
+    assert ("paid calls repeated" not in breaches(evidence, "paid once")) == sound
+
+
 def test_two_texts_under_one_key_are_caught(evidence):
     story(evidence, PLAIN).calls[0].key = story(evidence, LOSES).calls[0].key
     assert "the key of another text" in breaches(evidence, "paid once")

@@ -19,15 +19,16 @@ def paid_once(case: Case) -> Finding:
     return finding
 
 
-def repeated_requests(story: Story) -> int:
-    """How many requests were billed for a segment that had been billed before."""
-    paid, again = set(), set()
+def wasted_requests(story: Story) -> int:
+    """How many billed requests had a segment billed again later. The repeat may be spread over several requests."""
+    paid_in: dict[str, int] = {}
+    wasted = set()
     for call in story.calls:
-        if call.billed and call.text in paid:
-            again.add(call.request)
-        elif call.billed:
-            paid.add(call.text)
-    return len(again)
+        if call.billed:
+            if call.text in paid_in:
+                wasted.add(paid_in[call.text])
+            paid_in[call.text] = call.request
+    return len(wasted)
 
 
 def _repeats(story: Story) -> Iterator[str]:
@@ -40,8 +41,8 @@ def _repeats(story: Story) -> Iterator[str]:
     if len(story.requests()) > len(sent):
         yield f"{story} was in {len(story.requests())} requests, and the audit has {len(sent)}"
     lost = sum(bool(audit.possibly_billed) for audit in sent)
-    if (again := repeated_requests(story)) > lost:
-        yield f"{story} was billed again {again} times, with {lost} calls audited as possibly billed"
+    if (again := wasted_requests(story)) > lost:
+        yield f"{story} had {again} paid calls repeated, with {lost} calls audited as possibly billed"
     answered = sum(audit.kind == "attempt" and audit.failure_class is None for audit in sent)
     if (billed := sum(bool(call.billed) for call in story.requests())) > answered + lost:
         yield f"{story} was billed {billed} times, and the audit allows for {answered + lost}"
