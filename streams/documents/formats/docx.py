@@ -61,13 +61,28 @@ def _pieces(parent: Element) -> Iterator[tuple[Element, Element]]:
     """What a paragraph holds, each with the run that it is in, if any."""
     for child in parent:
         run, parts = (child, list(child)) if child.tag == qn("w:r") else (None, [child])
-        yield from ((run, part) for part in parts if part.tag not in _PROPERTIES and part.tag not in _LEFTOVERS)
+        for part in parts:
+            if part.tag not in _PROPERTIES and part.tag not in _LEFTOVERS and (part.text or part.tag != qn("w:t")):
+                yield run, part
+
+
+def _looks(pieces: list[tuple[Element, Element]]) -> list[str | None]:
+    """A space joins the text before it, unless it is underlined: providers drop a tag that holds no word."""
+    looks: list[str | None] = []
+    for run, part in pieces:
+        if part.tag != qn("w:t"):
+            looks.append(None)
+        elif part.text.isspace() and looks and looks[-1] and qn("w:u") + "'" not in _look(run) + looks[-1]:
+            looks.append(looks[-1])
+        else:
+            looks.append(_look(run))
+    return looks
 
 
 def _read(parent: Element) -> tuple[Element, list[Node]]:
     """The run whose look most of the text has, and the content. Text with that look needs no mark."""
     pieces = list(_pieces(parent))
-    looks = [_look(run) if part.tag == qn("w:t") else None for run, part in pieces]
+    looks = _looks(pieces)
     weights: Counter[str] = Counter()
     for look, (_, part) in zip(looks, pieces, strict=True):
         if look is not None:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from pathlib import Path
 
 from streams.core.calls import Format
@@ -22,6 +22,7 @@ INLINE, IN_TEXT, VOID, VERBATIM = (frozenset(names.split()) for names in (_INLIN
 _SPOKEN = ("alt", "title", "placeholder", "aria-label")
 _AS_BROWSERS_READ = {"iso-8859-1": "cp1252", "us-ascii": "cp1252", "gb2312": "gb18030", "utf-16": "utf-8"}
 _SPACE = re.compile(r"[ \t\r\n\f]+")
+_ATTRIBUTE = re.compile(r""">|([^\s/>][^\s/=>]*)(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>]*))?""")
 _CHARSET = r"""(?i)(<meta\s[^<>]*charset\s*=\s*["']?)([\w-]+)"""
 
 
@@ -119,7 +120,7 @@ class Page:
 
     def __init__(self, source: str) -> None:
         tokens = _fold_verbatim(_Tokens(source).tokens)
-        self.shape: object = Counter((token.name, token.closes) for token in tokens if token.name)
+        self.shape: object = Counter((token.name, token.closes) for token in tokens if token.name not in ("", "meta"))
         self._runs: list[list[_Token]] = [[]]
         for token in tokens:
             if not token.name or token.name in INLINE or token.name in IN_TEXT:
@@ -129,6 +130,8 @@ class Page:
         self._paragraphs = [Paragraph(_nest(run)) for run in self._runs]
         self._spoken = [(token, name, Paragraph([text])) for token in tokens for name, text in _spoken(token)]
         self._root = next((token for token in tokens if token.name == "html"), None)
+        self._head = next((token for token in tokens if token.name == "head"), self._root)
+        self._declares = any(re.match(_CHARSET, token.raw) for token in tokens if token.name == "meta")
         every = [*self._paragraphs, *(paragraph for _, _, paragraph in self._spoken)]
         self.blocks = [paragraph.block for paragraph in every if paragraph.block]
 
@@ -149,6 +152,9 @@ class Page:
         )
 
     def save(self, translations: Mapping[str, str], language: str, path: Path) -> None:
+        # A page in ASCII needs no declaration. Without one, a browser may misread its translation.
+        if self._head and not self._declares:
+            self._head.raw += '<meta charset="utf-8">'
         page = re.sub(_CHARSET, _declare_utf8, self.render(translations, language))
         path.write_bytes(page.encode())
 
@@ -168,9 +174,14 @@ def _spoken(token: _Token) -> list[tuple[str, str]]:
 
 
 def _set(token: _Token, name: str, value: str) -> None:
-    token.attributes[name] = value
-    words = [key if text is None else f'{key}="{html.escape(text)}"' for key, text in token.attributes.items()]
-    token.raw = f"<{token.name} {' '.join(words)}{'/>' if token.raw.endswith('/>') else '>'}"
+    """The other attributes keep their spelling: read and written again, `?a&copy=1` would be another address."""
+    written, end = f'{name}="{html.escape(value)}"', 1 + len(token.name)
+    for found in takewhile(lambda found: found[1], _ATTRIBUTE.finditer(token.raw, end)):
+        end = found.end()
+        if found[1].lower() == name:
+            token.raw = token.raw[: found.start()] + written + token.raw[end:]
+            return
+    token.raw = f"{token.raw[:end]} {written}{token.raw[end:]}"
 
 
 def _markup(nodes: list[Node]) -> str:

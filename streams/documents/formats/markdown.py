@@ -6,24 +6,21 @@ from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from streams.core.calls import Format
 from streams.documents import refusals
+from streams.documents.formats.dialect import PARSER
 from streams.documents.formats.html import Page
-from streams.documents.formats.inline import MAX_DEPTH, Mark, Node, Paragraph, check_depth, plain
+from streams.documents.formats.inline import Mark, Node, Paragraph, check_depth, plain
 from streams.documents.formats.parsed import decode
 
-_PARSER = MarkdownIt("commonmark", {"store_labels": True, "maxNesting": MAX_DEPTH + 2}).enable(
-    ["table", "strikethrough"]
-)
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?=\S)(?:.*\n)*?\1[ \t]*(?:\n|$)")
 # Syntax of common extensions, which CommonMark reads as text: task boxes, alerts, footnotes, ids, templates, fences.
 _OWN_LINE = r"^\[![A-Z]+\]$|^(?::::|!!!).*"
 _EXTENSION = re.compile(rf"({_OWN_LINE}|^\[[ xX]\] |\[\^[^\s\[\]]+\]:?|\{{#[\w-]+\}}|\{{[{{%][^{{}}]*[%}}]\}})")
 _STARTS_LINE = re.compile(rf"{_OWN_LINE}|^\[\^[^\s\[\]]+\]:")
-_SPECIAL = re.compile(r"[\\`*_\[\]<>&~#]|^[-+=]|(?<=\d)[.)](?= |$)|!$")
+_SPECIAL = re.compile(r"[\\`*_\[\]<>&~#$]|^[-+=]|(?<=\d)[.)](?= |$)|!$")
 
 
 @dataclass
@@ -67,7 +64,8 @@ def _nodes(tokens: list[Token]) -> list[Node]:
         elif token.type == "softbreak":
             following = tokens[index + 1].content if index + 1 < len(tokens) else ""
             meant = re.match(_OWN_LINE, tokens[index - 1].content) or _STARTS_LINE.match(following)
-            here.append(Mark(("\n", "", ""), breaks=True) if meant else " ")
+            formula = any(near.markup == "$$" for near in tokens[index - 1 : index + 2])
+            here.append(Mark(("\n", "", ""), breaks=True) if meant or formula else " ")
         elif token.type == "hardbreak":
             here.append(Mark(("  \n", "", ""), breaks=True))
         elif token.type == "image":
@@ -77,7 +75,7 @@ def _nodes(tokens: list[Token]) -> list[Node]:
             pad = " " if padded and token.content.strip() else ""
             here.append(Mark((f"{token.markup}{pad}{token.content}{pad}{token.markup}", "", "")))
         else:
-            here.append(Mark((token.content, "", ""), ordered=True))
+            here.append(Mark((token.content, "", ""), ordered=token.type != "verbatim"))
     return levels[0]
 
 
@@ -118,7 +116,7 @@ class Markdown:
         self._front = match[0] if (match := _FRONT_MATTER.match(text)) else ""
         self._text = text[len(self._front) :]
         self._references: dict[str, object] = {}
-        tokens = _PARSER.parse(self._text, self._references)
+        tokens = PARSER.parse(self._text, self._references)
         check_depth(max((token.level for token in tokens), default=0))
         self.shape: object = [(token.type, token.tag) for token in tokens]
         self._places = list(self._locate(tokens))
@@ -157,7 +155,7 @@ class Markdown:
         """The least cluttered spelling that reads back as these nodes."""
         for escaped, tags in ((False, False), (True, False), (True, True)):
             written = "".join(_write(nodes, escaped, tags)).strip(" ")
-            tokens = (_PARSER.parse if parent == "p" else _PARSER.parseInline)(written, self._fresh_references())
+            tokens = (PARSER.parse if parent == "p" else PARSER.parseInline)(written, self._fresh_references())
             alone = [token.type for token in tokens] in (["inline"], ["paragraph_open", "inline", "paragraph_close"])
             read = _nodes(tokens[len(tokens) // 2].children or []) if alone else []
             if _said(read) == _said(nodes):
