@@ -1,14 +1,19 @@
 """The `[documents]` table."""
 
+import re
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from streams.config.values import Count, Duration, Section
+
+_HOST = re.compile(r"([\w.-]+|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]{0,4})?")
 
 
 class DocumentSettings(Section, frozen=True, kw_only=True):
     roots: tuple[str, ...] = ()  # folders that `file://` sources must resolve into; may hold {tenant}
-    hosts: tuple[str, ...] = ()  # "name" for any port, or "name:port"
+    hosts: tuple[str, ...] = ()  # "name" for the port of the scheme, 80 or 443, or "name:port"
     output: str | None = None  # may hold {tenant}
     route: Literal["local", "remote"] = "local"
     timeout: Duration = Duration("2m")
@@ -17,6 +22,7 @@ class DocumentSettings(Section, frozen=True, kw_only=True):
     concurrency: Count = 4  # attempts at once, per worker
     max_file_mb: Count = 100  # of a source, and of an artifact
     max_characters: Count = 5_000_000  # of the text in one document
+    max_image_pages_percent: Annotated[int, Meta(ge=0, le=100)] = 10  # of a PDF's pages, which are left out
     parser_memory_mb: Count = 2048  # of a parser and its children together
     stop_grace: Duration = Duration("1s")  # between SIGTERM and SIGKILL
     poll_interval: Duration = Duration("5s")  # the longest pause between two questions about a remote job
@@ -28,7 +34,7 @@ class DocumentSettings(Section, frozen=True, kw_only=True):
         if "" in self.roots or self.output == "":
             raise ValueError("a folder in `roots` or `output` is empty")
         for host in self.hosts:
-            if not host or set("/*@ ") & set(host):
+            if not _HOST.fullmatch(host):
                 raise ValueError(f'{host!r} is not a host such as "files.example.com" or "files.example.com:8443"')
         for suffix, command in self.parsers.items():
             if not suffix or PurePosixPath("name" + suffix).suffix != suffix:

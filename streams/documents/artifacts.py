@@ -76,6 +76,13 @@ def withdraw(path: Path) -> None:
         path.parent.rmdir()  # unless another attempt's artifact is in it
 
 
+def withdraw_interrupted(output: Path, attempt: Attempt) -> None:
+    """Remove what was moved into place by a worker that died before its commit."""
+    for prefix in attempt.interrupted:
+        for path in list((output / attempt.job_key).glob(f"{prefix}*")):
+            withdraw(path)
+
+
 def in_outputs(settings: DocumentSettings, pattern: str) -> list[Path]:
     """What matches the pattern in the output folder of any tenant."""
     if settings.output is None:

@@ -1,6 +1,6 @@
 """What the worker hands to one attempt at a document, and what it gets back."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -27,6 +27,7 @@ class Remote(Struct, frozen=True):
 class Attempt:
     job_key: str
     attempt_id: str  # unique, and safe in a file name
+    interrupted: Sequence[str] = ()  # what the ids start with of attempts that no success can name
     tenant: str | None
     document: Document
     language_from: str | None
@@ -51,3 +52,5 @@ class AttemptFailed(Exception):
 class Delivered(Struct, frozen=True):
     artifact: Artifact
     characters: int = 0  # billed by a remote job
+    unforeseen: int = 0  # of those, how many its upload was not admitted for
+    repairs: tuple[str, ...] = ()

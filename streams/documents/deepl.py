@@ -37,6 +37,11 @@ def least_characters(source: Path) -> int:
     return _MINIMUM_CHARACTERS.get(source.suffix, 1)
 
 
+def unforeseen_characters(suffix: str, billed: int) -> int:
+    """How far the bill is above `least_characters`."""
+    return 0 if suffix == ".txt" else max(0, billed - _MINIMUM_CHARACTERS.get(suffix, 1))
+
+
 def upload(provider: Provider, source: Path, language_from: str | None, language_to: str) -> httpx.Request:
     """Blocks, and may raise UnsupportedLanguage."""
     settings = provider.settings

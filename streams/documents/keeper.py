@@ -14,11 +14,14 @@ import select
 import signal
 import sys
 import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-import psutil
+if TYPE_CHECKING:
+    from psutil import Process
 
 _PR_SET_CHILD_SUBREAPER = 36
-_WATCH_S = 0.1
+_WATCH_S = 0.25
 _WORKER = 0
 
 
@@ -61,17 +64,21 @@ class Keeper:
         return True
 
     def _signal(self, number: int) -> None:
-        for process in psutil.Process().children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                process.send_signal(number)
+        _for_descendants(lambda process: process.send_signal(number))
 
 
 def _resident_bytes() -> int:
-    total = 0
+    sizes: list[int] = []
+    _for_descendants(lambda process: sizes.append(process.memory_info().rss))
+    return sum(sizes)
+
+
+def _for_descendants(act: "Callable[[Process], None]") -> None:
+    import psutil  # a third of a short step's time, and such a step ends before it is looked at
+
     for process in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.Error):
-            total += process.memory_info().rss
-    return total
+            act(process)
 
 
 def _work(step: str, memory_bytes: int, file_bytes: int) -> None:

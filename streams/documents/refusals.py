@@ -32,6 +32,15 @@ def no_text(message: str) -> AttemptFailed:
     return refused("no_text", message, advice)
 
 
+def image_pages(numbers: list[int], pages: int) -> AttemptFailed:
+    listed = ", ".join(map(str, numbers[:20])) + (", ..." if numbers[20:] else "")
+    advice = (
+        "If they are scans, run OCR on the file and submit the result. If they are pictures that may be left out, "
+        "raise `max_image_pages_percent` under [documents] and redrive."
+    )
+    return refused("no_text", f"No text can be read on {len(numbers)} of the PDF's {pages} pages: {listed}.", advice)
+
+
 def not_set_up(code: str, message: str, advice: str) -> AttemptFailed:
     """The job may be sound, and the worker's set-up cannot serve it."""
     return AttemptFailed(Failure("permanent", f"document_{code}", message, advice=advice))

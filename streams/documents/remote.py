@@ -33,6 +33,7 @@ T = TypeVar("T")
 
 _GONE = "remote_job_gone"
 _FIRST_PAUSE_S = 0.25
+_LAST_SHARE = 0.25  # of an attempt, in which no upload or download begins
 _TRIES = 3  # of a poll that fails, and of a download that the provider still offers after failing it
 _PAY_AGAIN = "Check the account's usage at the provider. Redrive with --fresh-key to upload the file, and pay, again."
 
@@ -99,8 +100,15 @@ class RemoteJob:
         except UnsupportedLanguage as error:
             raise AttemptFailed(Failure("permanent", "unsupported_language", str(error))) from None
         await attempt.admit(await blocking(lambda: deepl.least_characters(source)))
+        await self._unless_too_late()
         # The request ends by itself at the deadline. Cancelling it here would lose what became of it.
         return await finish(self._upload(request))
+
+    async def _unless_too_late(self) -> None:
+        """Wait out the deadline if it is near: it would cut off a step that can be taken once, and is paid for."""
+        needed_s = min(self._provider.settings.timeout, self._attempt.deadline_s * _LAST_SHARE)
+        if self._progress.deadline - time.monotonic() < needed_s:
+            await asyncio.Future()
 
     async def _upload(self, request: httpx.Request) -> Remote:
         await self._remember(Remote("uploading"))
@@ -138,6 +146,7 @@ class RemoteJob:
         tries = 0
         while True:
             status = await self._wait(job)
+            await self._unless_too_late()
             outcome = await finish(self._fetch(job, status.billed_characters or 0))
             if isinstance(outcome, Path):
                 return outcome

@@ -12,14 +12,11 @@ from streams.config.documents import DocumentSettings
 from streams.core.calls import Artifact, Failure, Stage, Timeout
 from streams.core.verdict import Verdict, decide
 from streams.documents import artifacts, refusals, sources, steps
-from streams.documents.artifacts import erase
 from streams.documents.attempt import Attempt, AttemptFailed, Delivered
 from streams.documents.children import run_step
-from streams.documents.deepl import SUFFIXES
+from streams.documents.deepl import SUFFIXES, unforeseen_characters
 from streams.documents.progress import Progress, blocking
 from streams.documents.remote import RemoteJob
-
-__all__ = ["Documents", "erase"]
 
 log = structlog.get_logger()
 
@@ -103,6 +100,7 @@ class _Work:
         self._folder = scratch / "attempts" / f"{attempt.job_key}.{attempt.attempt_id}"
         self._suffix = sources.suffix_of(attempt.document.uri)
         self._parsers = {suffix.lower(): command for suffix, command in settings.parsers.items()}
+        self._repairs: tuple[str, ...] = ()
         self.destination: Path | None = None
 
     async def outcome(self) -> Delivered | Failure:
@@ -132,6 +130,7 @@ class _Work:
         attempt = self._attempt
         output = artifacts.output_folder(self._settings, attempt.tenant)
         await blocking(lambda: artifacts.prove_writable(output, attempt))
+        await blocking(lambda: artifacts.withdraw_interrupted(output, attempt))
         await blocking(lambda: self._folder.mkdir(mode=0o700, parents=True))
         remote = attempt.remote or attempt.document.remote_job_id or self._settings.route == "remote"
         suffix, characters = await (self._remote() if remote else self._local())
@@ -141,7 +140,8 @@ class _Work:
             raise TimeoutError  # a late result must not appear under `output` even for a moment
         destination = self.destination = output / attempt.job_key / f"{attempt.attempt_id}{suffix}"
         await blocking(lambda: artifacts.publish(verified, destination, attempt))
-        return Delivered(Artifact(destination.as_uri(), sha256), characters)
+        artifact = Artifact(destination.as_uri(), sha256)
+        return Delivered(artifact, characters, unforeseen_characters(suffix, characters), self._repairs)
 
     def _order(self, command: tuple[str, ...] | None = None) -> steps.Order:
         return steps.Order(
@@ -149,6 +149,7 @@ class _Work:
             language_to=self._attempt.language_to,
             max_characters=self._settings.max_characters,
             max_file_mb=self._settings.max_file_mb,
+            max_image_pages_percent=self._settings.max_image_pages_percent,
             command=command,
         )
 
@@ -169,19 +170,25 @@ class _Work:
         progress.stage = "parse"
         await run_step("parse", order, folder, self._settings, progress)
         blocks = await blocking(lambda: msgspec.json.decode((folder / steps.BLOCKS).read_bytes(), type=steps.Blocks))
+        self._repairs = blocks.repairs
         # A call that has left cannot be called back.
         earlier, progress.stage, progress.unconfirmed = progress.unconfirmed, "translate", True
         translations = await self._attempt.translate(blocks.texts, blocks.format)
         progress.stage, progress.unconfirmed = "verify", earlier
         await blocking(lambda: (folder / steps.TRANSLATIONS).write_bytes(msgspec.json.encode(translations)))
-        await run_step("rebuild", order, folder, self._settings, progress)
+        if await blocking(lambda: steps.is_short_text(order, folder)):
+            await blocking(lambda: steps.rebuild(order, folder))
+        else:
+            await run_step("rebuild", order, folder, self._settings, progress)
         return ".txt" if order.as_text else self._suffix, 0
 
     async def _remote(self) -> tuple[str, int]:
         job = RemoteJob(self._attempt, self._settings, self._progress, self._scratch / "fetched")
         characters = await job.translate(lambda: self._obtain(SUFFIXES), self._folder / steps.ARTIFACT)
         try:
-            await run_step("inspect", self._order(), self._folder, self._settings, self._progress)
+            await blocking(lambda: steps.check_whole(self._folder / steps.ARTIFACT, self._suffix))
+            if self._suffix in steps.ZIPPED:
+                await run_step("inspect", self._order(), self._folder, self._settings, self._progress)
         except AttemptFailed as error:
             paid = error.failure.failure_class == "review"
             raise AttemptFailed(msgspec.structs.replace(error.failure, billed=paid)) from None

@@ -129,12 +129,14 @@ def _address(text: str) -> URL:
     return URL(text, encoded=text.isascii() and text.isprintable() and " " not in text)
 
 
-def _check_host(url: URL, settings: DocumentSettings) -> None:
+def check_host(url: URL, settings: DocumentSettings) -> None:
     host = (url.host_subcomponent or "").lower()
     allowed = {entry.lower() for entry in settings.hosts}
-    if url.scheme not in ("http", "https") or not allowed & {host, f"{host}:{url.port}"}:
-        advice = "Serve the file from one of `hosts`, or add this host to `hosts` under [documents] and redrive."
-        raise refusals.refused("source_refused", f"{host[:255]!r}, port {url.port}, is not in `hosts`.", advice)
+    # A name alone must not open the other services of that machine to whoever can write an event.
+    entry = host if url.is_default_port() else f"{host}:{url.port}"
+    if url.scheme not in ("http", "https") or not allowed & {entry, f"{host}:{url.port}"}:
+        advice = "Serve the file from one of `hosts`, or add this one to `hosts` under [documents] and redrive."
+        raise refusals.refused("source_refused", f"{entry[:255]!r} is not in `hosts`.", advice)
 
 
 async def _download(uri: str, settings: DocumentSettings, target: Path) -> str:
@@ -142,7 +144,7 @@ async def _download(uri: str, settings: DocumentSettings, target: Path) -> str:
     # The attempt's deadline is the only timeout.
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(), cookie_jar=aiohttp.DummyCookieJar()) as session:
         for _ in range(MAX_REDIRECTS + 1):
-            _check_host(url, settings)
+            check_host(url, settings)
             try:
                 async with session.get(url, allow_redirects=False, headers={"Accept-Encoding": "identity"}) as reply:
                     if reply.status in (301, 302, 303, 307, 308) and "Location" in reply.headers:

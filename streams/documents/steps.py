@@ -3,7 +3,6 @@
 import errno
 import importlib
 import os
-import subprocess
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -20,7 +19,9 @@ Step: TypeAlias = Literal["parse", "rebuild", "inspect"]
 ORDER, FAILURE, BLOCKS, TRANSLATIONS = "order.json", "failure.json", "blocks.json", "translations.json"
 ARTIFACT = "artifact"
 _EXTRACTED = "extracted.txt"
+_SHORT_TEXT_BYTES = 100_000
 MAX_BLOCKS = 200_000
+ZIPPED = (".docx", ".pptx", ".xlsx")
 
 # By suffix, the module under `formats` that reads the file.
 BUILT_IN = {
@@ -40,6 +41,7 @@ class Order(msgspec.Struct, frozen=True, kw_only=True):
     language_to: str
     max_characters: int
     max_file_mb: int
+    max_image_pages_percent: int = 0
     command: tuple[str, ...] | None = None
 
     @property
@@ -51,16 +53,22 @@ class Order(msgspec.Struct, frozen=True, kw_only=True):
         """Whether only the text of the source comes back."""
         return self.command is not None or self.suffix == ".pdf"
 
+    @property
+    def readable(self) -> str:
+        """The file that the blocks are taken from."""
+        return _EXTRACTED if self.as_text else self.source
+
 
 class Blocks(msgspec.Struct):
     texts: list[str]  # distinct, so that a repeated header or cell is paid for once
     format: Format
+    repairs: tuple[str, ...]  # what the success must say of the source
 
 
 def perform(step: str) -> None:
     order = msgspec.json.decode(Path(ORDER).read_bytes(), type=Order)
     try:
-        {"parse": _parse, "rebuild": _rebuild, "inspect": _inspect}[step](order)
+        {"parse": _parse, "rebuild": rebuild, "inspect": _inspect}[step](order)
     except Exception as error:
         Path(FAILURE).write_bytes(msgspec.json.encode(_explain(error, step, order).failure))
 
@@ -86,20 +94,21 @@ def _explain(error: Exception, step: str, order: Order) -> AttemptFailed:
     return refusals.suspect(f"The translated file is not sound ({cause}).")
 
 
-def _load(order: Order, path: str) -> Parsed:
+def _load(order: Order, path: Path) -> Parsed:
     name = "text" if order.as_text else BUILT_IN[order.suffix]
-    parsed: Parsed = importlib.import_module(f"streams.documents.formats.{name}").load(Path(path))
+    parsed: Parsed = importlib.import_module(f"streams.documents.formats.{name}").load(path)
     return parsed
 
 
 def _parse(order: Order) -> None:
+    left_out = 0
     if order.command:
         _run_command(order.command, order)
     elif order.as_text:
         from streams.documents.formats.pdf import extract
 
-        extract(Path(order.source), Path(_EXTRACTED))
-    parsed = _load(order, _EXTRACTED if order.as_text else order.source)
+        left_out = extract(Path(order.source), Path(_EXTRACTED), order.max_image_pages_percent)
+    parsed = _load(order, Path(order.readable))
     if not parsed.blocks:
         raise refusals.no_text("The file holds no text to translate.")
     if (characters := sum(map(len, parsed.blocks))) > order.max_characters:
@@ -108,10 +117,13 @@ def _parse(order: Order) -> None:
     if len(parsed.blocks) > MAX_BLOCKS:
         message = f"The file holds more than {MAX_BLOCKS:,} paragraphs and cells."
         raise refusals.refused("too_large", message, "Split the file and submit the parts.", "too_large")
-    Path(BLOCKS).write_bytes(msgspec.json.encode(Blocks(list(dict.fromkeys(parsed.blocks)), parsed.format)))
+    blocks = Blocks(list(dict.fromkeys(parsed.blocks)), parsed.format, ("image_pages_left_out",) if left_out else ())
+    Path(BLOCKS).write_bytes(msgspec.json.encode(blocks))
 
 
 def _run_command(command: tuple[str, ...], order: Order) -> None:
+    import subprocess
+
     # The copy has a name of our choosing, so nothing that a user wrote becomes an argument.
     words = [word.replace("{input}", str(Path(order.source).absolute())) for word in command]
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
@@ -133,33 +145,45 @@ def _run_command(command: tuple[str, ...], order: Order) -> None:
         raise refusals.refused("parser_failed", f"{words[0]} exited with status {status}. {said}".strip(), advice)
 
 
-def _rebuild(order: Order) -> None:
-    parsed = _load(order, _EXTRACTED if order.as_text else order.source)
-    texts = msgspec.json.decode(Path(TRANSLATIONS).read_bytes(), type=list[str])
+def is_short_text(order: Order, folder: Path) -> bool:
+    """Joining its paragraphs again cannot hang, and takes less time than starting a process."""
+    is_text = order.as_text or BUILT_IN[order.suffix] == "text"
+    return is_text and (folder / order.readable).stat().st_size <= _SHORT_TEXT_BYTES
+
+
+def rebuild(order: Order, folder: Path = Path()) -> None:
+    parsed = _load(order, folder / order.readable)
+    texts = msgspec.json.decode((folder / TRANSLATIONS).read_bytes(), type=list[str])
     translations = dict(zip(dict.fromkeys(parsed.blocks), texts, strict=True))
     if not all(text.strip() for text in texts):
         raise refusals.suspect("A paragraph came back empty.")
     shape = parsed.shape
-    parsed.save(translations, order.language_to, Path(ARTIFACT))
+    parsed.save(translations, order.language_to, folder / ARTIFACT)
     del parsed
     try:
-        written = _load(order, ARTIFACT)
+        written = _load(order, folder / ARTIFACT)
     except AttemptFailed as error:
         raise refusals.suspect(f"The translated file cannot be read back. {error.failure.message}") from None
     if not written.blocks or written.shape != shape:
         raise refusals.suspect("The translated file does not have the structure of its source.")
 
 
+def check_whole(path: Path, suffix: str) -> None:
+    """Check the two ends of what a provider built. This parses nothing, and so needs no child process."""
+    with path.open("rb") as file:
+        head = file.read(MB)
+        file.seek(max(0, path.stat().st_size - 2048))
+        tail = file.read()
+    if not head.strip():
+        raise refusals.suspect("The provider's file is empty.")
+    if suffix == ".pdf" and not (b"%PDF-" in head[:1024] and b"%%EOF" in tail):
+        raise refusals.suspect("The provider's file is not a whole PDF.")
+
+
 def _inspect(order: Order) -> None:
-    """Check what a provider built. It is paid for by now, so this must work without the `documents` extra."""
+    """Unpack what a provider built. It is paid for by now, so this must work without the `documents` extra."""
     import zipfile
 
-    content = Path(ARTIFACT).read_bytes()
-    if not content.strip():
-        raise refusals.suspect("The provider's file is empty.")
-    if order.suffix == ".pdf" and not (b"%PDF-" in content[:1024] and b"%%EOF" in content[-2048:]):
-        raise refusals.suspect("The provider's file is not a whole PDF.")
-    if order.suffix in (".docx", ".pptx", ".xlsx"):
-        with zipfile.ZipFile(ARTIFACT) as archive:
-            if archive.testzip() or "[Content_Types].xml" not in archive.namelist():
-                raise refusals.suspect(f"The provider's file is not a whole {order.suffix} file.")
+    with zipfile.ZipFile(ARTIFACT) as archive:
+        if archive.testzip() or "[Content_Types].xml" not in archive.namelist():
+            raise refusals.suspect(f"The provider's file is not a whole {order.suffix} file.")

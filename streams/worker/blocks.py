@@ -12,6 +12,8 @@ from streams.core.text.mask import Masker
 from streams.core.text.plan import Prepared, Span, prepare
 from streams.providers.client import Provider
 
+_ANOTHER = "mis"  # a language that is no job's target, for a source that was detected and not stored
+
 
 @dataclass(slots=True)
 class Segment:
@@ -39,6 +41,7 @@ class Blocks:
         self._job, self._row, self._format, self._limits = job, row, format, provider.limits
         # A long document may quote the target language. More than this means that the provider only echoes.
         self._may_stay = sum(map(len, texts)) // 4
+        self._stayed = 0
         self._blocks: list[tuple[str, Prepared]] = []
         self._left: deque[Segment] = deque()
         self._done: dict[str, dict[Span, str]] = defaultdict(dict)
@@ -59,7 +62,8 @@ class Blocks:
 
     @property
     def repairs(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for _, block in self._blocks for name in block.repairs))
+        names = tuple(dict.fromkeys(name for _, block in self._blocks for name in block.repairs))
+        return (*names, "unchanged_paragraphs_kept") if self._stayed else names
 
     def next_batch(self) -> list[Segment]:
         room, batch = Room(self._limits), list[Segment]()
@@ -78,8 +82,8 @@ class Blocks:
         for at, (segment, text) in enumerate(zip(batch, answer.texts, strict=True)):
             source = self._job.language_from or (answer.detected[at] if answer.detected else None)
             suspect = segment.block.judge([segment.span], [text], source, self._job.language_to)
-            if suspect and suspect.code == "unchanged_output" and len(text) <= self._may_stay:
-                suspect, self._may_stay = None, self._may_stay - len(text)
+            if suspect and suspect.code == "unchanged_output" and self._stayed + len(text) <= self._may_stay:
+                suspect, self._stayed = None, self._stayed + len(text)
             if suspect:
                 failure = failure or suspect
             else:
@@ -97,6 +101,10 @@ class Blocks:
 
     def _plan(self, fingerprint: str, block: Prepared) -> None:
         text, start = block.masked.text, 0
+        for span, stored in self._done[fingerprint].items():  # what earlier attempts let through counts too
+            if stored.strip() == text[span[0] : span[1]].strip():
+                objection = block.judge([span], [stored], self._job.language_from or _ANOTHER, self._job.language_to)
+                self._stayed += len(stored) if objection else 0
         for begin, end in [*sorted(self._done[fingerprint]), (len(text), len(text))]:
             spans = block.spans(self._limits, self._row.max_text, start, begin) if text[start:begin].strip() else []
             if isinstance(spans, Failure):

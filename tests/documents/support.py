@@ -1,8 +1,10 @@
 """The document runner without a worker around it: real files, real child processes, and the sandbox."""
 
 import hashlib
+import io
 import sys
 import uuid
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -34,6 +36,18 @@ def noted(pids):
 def running(pids):
     """Zombies count: a stop is confirmed only when every process has been collected."""
     return [pid for pid in noted(pids) if psutil.pid_exists(pid)]
+
+
+def pdf_of(**copies):
+    """So many copies of the first page of each fixture."""
+    import pypdfium2  # not at the top, since a test starts this module as a worker
+
+    with closing(pypdfium2.PdfDocument.new()) as document:
+        for name, count in copies.items():
+            with closing(pypdfium2.PdfDocument(FIXTURES / f"{name}.pdf")) as part:
+                document.import_pages(part, [0] * count)
+        document.save(buffer := io.BytesIO())
+    return buffer.getvalue()
 
 
 def files(folder):

@@ -111,7 +111,18 @@ def test_html_is_read_in_the_encoding_that_it_declares_and_then_declares_utf8(fo
 
 def test_a_page_translated_into_arabic_reads_from_the_right(folder):
     result = written(folder, html, '<html lang="en"><p>Hello</p></html>', lambda _: "مرحبا", language="ar")
-    assert result == '<html lang="ar" dir="rtl"><p>مرحبا</p></html>'
+    assert result == '<html lang="ar" dir="rtl"><meta charset="utf-8"><p>مرحبا</p></html>'
+
+
+def test_a_page_that_declared_no_charset_declares_the_one_that_its_translation_needs(folder):
+    result = written(folder, html, "<html><head><title>Year</title></head>", lambda _: "Año")
+    assert result == '<html><head><meta charset="utf-8"><title>Año</title></head>'
+
+
+def test_translating_one_attribute_leaves_the_others_as_they_were_spelled(folder):
+    source = "<a href='?a=1&copy=2&region=eu title=x' TITLE = open onClick=go()><img alt='a > b'/></a>"
+    expected = source.replace("TITLE = open", 'title="OPEN"').replace("'a > b'", '"A &gt; B"')
+    assert written(folder, html, source, str.upper) == expected
 
 
 HTML_PIECES = "<p>|</p>|<b>|</b>|<i>|</i>|<a href='x'>|</a>|<br>|<code>|</code>|<li>|<!-- c -->|word|two words|&amp;| "
@@ -128,6 +139,20 @@ def test_markdown_comes_back_as_it_was_written_with_only_its_words_changed(folde
     assert 'Run <img id="1"> and read <span id="2">the <span id="3">whole</span> manual</span> first.' in blocks
     assert {"Setting up", "Buy milk", "A cup", "Left | right", "Inside HTML", "The note."} <= set(blocks)
     assert not re.search("example.com|make|print|draft|NOTE", "".join(blocks))
+
+
+def test_formulas_keys_and_footnote_marks_in_markdown_are_not_translated_but_prices_are(folder):
+    source = (
+        "Let $a_i * b_i$ be\n$$\nx = a \\\\ b\n$$\nand press <kbd>ctrl</kbd> now.[^1]\n\n"
+        "From $5 to $9, or US$5 to US$9.\n\n[^1]: Ibid.\n"
+    )
+    blocks, result = rebuilt(folder, markdown, source)
+    assert blocks == [
+        'Let <img id="1"> be<br id="2"><img id="3"><br id="4">and press <img id="5"> now.',
+        "From $5 to $9, or US$5 to US$9.",
+        "Ibid.",
+    ]
+    assert restore(result.read_text("utf-8")) == source
 
 
 def test_a_wrapped_markdown_paragraph_is_one_sentence_and_stays_in_its_list(folder):
@@ -210,6 +235,57 @@ def test_runs_that_word_cut_while_typing_are_one_text_and_a_field_stays_whole(fo
     assert paragraph._p.xpath(".//w:fldChar/@w:fldCharType") == ["begin", "separate", "end"]
     assert paragraph._p.xpath("w:pPr/w:bidi/@w:val") == ["1"]
     assert paragraph.runs[0].font.rtl
+
+
+def test_formatting_that_nobody_can_see_is_not_sent_as_a_tag_to_be_lost(folder):
+    document = docx.Document()
+    paragraph = document.add_paragraph("Please")
+    for words, look in (("", "bold"), (" ", "italic"), ("sign", ""), ("   ", "underline"), ("here", "")):
+        run = paragraph.add_run(words)
+        run._r.add_t("")
+        if look:
+            setattr(run, look, True)
+    document.save(folder / "spaces.docx")
+    assert rebuilt(folder, word, folder / "spaces.docx")[0] == ['Please sign<span id="1">   </span>here']
+
+
+def drawn(path, content):
+    """A PDF of one page, 600 by 800, that has a font, an image, and a form that holds the image."""
+
+    def stream(fields, data):
+        return f"<<{fields}/Length {len(data)}>>stream\n{data}\nendstream"
+
+    resources = "/Resources<</Font<</F<</Subtype/Type1/BaseFont/Helvetica>>>>/XObject<</Image 5 0 R/Form 6 0 R>>>>"
+    objects = [
+        "<</Type/Catalog/Pages 2 0 R>>",
+        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R{resources}>>",
+        stream("", content),
+        stream("/Subtype/Image/Width 1/Height 1/ColorSpace/DeviceGray/BitsPerComponent 8", "x"),
+        stream(f"/Subtype/Form/BBox[0 0 1 1]{resources}", "/Image Do"),
+    ]
+    body = "".join(f"{number} 0 obj\n{each}\nendobj\n" for number, each in enumerate(objects, 1))
+    path.write_text(f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF")
+    return path
+
+
+STAMP, BODY = (f"BT /F 10 Tf 100 {y} Td (Scanned with an app) Tj ET " for y in (20, 400))
+SCAN = "q 600 0 0 800 0 0 cm /Image Do Q "
+
+
+@pytest.mark.parametrize(
+    ("content", "left_out"),
+    [
+        pytest.param(SCAN + STAMP, 1, id="a scan with a stamp"),
+        pytest.param(SCAN.replace("Image", "Form") + STAMP, 1, id="the same in a form"),
+        pytest.param("9 9 m 9 20 15 20 15 9 c 12 5 l f " * 500, 1, id="letters drawn as shapes"),
+        pytest.param(SCAN + BODY, 0, id="a scan after OCR"),
+        pytest.param("q 90 0 0 30 9 760 cm /Image Do Q " + STAMP, 0, id="a logo and a footer"),
+        pytest.param("9 9 m 590 9 l S", 0, id="a blank page with a rule"),
+    ],
+)
+def test_a_page_whose_words_are_not_text_is_noticed(folder, content, left_out):
+    assert pdf.extract(drawn(folder / "drawn.pdf", content), folder / "text", 100) == left_out
 
 
 @pytest.mark.parametrize("script", TEXTS)

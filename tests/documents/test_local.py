@@ -6,36 +6,24 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import closing
 
 import docx
 import msgspec
-import pypdfium2
 import pytest
 
 from streams.config.documents import DocumentSettings
 from streams.core.calls import Failure
 from streams.documents import steps
-from streams.documents.artifacts import path_of
+from streams.documents.artifacts import erase, path_of
 from streams.documents.attempt import AttemptFailed
-from streams.documents.runner import erase
 from streams.local.sandbox.pseudo import restore, translate
-from tests.documents.support import FIXTURES, JOB_KEY, content, files
+from tests.documents.support import FIXTURES, JOB_KEY, content, files, pdf_of
 
 pytestmark = pytest.mark.anyio
 
 
 def python(code):
     return (sys.executable, "-S", "-c", code, "{input}")
-
-
-def pdf_of(*names):
-    with closing(pypdfium2.PdfDocument.new()) as document:
-        for name in names:
-            with closing(pypdfium2.PdfDocument(FIXTURES / name)) as part:
-                document.import_pages(part)
-        document.save(buffer := io.BytesIO())
-    return buffer.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -46,7 +34,7 @@ async def test_a_file_becomes_one_artifact_and_nothing_else_is_left(bench, name,
     result = await bench.run(bench.fixture(name), attempt_id="first")
     assert translate(words, "es") in content(result).decode()
     assert files(bench.output) == [bench.output / JOB_KEY / f"first{suffix}"]
-    assert files(bench.scratch) == []
+    assert (files(bench.scratch), result.repairs) == ([], ())
 
 
 async def test_a_docx_comes_back_as_docx_and_repeated_text_is_sent_once(bench):
@@ -63,7 +51,6 @@ async def test_a_docx_comes_back_as_docx_and_repeated_text_is_sent_once(bench):
         ("a.pdf", (FIXTURES / "latin.pdf").read_bytes()[:900], "damaged", "save it again"),
         ("a.docx", (FIXTURES / "latin.docx").read_bytes()[:900], "damaged", "save it again"),
         ("a.pdf", (FIXTURES / "scan.pdf").read_bytes(), "no_text", "OCR"),
-        ("a.pdf", pdf_of("latin.pdf", "scan.pdf", "scan.pdf"), "no_text", "OCR"),
         ("a.docx", (FIXTURES / "scan.docx").read_bytes(), "no_text", "OCR"),
         ("a.txt", b"", "no_text", "OCR"),
         ("a.xyz", b"Words", "unsupported", "[documents.parsers]"),
@@ -77,12 +64,24 @@ async def test_an_unusable_file_is_a_dead_letter_with_advice_and_costs_nothing(b
     assert (bench.sent, files(bench.output)) == ([], [])
 
 
+async def test_a_few_image_pages_are_named_on_the_success_and_more_are_a_dead_letter(bench):
+    result = await bench.run(bench.put("a.pdf", pdf_of(latin=9, scan=1)))
+    assert result.repairs == ("image_pages_left_out",)
+
+    failure = await bench.run(uri := bench.put("b.pdf", pdf_of(latin=8, scan=2)))
+    assert (failure.code, failure.message) == (
+        "document_no_text",
+        "No text can be read on 2 of the PDF's 10 pages: 9, 10.",
+    )
+    assert "max_image_pages_percent" in failure.advice
+
+    bench.options["max_image_pages_percent"] = 20
+    assert (await bench.run(uri)).repairs == result.repairs
+
+
 async def test_a_pdf_of_500_pages_is_parsed_within_150_mb(bench):
-    with closing(pypdfium2.PdfDocument.new()) as document, closing(pypdfium2.PdfDocument(FIXTURES / "page.pdf")) as one:
-        document.import_pages(one, [0] * 500)
-        document.save(bench.inbox / "long.pdf")
     bench.options["parser_memory_mb"] = 150
-    text = restore(content(await bench.run((bench.inbox / "long.pdf").as_uri())).decode())
+    text = restore(content(await bench.run(bench.put("long.pdf", pdf_of(page=500)))).decode())
     assert text.count("Clause 1. ") == text.count("Clause 12. ") == 500
     assert len(text) > 1_000_000
 
@@ -197,6 +196,7 @@ async def test_the_sweep_removes_what_was_abandoned_and_spares_results_and_work_
     [
         ({"roots": ["/srv/{user}"]}, "placeholder"),
         ({"hosts": ["https://files.example.com"]}, "is not a host"),
+        ({"hosts": ["files.example.com:https"]}, "is not a host"),
         ({"parsers": {"pdf": ["pdftotext", "{input}"]}}, "suffix"),
         ({"parsers": {".pdf": ["pdftotext {input} -"]}}, "needs a program"),
     ],

@@ -2,6 +2,7 @@
 
 import io
 import json
+import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -9,10 +10,23 @@ import docx
 import pytest
 
 from streams.local.sandbox.pseudo import restore, translate
-from tests.documents.support import FIXTURES, files, noted, running, stubborn_parser
+from tests.documents.support import FIXTURES, files, noted, pdf_of, running, stubborn_parser
 from tests.support.pipeline import failure
 
 TEXTS = json.loads((FIXTURES / "texts.json").read_text("utf-8"))
+
+DIES_AFTER_THE_MOVE = """
+import os, runpy, signal
+from streams.documents import artifacts
+
+def publish(verified, destination, attempt, publish=artifacts.publish):
+    publish(verified, destination, attempt)
+    if attempt.document.uri.endswith("last.txt"):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+artifacts.publish = publish
+runpy.run_module("streams", run_name="__main__")
+"""
 
 
 class Inbox:
@@ -28,9 +42,9 @@ class Inbox:
         }
         pipeline.configure(documents=table | {"parsers": {".stuck": stubborn_parser(self.pids)}})
 
-    def event(self, name, text=None):
+    def event(self, name, data=None):
         path = self.folder / name
-        path.write_bytes((FIXTURES / name).read_bytes() if text is None else text.encode())
+        path.write_bytes(data.encode() if isinstance(data, str) else data or (FIXTURES / name).read_bytes())
         return failure(name, source_text=None, version="1", document={"uri": path.as_uri()})
 
 
@@ -49,22 +63,26 @@ def artifact(success):
     return Path(unquote(urlsplit(success["artifact"]["uri"]).path))
 
 
-def test_one_stuck_document_in_a_hundred_is_quarantined_and_holds_up_nothing(pipeline, inbox):
-    pipeline.configure(documents={"timeout": "3s"})
+def test_one_stuck_document_in_a_hundred_is_quarantined_and_holds_up_nothing(pipeline, sandbox, inbox):
+    pipeline.configure(documents={"timeout": "2s"}, providers={"second": {"kind": "http", "url": sandbox.url}})
     pipeline.send(
         inbox.event("0.stuck", "Never read"), *(inbox.event(f"{n}.txt", f"Words of {n}") for n in range(1, 100))
     )
     pipeline.start()
 
     pipeline.wait_for(lambda: running(inbox.pids))
-    pipeline.send(*(failure(f"text{n}") for n in range(20)))
-    done = pipeline.expect("success", 119, timeout_s=90)
+    pipeline.send(
+        *(failure(f"text{n}") for n in range(20)), inbox.event("100.txt", "Words of 100") | {"provider": "second"}
+    )
+    done = pipeline.expect("success", 120, timeout_s=90)
     [letter] = pipeline.expect("dlq", timeout_s=60)
 
     documents = [each for each in done if each["artifact"]]
     assert {each["id"]: artifact(each).read_text("utf-8") for each in documents} == {
-        f"{n}.txt": translate(f"Words of {n}", "es") for n in range(1, 100)
+        f"{n}.txt": translate(f"Words of {n}", "es") for n in range(1, 101)
     }
+    last = sorted(documents, key=lambda each: each["occurred_at"])[-10:]
+    assert {each["provider"] for each in last} == {"default"}, "the second provider waited for the first one's backlog"
     assert files(inbox.output) == sorted(map(artifact, documents))
     assert (letter["id"], letter["reason"]) == ("0.stuck", "quarantined")
     assert "needs attention" in letter["advice"]
@@ -78,29 +96,39 @@ def test_one_stuck_document_in_a_hundred_is_quarantined_and_holds_up_nothing(pip
     for each in evidence:
         facts = each["stage"], each["stop_requested"], each["stop_confirmed"], each["deliverable"]
         assert facts == ("parse", True, True, False)
-        assert each["elapsed_s"] >= each["deadline_s"] == 3
+        assert each["elapsed_s"] >= each["deadline_s"] == 2
     assert len({each["artifact_id"] for each in evidence}) == 3
     assert (len(noted(inbox.pids)), running(inbox.pids)) == (9, [])
 
 
-def test_real_files_survive_a_killed_worker_and_no_paragraph_is_paid_for_twice(pipeline, sandbox, inbox):
+def test_real_files_survive_a_killed_worker_with_nothing_paid_for_twice_or_left_unnamed(pipeline, sandbox, inbox):
     names = [f"{script}.{suffix}" for script in TEXTS for suffix in ("pdf", "docx")]
     long = "".join(f"Paragraph {n} of the long file.\n\n" for n in range(30))
     sandbox.fail(match="Paragraph 20 ", status=503, delay=60)
     pipeline.send(*map(inbox.event, [*names, "report.docx", "guide.md", "page.html", "encrypted.pdf"]))
-    run = pipeline.start()
-    pipeline.expect("success", 9)
+    sandbox.fail(match="Esta frase", action="unchanged")
+    quotes = "Many more words. " * 20 + "\n\nEsta frase ya está escrita en el idioma de destino."
+    pipeline.send(
+        inbox.event("scan.pdf", pdf_of(latin=9, scan=1)), inbox.event("quotes.txt", quotes) | {"language_from": "en"}
+    )
+    run = pipeline.start(command=[sys.executable, "-c", DIES_AFTER_THE_MOVE])
+    pipeline.expect("success", 11)
     [letter] = pipeline.expect("dlq")
     pipeline.send(inbox.event("long.txt", long), inbox.event("a.stuck", "Never read"))
     pipeline.wait_for(lambda: len(running(inbox.pids)) == 3)
     pipeline.expect("audit", 29, id="long.txt", kind="attempt")
 
-    run.kill()
+    pipeline.send(inbox.event("last.txt", "Last words"))
+    run.wait()
+    assert len(files(inbox.output)) == 12
     pipeline.wait_for(lambda: not running(inbox.pids))
     sandbox.clear()
     pipeline.start("worker", config={"documents": {"parsers": {".stuck": ["cat", "{input}"]}}})
 
-    done = {each["id"]: artifact(each).read_bytes() for each in pipeline.expect("success", 11)}
+    done = {each["id"]: artifact(each).read_bytes() for each in pipeline.expect("success", 14)}
+    assert files(inbox.output) == sorted(map(artifact, pipeline.read("success")))
+    repaired = {each["id"]: each["repairs"] for each in pipeline.read("success") if each["repairs"]}
+    assert repaired == {"scan.pdf": ["image_pages_left_out"], "quotes.txt": ["unchanged_paragraphs_kept"]}
     assert restore(done["long.txt"].decode()) == long
     assert len(sandbox.calls("of the long file")) == 31
     for script, paragraphs in TEXTS.items():
@@ -127,24 +155,29 @@ def test_a_remote_job_is_resumed_after_a_kill_and_a_lost_accept_goes_to_review(p
     assert (artifact(done).read_text("utf-8"), done["characters"]) == (translate("Resumed words", "es"), 13)
     assert (letter["id"], letter["reason"], letter["error_code"]) == ("lost.txt", "review", "upload_unknown")
     assert (len(deepl.jobs), sandbox.meter().billed_characters) == (2, 13)
+    [lost] = pipeline.read("audit", id="lost.txt", kind="attempt")
+    assert (lost["possibly_billed"], lost["characters"]) == (True, 10)
     published = repr([pipeline.read(topic) for topic in ("success", "dlq", "audit")]) + run.output()
     assert not [job for job in deepl.jobs.values() if job.key in published]
 
 
-def test_a_remote_job_that_never_ends_spends_one_budget_and_a_late_one_is_collected(pipeline, inbox, deepl):
+def test_a_remote_job_that_never_ends_spends_one_budget_while_99_finish_and_a_late_one_is_collected(
+    pipeline, inbox, deepl
+):
     pipeline.configure(documents={"timeout": "2s", "budget": "3s"})
     deepl.fail(kind="queued", match="For ever")
     deepl.fail(kind="queued", match="Late", seconds=2.1)
-    others = [inbox.event(f"{n}.txt", f"Words of {n}") for n in range(4)]
+    others = [inbox.event(f"{n}.txt", f"Words of {n}") for n in range(99)]
     pipeline.send(inbox.event("never.txt", "For ever"), inbox.event("late.txt", "Late"), *others)
     pipeline.start()
 
     [letter] = pipeline.expect("dlq")
-    pipeline.expect("success", 5)
+    pipeline.expect("success", 100)
 
     first, second = pipeline.expect("timeout-evidence", 2, id="never.txt")
     [job] = [job for job in deepl.jobs.values() if job.text == "For ever"]
-    assert (letter["id"], letter["reason"], len(deepl.jobs)) == ("never.txt", "expired", 6)
+    assert (letter["id"], letter["reason"], len(deepl.jobs)) == ("never.txt", "expired", 101)
+    assert "`budget`" in letter["advice"]
     assert (first["deadline_s"], second["deadline_s"], second["budget_left_s"]) == (2, first["budget_left_s"], 0)
     for each, following in ((first, "retry"), (second, "dlq")):
         facts = each["stage"], each["stop_confirmed"], each["remote_job_id"], each["next"]
@@ -153,17 +186,19 @@ def test_a_remote_job_that_never_ends_spends_one_budget_and_a_late_one_is_collec
     assert job.key not in repr([letter, first, second])
 
 
-def test_a_quotation_may_come_back_unchanged_but_a_whole_document_may_not(pipeline, sandbox, inbox):
-    quotation = "Esta frase ya está escrita en el idioma de destino."
-    prose = "\n\n".join(f"Paragraph {n} is long enough to be taken for real prose." for n in range(4))
-    sandbox.fail(match="Esta frase", action="unchanged")
-    events = inbox.event("quotes.txt", f"{prose}\n\n{quotation}"), inbox.event("echo.txt", quotation)
-    pipeline.send(*(event | {"language_from": "en"} for event in events))
+def test_the_daily_budget_gets_back_a_refused_upload_and_pays_all_of_a_finished_one(pipeline, inbox, deepl):
+    pipeline.configure(providers={"default": {"daily_characters": 100_000}})
+    deepl.fail(kind="refuse", step="upload", status=413, times=1)
+    pipeline.send(inbox.event("latin.docx"))
     pipeline.start()
+    pipeline.expect("dlq", reason="too_large")
 
-    [done], [letter] = pipeline.expect("success"), pipeline.expect("dlq")
-    assert artifact(done).read_text("utf-8").endswith(f"\n\n{quotation}")
-    assert (letter["id"], letter["error_code"]) == ("echo.txt", "unchanged_output")
+    pipeline.send(inbox.event("chinese.docx"), inbox.event("page.html", "Word " * 9800))
+    assert sum(each["characters"] for each in pipeline.expect("success", 2)) == 99_000
+
+    pipeline.send(inbox.event("over.txt", "Word " * 400))
+    pipeline.expect("audit", kind="held", error_code="daily_budget")
+    assert len(deepl.jobs) == 2
 
 
 def test_no_file_is_uploaded_past_the_masking_rules(pipeline, inbox, deepl):

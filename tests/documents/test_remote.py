@@ -11,6 +11,7 @@ from streams.config.providers import ProviderSettings
 from streams.config.values import Duration
 from streams.core.calls import Document, Failure
 from streams.documents.attempt import AttemptFailed, Remote
+from streams.local.sandbox.deepl_documents import DocumentJob
 from streams.local.sandbox.pseudo import translate
 from streams.providers.client import Provider
 from tests.documents.support import content, files
@@ -51,7 +52,7 @@ async def test_each_phase_is_committed_before_the_step_that_cannot_be_repeated(b
 
 async def test_a_job_that_stays_queued_times_out_unstopped_and_is_collected_later_without_an_upload(bench, desk, uri):
     desk.fail(kind="queued")
-    failure = await bench.run(uri, deadline_s=0.7)
+    failure = await bench.run(uri, deadline_s=0.5)
     [job] = desk.jobs.values()
     facts = failure.timeout
     assert (facts.stage, facts.stop_requested, facts.stop_confirmed) == ("remote", False, False)
@@ -109,6 +110,30 @@ async def test_an_upload_that_never_left_is_not_taken_for_a_lost_one(bench, desk
     assert (facts.stage, facts.stop_confirmed, phases(bench), desk.jobs) == ("upload", True, ["uploading", None], {})
 
 
+async def test_no_upload_begins_so_late_that_the_deadline_would_cut_it_off(bench, desk, uri):
+    async def slow_admission(characters):
+        await asyncio.sleep(0.32)
+
+    failure = await bench.run(uri, admit=slow_admission, deadline_s=0.4)
+    assert (failure.timeout.stage, failure.possibly_billed, bench.phases, desk.jobs) == ("upload", False, [], {})
+
+
+async def test_the_one_download_of_a_job_that_ends_just_in_time_is_left_to_the_next_attempt(bench, desk, uri, sandbox):
+    desk.fail(kind="queued", seconds=0.61)
+    failure = await bench.run(uri, deadline_s=0.8)
+    assert (failure.timeout.stage, phases(bench)[-1], sandbox.meter().billed_items) == ("remote", "uploaded", 0)
+    assert content(await bench.run(uri)) == TRANSLATED
+
+
+@pytest.mark.parametrize(
+    ("name", "result"), [("a.pdf", b"%PDF-1.7 cut short"), ("a.pdf", b"<html>%%EOF"), ("a.docx", b"PK cut short")]
+)
+async def test_a_result_that_is_not_whole_is_for_review(bench, desk, name, result):
+    desk.jobs["A1"] = DocumentJob("A1", "sesame", "Words", result, 5, 0)
+    failure = await bench.run(Document(f"s3://elsewhere/{name}", None, "A1", "sesame"))
+    assert (failure.code, failure.billed, files(bench.output)) == ("document_invalid_artifact", True, [])
+
+
 @pytest.mark.parametrize(
     ("status", "kind"), [(429, "rate_limited"), (456, "quota"), (403, "auth"), (503, "transient"), (413, "permanent")]
 )
@@ -159,7 +184,7 @@ async def test_a_lost_download_is_for_review_once_the_provider_says_that_the_res
 
 async def test_a_download_that_timed_out_is_made_again_if_the_provider_still_has_the_result(bench, desk, uri):
     desk.fail(kind="hang", step="fetch", times=1)
-    assert (await bench.run(uri, deadline_s=0.7)).timeout.stage == "fetch"
+    assert (await bench.run(uri, deadline_s=0.5)).timeout.stage == "fetch"
     assert phases(bench)[-1] == "fetching"
     assert content(await bench.run(uri)) == TRANSLATED
 

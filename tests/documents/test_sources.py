@@ -8,8 +8,12 @@ import os
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
+from yarl import URL
 
+from streams.config.documents import DocumentSettings
 from streams.core.calls import Document
+from streams.documents.attempt import AttemptFailed
+from streams.documents.sources import check_host
 from tests.documents.support import content, files
 
 pytestmark = pytest.mark.anyio
@@ -146,9 +150,20 @@ async def test_a_host_that_is_not_listed_is_never_asked_even_by_a_redirect(bench
     assert other.asked == []
 
 
-async def test_a_host_without_a_port_allows_any_port(bench, servers):
+async def test_a_host_without_a_port_opens_no_other_service_of_that_machine(bench, servers):
     bench.options["hosts"] = ("127.0.0.1",)
-    content(await bench.run(f"{servers[1].url}/a.html"))
+    failure = await bench.run(f"{servers[1].url}/a.html")
+    assert (refused(failure), servers[1].asked) == ("source_refused", [])
+    assert failure.message == f"'127.0.0.1:{servers[1].port}' is not in `hosts`."
+
+
+def test_a_host_without_a_port_stands_for_the_port_of_the_scheme():
+    settings = DocumentSettings(hosts=("Files.test", "[::1]", "only.test:443"))
+    for address in ("http://files.test/a", "https://FILES.test:443/a", "http://[::1]/a", "https://only.test/a"):
+        check_host(URL(address), settings)
+    for address in ("http://files.test:443/a", "https://files.test:8443/a", "http://only.test/a"):
+        with pytest.raises(AttemptFailed, match="source_refused"):
+            check_host(URL(address), settings)
 
 
 @pytest.mark.parametrize(
@@ -166,6 +181,6 @@ async def test_a_file_server_in_trouble_is_never_taken_for_the_provider(bench, s
 
 
 async def test_a_download_that_trickles_meets_the_deadline(bench, servers):
-    timeout = (await bench.run(f"{servers[0].url}/trickle.txt", deadline_s=0.5)).timeout
+    timeout = (await bench.run(f"{servers[0].url}/trickle.txt", deadline_s=0.3)).timeout
     assert (timeout.stage, timeout.stop_requested, timeout.stop_confirmed) == ("download", True, True)
     assert files(bench.scratch) == []

@@ -42,7 +42,7 @@ async def started(bench, pids, **fields):
 
 
 async def test_the_deadline_ends_a_tree_that_ignores_sigterm_and_has_left_its_session(bench, pids):
-    failure = await (await started(bench, pids, deadline_s=2, attempt_id="first"))
+    failure = await (await started(bench, pids, deadline_s=1, attempt_id="first"))
     assert running(pids) == []
     facts = failure.timeout
     assert (failure.failure_class, failure.code, failure.possibly_billed) == ("transient", "timeout", False)
@@ -52,7 +52,7 @@ async def test_the_deadline_ends_a_tree_that_ignores_sigterm_and_has_left_its_se
         True,
         "first",
     )
-    assert facts.elapsed_s >= facts.deadline_s == 2
+    assert facts.elapsed_s >= facts.deadline_s == 1
     assert "needs attention" in failure.advice
     assert (bench.sent, files(bench.output), files(bench.scratch)) == ([], [], [])
 
@@ -61,7 +61,7 @@ async def test_a_parser_is_asked_to_end_before_it_is_killed(bench, tmp_path):
     bench.options["stop_grace"] = 20
     script = f"trap 'touch {tmp_path}/asked; exit 0' TERM; echo Half; sleep 60 & wait"
     bench.options["parsers"] = {".own": ("sh", "-c", script, "{input}")}
-    failure = await bench.run(bench.put("a.own", "Words"), deadline_s=1.5)
+    failure = await bench.run(bench.put("a.own", "Words"), deadline_s=1)
     assert (tmp_path / "asked").exists()
     assert (failure.timeout.stop_confirmed, bench.sent) == (True, [])
 
@@ -81,7 +81,7 @@ async def test_a_parser_that_succeeds_leaves_no_helper_behind(bench, pids):
     assert (len(noted(pids)), running(pids)) == (1, [])
 
 
-@pytest.mark.parametrize(("blow", "deadline_s"), [("kill", 100), ("freeze", 2)])
+@pytest.mark.parametrize(("blow", "deadline_s"), [("kill", 100), ("freeze", 1)])
 async def test_no_parser_outlives_a_killed_worker_or_the_deadline_of_a_frozen_one(pids, tmp_path, blow, deadline_s):
     worker = Child([sys.executable, "-c", WORKER, str(tmp_path), str(pids), str(deadline_s)], tmp_path / "log")
     try:
@@ -98,7 +98,7 @@ async def test_no_parser_outlives_a_killed_worker_or_the_deadline_of_a_frozen_on
 
 async def test_a_stop_that_nobody_could_check_is_not_confirmed(bench, pids, monkeypatch):
     monkeypatch.setattr("streams.documents.runner._DRAIN_S", 0.2)
-    task = await started(bench, pids, deadline_s=2)
+    task = await started(bench, pids, deadline_s=1)
     frozen = keeper()
     frozen.suspend()
     try:
@@ -127,13 +127,13 @@ async def test_a_call_to_the_provider_is_cancelled_and_its_stop_is_not_claimed(b
         finally:
             cancelled.set()
 
-    facts = (await bench.run(bench.put("a.txt", "Words"), translate=hang, deadline_s=1.5)).timeout
+    facts = (await bench.run(bench.put("a.txt", "Words"), translate=hang, deadline_s=1)).timeout
     assert (facts.stage, facts.stop_requested, facts.stop_confirmed) == ("translate", True, False)
     assert cancelled.is_set()
 
 
 async def test_a_valid_artifact_that_comes_late_is_timed_out_and_removed(bench, monkeypatch):
-    publish, published, deadline = artifacts.publish, [], time.monotonic() + 2.1
+    publish, published, deadline = artifacts.publish, [], time.monotonic() + 1.1
 
     def slow_disk(verified, destination, attempt):
         time.sleep(max(0, deadline - time.monotonic()))
@@ -141,5 +141,5 @@ async def test_a_valid_artifact_that_comes_late_is_timed_out_and_removed(bench, 
         published.append(destination)
 
     monkeypatch.setattr(artifacts, "publish", slow_disk)
-    failure = await bench.run(bench.put("a.txt", "Words"), deadline_s=2)
+    failure = await bench.run(bench.put("a.txt", "Words"), deadline_s=1)
     assert (failure.timeout.stage, len(published), files(bench.output)) == ("verify", 1, [])

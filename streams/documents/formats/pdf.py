@@ -20,26 +20,52 @@ _LIST_ITEM = re.compile(r"[•◦▪●–*-]\s|\d{1,3}[.)]\s")
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\ufffe\uffff]")
 _SHAPED = re.compile("[\ufb1d-\ufdff\ufe70-\ufefc]+")
 _FULL_LINE_COLUMNS = 40
+_MARGIN = 0.1  # of a page's side: where scanners and archives stamp their words
+_OUTLINE_SEGMENTS = 1000  # more than rules and frames take, and about one line of letters drawn as shapes
 
 
-def extract(source: Path, target: Path) -> None:
+def extract(source: Path, target: Path, max_image_pages_percent: int = 0) -> int:
+    """Returns how many pages were left out because they are images."""
     try:
         document = pypdfium2.PdfDocument(source)
     except pypdfium2.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise refusals.encrypted("The PDF is encrypted.") from None
         raise refusals.damaged("The file is not a PDF, or is cut short or damaged.") from None
-    scans = 0
+    scans = []
     with closing(document), target.open("w", encoding="utf-8") as file:
         pages = len(document)
         for number in range(pages):
             with closing(document[number]) as page, closing(page.get_textpage()) as layer:
                 text = _NOT_TEXT.sub("", _text(layer))
-                scans += not has_words(text) and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+                if _is_image(page, layer, text):
+                    scans.append(number + 1)
             file.writelines(f"{paragraph}\n\n" for paragraph in paragraphs(text))
     # A typed cover sheet must not pass for the translation of the scans behind it.
-    if scans * 2 > pages:
-        raise refusals.no_text(f"{scans} of the PDF's {pages} pages hold images and no text.")
+    if len(scans) * 100 > pages * max_image_pages_percent:
+        raise refusals.image_pages(scans, pages)
+    return len(scans)
+
+
+def _is_image(page: pypdfium2.PdfPage, layer: pypdfium2.PdfTextPage, text: str) -> bool:
+    """Whether the page shows something that may be words, and that its text layer lacks."""
+    images = page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])
+    if not has_words(text):
+        segments = (raw.FPDFPath_CountSegments(path) for path in page.get_objects([raw.FPDF_PAGEOBJ_PATH]))
+        return any(images) or sum(segments) > _OUTLINE_SEGMENTS
+    left, bottom, right, top = page.get_bbox()
+    across, up = (right - left) * _MARGIN, (top - bottom) * _MARGIN
+    if has_words(layer.get_text_bounded(left + across, bottom + up, right - across, top - up)):
+        return False
+    return sum(map(_area, images)) * 2 > float((right - left) * (top - bottom))
+
+
+def _area(image: pypdfium2.PdfObject | None) -> float:
+    """An image is a unit square, scaled by its own matrix and by that of each form around it."""
+    if image is None:
+        return 1
+    matrix = image.get_matrix()
+    return float(abs(matrix.a * matrix.d - matrix.b * matrix.c)) * _area(image.container)
 
 
 def _text(layer: pypdfium2.PdfTextPage) -> str:
