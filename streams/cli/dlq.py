@@ -206,10 +206,13 @@ def resolve(where: JobFilter, text: str | None, text_file: BinaryIO | None, note
 @dlq.command()
 @job_filters(required=True)
 @_limit_option
-@click.option("--note", required=True, metavar="WHY", help="Your reason, for the audit.")
+@note_option
 @acting
 def discard(where: JobFilter, limit: int | None, note: str, how: Acting) -> None:
-    """Close dead letters for good, with no translation."""
+    """Close dead letters for good, with no translation. Needs your reason, as --note."""
+    if not note.strip():
+        filtering = " --reason only chooses dead letters by what they died of." if where.reasons else ""
+        raise ConfigError(f'Say why, for the audit: add --note "...".{filtering}')
     with current_ledger() as ledger:
         carry_out(ledger, plans.discard(ledger, where, note, limit=limit), how, where)
 

@@ -15,6 +15,7 @@ from streams.importing import report, snapshots, target
 from streams.importing.fields import Columns
 from streams.importing.plan import Planner
 from streams.importing.sources import Options, open_source
+from streams.ledger.wording import counted
 
 
 @click.command("import")
@@ -67,7 +68,8 @@ def import_(
             snapshot.keep(operator, {"options": {"query": query, "sheet": sheet, "map": maps}, "plan": facts})
             with _progress("Sending", plan.jobs) as advance:
                 target.send(config, pipeline, snapshot, advance)
-            text = f"Sent {plan.jobs:,} jobs as the import {snapshot.id}. Its snapshot is {plain(snapshot.folder)}."
+            sent = counted(plan.jobs, "job")
+            text = f"Sent {sent} as the import {snapshot.id}. Its snapshot is {plain(snapshot.folder)}."
     if as_json:
         kept = {"import_id": snapshot.id, "snapshot": str(snapshot.folder)}
         print_json(facts | {"sent": plan.jobs if sends else 0} | (kept if sends else dict.fromkeys(kept)))
@@ -84,7 +86,7 @@ def _pipeline(config: Settings, *, dry_run: bool, offline: bool) -> tuple[target
     if offline:
         return target.assumed(), "Kafka was not asked."
     try:
-        return target.reach(config), None
+        return target.reach(config, to_send=not dry_run), None
     except RetranslateError as error:
         if not dry_run:
             raise

@@ -21,14 +21,16 @@ from streams.ledger.tallies import counts
 from streams.ledger.wording import counted, when
 from streams.operations import sending
 from streams.operations.plans import Plan
-from streams.operations.sending import Receipt
+from streams.operations.sending import Receipt, Sent
 
 _SHOWN_REFUSALS = 20
 
 stale_option = click.option(
     "--stale-ok", is_flag=True, help="If Kafka cannot be reached, answer from the ledger as it is, and say so."
 )
-note_option = click.option("--note", default="", metavar="WHY", help="Your reason, for the audit.")
+_NOTE: dict[str, Any] = {"default": "", "metavar": "WHY", "help": "Your reason, for the audit."}
+note_option = click.option("--note", **_NOTE)
+why_option = click.option("--note", "--reason", "note", **_NOTE)  # where `--reason` is no filter
 
 
 @dataclass(frozen=True)
@@ -91,19 +93,37 @@ def _progress() -> Iterator[Callable[[int], None] | None]:
         click.echo("\r\x1b[K", err=True, nl=False)
 
 
-def carry_out(ledger: Ledger, plan: Plan, how: Acting, where: JobFilter | None = None) -> None:
-    """Confirm, send, wait and report. `where` is the filter that chose the jobs, if the plan is about jobs."""
-    if where is not None and not plan.targets:
-        if where.ids and plan.order.action != "label":
-            raise RetranslateError(f"No job of that id is {plan.order.state} now: see `retranslate trace`.")
-        receipt = Receipt("", plan.order.action, 0, 0, [], 0)
+def carry_out(ledger: Ledger, plan: Plan, how: Acting, where: JobFilter) -> None:
+    """Confirm, send, wait and report. `where` is the filter that chose the plan's jobs."""
+    if plan.targets:
+        confirm(plain(plan.summary), how.yes)
+        sent = sending.send(ledger, plan, how.operator)
+        with awaiting(sent):
+            receipt = sending.wait(ledger, sent, how.wait_s)
+    elif where.ids and plan.order.action != "label":
+        among = "" if where == JobFilter(ids=where.ids) else " and matches the other filters"
+        raise RetranslateError(f"No job of that id is {plan.order.state} now{among}: see `retranslate trace`.")
     else:
-        confirm(plain(plan.summary), how.yes or where is None)
-        receipt = sending.wait(ledger, sending.send(ledger, plan, how.operator), how.wait_s)
+        receipt = Receipt("", plan.order.action, 0, 0, [], 0)
+    conclude(plan, receipt, how, "job")
+
+
+@contextmanager
+def awaiting(sent: Sent) -> Iterator[None]:
+    """An error from here on must not read as if nothing had been done."""
+    try:
+        yield
+    except RetranslateError as error:
+        raise RetranslateError(
+            f"The {sent.action} is sent and the workers will carry it out, but their answers cannot be read. {error}"
+        ) from None
+
+
+def conclude(plan: Plan, receipt: Receipt, how: Acting, noun: str) -> None:
     if how.as_json:
         print_json(msgspec.to_builtins(receipt) | {"characters": plan.characters, "cost": plan.cost})
     else:
-        report(receipt, "partition" if where is None else "job")
+        report(receipt, noun)
     if receipt.refused:
         sys.exit(1)
 

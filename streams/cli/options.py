@@ -6,9 +6,11 @@ import os
 import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
+from difflib import get_close_matches
 from typing import Any, get_args
 
 import click
+from msgspec.structs import astuple, replace
 
 from streams.clock import now_ms
 from streams.config.values import Duration
@@ -56,7 +58,7 @@ class _Time(click.ParamType):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
         text = str(value).strip()
         try:
-            return now_ms() - Duration(text).ms
+            return round(max(0, now_ms() - 1000 * Duration(text)))
         except ValueError:
             pass
         try:
@@ -66,18 +68,32 @@ class _Time(click.ParamType):
         return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
 
 
-TIME = _Time()
+class _Filled(click.ParamType):
+    """A shell variable that is not set must not widen a filter."""
+
+    name = "text"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if not value:
+            self.fail("it is empty.", param, ctx)
+        return str(value)
+
+
+TIME, FILLED = _Time(), _Filled()
+REASONS: tuple[str, ...] = get_args(Reason)
 
 _FILTERS = [
     click.option("--id", "ids", multiple=True, metavar="ID", help="A business id or a job key; may be repeated."),
-    click.option("--reason", "reasons", multiple=True, type=click.Choice(get_args(Reason)), help="May be repeated."),
+    click.option(
+        "--reason", "reasons", multiple=True, metavar="REASON", help=f"{', '.join(REASONS)}; may be repeated."
+    ),
     click.option("--error-code", "error_codes", multiple=True, metavar="CODE", help="May be repeated."),
     click.option("--tenant", metavar="NAME", help="Of this tenant."),
     click.option("--provider", metavar="NAME", help="Of this provider."),
     click.option("--language", "language_to", metavar="TAG", help="Into this language."),
-    click.option("--label", metavar="LABEL", help="With this label."),
-    click.option("--import", "import_id", metavar="ID", help="Sent by this import."),
-    click.option("--search", metavar="TEXT", help="With this in the id, the text or the error message."),
+    click.option("--label", type=FILLED, metavar="LABEL", help="With this label."),
+    click.option("--import", "import_id", type=FILLED, metavar="ID", help="Sent by this import."),
+    click.option("--search", type=FILLED, metavar="TEXT", help="With this in the id, the text or the error message."),
     click.option("--since", "since_ms", type=TIME, help="From this time on: 2026-03-01T22:00Z, or 2h for 2 hours ago."),
     click.option("--until", "until_ms", type=TIME, help="Before this time."),
     click.option("--all", "everything", is_flag=True, help="Without a filter."),
@@ -91,7 +107,14 @@ def job_filters(*, required: bool) -> Callable[[Callable[..., None]], Callable[.
         @functools.wraps(command)
         def with_filter(everything: bool, **options: Any) -> None:
             where = JobFilter(**{name: options.pop(name) for name in JobFilter.__struct_fields__})
-            if required and not everything and where == JobFilter():
+            if "note" in options:
+                where, options["note"] = _note_from_reason(where, options["note"])
+            if unknown := [reason for reason in where.reasons if reason not in REASONS]:
+                instead = " Give your own reason as --note." if "note" in options else ""
+                raise ConfigError(
+                    f"--reason chooses dead letters, and {unknown[0]!r} is not one of {', '.join(REASONS)}.{instead}"
+                )
+            if required and not everything and not _narrows(where):
                 raise ConfigError("Say which jobs: give --id, --reason, --tenant or another filter, or --all.")
             command(where=where, **options)
 
@@ -101,3 +124,15 @@ def job_filters(*, required: bool) -> Callable[[Callable[..., None]], Callable[.
         return decorated
 
     return decorate
+
+
+def _narrows(where: JobFilter) -> bool:
+    """An empty tenant, provider or code stands for none, but may as well be a shell variable that is not set."""
+    return any(any(value) if isinstance(value, tuple) else value for value in astuple(where))
+
+
+def _note_from_reason(where: JobFilter, note: str) -> tuple[JobFilter, str]:
+    """Beside ids, `--reason obsolete` can only be the operator's own. A misspelt filter is not taken for one."""
+    if note or not where.ids or len(where.reasons) != 1 or get_close_matches(where.reasons[0].lower(), REASONS, 1, 0.8):
+        return where, note
+    return replace(where, reasons=()), where.reasons[0]

@@ -1,16 +1,32 @@
+from collections.abc import Callable
+
 import click
 
-from streams.cli.ledger import Acting, acting, carry_out, note_option
-from streams.cli.output import settings
+from streams.cli.ledger import Acting, acting, awaiting, conclude, why_option
+from streams.cli.output import plain, settings
+from streams.config.settings import Settings
+from streams.kafka import clients
 from streams.ledger.ledger import Ledger
-from streams.operations import plans
+from streams.operations import plans, sending
+from streams.operations.plans import Plan
 
 
-@click.command()
-@click.argument("provider", required=False)
-@note_option
-@acting
-def pause(provider: str | None, note: str, how: Acting) -> None:
-    """Stop all calls to PROVIDER, on every worker, until `resume`. Calls in flight finish."""
-    with Ledger(settings()) as ledger:
-        carry_out(ledger, plans.pause(ledger.settings, provider, note), how)
+def switch(planner: Callable[[Settings, str | None, str], Plan], description: str) -> click.Command:
+    @click.command(planner.__name__, help=f"{description} It does not ask first.")
+    @click.argument("provider", required=False)
+    @why_option
+    @acting
+    def command(provider: str | None, note: str, how: Acting) -> None:
+        config = settings()
+        plan = planner(config, provider, note)
+        click.echo(plain(plan.summary), err=True)
+        # Before the ledger is opened: spending must be stoppable while its database is down.
+        sent = sending.send_without_ledger(config, clients.admin(config), plan, how.operator)
+        with awaiting(sent), Ledger(config) as ledger:
+            receipt = sending.wait(ledger, sent, how.wait_s)
+        conclude(plan, receipt, how, "partition")
+
+    return command
+
+
+pause = switch(plans.pause, "Stop all calls to PROVIDER, on every worker, until `resume`. Calls in flight finish.")

@@ -6,6 +6,7 @@ import click
 from streams.cli.options import TIME
 from streams.cli.output import json_option, plain, print_json, print_table, settings
 from streams.kafka import clients
+from streams.ledger.wording import counted
 from streams.operations import reconcile as operation
 from streams.operations.reconcile import Report
 
@@ -75,9 +76,8 @@ def _print(report: Report) -> None:
     _list("Possibly billed: the answer was lost", report.billed_calls, calls, columns)
     for name, totals in report.billed_totals.items():
         cost = f", costing {totals['cost']:,.4f}" if totals["cost"] else ""
-        click.echo(
-            f"{plain(name)} may have billed {totals['calls']:,} calls of {totals['characters']:,} characters{cost}."
-        )
+        billed = counted(int(totals["calls"]), "call")
+        click.echo(f"{plain(name)} may have billed {billed} of {totals['characters']:,} characters{cost}.")
     click.echo()
     for gap in report.gaps:
         click.echo(f"LOST: {plain(gap)} Ask their producers to send them again.")

@@ -1,7 +1,7 @@
 import click
 
-from streams.cli.ledger import Acting, acting, carry_out, current_ledger, note_option
-from streams.cli.options import TIME
+from streams.cli.ledger import Acting, acting, carry_out, current_ledger, why_option
+from streams.cli.options import FILLED, TIME
 from streams.ledger.filters import JobFilter
 from streams.operations import plans
 
@@ -10,11 +10,11 @@ from streams.operations import plans
 @click.option("--provider", metavar="NAME", help="What this provider translated; needs --since.")
 @click.option("--since", "since_ms", type=TIME, help="From this time on: 2026-03-01T22:00Z, or 2h for 2 hours ago.")
 @click.option("--until", "until_ms", type=TIME, help="Before this time.")
-@click.option("--import", "import_id", metavar="ID", help="What this import sent.")
+@click.option("--import", "import_id", type=FILLED, metavar="ID", help="What this import sent.")
 @click.option("--id", "ids", multiple=True, metavar="ID", help="A business id or a job key; may be repeated.")
 @click.option("--tenant", metavar="NAME", help="Only this tenant's.")
 @click.option("--language", "language_to", metavar="TAG", help="Only into this language.")
-@note_option
+@why_option
 @acting
 def rollback(note: str, how: Acting, **filters: object) -> None:
     """Withdraw the translations of a bad run. Each becomes a `withdrawn` dead letter, to be redriven under new keys."""

@@ -14,7 +14,7 @@ from streams.core.events import printable
 from streams.core.intake.classify import Decision
 from streams.core.intake.hints import hints_of
 from streams.core.intake.validate import IMPORT_HEADER, Refused
-from streams.core.job import Origin, Retry, Verdict
+from streams.core.job import Job, Origin, Retry, Verdict
 from streams.importing import folder
 from streams.importing.estimate import Workload
 from streams.importing.fields import Columns, Unusable, event_of
@@ -22,9 +22,10 @@ from streams.importing.snapshots import Entry, Snapshot
 from streams.importing.sources import Source
 from streams.importing.target import Target
 from streams.kafka import reading
+from streams.ledger.asking import asking_kafka
 from streams.operations.replay_forecast import Bill, Forecast
 from streams.operations.replay_routing import Rehearsal
-from streams.operations.table_view import Failures, asking_kafka, scratch
+from streams.operations.table_view import Failures, scratch
 
 MAX_LISTED = 1000  # of the rejected rows and the ignored values; the counts are whole
 _MAX_GROUPS = 1000
@@ -91,17 +92,17 @@ class Planner:
         decision = self._classifier.decide(_ORIGIN, None, value, _HEADERS)
         job, record = decision.job, decision.record
         if isinstance(record, Verdict) and record.reason in _REJECTED:
-            return self._reject(line, record.message, job.tenant)
+            return self._reject(line, record.message, job)
         if len(value) > self._target.limit:
             cause = f"The row has {len(value):,} bytes; the failures topic takes {self._target.limit:,}."
-            return self._reject(line, cause, job.tenant)
+            return self._reject(line, cause, job)
         if in_folder and (refusal := folder.refusal(job, self._settings.documents)):
-            return self._reject(line, refusal, job.tenant)
+            return self._reject(line, refusal, job)
         if why := self._left_out(decision):
             self.plan.left_out[why] += 1
-            return Entry(line, why, job.key, job.tenant)
+            return Entry(line, why, job.key, job.tenant, id=job.id)
         self._count(line, event, decision)
-        return Entry(line, "sent", job.key, job.tenant, event=value.decode())
+        return Entry(line, "sent", job.key, job.tenant, event=value.decode(), id=job.id)
 
     def _left_out(self, decision: Decision) -> str | None:
         record = decision.record
@@ -138,11 +139,12 @@ class Planner:
             at = next(at for at, character in enumerate(job.text) if not character.isascii())
             plan.sample = line, job.text[max(0, at - 20) : at + 40]
 
-    def _reject(self, line: int, cause: str, tenant: str | None) -> Entry:
+    def _reject(self, line: int, cause: str, job: Job | None) -> Entry:
         self.plan.rejected += 1
         if self.plan.rejected <= MAX_LISTED:
             self.plan.rejected_rows.append({"line": line, "cause": cause})
-        return Entry(line, "rejected", tenant=tenant, cause=printable(cause))
+        tenant, id_ = (job.tenant, job.id) if job else (None, None)
+        return Entry(line, "rejected", tenant=tenant, cause=printable(cause), id=id_)
 
 
 def _encoded(event: dict[str, Any]) -> bytes:

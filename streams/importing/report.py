@@ -7,6 +7,7 @@ from streams.importing.estimate import CALL_S
 from streams.importing.fields import Columns
 from streams.importing.plan import Plan
 from streams.importing.sources import Source
+from streams.ledger.wording import counted, duration
 from streams.operations.replay_forecast import amount
 
 _SHOWN = 20
@@ -53,7 +54,7 @@ def document(plan: Plan, source: Source, columns: Columns, unchecked: str | None
 def lines(facts: dict[str, Any], plan: Plan, source: Source) -> Iterator[str]:
     """They hold users' text, so they must be escaped for a terminal."""
     unit = source.unit
-    yield f"{source.name}: {plan.rows:,} rows ({', '.join(filter(None, [source.kind, source.encoding]))})"
+    yield f"{source.name}: {counted(plan.rows, 'row')} ({', '.join(filter(None, [source.kind, source.encoding]))})"
     if plan.sample and source.encoding and not source.encoding.startswith("utf"):
         yield f"Check that {unit} {plan.sample[0]} should read «{plan.sample[1]}». If not, give --encoding."
     if facts["ignored_columns"]:
@@ -94,20 +95,13 @@ def _totals(facts: dict[str, Any], plan: Plan) -> Iterator[str]:
     if not plan.jobs:
         yield "There is nothing to send."
         return
-    yield f"{plan.jobs:,} jobs to send: {amount(plan.bill.characters, plan.bill.cost, plan.bill.documents)}."
+    yield f"{counted(plan.jobs, 'job')} to send: {amount(plan.bill.characters, plan.bill.cost, plan.bill.documents)}."
     if plan.reopened:
         yield f"{plan.reopened:,} of them are dead letters that get another round."
     if plan.bill.characters:
-        yield f"About {_duration(facts['seconds'])} on one worker, if a call takes {CALL_S:g} s and none fails."
+        yield f"About {duration(1000 * facts['seconds'])} on one worker, if a call takes {CALL_S:g} s and none fails."
 
 
 def _more(total: int, what: str) -> Iterator[str]:
     if total > _SHOWN:
         yield f"  and {total - _SHOWN:,} more {what}; --json lists more"
-
-
-def _duration(seconds: float) -> str:
-    for size, unit in ((86_400, "days"), (3600, "h"), (60, "min")):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} s"

@@ -6,7 +6,7 @@ import os
 import shutil
 import sqlite3
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from hashlib import file_digest
@@ -31,6 +31,7 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
     tenant: str | None = None
     cause: str | None = None
     event: str | None = None  # the JSON that is sent, on a row that is
+    id: str | None = None
 
 
 class Snapshot:
@@ -55,9 +56,10 @@ class Snapshot:
     def keep(self, operator: str, about: Mapping[str, Any]) -> None:
         self._seal({"format": FORMAT, "id": self.id, "time": _now(), "operator": operator, **about})
 
-    def erase(self, job_keys: set[str], tenant: str | None) -> int:
+    def erase(self, job_keys: set[str], tenant: str | None, ids: Set[str]) -> int:
         def is_meant(entry: Entry) -> bool:
-            return entry.job_key in job_keys or (tenant is not None and entry.tenant == tenant)
+            named = entry.id in ids or entry.job_key in ids if ids else tenant is not None
+            return entry.job_key in job_keys or (named and tenant in (None, entry.tenant or ""))
 
         manifest = json.loads((self.folder / _MANIFEST).read_bytes())
         if manifest["format"] != FORMAT:
@@ -68,7 +70,7 @@ class Snapshot:
             count += is_meant(entry) and bool(copies or entry.event)
             unknown |= entry.outcome == "rejected" and entry.tenant is None
         # A row that could not be read may be the tenant's too.
-        if not count and not (copies and unknown and tenant is not None):
+        if not count and not (copies and unknown and tenant is not None and not ids):
             return 0
         for copy in copies:  # a spreadsheet cannot be edited row by row, so the copy goes as a whole
             copy.unlink()
@@ -115,9 +117,10 @@ def draft(settings: Settings) -> Iterator[Snapshot]:
                 shutil.rmtree(snapshot.folder)
 
 
-def erase(settings: Settings, job_keys: set[str], tenant: str | None) -> int:
-    """Take the text of these jobs, and of every row of `tenant`, out of the snapshots. Returns how many rows had any.
+def erase(settings: Settings, job_keys: set[str], tenant: str | None, ids: Set[str] = frozenset()) -> int:
+    """Take the text of these jobs out of the snapshots, and return how many rows had any.
 
+    A snapshot outlives the table's rows, so `tenant` and `ids` choose further rows, as they do in a purge.
     Raises, after doing the others, if an import is still using its snapshot.
     """
     count, busy = 0, []
@@ -129,7 +132,7 @@ def erase(settings: Settings, job_keys: set[str], tenant: str | None) -> int:
                 busy.append(snapshot.id)
                 continue
             if snapshot.is_kept:
-                count += snapshot.erase(job_keys, tenant)
+                count += snapshot.erase(job_keys, tenant, ids)
             else:  # left by an import that was killed before it sent anything
                 shutil.rmtree(snapshot.folder)
     if busy:

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import asdict
 from sqlalchemy import ColumnElement, LargeBinary, Select, case, cast, func, literal, null, or_, select
 
+from streams.core.events import printable
 from streams.core.keys import language
 from streams.errors import ConfigError
 from streams.ledger.bulk import chunks
@@ -54,6 +56,7 @@ def previews() -> Select[Any]:
 def conditions(ledger: Database, where: JobFilter, status: Status | None = None) -> list[ColumnElement[bool]]:
     if max(len(where.ids), len(where.reasons), len(where.error_codes)) > MAX_FILTER_VALUES:
         raise ConfigError(f"A filter can name at most {MAX_FILTER_VALUES:,} values.")
+    where = JobFilter(**{name: _as_stored(value) for name, value in asdict(where).items()})
     found: list[ColumnElement[bool]] = []
     if where.ids:
         found.append(or_(jobs.c.job_key.in_(where.ids), jobs.c.id.in_(where.ids)))
@@ -75,6 +78,13 @@ def conditions(ledger: Database, where: JobFilter, status: Status | None = None)
     if where.search:
         found.append(_contains(ledger, where.search))
     return found
+
+
+def _as_stored(value: Any) -> Any:
+    """An argument that is not UTF-8 has lone surrogates, which no database takes."""
+    if isinstance(value, tuple):
+        return tuple(map(printable, value))
+    return printable(value) if isinstance(value, str) else value
 
 
 def _contains(ledger: Database, text: str) -> ColumnElement[bool]:

@@ -6,7 +6,6 @@ from contextlib import closing, contextmanager
 from functools import cached_property
 from time import monotonic
 
-from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 from msgspec import Struct
 from sqlalchemy import select
@@ -15,6 +14,7 @@ from streams.clock import now_ms
 from streams.errors import ConfigError, RetranslateError
 from streams.kafka import clients
 from streams.ledger import binding, pruning
+from streams.ledger.asking import asking_kafka
 from streams.ledger.database import Database
 from streams.ledger.projector import Projector
 from streams.ledger.tables import pipeline
@@ -43,11 +43,11 @@ class Ledger(Database):
 
     @contextmanager
     def projector(self, *, afresh: bool = False) -> Iterator[Projector]:
-        try:
-            with closing(Projector(self, self.admin, afresh=afresh)) as projector:
-                yield projector
-        except KafkaException as error:
-            raise RetranslateError(f"Cannot read the outcomes from Kafka: {clients.sentence(error)}.") from None
+        with (
+            asking_kafka("read the outcomes from Kafka"),
+            closing(Projector(self, self.admin, afresh=afresh)) as opened,
+        ):
+            yield opened
 
     def catch_up(self, *, stale_ok: bool = False, progress: Progress | None = None) -> Freshness:
         """Project every outcome that is committed by now. With `stale_ok`, a failure to is reported, not raised."""

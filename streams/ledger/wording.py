@@ -99,7 +99,7 @@ def _timeout(event: Event) -> list[str | None]:
 
 
 def _success(event: Event) -> list[str | None]:
-    repaired = f"Repaired first: {', '.join(event.repairs)}." if event.repairs else None
+    repaired = f"Repairs: {', '.join(event.repairs)}." if event.repairs else None
     return [f"Translated by {event.operator or event.provider}.", repaired]
 
 

@@ -125,6 +125,8 @@ def rollback(ledger: Database, where: JobFilter, why: str = "") -> Plan:
         raise ConfigError("Say which results: a provider with a start time, an import, or ids.")
     by_provider = [] if where.ids else [jobs.c.resolved_by.is_(None)]
     targets = _targets(ledger, [*conditions(ledger, where, "success"), *by_provider], None)
+    if where.provider and not targets:  # one that has results may have left the configuration since
+        _require_provider(ledger.settings, where.provider)
     again = priced(*_price(ledger.settings, targets, None))
     summary = (
         f"Withdraw {counted(len(targets), 'translation')}, each with a `withdrawn` dead letter. "

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from confluent_kafka import KafkaException
 from msgspec import Struct
 from sqlalchemy import select
 
@@ -11,9 +10,10 @@ from streams.clock import now_ms
 from streams.documents.artifacts import erase as erase_artifacts
 from streams.errors import ConfigError, RetranslateError
 from streams.importing import snapshots
-from streams.kafka import clients, topology
+from streams.kafka import topology
 from streams.kafka.topology import CHANGELOG
 from streams.ledger import fold
+from streams.ledger.asking import asking_kafka
 from streams.ledger.bulk import chunks
 from streams.ledger.database import Database
 from streams.ledger.entries import Entries
@@ -37,7 +37,8 @@ class Purge(Struct, frozen=True):
     keys: frozenset[str]
     documents: frozenset[str]  # those that have no text of their own, and so may have artifacts
     on_the_way: int  # jobs that no worker has taken from their tier yet, which a command cannot reach
-    tenant: str | None  # set if it is all of that tenant's
+    tenant: str | None
+    ids: frozenset[str]
 
 
 class Copy(Struct, frozen=True):
@@ -60,15 +61,13 @@ def plan(ledger: Ledger, tenant: str | None, ids: tuple[str, ...] = ()) -> Purge
     if not tenant and not ids:
         raise ConfigError("Say whose text to erase: a tenant, or ids.")
     named, in_table = set(ids), {}
-    try:
+    with asking_kafka("read the dedupe table"):
         for _, key, payload, _ in Changelog(ledger.settings, ledger.admin).records(JOB):
             job = decode_job(payload) if payload else None
             if job and tenant in (None, job.tenant or "") and (not named or key in named or job.id in named):
                 in_table[key] = Target(key, characters=len(job.text))
             else:
                 in_table.pop(key, None)
-    except KafkaException as error:
-        raise RetranslateError(f"Cannot read the dedupe table: {clients.sentence(error)}.") from None
     query = select(jobs.c.job_key, jobs.c.round, jobs.c.characters)
     with ledger.read() as connection:
         in_ledger = connection.execute(query.where(*conditions(ledger, JobFilter(ids=ids, tenant=tenant)))).all()
@@ -80,7 +79,7 @@ def plan(ledger: Ledger, tenant: str | None, ids: tuple[str, ...] = ()) -> Purge
     )
     on_the_way = sum(not entry.round and entry.job_key not in in_table for entry in in_ledger)
     commands = Plan(order=order_for("purge", ""), targets=[Target(key) for key in sorted(keys)], summary=summary)
-    return Purge(commands, keys, documents, on_the_way, None if ids else tenant)
+    return Purge(commands, keys, documents, on_the_way, tenant, frozenset(ids))
 
 
 def run(ledger: Ledger, purge: Purge, operator: str, patience_s: float = 10.0) -> Purged:
@@ -93,7 +92,7 @@ def run(ledger: Ledger, purge: Purge, operator: str, patience_s: float = 10.0) -
         artifacts = sum(erase_artifacts(settings.documents, key, at) for key in purge.documents for at in scratches)
     except OSError as error:
         raise RetranslateError(f"Cannot delete {error.filename}: {error.strerror}. Run the purge again.") from None
-    rows = snapshots.erase(settings, set(purge.keys), purge.tenant)
+    rows = snapshots.erase(settings, set(purge.keys), purge.tenant, purge.ids)
     return Purged(receipt, entries, artifacts, rows, purge.on_the_way, copies(ledger))
 
 
@@ -113,10 +112,8 @@ def erase_from_ledger(ledger: Database, keys: frozenset[str]) -> int:
 def copies(ledger: Ledger) -> list[Copy]:
     """Kafka deletes whole segments, so a record can outlive its retention by the time that a segment stays open."""
     names = {ledger.settings.topics.name(topic): topic for topic in topology.all_topics(ledger.settings)}
-    try:
+    with asking_kafka("read the topics' retention"):
         configs = topology.topic_configs(ledger.admin, names)
-    except KafkaException as error:
-        raise RetranslateError(f"Cannot read the topics' retention: {clients.sentence(error)}.") from None
     found, now = [], now_ms()
     for name, topic in names.items():
         config = configs[name]

@@ -16,9 +16,10 @@ from streams.core import keys
 from streams.core.events import Fields, Outcome
 from streams.core.job import Command, Job, Origin
 from streams.kafka import reading, topology
+from streams.ledger.asking import asking_kafka
 from streams.operations.reconcile_judge import Evidence, Kind, Status, judge
 from streams.operations.replay_routing import Rehearsal
-from streams.operations.table_view import Failures, TableView, asking_kafka, scratch
+from streams.operations.table_view import Failures, TableView, scratch
 from streams.wire import internal, outcomes
 
 _TOPICS: tuple[Outcome, ...] = ("success", "dlq", "audit")

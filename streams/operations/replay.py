@@ -10,9 +10,10 @@ from confluent_kafka.admin import AdminClient
 from streams.config.settings import Settings
 from streams.kafka import reading, topology
 from streams.kafka.clients import REQUEST_TIMEOUT_S
+from streams.ledger.asking import asking_kafka
 from streams.operations.replay_forecast import Bill, Effect, Forecast
 from streams.operations.replay_routing import Rehearsal
-from streams.operations.table_view import Failures, asking_kafka, refuse_while_running
+from streams.operations.table_view import Failures, refuse_while_running
 
 
 @dataclass(frozen=True)

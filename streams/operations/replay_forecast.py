@@ -10,6 +10,7 @@ from streams.core.job import Command, Job, Retry, Verdict
 from streams.core.lifecycle import arrivals
 from streams.core.lifecycle.moves import Moment
 from streams.core.row import OPEN
+from streams.ledger.wording import counted
 from streams.operations.table_view import TableView
 from streams.wire.internal import ROW
 
@@ -80,8 +81,8 @@ class Bill:
 
 
 def amount(characters: int, cost: float | None, documents: int = 0) -> str:
-    text = f"{characters:,} characters"
+    text = counted(characters, "character")
     if cost:
         text += f", about {cost:,.2f}" if cost >= 0.005 else ", under 0.01"
         text += " at the configured prices"
-    return text + (f", plus {documents:,} documents whose length is not known yet" if documents else "")
+    return text + (f", plus {counted(documents, 'document')} whose length is not known yet" if documents else "")

@@ -4,24 +4,25 @@ import uuid
 from collections.abc import Iterator
 from time import monotonic
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import AdminClient
 from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import func, select
 
 from streams.clock import now_ms
+from streams.config.settings import Settings
 from streams.core.job import Command
 from streams.errors import ConfigError, RetranslateError
-from streams.kafka import clients, topology
+from streams.kafka import topology
 from streams.kafka.topology import CONTROL, Topology
 from streams.ledger.ledger import Ledger
 from streams.ledger.records import event_of
 from streams.ledger.tables import events, jobs
+from streams.operations import writing
 from streams.operations.plans import Plan
 from streams.wire.internal import encode_input
 
 MAX_OPERATOR_CHARS = 200
-_DELIVERY_S = 30.0
 
 
 class Sent(Struct, frozen=True):
@@ -49,31 +50,24 @@ class Receipt(Struct, frozen=True):
 
 def send(ledger: Ledger, plan: Plan, operator: str) -> Sent:
     """Returns once Kafka has every command. Sending a plan twice does nothing twice: its jobs have moved on."""
+    return send_without_ledger(ledger.settings, ledger.admin, plan, operator)
+
+
+def send_without_ledger(settings: Settings, admin: AdminClient, plan: Plan, operator: str) -> Sent:
     if not (operator.strip() and operator.isprintable() and len(operator) <= MAX_OPERATOR_CHARS):
         raise ConfigError(f"The operator needs a name of at most {MAX_OPERATOR_CHARS} characters, on one line.")
-    order, settings = replace(plan.order, id=uuid.uuid4().hex, operator=operator), ledger.settings
-    topics, control = topology.inspect(settings, ledger.admin), settings.topics.name(CONTROL)
+    order = replace(plan.order, id=uuid.uuid4().hex, operator=operator)
+    topics, control = topology.inspect(settings, admin), settings.topics.name(CONTROL)
+    writing.require_right(admin, control)
     limit = topics.limits[CONTROL]
-    producer = clients.producer(settings, limit)
-    results: list[KafkaError | None] = []
-    count = 0
-    try:
-        producer.list_topics(control, timeout=clients.REQUEST_TIMEOUT_S)  # else the first record waits out a timer
-        for partition, command in _commands(plan, order, topics):
-            key, value = (command.job_key or command.provider or "").encode(), _encoded(command, limit)
-            producer.produce(control, value, key, partition=partition, on_delivery=lambda e, _: results.append(e))
-            count += 1
-            if count % 10_000 == 0 and producer.flush(_DELIVERY_S):
-                break
-        else:
-            producer.flush(_DELIVERY_S)
-    except KafkaException as error:
-        raise RetranslateError(f"Cannot write to {control}: {clients.sentence(error)}.") from None
-    if (delivered := results.count(None)) < count:
-        producer.purge()  # so that nothing is sent after the failure is told
-        cause = next((error.str() for error in results if error), "no answer in time")
+    records = (
+        writing.Outgoing(command.job_key or command.provider, _encoded(command, limit), partition)
+        for partition, command in _commands(plan, order, topics)
+    )
+    count, problem = writing.write(settings, control, limit, records)
+    if problem:
         raise RetranslateError(
-            f"Kafka confirmed only {delivered:,} of the commands ({cause.rstrip('.')}): it is safe to run this again."
+            f"Kafka confirmed only {count:,} of the commands ({problem}): it is safe to run this again."
         )
     return Sent(order.id, order.action, count)
 

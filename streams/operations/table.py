@@ -16,9 +16,10 @@ from streams.core.row import ProviderState
 from streams.errors import ConfigError, RetranslateError
 from streams.kafka import clients, reading, topology
 from streams.kafka.topology import CHANGELOG
+from streams.ledger.asking import asking_kafka
 from streams.operations import table_file, table_providers
 from streams.operations.table_file import Entry
-from streams.operations.table_view import MOVED_HEADER, Failures, TableView, asking_kafka, refuse_while_running
+from streams.operations.table_view import MOVED_HEADER, Failures, TableView, refuse_while_running
 from streams.version import __version__
 from streams.wire import internal
 from streams.wire.avro import UnknownSchema

@@ -2,9 +2,8 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 
-from confluent_kafka import KafkaException, Message, TopicCollection
+from confluent_kafka import Message, TopicCollection
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from streams.config.settings import Settings
@@ -21,16 +20,6 @@ from streams.wire.avro import UnknownSchema, schema
 
 # On a job that `table import` wrote: its outcome may be in the topics of the pipeline that it came from.
 MOVED_HEADER = "retranslate-moved"
-
-
-@contextmanager
-def asking_kafka(what: str) -> Iterator[None]:
-    try:
-        yield
-    except KafkaException as error:
-        raise RetranslateError(f"Cannot {what}: {clients.sentence(error)}.") from None
-    except sqlite3.OperationalError as error:
-        raise RetranslateError(f"Cannot {what}: {error}. Set SQLITE_TMPDIR to a folder with room.") from None
 
 
 def scratch(tables: str) -> sqlite3.Connection:
@@ -132,7 +121,7 @@ class TableView:
             try:
                 record, _ = internal.decode_input(message.value() or b"")
             except UnknownSchema:
-                raise RetranslateError(f"{message.topic()} holds records of a newer retranslate: use that.") from None
+                raise
             except ValueError:  # a stranger's record, which names no job
                 continue
             if isinstance(record, Command) or record.job:
