@@ -80,10 +80,11 @@ def _described(error: Response | BaseException) -> dict[str, Any]:
     if not hasattr(response, "status_code"):
         if not isinstance(error, BaseException):
             raise InvalidFailure(f"The error must be an HTTP response or an exception, not {type(error).__name__}.")
-        status = getattr(error, "status", None)  # as aiohttp and urllib have it
+        status, headers = getattr(error, "status", None), getattr(error, "headers", None)  # of aiohttp and urllib
         message = _USERINFO.sub("", _QUERY.sub("", str(error)[:_MAX_READ_CHARS]))
         code = status if type(status) is int else type(error).__name__
-        return {"error_code": code, "error_message": _safe(message, error)}
+        hint = headers.get("Retry-After") if headers and hasattr(headers, "get") else None
+        return {"error_code": code, "error_message": _safe(message, error), "retry_after": hint}
     text = ""
     with suppress(RuntimeError):  # a streamed body that was never read
         text = response.text[:_MAX_READ_CHARS]

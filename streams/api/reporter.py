@@ -14,7 +14,7 @@ from streams.api.config import Config, settings_for
 from streams.api.events import FailureFields, InvalidFailure, Response, checked
 from streams.core.intake.mapping import EVENT_HEADER
 from streams.errors import RetranslateError
-from streams.kafka import clients
+from streams.kafka import clients, rights
 
 
 class DeliveryError(RetranslateError):
@@ -37,7 +37,14 @@ class Reporter:
         self._topic = settings.topics.name("failures")
         self._pid = os.getpid()
         self._trouble = ""
-        own = {"message.timeout.ms": max(10, round(timeout_s * 1000)), "error_cb": self._remember}
+        own = {
+            "message.timeout.ms": max(10, round(timeout_s * 1000)),
+            "error_cb": self._remember,
+            # An idempotent producer can fail for good, as it does for a user who may write nowhere, and would take
+            # the caller's later reports with it. The pipeline needs no order, and a repeat costs nothing.
+            "enable.idempotence": False,
+            "acks": "all",
+        }
         self._producer = clients.producer(settings, fixed=own)
         self._closed = threading.Event()
         self._sending = threading.Lock()
@@ -94,7 +101,7 @@ class Reporter:
 
         def delivered(problem: KafkaError | None, message: Message) -> None:
             if problem:
-                receipt.set_exception(self._undelivered(problem.str()))
+                receipt.set_exception(self._undelivered(problem))
             else:
                 self._trouble = ""
                 receipt.set_result(Receipt(job.key, self._topic, message.partition() or 0, message.offset() or 0))
@@ -108,21 +115,22 @@ class Reporter:
             try:
                 self._producer.produce(self._topic, value, job.key, headers=headers, on_delivery=delivered)
             except KafkaException as refused:
-                raise self._undelivered(clients.sentence(refused)) from None
+                raise self._undelivered(refused.args[0]) from None
             except BufferError:
                 raise self._undelivered("too many events are under way") from None
         return receipt
 
     def _poll(self) -> None:
         while not self._closed.is_set() or len(self._producer):
-            try:
-                self._producer.poll(0.1)
-            except KafkaException as fatal:  # what was under way now fails, and each caller must hear of it
-                self._trouble = f" {clients.sentence(fatal)}."
+            self._producer.poll(0.1)
 
     def _remember(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
             self._trouble = f" The client's last error: {error.str()}"
 
-    def _undelivered(self, cause: str) -> DeliveryError:
+    def _undelivered(self, cause: KafkaError | str) -> DeliveryError:
+        if isinstance(cause, KafkaError):
+            if clients.is_denied(cause):
+                return DeliveryError(str(rights.denial(cause, "Write", self._topic)))
+            cause = cause.str().rstrip(".")
         return DeliveryError(f"Kafka did not confirm the event for {self._topic}: {cause}.{self._trouble}")

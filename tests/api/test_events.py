@@ -6,6 +6,7 @@ import subprocess
 import sys
 from hashlib import sha256
 from pathlib import Path
+from urllib.error import HTTPError
 
 import httpx
 import msgspec
@@ -57,6 +58,11 @@ def test_a_response_and_its_exception_give_the_status_the_body_and_the_hint():
         response.raise_for_status()
     wanted = JOB | {"error_code": 429, "error_message": "Slow down", "retry_after": "7", "failed_at": 1}
     assert streams.failure(response, **JOB, failed_at=1) == streams.failure(raised.value, **JOB, failed_at=1) == wanted
+
+
+def test_the_exception_of_another_client_gives_its_status_and_its_hint():
+    event = streams.failure(HTTPError("http://127.0.0.1", 429, "Slow down", {"Retry-After": "7"}, None), **JOB)
+    assert (event["error_code"], event["retry_after"]) == (429, "7")
 
 
 def test_a_body_that_was_never_read_is_left_out():
