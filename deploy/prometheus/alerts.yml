@@ -11,7 +11,7 @@ groups:
           runbook_url: docs/alerts.md#retranslatemissing
 
       - alert: RetranslateProcessDown
-        expr: up == 0 and on (job, instance) last_over_time(retranslate_build_info[1h])
+        expr: up == 0 and on (job, instance) last_over_time(retranslate_build_info[7d])
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -16,6 +16,20 @@ tests:
               summary: deepl has been paused for four hours.
               runbook_url: docs/alerts.md#retranslateproviderleftpaused
 
+  - name: a process that stays down is not forgotten
+    interval: 30m
+    input_series:
+      - {series: 'retranslate_build_info{job="r",instance="a"}', values: 1 stale}
+      - {series: 'up{job="r",instance="a"}', values: 1 0x50}
+    alert_rule_test:
+      - alertname: RetranslateProcessDown
+        eval_time: 1d
+        exp_alerts:
+          - exp_labels: {job: r, instance: a, severity: warning}
+            exp_annotations:
+              summary: a does not answer.
+              runbook_url: docs/alerts.md#retranslateprocessdown
+
   - name: dead letters stay open across a restart of the ledger
     interval: 30m
     input_series:

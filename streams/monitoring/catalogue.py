@@ -70,6 +70,7 @@ UNCONFIRMED_STOPS = _define(
     "unconfirmed_stops_total", "worker", "stage", "Those whose work could not be confirmed to have stopped."
 )
 DUPLICATES = _define("duplicates_total", "worker", "", "Failure events for a known job, which cost no call.")
+REOPENED = _define("reopened_total", "worker", "", "Failure events that gave a dead job a new round, as a replay does.")
 POSSIBLY_BILLED = _define(
     "possibly_billed_total",
     "worker",

@@ -86,6 +86,8 @@ class Tally:
             counts[m.REPORTED_ERRORS][self._reported_codes[fields["error_code"]],] += 1
         elif kind == "duplicate":
             counts[m.DUPLICATES][()] += 1
+        elif kind == "reopened":
+            counts[m.REOPENED][()] += 1
         elif kind == "interrupted":
             counts[m.POSSIBLY_BILLED][self._bill(fields), "interrupted"] += 1
         elif kind == "discarded":

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 from structlog.testing import capture_logs
@@ -70,6 +71,8 @@ def test_a_recovery_is_timed_from_the_producers_failure_and_priced_for_its_tenan
 def test_rare_events_are_counted_from_zero():
     happened = [*calling.interrupted(*in_a_call(), Interrupted(15), LATER).events, events.gap("f", 0, 3, 9, NOW_MS)]
     happened.append(events.notice("registry_down", "", NOW_MS))
+    dead = arrivals.verdict(None, None, classified(error_code="unsupported_language").record, LATER).row
+    happened += arrivals.retry(dead, replace(classified().record, classified_ms=LATER.now_ms + 1), LATER).events
     before, after = exported([]), exported(happened)
     assert {name: after[name] - before[name] for name in after if after[name] != before[name]} == {
         ("possibly_billed_total", "interrupted", "default"): 1,
@@ -77,6 +80,7 @@ def test_rare_events_are_counted_from_zero():
         ("cost_total", "default", labels.NONE): 0.0003,
         ("retention_gaps_total",): 1,
         ("registry_down_total",): 1,
+        ("reopened_total",): 1,
     }
 
 
