@@ -14,8 +14,15 @@ concurrency:
 
 jobs:
   checks:
+    # This image has Chromium and Docker. Ubuntu's own Chromium is a snap, which .ci/run could not use.
     runs-on: ubuntu-24.04
     timeout-minutes: 40
+    strategy:
+      fail-fast: false
+      matrix:
+        kafka: [local, docker]  # left to themselves, the tests would only ever take Docker here
+    env:
+      TEST_KAFKA: ${{ matrix.kafka }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -43,6 +50,6 @@ jobs:
       - name: Build the image and start the Compose file
         run: |
           docker compose -f deploy/compose/compose.yaml build
-          docker compose -f deploy/compose/compose.yaml up --detach --wait --wait-timeout 300 worker-1 worker-2 ledger
+          docker compose -f deploy/compose/compose.yaml up --detach --wait --wait-timeout 300 worker-1 worker-2 ledger console
       - if: failure()
         run: docker compose -f deploy/compose/compose.yaml logs

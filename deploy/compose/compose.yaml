@@ -91,10 +91,11 @@ services:
     command: [console, --listen, "0.0.0.0:8080"]
     ports: ["127.0.0.1:8080:8080"]
     volumes: [*config, ledger:/var/lib/retranslate]
-    environment:
-      - RETRANSLATE_CONSOLE__HOSTS=localhost,127.0.0.1
-      - RETRANSLATE_CONSOLE__TOKEN
-      - RETRANSLATE_CONSOLE__READ_ONLY_TOKEN
+    environment: [RETRANSLATE_CONSOLE__TOKEN, RETRANSLATE_CONSOLE__READ_ONLY_TOKEN]
+    healthcheck:
+      test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 8080), 3)"]
+      interval: 15s
+      start_period: 30s
     depends_on:
       ledger: {condition: service_started}
 

@@ -4,7 +4,9 @@ kind: Deployment
 metadata:
   name: retranslate-console
 spec:
+  # A plan that waits for its confirmation is in one console's memory.
   replicas: 1
+  strategy: {type: Recreate}
   selector:
     matchLabels: {app.kubernetes.io/component: console}
   template:
@@ -17,13 +19,9 @@ spec:
           args: [console, --listen, "0.0.0.0:8080"]
           env:
             - {name: RETRANSLATE_LEDGER__URL_FILE, value: /secrets/ledger-url}
-            - {name: RETRANSLATE_CONSOLE__HOSTS, value: "localhost,127.0.0.1"}
-            - name: RETRANSLATE_CONSOLE__TOKEN
-              valueFrom:
-                secretKeyRef: {name: retranslate-console, key: token}
-            - name: RETRANSLATE_CONSOLE__READ_ONLY_TOKEN
-              valueFrom:
-                secretKeyRef: {name: retranslate-console, key: read-only-token}
+            - {name: RETRANSLATE_CONSOLE__HOSTS, value: retranslate-console}
+            - {name: RETRANSLATE_CONSOLE__TOKEN_FILE, value: /secrets/token}
+            - {name: RETRANSLATE_CONSOLE__READ_ONLY_TOKEN_FILE, value: /secrets/read-only-token}
           ports:
             - {name: http, containerPort: 8080}
           livenessProbe:

@@ -30,8 +30,9 @@ kind: Secret
 metadata:
   name: retranslate-console
 stringData:
-  kafka-username: retranslate-console  # with the rights of an operator
+  kafka-username: retranslate-console  # with the rights of the console
   kafka-password: change-me
   ledger-url: postgresql://retranslate:change-me@postgres.example.com/retranslate
-  token: change-me-to-a-long-random-string
-  read-only-token: change-me-to-another-long-random-string
+  # Make each with `openssl rand -hex 24`. The console refuses these two, since anyone can read them here.
+  token: change-me
+  read-only-token: change-me

@@ -9,7 +9,8 @@ import pytest
 import yaml
 
 from streams.cli.main import cli
-from streams.config.load import load
+from streams.config.load import load, settings_of
+from streams.errors import ConfigError
 from streams.local.jars import KAFKA_VERSION
 from tests.deploy.tools import DEPLOY, ROOT, output, require
 
@@ -86,14 +87,12 @@ def test_the_product_accepts_each_pod_with_only_its_own_secret(objects, name, tm
     examples = yaml.safe_load_all((DEPLOY / "kubernetes" / "secrets.example.yaml").read_text())
     secrets = {secret["metadata"]["name"]: secret["stringData"] for secret in examples}
     for key, value in secrets[volumes["secrets"]["secret"]["secretName"]].items():
-        (tmp_path / key).write_text(value)
+        (tmp_path / key).write_text(f"{key}-of-my-own-making\n" if key.endswith("token") else value)
     [config] = [each["data"] for each in objects if each["metadata"]["name"] == volumes["config"]["configMap"]["name"]]
     (tmp_path / "config").write_text(config["retranslate.toml"].replace("/secrets/", f"{tmp_path}/"))
     environment = dict(IMAGE_ENVIRONMENT)
     for variable in container.get("env", ()):
-        source = variable.get("valueFrom", {}).get("secretKeyRef")
-        value = secrets[source["name"]][source["key"]] if source else variable["value"]
-        environment[variable["name"]] = value.replace("/secrets/", f"{tmp_path}/")
+        environment[variable["name"]] = variable["value"].replace("/secrets/", f"{tmp_path}/")
 
     settings, roles = load(tmp_path / "config", environment), parse(container["args"]).get("roles", ())
 
@@ -107,6 +106,16 @@ def test_the_product_accepts_each_pod_with_only_its_own_secret(objects, name, tm
     if "worker" in roles:
         assert pod["terminationGracePeriodSeconds"] >= settings.drain_s() + SHUTDOWN_S
         assert (tmp_path / settings.providers["default"].api_key_file).exists()
+    if name == "console":
+        assert settings.console.token == "token-of-my-own-making"
+        assert settings.console.hosts == ("retranslate-console",)  # its Service
+
+
+@pytest.mark.parametrize("key", ["token", "read-only-token"])
+def test_the_console_refuses_the_tokens_of_the_example(key):
+    *_, secret = yaml.safe_load_all((DEPLOY / "kubernetes" / "secrets.example.yaml").read_text())
+    with pytest.raises(ConfigError, match="token needs"):
+        settings_of({"console": {key.replace("-", "_"): secret["stringData"][key]}})
 
 
 def test_the_workflow_passes_actionlint_and_calls_the_projects_own_checks():
