@@ -79,8 +79,8 @@ def _reset_offsets(role: str, stage: Stage, random: Random) -> str:
     deadline = time.monotonic() + _RESET_PATIENCE_S
     while not stage.over.wait(0.2):
         with suppress(KafkaException):
-            if stage.topics.rewind(role, _REWIND[role]):
-                break
+            stage.topics.rewind(role, _REWIND[role])
+            break
         if time.monotonic() > deadline:
             raise RetranslateError(f"Kafka did not let the drill reset the {role} group in {_RESET_PATIENCE_S} s.")
     stage.fleet.start(*names)

@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import closing
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
     Consumer,
     ConsumerGroupState,
-    ConsumerGroupTopicPartitions,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -19,8 +19,10 @@ from confluent_kafka.admin import AdminClient, OffsetSpec
 from streams.drill import decoding
 from streams.drill.evidence import Evidence, Input, Origin
 from streams.drill.fleet import PARTITIONS
+from streams.drill.load import TERMS
 
 _ASK_S = 5
+_READS = {"classifier": ["failures"], "worker": ["control", *TERMS.tiers_ms]}
 
 # Brokers go away on purpose, and every client would say so.
 _QUIET = logging.getLogger(__name__)
@@ -39,7 +41,7 @@ class Topics:
             "timeout-evidence": evidence.timeouts,
             "audit": evidence.audits,
         }
-        client = {"bootstrap.servers": bootstrap, "logger": _QUIET, "reconnect.backoff.max.ms": 1000}
+        self._client = client = {"bootstrap.servers": bootstrap, "logger": _QUIET, "reconnect.backoff.max.ms": 1000}
         self._admin = AdminClient(client)  # type: ignore[arg-type]  # it takes a logger too
         self._producer = Producer(client | {"enable.idempotence": True, "linger.ms": 50})
         reader = {
@@ -93,7 +95,8 @@ class Topics:
 
     def is_classified(self) -> bool:
         """Whether the classifier has committed every record that was sent. No transaction writes to `failures`."""
-        return sum(max(0, each.offset) for each in self._committed("classifier")) >= self.sent
+        with self._outsider("classifier") as consumer:
+            return sum(max(0, each.offset) for each in self._committed("classifier", consumer)) >= self.sent
 
     def is_shared_out(self, group: str, members: int) -> bool:
         [future] = self._admin.describe_consumer_groups([self._prefix + group], request_timeout=_ASK_S).values()
@@ -101,17 +104,26 @@ class Topics:
         shares = [len(member.assignment.topic_partitions) for member in found.members]
         return found.state == ConsumerGroupState.STABLE and shares == [PARTITIONS // members] * members
 
-    def rewind(self, group: str, records: int) -> bool:
-        """Move a group's offsets back, as Kafka's own tool does. False while the group still has a member."""
-        back = [TopicPartition(at.topic, at.partition, max(0, at.offset - records)) for at in self._committed(group)]
-        request = ConsumerGroupTopicPartitions(self._prefix + group, back)
-        [future] = self._admin.alter_consumer_group_offsets([request], request_timeout=_ASK_S).values()
-        return not any(each.error for each in future.result().topic_partitions)
+    def rewind(self, group: str, records: int) -> None:
+        """Move a group's offsets back, as Kafka's own tool does. Kafka refuses while the group has a member."""
+        with self._outsider(group) as consumer:
+            back = [
+                TopicPartition(at.topic, at.partition, max(0, at.offset - records))
+                for at in self._committed(group, consumer)
+            ]
+            _require_sound(consumer.commit(offsets=back, asynchronous=False))
 
-    def _committed(self, group: str) -> list[TopicPartition]:
-        request = ConsumerGroupTopicPartitions(self._prefix + group)
-        [future] = self._admin.list_consumer_group_offsets([request], request_timeout=_ASK_S).values()
-        offsets: list[TopicPartition] = future.result().topic_partitions
-        if error := next((each.error for each in offsets if each.error), None):
-            raise KafkaException(error)
-        return offsets
+    def _outsider(self, group: str) -> closing[Consumer]:
+        """A consumer that never joins. The admin client's calls for offsets crash when the coordinator has moved."""
+        fixed = {"group.id": self._prefix + group, "enable.auto.commit": False, "session.timeout.ms": _ASK_S * 1000}
+        return closing(Consumer(self._client | fixed))
+
+    def _committed(self, group: str, consumer: Consumer) -> list[TopicPartition]:
+        places = [TopicPartition(self._prefix + topic, n) for topic in _READS[group] for n in range(PARTITIONS)]
+        return _require_sound(consumer.committed(places, _ASK_S))
+
+
+def _require_sound(offsets: list[TopicPartition]) -> list[TopicPartition]:
+    if error := next((each.error for each in offsets if each.error), None):
+        raise KafkaException(error)
+    return offsets
