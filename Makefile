@@ -22,6 +22,7 @@ test: $(VENV)/.dev java apertium ## Run the tests (as root on Debian, this insta
 
 bench: $(VENV)/.dev java ## Measure speed and memory beside the Java peers (needs Maven and a JDK)
 	$(BIN)/python -m tests.bench $(ARGS)
+	$(if $(ARGS),,$(BIN)/python -m tests.bench.ledger && $(BIN)/python -m tests.bench.console)
 
 lint: $(VENV)/.dev ## Check style, formatting and types
 	$(BIN)/ruff check .

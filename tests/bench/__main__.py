@@ -11,7 +11,7 @@ import click
 
 from streams.local.broker import Broker
 from tests.bench import measures
-from tests.bench.arena import HERE, PEERS, US
+from tests.bench.arena import HERE, PEERS, TWO_OF_US, US
 from tests.bench.chart import draw
 
 SINGLE, BATCH = "1 text a call, 50 ms, 256 in flight", "50 texts a call, 50 ms, 64 in flight"
@@ -31,8 +31,8 @@ def plan(broker, results):
         return round(median(results.get(SINGLE, {}).get(US, {}).get("jobs/s") or [single(US)["jobs/s"]]) / 2)
 
     return {
-        "single": (SINGLE, EVERYONE, single),
-        "batch": (BATCH, [US, "Parallel Consumer"], batch),
+        "single": (SINGLE, [US, TWO_OF_US, *PEERS], single),
+        "batch": (BATCH, [US, TWO_OF_US, "Parallel Consumer"], batch),
         "slow": (
             "Use of a slow provider: 200 ms, 64 in flight",
             EVERYONE,

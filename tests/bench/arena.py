@@ -16,13 +16,12 @@ from tests.support.pipeline import Pipeline, environment
 from tests.support.waiting import wait_for
 
 HERE = Path(__file__).parent
-US = "retranslate"
+US, TWO_OF_US = "retranslate", "retranslate, two workers"  # which share the calls in flight
 PEERS = {
     "Parallel Consumer, transactional": ("pc", {"MODE": "transactional"}),
     "Parallel Consumer": ("pc", {"MODE": "unordered"}),
     "Spring Kafka": ("spring", {}),
 }
-REFERENCE = next(iter(PEERS))
 PARTITIONS = 12
 
 
@@ -46,7 +45,9 @@ class Arena(contextlib.ExitStack):
             topics={"partitions": PARTITIONS, "format": None},
             retry=None,
             metrics=None,
-            providers={"default": {"concurrency": in_flight, "max_texts": batch}},
+            providers={
+                "default": {"concurrency": in_flight // (2 if contender == TWO_OF_US else 1), "max_texts": batch}
+            },
         )
         pipeline.setup()
         self._producer = Producer(pipeline.client | {"queue.buffering.max.messages": 0, "linger.ms": 5})
@@ -63,8 +64,9 @@ class Arena(contextlib.ExitStack):
 
     def start(self, *roles, **options):
         """Starts the contender, or some of our roles, each in a process of its own. The last one makes the calls."""
-        if self.contender == US:
-            started = [self.pipeline.start(role, state=role, **options) for role in roles or ("classifier", "worker")]
+        if self.contender not in PEERS:
+            roles = roles or ["classifier", "worker", *["worker"] * (self.contender == TWO_OF_US)]
+            started = [self.pipeline.start(role, state=role, **options) for role in roles]
         else:
             peer, mode = PEERS[self.contender]
             variables = mode | {

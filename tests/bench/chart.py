@@ -16,7 +16,7 @@ def draw(results):
         for who, by_name in figures.items():
             y, rates = y + ROW, by_name["jobs/s"]
             least, most = LABEL + min(rates) * scale, LABEL + max(rates) * scale
-            colour = "#2563eb" if who == US else "#9ca3af"
+            colour = "#2563eb" if who.startswith(US) else "#9ca3af"
             shapes += [
                 f'<text x="12" y="{y}">{who}</text>',
                 f'<rect x="{LABEL}" y="{y - 13}" width="{median(rates) * scale:.0f}" height="16" fill="{colour}"/>',
