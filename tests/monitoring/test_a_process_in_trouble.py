@@ -3,6 +3,7 @@
 import sys
 
 from tests.monitoring.support import ANY_PORT, Endpoint, lines
+from tests.operations.commands import run
 from tests.support.pipeline import failure
 
 # The product, with faults that a file in the test's folder switches on.
@@ -73,7 +74,7 @@ def test_a_job_is_overdue_only_once_it_is_due_and_the_dlq_size_outlasts_a_restar
     pipeline.wait_for(lambda: endpoint.value("oldest_overdue_seconds") > 0.2)
     assert (endpoint.value("calls_in_flight"), endpoint.value("unfinished_jobs")) == (1, 2)
     sandbox.clear()
-    pipeline.cli("dlq", "redrive", "--id", "dead", "--yes")
+    run(pipeline, "dlq", "redrive", "--id", "dead", "--yes")
     pipeline.expect("success", 3)
     assert first.terminate() == 0
 

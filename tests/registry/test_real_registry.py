@@ -10,6 +10,7 @@ from confluent_kafka.serialization import SerializationContext
 
 import streams
 from streams.wire.avro import MARKER, schema
+from tests.operations.commands import run
 from tests.registry.servers import JOB, apicurio, framed, job
 
 BY_TOPIC = {"subject.name.strategy.type": "TOPIC"}
@@ -41,5 +42,5 @@ def test_confluent_framing_goes_in_and_out_and_the_worker_outlives_the_registry(
     pipeline.wait_for(lambda: len(pipeline.records("success")) == 3)
     done = {each.id: each.metadata for each in streams.outcomes("success", pipeline.config_path)}
     assert done == {"ours": {"page": 4}, "theirs": None, "afterwards": None}
-    letter = json.loads(pipeline.cli("tail", "dlq").stdout)
+    letter = json.loads(run(pipeline, "tail", "dlq").stdout)
     assert (letter["reason"], b64decode(letter["original"]["value"])) == ("unreadable", unknown)
