@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import faust
+from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
@@ -46,6 +47,11 @@ class Consumer(driver.Consumer):
         return self.delivered.pop(tp, None)
 
 
+class _NoTables(TableManager):
+    async def sleep(self, n: Any) -> None:
+        """Faust would wait a second at each start for tables to be declared."""
+
+
 class _Producer(driver.Producer):
     def _settings_extra(self) -> Mapping[str, Any]:
         return {"acks": "all", "enable_idempotence": True}
@@ -81,6 +87,7 @@ def make_app(settings: Settings, folder: Path) -> faust.App:
         topic_allow_declare=False,
         topic_disable_leader=True,
         table_standby_replicas=0,
+        TableManager=_NoTables,
     )
     app.transport = _Transport(app.conf.broker_consumer, app, loop=app.loop)
     return app

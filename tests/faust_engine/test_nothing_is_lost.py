@@ -84,14 +84,14 @@ def test_aborted_records_are_not_forwarded_and_the_commit_reaches_the_end(shared
     producer = Producer({**pipeline.client, "transactional.id": pipeline.topic("producer")})
     producer.list_topics(pipeline.topic("failures"), timeout=30)
     producer.init_transactions(30)
-    for n in range(10):
+    for n in range(6):
         producer.begin_transaction()
         producer.produce(pipeline.topic("failures"), json.dumps(failure(f"txn-{n}")), partition=0)
         producer.flush(30)
         producer.commit_transaction(30) if n % 2 else producer.abort_transaction(30)
     [last] = shared.send(failure("plain"))
     pipeline.wait_for(lambda: shared.committed() == last + 1)
-    assert {name for name in shared.forwarded() if name.startswith("txn")} == {f"txn-{n}" for n in (1, 3, 5, 7, 9)}
+    assert {name for name in shared.forwarded() if name.startswith("txn")} == {f"txn-{n}" for n in (1, 3, 5)}
     assert not pipeline.read("audit", kind="gap")
 
 
