@@ -3,6 +3,7 @@
 import json
 
 from tests.importing.support import workbook
+from tests.operations import commands
 from tests.support.postgres import ledger_url, postgres  # noqa: F401
 
 ROWS = [
@@ -20,7 +21,7 @@ ROWS = [
 
 def test_a_messy_spreadsheet_ends_in_a_clean_reconcile(pipeline, sandbox, tmp_path, ledger_url):  # noqa: F811
     pipeline.configure(ledger={"url": ledger_url}, retry={"max_attempts": 1})
-    pipeline.setup()
+    pipeline.start()
     sandbox.fail(match="always fails", status=500)
     source = workbook(tmp_path / "night.xlsx", {"A4": "0000", "A9": "0000"}, readme=[["See next"]], failures=ROWS)
     command = ["import", source, "--map", "Body=source_text", "--set", "language_to=fr", "--json"]
@@ -29,17 +30,16 @@ def test_a_messy_spreadsheet_ends_in_a_clean_reconcile(pipeline, sandbox, tmp_pa
     assert (first["sent"], first["characters"], first["left_out"]) == (3, 60, {"repeated": 1})
     assert [row["line"] for row in first["rejected_rows"]] == [8]
 
-    pipeline.start()
     done = pipeline.expect("success", 2)
     assert {(each["id"], each["language_to"]) for each in done} == {("0007", "es"), ("0120", "fr")}
     assert {each["import_id"] for each in done} == {first["import_id"]}
     pipeline.expect("dlq", 1, id="0121")
 
-    again = json.loads(pipeline.cli(*command, "--yes").stdout)
+    again = json.loads(commands.run(pipeline, *command, "--yes").stdout)
     assert (again["sent"], again["left_out"]) == (0, {"succeeded": 2, "dead_reopenable": 1, "repeated": 1})
     assert len(pipeline.records("failures")) == 3
 
-    [dead] = json.loads(pipeline.cli("dlq", "list", "--import", first["import_id"], "--json").stdout)
+    [dead] = commands.document(pipeline, "dlq", "list", "--import", first["import_id"])
     assert dead["id"] == "0121"
-    report = json.loads(pipeline.cli("reconcile", "--json").stdout)
+    report = commands.document(pipeline, "reconcile")
     assert [report[name] for name in ("ok", "records", "success", "dead_letters", "pending")] == [True, 3, 2, 1, 0]

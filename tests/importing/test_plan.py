@@ -62,6 +62,15 @@ def test_erasing_takes_out_a_job_or_a_tenant_and_nothing_else(plan_of, settings)
     assert json.loads((mixed / "manifest.json").read_text())["rows_sha256"] == snapshots.checksum(mixed / "rows.jsonl")
 
 
+def test_erasing_finds_an_id_that_the_table_does_not_know(plan_of, settings):
+    plan_of("id,source_text,language_to,tenant\n1,First,es,a\n1,Other,es,b\n2,Second,es,a\n", keep=True)
+    plan_of("id,source_text,language_to,tenant\n1,Rejected,,a\n3,Third,es,a\n", keep=True)
+
+    assert snapshots.erase(settings, set(), "a", {"1"}) == 2
+    left = [word for word in (b"First", b"Rejected", b"Other", b"Second") if word in on_disk(settings)]
+    assert left == [b"Other", b"Second"]
+
+
 def test_erasing_does_not_pass_over_an_import_that_is_running(settings):
     with snapshots.draft(settings) as running, pytest.raises(RetranslateError, match=running.id):
         snapshots.erase(settings, set(), "a")

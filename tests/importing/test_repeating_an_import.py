@@ -1,6 +1,6 @@
 """An import spends nothing unasked, and nothing twice."""
 
-import json
+from tests.operations import commands
 
 
 def test_an_import_needs_consent_and_reopens_the_dead_only_when_told(pipeline, sandbox, tmp_path):
@@ -10,15 +10,15 @@ def test_an_import_needs_consent_and_reopens_the_dead_only_when_told(pipeline, s
     source = tmp_path / "failures.csv"
     source.write_text("id,source_text,language_to\n1,Fails once,es\n")
 
-    assert "--yes" in pipeline.cli("import", source, status=2).stderr
+    assert "--yes" in commands.run(pipeline, "import", source, status=2).stderr
     assert not list(tmp_path.glob("state/*/imports/*"))
-    assert "Sent 1 jobs" in pipeline.cli("import", source, "--yes").stdout
+    assert "Sent 1 job as" in commands.run(pipeline, "import", source, "--yes").stdout
     # Nothing has read the first one yet.
-    assert json.loads(pipeline.cli("import", source, "--yes", "--json").stdout)["left_out"] == {"unfinished": 1}
+    assert commands.document(pipeline, "import", source, "--yes")["left_out"] == {"unfinished": 1}
     assert len(pipeline.records("failures")) == 1
 
     pipeline.start()
     pipeline.expect("dlq", 1)
-    plan = pipeline.cli("import", source, "--reopen-dead", "--yes").stderr
+    plan = commands.run(pipeline, "import", source, "--reopen-dead", "--yes").stderr
     assert "1 of them are dead letters that get another round" in plan
     pipeline.expect("success", 1, round=2)

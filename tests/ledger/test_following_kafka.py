@@ -1,6 +1,5 @@
 """The ledger against real topics: several readers, lost records, rebuilds, and topics that are not its own."""
 
-import json
 from concurrent.futures import wait
 from contextlib import ExitStack
 
@@ -8,6 +7,7 @@ import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
 from msgspec.structs import replace
 
+from streams.config.ledger import LedgerSettings
 from streams.config.load import load
 from streams.errors import ConfigError, RetranslateError
 from streams.kafka import clients
@@ -17,7 +17,10 @@ from streams.ledger.ledger import Ledger
 from streams.ledger.overview import overview, provider_states
 from streams.local.process import free_ports
 from streams.operations import plans, purge, sending
+from streams.wire.avro import MARKER
+from streams.wire.internal import JOB, ROW
 from tests.ledger.world import BUSY, REFUSED, World, feed
+from tests.operations import commands
 from tests.support.pipeline import Pipeline, failure
 
 
@@ -72,8 +75,8 @@ def test_two_projectors_count_each_event_once_even_across_a_rebuild(pipeline, le
         assert overview(one).events == now.events | {"scheduled": 21}
 
 
-def test_a_rebuild_after_the_audit_has_expired_keeps_states_labels_pauses_and_purges(pipeline, sandbox, ledger_url):
-    settings = settings_of(pipeline, ledger={"url": ledger_url})
+def test_a_rebuild_after_the_audit_has_expired_keeps_states_labels_pauses_and_purges(pipeline, sandbox, ledger_urls):
+    settings = settings_of(pipeline)
     sandbox.fail(match="job", status=400)
     pipeline.start("classifier", "worker")
     names = ("open", "closed", "resolved", "waits", "purged")
@@ -84,9 +87,11 @@ def test_a_rebuild_after_the_audit_has_expired_keeps_states_labels_pauses_and_pu
         found = [entry for name in names for entry in jobs.find(ledger, name)]
         return [(entry.status, entry.round, entry.labels, entry.note, entry.purged) for entry in found]
 
-    with Ledger(settings) as ledger, Ledger(replace(settings, ledger=None)) as left_behind:
-        ledger.catch_up()
-        left_behind.catch_up()
+    with ExitStack() as stack:
+        left_behind = stack.enter_context(Ledger(settings))
+        rebuilt = [stack.enter_context(Ledger(replace(settings, ledger=LedgerSettings(url=u)))) for u in ledger_urls]
+        for ledger in (left_behind, *rebuilt):
+            ledger.catch_up()
         for plan in [
             plans.label(ledger, JobFilter(ids=("open",)), ["vendor"]),
             plans.discard(ledger, JobFilter(ids=("closed",)), "Not wanted."),
@@ -101,9 +106,10 @@ def test_a_rebuild_after_the_audit_has_expired_keeps_states_labels_pauses_and_pu
         expire(pipeline, "audit", "success")
 
         left_behind.catch_up()
-        ledger.rebuild()
+        for each in rebuilt:
+            each.rebuild()
 
-        for each in (ledger, left_behind):
+        for each in (*rebuilt, left_behind):
             assert states(each) == [
                 ("dlq", 1, ("vendor",), None, False),
                 ("discarded", 1, (), "Not wanted.", False),
@@ -117,9 +123,10 @@ def test_a_rebuild_after_the_audit_has_expired_keeps_states_labels_pauses_and_pu
             assert overview(each).jobs == {"pending": 1, "retrying": 0, "dlq": 1, "success": 1, "discarded": 2}
 
         expire(pipeline, "dlq")
-        ledger.rebuild()
-        [entry] = dead_letters.each(ledger)
-        assert (entry.reason, entry.source_text, entry.labels) == ("permanent", "Text of job open.", ("vendor",))
+        for each in rebuilt:
+            each.rebuild()
+            [entry] = dead_letters.each(each)
+            assert (entry.reason, entry.source_text, entry.labels) == ("permanent", "Text of job open.", ("vendor",))
 
 
 def test_the_old_dead_letter_of_a_job_that_the_table_has_forgotten_stays_closed(ledger, world):
@@ -151,13 +158,21 @@ def test_a_ledger_belongs_to_one_pipeline(pipeline, kafka, sandbox, tmp_path):
 
     wait(pipeline.admin.delete_topics([pipeline.topic("audit")]).values())
     pipeline.wait_for(lambda: pipeline.topic("audit") not in pipeline.admin.list_topics(timeout=10).topics)
-    pipeline.cli("setup")
+    commands.run(pipeline, "setup")
     with Ledger(settings) as named, Ledger(replace(settings, ledger=None)) as cache:
         with pytest.raises(ConfigError, match="deleted topics"):
             named.catch_up()
         cache.catch_up()
         assert overview(cache).jobs["pending"] == 0
-    assert json.loads(pipeline.cli("ledger", "rebuild", "--yes", "--json").stdout) == {"jobs": 0}
+    assert commands.document(pipeline, "ledger", "rebuild", "--yes") == {"jobs": 0}
+
+
+def test_a_table_that_a_newer_version_wrote_gets_a_sentence(pipeline):
+    newer = MARKER + bytes(20)
+    for kind in (ROW, JOB):
+        pipeline.send(newer, topic="dedupe-changelog", key=kind + b"a", partition=0)
+    for command in (["status"], ["table", "export", pipeline.folder / "table.gz"]):
+        assert "newer retranslate has written there" in commands.run(pipeline, *command, status=1).stderr
 
 
 def test_without_kafka_it_answers_only_if_asked_to_and_says_that_it_is_stale(pipeline, monkeypatch):

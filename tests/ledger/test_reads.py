@@ -23,6 +23,17 @@ def ids(ledger, **where):
     return sorted(entry.id for entry in dead_letters.each(ledger, JobFilter(**where)))
 
 
+def test_a_dead_job_leaves_the_list_as_soon_as_a_replay_reopens_it(ledger, world):
+    for name in ("again", "stays"):
+        world.report(name, REFUSED)
+    world.report("again")
+    world.feed(ledger)
+
+    [entry] = jobs.find(ledger, "again")
+    assert (ids(ledger), entry.status, entry.round) == (["stays"], "pending", 2)
+    assert story(ledger, entry).timeline[-1].words == "Reported again, which starts a new round."
+
+
 def test_the_overview_counts_jobs_tiers_errors_and_spend(ledger, world):
     world.call(world.report("done", BUSY, source_text="12345"))
     world.report("done", source_text="12345")

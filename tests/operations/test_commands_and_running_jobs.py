@@ -1,6 +1,5 @@
 """Commands meet jobs that are moving: each is applied or refused by the one worker that owns the job."""
 
-import json
 from datetime import datetime
 
 from streams.config.load import load
@@ -8,6 +7,7 @@ from streams.ledger import jobs
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
 from streams.operations import plans, sending
+from tests.operations import commands
 from tests.support.pipeline import failure
 
 
@@ -41,15 +41,21 @@ def test_a_command_that_races_a_running_job_is_refused_and_the_job_ends_once(pip
 
 def test_a_bad_run_is_paused_rolled_back_and_redriven_at_a_rate_under_new_keys(pipeline, sandbox):
     def cli(*arguments):
-        return json.loads(pipeline.cli(*arguments, "--json").stdout)
+        return commands.document(pipeline, *arguments)
 
-    run = pipeline.start()
+    pipeline.setup()
+    unheard = commands.run(pipeline, "resume", "--wait", "0")
+    assert "No worker has taken it up yet for 2 partitions" in unheard.stdout
+    pipeline.start()
     pipeline.send(*(failure(str(number)) for number in range(3)))
     bad = pipeline.expect("success", 3)
-    run.terminate()
 
-    assert "No worker has taken it up yet for 2 partitions" in pipeline.cli("pause", "--wait", "0.1").stdout
-    pipeline.start()
+    (broken := pipeline.folder / "broken.db").write_text("This is not a database.")
+    blind = commands.run(pipeline, "pause", env={"RETRANSLATE_LEDGER__URL": f"sqlite:///{broken}"}, status=1)
+    assert "The pause is sent" in blind.stderr
+    taken_up = [each["command"]["action"] for each in pipeline.expect("audit", 4, kind="command")]
+    assert sorted(taken_up) == ["pause", "pause", "resume", "resume"]
+
     assert cli("rollback", "--provider", "default", "--since", "1h", "--yes")["applied"] == 3
     withdrawn = pipeline.expect("dlq", 3, reason="withdrawn")
     assert {each["withdrawn_event_id"] for each in withdrawn} == {each["event_id"] for each in bad}
@@ -63,6 +69,6 @@ def test_a_bad_run_is_paused_rolled_back_and_redriven_at_a_rate_under_new_keys(p
     status = pipeline.wait_for(lambda: (now := cli("status"))["tiers"][-1]["overdue"] == 3 and now)
     assert (status["providers"][0]["state"], len(sandbox.calls("job"))) == ("paused", 3)
 
-    assert cli("resume")["applied"] == 2
+    assert cli("resume", "--reason", "Mended.", "--yes")["applied"] == 2
     pipeline.expect("success", 3, round=2)
     assert len({call.key for call in sandbox.calls("job")}) == 6

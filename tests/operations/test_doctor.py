@@ -10,6 +10,7 @@ from streams.kafka import topology
 from streams.operations import doctor_findings
 from streams.operations.doctor import examine
 from streams.operations.doctor_findings import Topic
+from tests.operations import commands
 
 
 def alter(pipeline, topic, setting, value):
@@ -44,7 +45,7 @@ def test_doctor_passes_a_sound_set_up_and_finds_every_fault_of_a_broken_one(pipe
         providers={"default": {"api_key": "secret-key-1"}}, documents={"parsers": {".rtf": ["no-such", "{input}"]}}
     )
 
-    done = pipeline.cli("doctor", "--json", status=1)
+    done = commands.run(pipeline, "doctor", "--json", status=1)
 
     errors = {each["check"]: each for each in json.loads(done.stdout)["findings"] if each["level"] == "error"}
     assert errors.keys() == {"topics", "partitions", "compaction", "retention", "sizes", "provider default", "parsers"}

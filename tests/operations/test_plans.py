@@ -66,6 +66,7 @@ def test_labels_are_added_and_removed_and_a_job_that_has_them_is_left_alone(ledg
         (lambda ledger: plans.label(ledger, ALL, ["two\nlines"]), "not a label"),
         (lambda ledger: plans.label(ledger, ALL, [str(n) for n in range(21)]), "at most 20"),
         (lambda ledger: plans.rollback(ledger, JobFilter(provider="default")), "start time"),
+        (lambda ledger: plans.rollback(ledger, JobFilter(provider="defualt", since_ms=0)), "no provider 'defualt'"),
     ],
 )
 def test_a_mistake_is_refused_before_anything_is_sent(ledger, world, plan, why):

@@ -9,6 +9,7 @@ from streams.ledger.ledger import Ledger
 from streams.ledger.pruning import prune
 from streams.ledger.seeding import Changelog
 from streams.wire.internal import JOB, decode_job
+from tests.operations import commands
 from tests.support.pipeline import failure
 
 
@@ -27,7 +28,7 @@ def test_a_tenants_text_goes_from_table_ledger_artifacts_and_snapshots_but_its_k
     pipeline.configure(documents={"roots": [str(inbox)], "output": str(output)})
     sandbox.fail(match="dead", status=400)
     pipeline.start()
-    pipeline.cli("import", tmp_path / "night.jsonl", "--yes")
+    commands.run(pipeline, "import", tmp_path / "night.jsonl", "--yes")
     pipeline.expect("success", 2)
     pipeline.expect("dlq", 2)
     settings = load(pipeline.config_path, {})
@@ -35,7 +36,7 @@ def test_a_tenants_text_goes_from_table_ledger_artifacts_and_snapshots_but_its_k
         ledger.catch_up()
         assert prune(ledger, now_ms() + 2 * ledger.options.keep.ms) == 2  # now only the table has the successes
 
-        report = json.loads(pipeline.cli("purge", "--tenant", "gone", "--yes", "--json").stdout)
+        report = commands.document(pipeline, "purge", "--tenant", "gone", "--yes")
 
         assert (report["table"]["applied"], report["artifacts"], report["snapshot_rows"]) == (3, 1, 3)
         until = {copy["topic"]: copy["until"] for copy in report["copies"]}

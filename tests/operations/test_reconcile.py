@@ -1,6 +1,5 @@
 """`reconcile` believes only what the topics prove."""
 
-import json
 from concurrent.futures import wait
 
 import pytest
@@ -11,6 +10,7 @@ from streams.core.row import Row
 from streams.operations import replay
 from streams.operations.reconcile import reconcile
 from streams.operations.reconcile_judge import Evidence, judge
+from tests.operations import commands
 from tests.support.pipeline import failure
 
 
@@ -34,13 +34,13 @@ def test_reconcile_fails_when_an_outcome_is_missing(pipeline, sandbox):
     for topic, where in [("dlq", {}), ("audit", {"kind": "discarded"}), ("audit", {"kind": "attempt", "id": "slow"})]:
         pipeline.expect(topic, **where)
 
-    report = json.loads(pipeline.cli("reconcile", "--json").stdout)
+    report = commands.document(pipeline, "reconcile")
     counts = [report[name] for name in ("records", "success", "duplicates", "discarded", "dead_letters", "pending_in")]
     assert counts == [5, 1, 1, 1, 1, {"table": 1}]
     assert [(call["id"], call["characters"]) for call in report["possibly_billed"]] == [("paid", 17)]
 
     empty(pipeline, "success")
-    failed = pipeline.cli("reconcile", status=1).stdout
+    failed = commands.run(pipeline, "reconcile", status=1).stdout
     assert "1 MISSING" in failed
     assert f"1 {paid['offset']} paid The table has the job as succeeded, but success does not." in " ".join(
         failed.split()

@@ -1,10 +1,9 @@
 """A replay says what it will cost, and then costs that."""
 
-import json
-
 from streams.clock import now_ms
 from streams.config.load import load
 from streams.operations import replay
+from tests.operations import commands
 from tests.support.pipeline import failure
 
 
@@ -21,7 +20,7 @@ def test_a_replay_pays_only_for_what_its_plan_names(pipeline, sandbox):
     pipeline.expect("dlq", 3)
     pipeline.expect("success", 1)
 
-    refused = pipeline.cli("replay", "--to-earliest", "--yes", status=1)
+    refused = commands.run(pipeline, "replay", "--to-earliest", "--yes", status=1)
     assert "stop every `retranslate run` that has the classifier role" in refused.stderr
     classifier.terminate()
 
@@ -29,7 +28,7 @@ def test_a_replay_pays_only_for_what_its_plan_names(pipeline, sandbox):
     from_the_future = replay.plan(load(pipeline.config_path, {}), pipeline.admin, now_ms() + 60_000)
     assert (from_the_future.records, from_the_future.offsets[0]) == (1, unread["offset"])
 
-    plan = json.loads(pipeline.cli("replay", "--to-earliest", "--yes", "--json").stdout)
+    plan = commands.document(pipeline, "replay", "--to-earliest", "--yes")
     assert [plan[name] for name in ("records", "unread", "new", "reopened", "duplicates")] == [5, 1, 1, 1, 3]
     before = sandbox.meter().billed_characters
     pipeline.start("classifier")
@@ -37,3 +36,5 @@ def test_a_replay_pays_only_for_what_its_plan_names(pipeline, sandbox):
     pipeline.expect("audit", 3, kind="duplicate")
     assert sandbox.meter().billed_characters - before == plan["characters"] == plan["cost"] == 37
     assert len(pipeline.read("dlq")) == 3
+    [story] = commands.document(pipeline, "trace", "unlucky")
+    assert [line["kind"] for line in story["timeline"]][-4:] == ["dlq", "reopened", "attempt", "success"]

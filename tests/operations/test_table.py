@@ -11,6 +11,7 @@ from streams.errors import ConfigError, RetranslateError
 from streams.local.sandbox.pseudo import restore
 from streams.operations import table, table_file, table_providers
 from streams.operations.reconcile import reconcile
+from tests.operations import commands
 from tests.support.pipeline import Pipeline, failure
 
 
@@ -29,7 +30,7 @@ def test_a_replay_is_free_after_a_move_to_more_partitions(pipeline, kafka, sandb
     run.terminate()
     sandbox.clear()
 
-    assert "Wrote 21 jobs" in pipeline.cli("table", "export", file).stdout
+    assert "Wrote 21 jobs" in commands.run(pipeline, "table", "export", file).stdout
     assert file.stat().st_mode & 0o777 == 0o600
     assert {key[:2] for key, _ in table_file.entries_of(file)} == {"r/", "j/", "s/", "p/"}
 
@@ -37,8 +38,8 @@ def test_a_replay_is_free_after_a_move_to_more_partitions(pipeline, kafka, sandb
         wider.configure(
             topics={"partitions": 5, "failures": pipeline.topic("failures")}, providers=pipeline.config["providers"]
         )
-        wider.cli("setup")
-        wider.cli("table", "import", file, "--yes")
+        wider.setup()
+        commands.run(wider, "table", "import", file, "--yes")
         settings = load(wider.config_path, {})
         with pytest.raises(RetranslateError, match="holds a table already"):
             table.Import(settings, wider.admin, file)

@@ -1,8 +1,7 @@
 """An operator finds dead letters, labels them and clears each in its own way, with nothing but the commands."""
 
-import json
-
 from streams.local.sandbox.pseudo import translate
+from tests.operations import commands
 from tests.support.pipeline import failure
 
 
@@ -14,7 +13,7 @@ def test_dead_letters_are_found_labelled_redriven_resolved_and_discarded(pipelin
     pipeline.expect("dlq", 4)
 
     def cli(*arguments, **options):
-        return json.loads(pipeline.cli(*arguments, "--json", env={"RETRANSLATE_OPERATOR": "on-call"}, **options).stdout)
+        return commands.document(pipeline, *arguments, env={"RETRANSLATE_OPERATOR": "on-call"}, **options)
 
     listed = cli("dlq", "list")
     assert sorted((e["reason"], e["id"]) for e in listed if e["id"]) == [
@@ -22,14 +21,16 @@ def test_dead_letters_are_found_labelled_redriven_resolved_and_discarded(pipelin
     ]
     assert [e["reason"] for e in listed if not e["id"]] == ["unreadable"]
 
-    unconfirmed = pipeline.cli("dlq", "redrive", "--tenant", "acme", status=2)
+    unconfirmed = commands.run(pipeline, "dlq", "redrive", "--tenant", "acme", status=2)
     assert "3 dead letters (3 permanent): 50 characters, costing 1.00" in unconfirmed.stderr
     assert cli("dlq", "label", "vendor", "--tenant", "acme", input="y\n")["applied"] == 3
     assert cli("dlq", "redrive", "--id", "fix", "--text", "Mended.", "--language-to", "FR", "--yes")["applied"] == 1
     (typed := pipeline.folder / "typed.txt").write_bytes("\ufeffA mano,\r\nseñor.\r\n".encode())
     assert cli("dlq", "resolve", "--id", "type", "--text-file", typed, "--yes")["applied"] == 1
+    assert cli("dlq", "discard", "--id", "drop", "--reason", "obsolete", "--yes")["applied"] == 1
+    assert cli("trace", "drop")[0]["standing"] == "Discarded: obsolete"
     closed = cli("dlq", "discard", "--all", "--note", "Not wanted.", "--yes")
-    assert (closed["applied"], closed["refused"], closed["unanswered"]) == (2, [], 0)
+    assert (closed["applied"], closed["refused"], closed["unanswered"]) == (1, [], 0)
 
     done = {each["id"]: each["translated_text"] for each in pipeline.expect("success", 2)}
     assert done == {"fix": translate("Mended.", "fr"), "type": "A mano,\nseñor."}
@@ -42,3 +43,8 @@ def test_dead_letters_are_found_labelled_redriven_resolved_and_discarded(pipelin
     kinds = ["scheduled", "attempt", "dlq", "command", "command", "attempt", "success"]
     assert [line["kind"] for line in story["timeline"]] == kinds
     assert story["labels"] == ["vendor"]
+
+    [ledger] = pipeline.folder.glob("state/*/ledger.db")
+    for file in ledger.parent.glob("ledger.db*"):
+        file.unlink()
+    assert (cli("status")["spend"], cli("trace", "fix")) == (status["spend"], [story])
