@@ -48,8 +48,10 @@ class Access:
                 continue
         return None
 
-    def sign_in(self, token: str) -> Session | None:
-        return self.of_token(token.strip(), secrets.token_urlsafe(16))
+    def sign_in(self, request: Request, token: str) -> Session | None:
+        """Opening the link again keeps the session, and so the forms and plans in the browser's other tabs."""
+        new, old = self.of_token(token.strip(), secrets.token_urlsafe(16)), self.of_cookie(request)
+        return old if new and old and old.may_change == new.may_change else new
 
     def remember(self, request: Request, response: Response, session: Session) -> None:
         value = self._signers[session.may_change].dumps([session.csrf, session.name])

@@ -45,6 +45,10 @@ class Selection(Strict):
     all: bool = Field(default=False, description="Needed if there is no filter.")
 
     def chosen(self) -> JobFilter:
+        # A script that found no ids means no jobs, and not every job that its other filters match.
+        for name, value in self.where.model_dump(exclude_unset=True).items():
+            if value == [] or (name, value) == ("search", ""):
+                raise ConfigError(f"where.{name} is empty: give it a value, or leave it out.")
         if (where := self.where.where()) == JobFilter() and not self.all:
             raise ConfigError('Say which jobs: give a filter in "where", or "all": true.')
         return where

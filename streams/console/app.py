@@ -45,6 +45,8 @@ def _explain(request: Request, error: Exception) -> Response:
         return refusal(request, error.status_code, error.detail)
     if isinstance(error, RequestValidationError | ValidationError):
         first = error.errors()[0]
+        if isinstance(first["input"], bytes):  # as `curl -d` sends it
+            return refusal(request, 422, "Send the body with `Content-Type: application/json`.")
         where = ".".join(map(str, first["loc"]))
         return refusal(request, 422, f"{where}: {first['msg'].removeprefix('Value error, ').rstrip('.')}.")
     return refusal(request, 400 if isinstance(error, ConfigError) else 503, str(error))

@@ -58,7 +58,7 @@ class Filters(Strict):
     search: str | None = Field(default=None, description="Within the id, the text or the error message.")
     since: AwareDatetime | None = Field(default=None, description="RFC 3339.")
     until: AwareDatetime | None = Field(default=None, description="RFC 3339.")
-    within: str | None = Field(default=None, max_length=8, description="In place of `since`: a time ago, such as 2h.")
+    within: str | None = Field(default=None, max_length=8, description="Since a time ago, such as 2h.")
 
     @field_validator("within")
     @classmethod
@@ -72,7 +72,8 @@ class Filters(Strict):
         return cls.model_validate({name: value for name, value in fields.items() if value})
 
     def where(self) -> JobFilter:
-        since_ms = now_ms() - Duration(self.within).ms if self.within else None
+        starts_ms = [ms_of(self.since)] if self.since else []
+        starts_ms += [now_ms() - Duration(self.within).ms] if self.within else []
         return JobFilter(
             ids=tuple(self.id),
             reasons=tuple(self.reason),
@@ -83,7 +84,7 @@ class Filters(Strict):
             label=self.label,
             import_id=self.import_id,
             search=self.search or None,
-            since_ms=ms_of(self.since) if self.since else since_ms,
+            since_ms=max(starts_ms, default=None),
             until_ms=ms_of(self.until) if self.until else None,
         )
 

@@ -43,7 +43,7 @@ def signed_in_or_asked() -> Response:
 @open_router.post("/sign-in")
 def sign_in(request: Request, form: TheForm) -> Response:
     access, then = request.app.state.access, local(_field(form, "then"))
-    session = access.sign_in(_field(form, "token"))
+    session = access.sign_in(request, _field(form, "token"))
     if session is None:
         return render(request, "sign_in.html", 401, problem="That is not a token of this console.", then=then)
     response = RedirectResponse(then, 303)

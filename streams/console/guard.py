@@ -80,7 +80,7 @@ class Guard:
 
     def _follow_link(self, request: Request) -> Response:
         """Trade the token for a cookie, and take it out of the address bar."""
-        session = self._access.sign_in(request.query_params["token"])
+        session = self._access.sign_in(request, request.query_params["token"])
         if session is None:
             return _unknown(request, "That link's token is wrong, or from before the console was restarted.")
         response = RedirectResponse(_address(request), 303)

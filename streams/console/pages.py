@@ -14,7 +14,7 @@ from streams.clock import now_ms
 from streams.config.values import Duration
 from streams.console import charts, reference
 from streams.console.asking import Filters, TheLedger, one_job
-from streams.console.headline import headline
+from streams.console.headline import RECENT_MS, headline
 from streams.console.rendering import render
 from streams.console.texts import texts_of
 from streams.ledger import dead_letters, jobs, timeouts
@@ -46,7 +46,7 @@ def overview_page(request: Request, ledger: TheLedger, receipt: TheReceipt, wind
         request,
         "overview.html",
         now=now,
-        headline=headline(now, ledger.freshness(), ledger.settings, now_ms()),
+        headline=headline(now, series(ledger, "events", RECENT_MS), ledger.freshness(), ledger.settings, now_ms()),
         receipt=receipt,
         window=window,
         windows=get_args(Window),

@@ -83,6 +83,16 @@ def test_a_command_needs_the_csrf_token_of_its_own_session_and_origin(console, k
     assert (mine.get(plan).status_code, other.get(plan).status_code) == (200, 404)
 
 
+def test_opening_the_link_again_spares_open_forms_and_grants_only_what_its_token_does(console, key):
+    client = console.client(console.token)
+    form = {"csrf": client.csrf, "all": "on", "action": "redrive"}
+    client.get(console.link)
+    assert client.post("/dead-letters", data=form).status_code == 303
+    assert client.get("/?token=wrong").status_code == 401
+    client.get("/", params={"token": console.read_only_token})
+    assert "read-only token cannot" in client.post("/dead-letters", data=form).text
+
+
 def test_every_answer_has_a_strict_policy_and_data_is_not_cached(console):
     client = console.client(console.token)
     for response in (*map(client.get, ["/", "/nowhere", "/api/v1/status"]), console.client().get("/")):

@@ -63,10 +63,10 @@ def test_a_support_person_clears_the_dead_letters(page, pipeline, sandbox):
     assert pipeline.expect("success", id="by-hand")[0]["translated_text"] == "مرحبا، 世界"
 
     page.goto(f"{url}dead-letters?search=junk")
-    page.get_by_label("Select all 2 that match").check()
-    page.get_by_label("Discard").check()
-    page.get_by_label("Why").fill("Test data.")
-    press(page, "Review")
+    page.get_by_label("Select all 2 that match").focus()
+    for key in ("Space", "Tab", "ArrowRight", "Tab"):  # to Discard and its reason, past no row of the list
+        page.keyboard.press(key)
+    page.keyboard.type("Test data.\n")
     confirm(page, "Discard 2 jobs")
 
     page.goto(url)
@@ -83,9 +83,13 @@ def test_a_support_person_clears_the_dead_letters(page, pipeline, sandbox):
         sent, again = (script.post(plan["confirm"], json={"operator": "a script"}).json() for _ in range(2))
         assert sent == again
         pipeline.wait_for(lambda: script.get(sent["receipt"]).json()["applied"] == 1)
+        plan = script.post("/api/v1/plans/rollback", json={"where": {"id": ["fine"]}, "why": "A bad model."}).json()
+        script.post(plan["confirm"], json={"operator": "a script"}).raise_for_status()
+        [withdrawn] = pipeline.wait_for(lambda: script.get("/api/v1/dead-letters?reason=withdrawn").json()["entries"])
+        assert withdrawn["id"] == "fine"
     commands = {(each["command"]["action"], each["operator"]) for each in pipeline.read("audit", kind="command")}
     by_hand = {(action, "support desk") for action in ("redrive", "resolve", "discard", "pause", "resume")}
-    assert commands == by_hand | {("label", "a script")}
+    assert commands == by_hand | {("label", "a script"), ("withdraw", "a script")}
 
     page.goto(read_only_link)
     page.goto(f"{url}jobs?id=scripted")
@@ -98,7 +102,8 @@ def test_a_support_person_clears_the_dead_letters(page, pipeline, sandbox):
 def test_markup_stays_text_and_every_page_fits_a_phone_offline(page, console, ledger, world):
     suspect = Failure("review", MARKUP, MARKUP, answer=MARKUP)
     fields = {"source_text": f"\n{MARKUP}", "tenant": MARKUP, "metadata": {MARKUP: MARKUP}, "error_code": MARKUP}
-    key = world.command(world.report(MARKUP, timed_out(), suspect, **fields), "label", labels=["<b class=planted>"])
+    labels = ["<b class=planted>", "W" * 50]
+    key = world.command(world.report(MARKUP, timed_out(), suspect, **fields), "label", labels=labels)
     world.report(MARKUP, language_to="de")
     world.feed(ledger)
     requested = []

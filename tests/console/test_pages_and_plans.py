@@ -43,16 +43,39 @@ def test_the_headline_is_the_worst_thing_that_is_true(ledger, world):
     world.feed(ledger)
     now = overview(ledger)
 
-    def title(late_s=0, states=(), stale=False):
+    def title(late_s=0, states=(), stale=False, dead=0, translated=0):
         providers = [Provider(state, state) for state in states]
         at_ms = now.oldest_overdue.due_ms + 1000 * late_s
-        return headline(replace(now, providers=providers), Freshness(stale, 0, None), ledger.settings, at_ms).title
+        recent = Series(60_000, [0], {"dlq": [dead], "success": [translated]})
+        freshness = Freshness(stale, 0, None)
+        return headline(replace(now, providers=providers), recent, freshness, ledger.settings, at_ms).title
 
     assert title(90) == "Recovery is healthy"
     assert title(91) == "Recovery is running late"
     assert title(91, ["paused"]) == "Recovery is paused"
-    assert title(91, ["paused", "held"]) == "Recovery is held up"
+    assert title(dead=9) == title(dead=10, translated=10) == "Recovery is healthy"
+    assert title(91, ["paused"], dead=10, translated=9) == "Most jobs are not recovering"
+    assert title(91, ["paused", "held"], dead=10) == "Recovery is held up"
     assert title(0, ["held"], stale=True) == "The state of recovery is not known"
+
+
+def test_recovery_is_not_called_healthy_while_every_job_dies(console, ledger, world):
+    client = console.client(console.token)
+    for minutes_ago, said in ((50, "Recovery is healthy"), (5, "10 became dead letters and 0 got translated")):
+        world.now_ms = now_ms() - 60_000 * minutes_ago
+        for n in range(10):
+            world.report(f"{minutes_ago}-{n}", REFUSED)
+        world.feed(ledger)
+        assert said in words(client.get("/?window=24h"))
+
+
+def test_a_dead_letter_too_large_to_carry_its_text_says_so_and_is_redriven_unchanged(console, ledger, world):
+    key = world.report("a1", REFUSED, source_text="word " * 210_000)
+    world.feed(ledger)
+    client = console.client(console.token)
+    assert "does not carry the job's text" in words(client.get(f"/jobs/{key}"))
+    form = {"csrf": client.csrf, "action": "redrive", "round": "1", "text": ""}
+    assert "1,050,000 characters" in words(client.post(f"/jobs/{key}", data=form, follow_redirects=True))
 
 
 def test_columns_stack_to_scale_and_a_ranking_loses_nothing():
@@ -109,7 +132,7 @@ def test_a_plan_shows_the_cost_of_the_selection_and_keeps_to_it(console, ledger,
     assert "Say why" in words(planned(all="on", action="discard"))
     assert "nothing to do" in words(planned(all="on", tenant="nobody"))
     assert "has moved on" in words(planned(f"/jobs/{keys[0]}", round="7"))
-    assert "2,000,000 characters" in words(planned(f"/jobs/{keys[0]}", round="1", text="é" * 2_000_000))
+    assert "600,000 characters" in words(planned(f"/jobs/{keys[0]}", round="1", text="é" * 600_000))
 
 
 def test_plans_expire_and_the_oldest_make_room(ledger):
@@ -129,9 +152,9 @@ def test_the_api_answers_every_read_that_it_documents(console, ledger, world):
     world.feed(ledger)
     script = console.client(bearer=console.read_only_token)
     needs = {"metric": "events", "id": "a1", "command": "c", "action": "label", "count": 1}
-    got = {}
+    got, reference = {}, console.client(console.token).get("/docs").text
     for path, methods in script.get("/api/openapi.json").json()["paths"].items():
-        assert path in console.client(console.token).get("/docs").text
+        assert path in reference
         if "get" in methods:
             required = [p["name"] for p in methods["get"].get("parameters", ()) if p["required"] and p["in"] == "query"]
             response = script.get(path.format(job_key=key), params={name: needs[name] for name in required})
@@ -147,7 +170,9 @@ def test_a_mistake_gets_a_sentence_and_never_widens_a_command(console, ledger, w
     script, client = console.client(bearer=console.token), console.client(console.token)
     for body, said in [
         ({}, "Say which jobs"),
-        ({"where": {"id": [], "search": ""}}, "Say which jobs"),
+        ({"where": {"id": [], "reason": ["permanent"]}}, "where.id is empty"),
+        ({"where": {"search": "", "reason": ["permanent"]}}, "where.search is empty"),
+        ({"where": {"since": "2020-01-01T00:00:00Z", "within": "1m"}}, "nothing to do"),
         ({"where": {"tennant": "x"}}, "tennant"),
         ({"where": {"within": "soon"}}, "not a duration"),
         ({"all": True, "provider": "nobody"}, "no provider"),
@@ -155,6 +180,7 @@ def test_a_mistake_gets_a_sentence_and_never_widens_a_command(console, ledger, w
     ]:
         assert said in script.post("/api/v1/plans/redrive", json=body).json()["error"]
     assert script.post("/api/v1/plans/redrive", json={"all": True}).json()["cost"] == len("Text of job a1.")
+    assert "Content-Type" in script.post("/api/v1/plans/redrive", data={"all": "true"}).json()["error"]
     for path in ("?window=1y", "dead-letters?after=x", "dead-letters?reason=x", "dead-letters.exe", "jobs/%00"):
         assert client.get(f"/{path}").is_client_error, path
 
