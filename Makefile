@@ -28,6 +28,7 @@ lint: $(VENV)/.dev ## Check style, formatting and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy docs/examples
 
 clean: ## Delete the virtual environment, build output and tool caches
 	if [ -f $(VENV)/pyvenv.cfg ]; then rm -rf $(VENV); fi

@@ -77,7 +77,12 @@ def end_offsets(admin: AdminClient, places: Iterable[Place]) -> dict[Place, int]
     return offsets(admin, places, OffsetSpec.latest())  # type: ignore[no-untyped-call]
 
 
-def offsets(admin: AdminClient, places: Iterable[Place], spec: OffsetSpec) -> dict[Place, int]:
+def offsets(
+    admin: AdminClient,
+    places: Iterable[Place],
+    spec: OffsetSpec,
+    isolation: IsolationLevel = IsolationLevel.READ_UNCOMMITTED,
+) -> dict[Place, int]:
     asked = {TopicPartition(*place): spec for place in places}
     if not asked:
         return {}
@@ -85,9 +90,7 @@ def offsets(admin: AdminClient, places: Iterable[Place], spec: OffsetSpec) -> di
         # librdkafka looks for leaders in its cache, where a topic that was unknown a moment ago stays unknown.
         if error := admin.list_topics(topic, timeout=REQUEST_TIMEOUT_S).topics[topic].error:
             raise KafkaException(error)
-    futures = admin.list_offsets(
-        asked, isolation_level=IsolationLevel.READ_UNCOMMITTED, request_timeout=REQUEST_TIMEOUT_S
-    )
+    futures = admin.list_offsets(asked, isolation_level=isolation, request_timeout=REQUEST_TIMEOUT_S)
     found = {(asked.topic, asked.partition): future.result().offset for asked, future in futures.items()}
     # librdkafka gives no error if a leader does not answer. Taken for an end, this would restore an empty table.
     if OFFSET_INVALID in found.values():

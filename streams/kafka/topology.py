@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
     KafkaException,
     TopicCollection,
     TopicPartition,
@@ -23,6 +22,7 @@ from streams.wire.internal import INPUTS, LAYOUT
 
 CONTROL, CHANGELOG = "control", "dedupe-changelog"
 
+_SETTLED_S = 30.0  # long enough for the broker to abort what a killed member left open
 MIN_RECORD_BYTES = 32_768
 _FRAMING_BYTES = 400  # a batch's header, and a record's key and headers
 
@@ -126,20 +126,20 @@ def partition_mismatch(topic: str, count: int, recorded: int) -> ConfigError:
     )
 
 
-def group_offsets(
-    settings: Settings, admin: AdminClient, group: str, places: Iterable[reading.Place]
-) -> dict[reading.Place, int]:
-    """What a group has committed; 0 where it has not."""
-    asked = ConsumerGroupTopicPartitions(settings.topics.name(group), [TopicPartition(*place) for place in places])
-    [future] = admin.list_consumer_group_offsets([asked], request_timeout=REQUEST_TIMEOUT_S).values()
-    return {(p.topic, p.partition): max(0, p.offset) for p in future.result().topic_partitions}
+def group_offsets(settings: Settings, group: str, places: Iterable[reading.Place]) -> dict[reading.Place, int]:
+    """What a group has committed; 0 where it has not. The admin client's call for this crashes if a broker is lost."""
+    with closing(clients.consumer(settings, group)) as consumer:  # which does not join the group
+        found = consumer.committed([TopicPartition(*place) for place in places], _SETTLED_S)
+    if error := next((partition.error for partition in found if partition.error), None):
+        raise KafkaException(error)
+    return {(partition.topic, partition.partition): max(0, partition.offset) for partition in found}
 
 
 def _refuse_unread(settings: Settings, admin: AdminClient, places: list[reading.Place]) -> None:
     if not places:
         return
     ends = reading.end_offsets(admin, places)
-    for place, start in group_offsets(settings, admin, "worker", places).items():
+    for place, start in group_offsets(settings, "worker", places).items():
         # The group's offsets are quick to ask for, but they expire and can be reset. The changelog has the truth.
         if _has_records(settings, place, start, ends) and _has_records(
             settings, place, _applied(settings, admin, place), ends

@@ -3,13 +3,14 @@
 import uuid
 from dataclasses import dataclass
 
-from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient, OffsetSpec
 from sqlalchemy import Connection
 
 from streams.config.settings import Settings
 from streams.core.events import OUTCOMES
 from streams.errors import ConfigError
+from streams.kafka import reading
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.reading import Place
 from streams.ledger import tables
@@ -54,11 +55,7 @@ def survey(settings: Settings, admin: AdminClient) -> Survey:
     places = [(name, partition.id) for name, topic in topics.items() for partition in topic.partitions]
 
     def offsets(spec: OffsetSpec) -> dict[Place, int]:
-        asked = {TopicPartition(*place): spec for place in places}
-        answers = admin.list_offsets(
-            asked, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=REQUEST_TIMEOUT_S
-        )
-        return {(at.topic, at.partition): answer.result().offset for at, answer in answers.items()}
+        return reading.offsets(admin, places, spec, IsolationLevel.READ_COMMITTED)
 
     ids = {name: str(topic.topic_id) for name, topic in topics.items()}
     return Survey(ids, offsets(OffsetSpec.earliest()), offsets(OffsetSpec.latest()))  # type: ignore[no-untyped-call]

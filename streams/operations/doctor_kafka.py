@@ -135,7 +135,7 @@ class Cluster:
 
     def _has_unread(self, topic: str) -> bool:
         places = reading.partitions_of(self._admin, topic)
-        starts = topology.group_offsets(self._settings, self._admin, "worker", places)
+        starts = topology.group_offsets(self._settings, "worker", places)
         with closing(reading.read(self._settings, starts, reading.end_offsets(self._admin, places))) as records:
             return next(records, None) is not None
 

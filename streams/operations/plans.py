@@ -68,7 +68,7 @@ def redrive(
         _require_provider(settings, fix.provider)
     for tag, may_be_auto in ((fix.language_from, True), (fix.language_to, False)):
         if tag is not None and not LANGUAGE_TAG.fullmatch(keys.language(tag) or ("auto" if may_be_auto else "")):
-            raise ConfigError(f"{tag!r} is not a language tag such as es or pt-BR.")
+            raise ConfigError(f"{tag[:50]!r} is not a language tag such as es or pt-BR.")
     targets = _dead(ledger, where, limit)
     if fix.text is not None:
         _require_one(targets, "A corrected text", fix.text)
@@ -79,6 +79,7 @@ def redrive(
     notes = [f"Redrive {_described(targets)}: {priced(characters, cost)}."]
     if unsized := sum(not target.characters for target in targets):
         notes.append(f"That leaves out {counted(unsized, 'job')} of unknown size: documents, or events with no text.")
+        notes.append("An event that could not be read as a job will be refused: send a corrected one.")
     if fix.fresh_key:
         notes.append("Under fresh keys, what was paid for before is paid again.")
     if rate:
@@ -91,7 +92,7 @@ def redrive(
 def resolve(ledger: Database, where: JobFilter, translation: str, note: str = "") -> Plan:
     targets = _dead(ledger, where)
     _require_one(targets, "A translation", translation)
-    summary = f"Resolve {_described(targets)}: your {counted(len(translation), 'character')} become its success."
+    summary = f"Resolve {_described(targets)}: your translation becomes its success."
     return Plan(order=replace(order_for("resolve", note, "dead"), text=translation), targets=targets, summary=summary)
 
 
@@ -129,7 +130,7 @@ def rollback(ledger: Database, where: JobFilter, why: str = "") -> Plan:
         _require_provider(ledger.settings, where.provider)
     again = priced(*_price(ledger.settings, targets, None))
     summary = (
-        f"Withdraw {counted(len(targets), 'translation')}, each with a `withdrawn` dead letter. "
+        f"Withdraw {counted(len(targets), 'translation')}, each with a dead letter that says so. "
         f"That costs nothing; a later redrive of them all sends {again}."
     )
     return Plan(order=order_for("withdraw", why, "succeeded"), targets=targets, summary=summary)

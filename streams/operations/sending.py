@@ -1,5 +1,6 @@
 """Sending a plan to the workers on `control`, and reading their answers from the ledger."""
 
+import re
 import uuid
 from collections.abc import Iterator
 from time import monotonic
@@ -22,6 +23,8 @@ from streams.operations import writing
 from streams.operations.plans import Plan
 from streams.wire.internal import encode_input
 
+# Controls, line breaks, and what would reorder the text around a name. Other invisibles belong to real names.
+_UNFIT_FOR_A_NAME = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 MAX_OPERATOR_CHARS = 200
 
 
@@ -54,7 +57,7 @@ def send(ledger: Ledger, plan: Plan, operator: str) -> Sent:
 
 
 def send_without_ledger(settings: Settings, admin: AdminClient, plan: Plan, operator: str) -> Sent:
-    if not (operator.strip() and operator.isprintable() and len(operator) <= MAX_OPERATOR_CHARS):
+    if not (operator.strip() and not _UNFIT_FOR_A_NAME.search(operator) and len(operator) <= MAX_OPERATOR_CHARS):
         raise ConfigError(f"The operator needs a name of at most {MAX_OPERATOR_CHARS} characters, on one line.")
     order = replace(plan.order, id=uuid.uuid4().hex, operator=operator)
     topics, control = topology.inspect(settings, admin), settings.topics.name(CONTROL)

@@ -50,7 +50,7 @@ class Failures:
     def __init__(self, settings: Settings, admin: AdminClient) -> None:
         self._admin = admin
         self.places = reading.partitions_of(admin, settings.topics.name("failures"))
-        self.classified = topology.group_offsets(settings, admin, "classifier", self.places)
+        self.classified = topology.group_offsets(settings, "classifier", self.places)
         self.starts = reading.start_offsets(admin, self.places)
         self.ends = reading.end_offsets(admin, self.places)
 

@@ -41,8 +41,10 @@ class Account:
         if self._daily == inf or not (spent := self._spent()):
             return
         if characters < 0:
-            shard = max(spent, key=spent.__getitem__)
-            self._set(shard, max(0, spent[shard] + characters))
+            for shard in sorted(spent, key=spent.__getitem__, reverse=True):
+                if part := min(-characters, spent[shard]):
+                    self._set(shard, spent[shard] - part)
+                characters += part
             return
         allowance = int(self._daily / self._partitions)
         for shard in (order := sorted(spent, key=spent.__getitem__)):

@@ -1,6 +1,6 @@
 """A document's blocks of text as segments: which are paid for already, which go next, and how they join up again."""
 
-from collections import defaultdict, deque
+from collections import deque
 from dataclasses import dataclass
 
 from streams.core.calls import Failure, Format, Item, Request, Translated
@@ -9,7 +9,7 @@ from streams.core.job import Job
 from streams.core.keys import item_key
 from streams.core.row import Part, Row
 from streams.core.text.mask import Masker
-from streams.core.text.plan import Prepared, Span, prepare
+from streams.core.text.plan import Prepared, Span, part_key, prepare, stored
 from streams.providers.client import Provider
 
 _ANOTHER = "mis"  # a language that is no job's target, for a source that was detected and not stored
@@ -25,8 +25,6 @@ class Segment:
 
 
 class Blocks:
-    """A stored translation is found by its block's content and its span, so it outlasts a change of segment size."""
-
     def __init__(
         self,
         texts: list[str],
@@ -44,11 +42,7 @@ class Blocks:
         self._stayed = 0
         self._blocks: list[tuple[str, Prepared]] = []
         self._left: deque[Segment] = deque()
-        self._done: dict[str, dict[Span, str]] = defaultdict(dict)
-        for part in parts:
-            for key, text in zip(part.keys, part.texts, strict=True):
-                fingerprint, begin, end = key.split(":")
-                self._done[fingerprint][int(begin), int(end)] = text
+        self._done = stored(parts)
         planned: set[str] = set()
         for text in texts:
             block = prepare(text, format, masker, placeholders=provider.settings.protects_placeholders)
@@ -81,37 +75,31 @@ class Blocks:
         part, failure = Part([], []), None
         for at, (segment, text) in enumerate(zip(batch, answer.texts, strict=True)):
             source = self._job.language_from or (answer.detected[at] if answer.detected else None)
-            suspect = segment.block.judge([segment.span], [text], source, self._job.language_to)
+            suspect = segment.block.judge(segment.span, text, source, self._job.language_to)
             if suspect and suspect.code == "unchanged_output" and self._stayed + len(text) <= self._may_stay:
                 suspect, self._stayed = None, self._stayed + len(text)
             if suspect:
                 failure = failure or suspect
             else:
                 self._done[segment.fingerprint][segment.span] = text
-                part.keys.append(f"{segment.fingerprint}:{segment.span[0]}:{segment.span[1]}")
+                part.keys.append(part_key(segment.fingerprint, segment.span))
                 part.texts.append(text)
         return (part if part.keys else None), failure
 
     def translations(self) -> list[str]:
-        joined = []
-        for fingerprint, block in self._blocks:
-            spans = sorted(done := self._done[fingerprint])
-            joined.append(block.join(0, spans, [done[span] for span in spans], to_end=True))
-        return joined
+        return [block.join(self._done[fingerprint]) for fingerprint, block in self._blocks]
 
     def _plan(self, fingerprint: str, block: Prepared) -> None:
-        text, start = block.masked.text, 0
-        for span, stored in self._done[fingerprint].items():  # what earlier attempts let through counts too
-            if stored.strip() == text[span[0] : span[1]].strip():
-                objection = block.judge([span], [stored], self._job.language_from or _ANOTHER, self._job.language_to)
-                self._stayed += len(stored) if objection else 0
-        for begin, end in [*sorted(self._done[fingerprint]), (len(text), len(text))]:
-            spans = block.spans(self._limits, self._row.max_text, start, begin) if text[start:begin].strip() else []
-            if isinstance(spans, Failure):
-                self.failure = spans
-                return
-            for span in spans:
-                sent = text[span[0] : span[1]]
-                key = item_key(self._job, self._row.key_epoch, f"{fingerprint}:{span[0]}", sent)
-                self._left.append(Segment(block, fingerprint, span, Item(key, sent)))
-            start = end
+        text, done = block.masked.text, self._done[fingerprint]
+        for span, kept in done.items():  # what earlier attempts let through counts too
+            if kept.strip() == text[span[0] : span[1]].strip():
+                objection = block.judge(span, kept, self._job.language_from or _ANOTHER, self._job.language_to)
+                self._stayed += len(kept) if objection else 0
+        spans = block.left(self._limits, self._row.max_text, done)
+        if isinstance(spans, Failure):
+            self.failure = spans
+            return
+        for span in spans:
+            sent = text[span[0] : span[1]]
+            key = item_key(self._job, self._row.key_epoch, f"{fingerprint}:{span[0]}", sent)
+            self._left.append(Segment(block, fingerprint, span, Item(key, sent)))

@@ -88,7 +88,7 @@ class Call:
                 call=self.id,
                 elapsed_s=elapsed_s,
                 characters=member.characters,
-                text=None if plan.left else plan.translation(),
+                text=None if plan.left else plan.prepared.join(plan.done),
                 part=part,
                 repairs=plan.prepared.repairs,
                 detected=detected,

@@ -35,7 +35,7 @@ class Plan:
         """Take the translations of the first spans left. Returns those that pass, and the first objection."""
         part, failure, job = Part([], []), None, self.job
         for span, text in zip(spans, texts, strict=True):
-            if suspect := self.prepared.judge([span], [text], job.language_from or detected, job.language_to):
+            if suspect := self.prepared.judge(span, text, job.language_from or detected, job.language_to):
                 failure = failure or suspect
             else:
                 self.done[span] = text
@@ -44,10 +44,6 @@ class Plan:
         self.left[: len(spans)] = [span for span in spans if span not in self.done] if failure else ()
         self.parts += bool(part.keys)
         return (part if part.keys else None), failure
-
-    def translation(self) -> str:
-        spans = sorted(self.done)
-        return self.prepared.join(0, spans, [self.done[span] for span in spans], to_end=True)
 
 
 def masker_of(settings: MaskingSettings) -> Masker:

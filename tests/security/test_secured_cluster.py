@@ -33,7 +33,7 @@ def secured(cluster, sandbox, tmp_path):
 
 @pytest.fixture(scope="module", autouse=True)
 def strangers(cluster, tmp_path_factory):
-    """Workers with a wrong secret, by what each must say. They keep trying for seconds, so they start first."""
+    """Processes by their last words. Those with a wrong secret keep trying for seconds, so they start first."""
     folder = tmp_path_factory.mktemp("strangers")
     (folder / "wrong").write_text("wrong " + PASSWORD)
     mistakes = {
@@ -42,7 +42,11 @@ def strangers(cluster, tmp_path_factory):
     }
     with Pipeline(cluster.inside, "http://127.0.0.1:1", folder) as pipeline:
         worker = cluster.user(pipeline.prefix, documented_rights("worker"))
-        yield {cause: pipeline.spawn("run", "--role=worker", env=worker | wrong) for cause, wrong in mistakes.items()}
+        started = {cause: pipeline.start("worker", env=worker | wrong) for cause, wrong in mistakes.items()}
+        # In one group with another classifier, it would have to wait for a partition before it is refused.
+        blind = [right for right in documented_rights("classifier") if right != Right("Topic", "failures", "Read")]
+        cause = f"lacks Read on the topic {pipeline.topic('failures')}"
+        yield started | {cause: pipeline.start("classifier", env=cluster.user(pipeline.prefix, blind))}
 
 
 def redrive_from(console, pipeline, id):
@@ -112,7 +116,6 @@ def test_a_missing_right_or_a_wrong_secret_stops_the_process_with_one_sentence(s
         return role, secured.user(role, without=Right(*right))
 
     cases = {
-        f"lacks Read on the topic {secured.topic('failures')}": without("classifier", "Topic", "failures", "Read"),
         "lacks Write on a topic": without("classifier", "Topic", "audit", "Write"),
         "lacks DescribeConfigs": without("classifier", "Topic", "*", "DescribeConfigs"),
         "lacks Write on its transactional ids": without("worker", "TransactionalId", "worker-*", "Write"),

@@ -65,7 +65,7 @@ def _redrive(row: Row, job: Job, order: Command, at: Moment) -> Step:
     if corrected != job or order.fresh_key:
         document = job.document and replace(job.document, remote_job_id=None, remote_job_key=None)
         row, corrected = unpaid(row), replace(corrected, idempotency_key="", document=document)
-    elif row.remote and row.remote["phase"] != "uploaded":
+    elif row.remote and row.remote["phase"] == "uploading":
         row = replace(row, remote=None)  # its answer was lost, and the operator has decided to pay again
     corrected = replace(corrected, provider=order.provider or job.provider)
     row = replace(new_round(row, corrected, 0, order.due_ms or at.now_ms, at), reopened=True)

@@ -1,7 +1,7 @@
 """From a job's text to the segments that are sent, and from their translations back to one text."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from hashlib import sha256
 from typing import TypeAlias
 
@@ -35,7 +35,7 @@ class Prepared(Struct, frozen=True, gc=False):
     def fingerprint(self) -> str:
         return sha256(self.masked.text.encode()).hexdigest()[:16]
 
-    def spans(self, limits: Limits, max_text: int, start: int = 0, end: int | None = None) -> list[Span] | Failure:
+    def _spans(self, limits: Limits, max_text: int, start: int = 0, end: int | None = None) -> list[Span] | Failure:
         """The segments between two offsets. `max_text` is a size below the provider's, or 0."""
         size = min(limits.max_text, limits.max_request, max_text or limits.max_text)
         text = self.masked.text[:end]
@@ -49,40 +49,35 @@ class Prepared(Struct, frozen=True, gc=False):
     def left(self, limits: Limits, max_text: int, done: Collection[Span]) -> list[Span] | Failure:
         """The segments of all that lies between the spans that are translated already."""
         if not done:
-            return self.spans(limits, max_text)
+            return self._spans(limits, max_text)
         text, start, left = self.masked.text, 0, list[Span]()
         for begin, end in [*sorted(done), (len(text), len(text))]:
-            spans = self.spans(limits, max_text, start, begin) if text[start:begin].strip() else []
+            spans = self._spans(limits, max_text, start, begin) if text[start:begin].strip() else []
             if isinstance(spans, Failure):
                 return spans
             left += spans
             start = end
         return left
 
-    def join(self, start: int, spans: Sequence[Span], texts: Sequence[str], *, to_end: bool) -> str:
-        """The output from `start` on: each span replaced by its translation, and all between them as it was."""
-        source, pieces = self.masked.text, list[str]()
-        for (begin, end), text in zip(spans, texts, strict=True):
-            pieces += source[start:begin], text
-            start = end
-        if to_end:
-            pieces.append(source[start:])
-        return self.masked.restore("".join(pieces))
+    def join(self, done: Mapping[Span, str]) -> str:
+        """The output: each span replaced by its translation, and all between them as it was."""
+        source, start, pieces = self.masked.text, 0, list[str]()
+        for span in sorted(done):
+            pieces += source[start : span[0]], done[span]
+            start = span[1]
+        return self.masked.restore("".join(pieces) + source[start:])
 
-    def judge(
-        self, spans: Sequence[Span], texts: Sequence[str], language_from: str | None, language_to: str
-    ) -> Failure | None:
+    def judge(self, span: Span, text: str, language_from: str | None, language_to: str) -> Failure | None:
         """Why a billed answer cannot be used, if it cannot."""
-        source = self.masked.text
-        for (begin, end), text in zip(spans, texts, strict=True):
-            code = check(source[begin:end], text, self.format, language_from, language_to)
-            # A word may translate to nothing; a whole text may not.
-            if not text.strip() and not source[:begin].strip() and not source[end:].strip():
-                code = "empty_output"
-            if code:
-                failure_class: FailureClass = "fixable" if code == "truncated_output" else "review"
-                return Failure(failure_class, code, _SUSPECT[code], billed=True, answer=self.masked.restore(text))
-        return None
+        source, (begin, end) = self.masked.text, span
+        code = check(source[begin:end], text, self.format, language_from, language_to)
+        # A word may translate to nothing; a whole text may not.
+        if not text.strip() and not source[:begin].strip() and not source[end:].strip():
+            code = "empty_output"
+        if code is None:
+            return None
+        failure_class: FailureClass = "fixable" if code == "truncated_output" else "review"
+        return Failure(failure_class, code, _SUSPECT[code], billed=True, answer=self.masked.restore(text))
 
 
 def part_key(fingerprint: str, span: Span) -> str:
