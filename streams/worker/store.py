@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import msgspec
-from rocksdict import BlockBasedOptions, Cache, DBCompressionType, Options, Rdict, WriteBatch
+from rocksdict import BlockBasedIndexType, BlockBasedOptions, Cache, DBCompressionType, Options, Rdict, WriteBatch
 
 from streams.monitoring.logs import log
 from streams.wire.internal import ROW, row_is_open
@@ -93,7 +93,11 @@ def _options() -> Options:
     blocks = BlockBasedOptions()
     blocks.set_bloom_filter(10, False)  # every new job is a look-up that finds nothing
     blocks.set_block_cache(Cache(48 << 20))
+    # Indexes and filters count against the cache, in small pieces: a whole one would not fit, and be read every time.
     blocks.set_cache_index_and_filter_blocks(True)
+    blocks.set_index_type(BlockBasedIndexType.two_level_index_search())
+    blocks.set_partition_filters(True)
+    blocks.set_pin_top_level_index_and_filter(True)
     blocks.set_pin_l0_filter_and_index_blocks_in_cache(True)
     options = Options(raw_mode=True)
     options.set_block_based_table_factory(blocks)
