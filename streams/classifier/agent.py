@@ -114,7 +114,7 @@ class Classifier:
         deadline = monotonic() + _REGISTRY_PATIENCE_S
         for partition in self._partitions.values():
             if self._aborted:
-                self._pause(partition, True)
+                self._pause(partition, bool(partition.fetched))  # whose first record then says where to resume
                 continue
             while (held := self._route(partition)) and (left_s := deadline - monotonic()) > 0 and held.wait(left_s):
                 pass

@@ -33,8 +33,9 @@ class Account:
         return self._daily * len(spent) / self._partitions - sum(spent.values())
 
     def affords(self, characters: int) -> bool:
-        """The day's first call may pass this worker's share, which could otherwise be too small for it every day."""
-        return characters <= self.left() or (characters <= self._daily and not any(self._spent().values()))
+        """A call that is larger than this worker's whole share may pass it, or it would wait for ever."""
+        left = self.left()
+        return characters <= left or (left > 0 and self._daily * self.share < characters <= self._daily)
 
     def charge(self, characters: int) -> None:
         """Made with the call's record, in its transaction. A negative charge gives back what was not billed."""

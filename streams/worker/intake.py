@@ -1,7 +1,7 @@
 """Taking due records from the tiers and `control` into the table."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from math import inf
 
 from confluent_kafka import Message
@@ -22,7 +22,7 @@ from streams.worker.line import Line
 from streams.worker.shard import Shard
 from streams.worker.stepper import Stepper
 
-_JOB_KEY = re.compile(rb"[0-9a-f]{64}")
+_JOB_KEY = re.compile(r"[0-9a-f]{64}")
 _KEPT_BYTES = 16_384  # of a foreign record: what fits every topic
 _TURN = 100  # records from one feed before the next has its turn
 
@@ -68,7 +68,7 @@ class Intake:
         try:
             record, payload = internal.decode_input(message.value() or b"")
         except ValueError as error:
-            if isinstance(error, UnknownSchema) and _looks_ours(message):
+            if isinstance(error, UnknownSchema) and _looks_ours(message, self._lines):
                 raise RetranslateError(
                     f"Offset {message.offset()} of {feed.topic} partition {feed.number} is from a newer retranslate: "
                     "upgrade the workers first."
@@ -99,8 +99,9 @@ class Intake:
         self._stepper.notice(shard, events.notice("command", f"{order.id} {shard.number}", now_ms(), **fields))
 
 
-def _looks_ours(message: Message) -> bool:
-    return bool(_JOB_KEY.fullmatch(message.key() or b"")) and not schema("failure").wrote(message.value() or b"")
+def _looks_ours(message: Message, providers: Collection[str]) -> bool:
+    key = (message.key() or b"").decode(errors="replace")
+    return bool(key in providers or _JOB_KEY.fullmatch(key)) and not schema("failure").wrote(message.value() or b"")
 
 
 def _foreign(feed: Feed, message: Message) -> Verdict:

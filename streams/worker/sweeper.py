@@ -20,6 +20,7 @@ from streams.worker.stepper import Stepper
 from streams.worker.store import Store
 
 _LONGEST_PAUSE_S, _FIRST_PAUSE_S, _SHORTEST_PAUSE_S = 3600.0, 300.0, 0.25
+_MARGIN_S = 60.0  # for a classifier to commit what it has read
 _REST = 19  # times as long as it works, so that a sweep takes a twentieth of the loop's time
 
 
@@ -45,14 +46,17 @@ class Sweeper:
         while True:
             log_start = await asyncio.to_thread(self._log_start)
             # A replayed event may have been read just before retention took it. By this time it is due in its tier.
-            self._log_starts.append((now_ms() + self._longest_tier_ms + round(self._pause_s * 500), log_start))
+            self._log_starts.append(
+                (now_ms() + self._longest_tier_ms + round(min(_MARGIN_S, self._pause_s / 2) * 1000), log_start)
+            )
             while len(self._log_starts) > 1 and self._log_starts[1][0] <= now_ms():
                 self._log_starts.popleft()
             due_ms, log_start = self._log_starts[0]
             for shard in list(self._shards.values()):
                 is_safe = due_ms <= now_ms() and all(feed.has_applied(due_ms) for feed in shard.feeds)
                 await self._sweep(shard, Sweep(log_start if is_safe else {}))
-            await asyncio.sleep(self._pause_s)
+            until_safe_s = (due_ms + 1 - now_ms()) / 1000  # above zero only at first
+            await asyncio.sleep(until_safe_s if 0 < until_safe_s < self._pause_s else self._pause_s)
 
     def _log_start(self) -> dict[str, int]:
         try:

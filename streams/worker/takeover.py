@@ -12,6 +12,7 @@ from streams.worker.stepper import Stepper
 from streams.worker.store import OPEN_ROW, Store
 
 _CHECK_S = 0.01
+_SLICE = 500  # rows between two turns of the event loop
 
 
 class Takeover:
@@ -41,12 +42,13 @@ class Takeover:
         arrived, shard.unscheduled = shard.unscheduled or [], None
         async for keys in self._unfinished(shard):
             self._index(shard, keys)
-        if shard.active:
-            self._index(shard, arrived)
+        while shard.active and arrived:
+            self._index(shard, [arrived.pop() for _ in range(min(_SLICE, len(arrived)))])
+            await asyncio.sleep(0)
 
     async def _unfinished(self, shard: Shard) -> AsyncIterator[list[str]]:
         after = b""
-        while shard.active and (found := self._store.scan(shard.number, OPEN_ROW, after)):
+        while shard.active and (found := self._store.scan(shard.number, OPEN_ROW, after, _SLICE)):
             after = found[-1][0]
             yield [key.decode() for key, _ in found]
             await asyncio.sleep(0)

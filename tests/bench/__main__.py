@@ -11,18 +11,18 @@ import click
 
 from streams.local.broker import Broker
 from tests.bench import measures
-from tests.bench.arena import HERE, PEERS, TWO_OF_US, US
+from tests.bench.arena import EAGER, HERE, OPTIMISED, PEERS, REFERENCE, SPRING, TWO_OF_US, UNORDERED, US
 from tests.bench.chart import draw
 
 SINGLE, BATCH = "1 text a call, 50 ms, 256 in flight", "50 texts a call, 50 ms, 64 in flight"
-EVERYONE = [US, *PEERS]
+EVERYONE = [US, REFERENCE, UNORDERED, SPRING]
 
 
 def plan(broker, results):
     """By name: a title, who takes part, and one run."""
 
     def single(who):
-        return measures.throughput(broker, who, 2500 if "Spring" in who else 30_000)
+        return measures.throughput(broker, who, 1500 if who == SPRING else 30_000)
 
     def batch(who, jobs=100_000):
         return measures.throughput(broker, who, jobs, in_flight=64, batch=50)
@@ -31,15 +31,19 @@ def plan(broker, results):
         return round(median(results.get(SINGLE, {}).get(US, {}).get("jobs/s") or [single(US)["jobs/s"]]) / 2)
 
     return {
-        "single": (SINGLE, [US, TWO_OF_US, *PEERS], single),
-        "batch": (BATCH, [US, TWO_OF_US, "Parallel Consumer"], batch),
+        "single": (SINGLE, [US, TWO_OF_US, REFERENCE, OPTIMISED, UNORDERED, SPRING], single),
+        "batch": (BATCH, [US, TWO_OF_US, UNORDERED], batch),
         "slow": (
             "Use of a slow provider: 200 ms, 64 in flight",
             EVERYONE,
             lambda who: measures.slow_provider(broker, who),
         ),
         "delay": ("From due to call, at half load", [US], lambda _: measures.delay(broker, half_load())),
-        "kill": ("One kill -9, then a replay", EVERYONE, lambda who: measures.kill_and_replay(broker, who)),
+        "kill": (
+            "One kill -9, then a replay",
+            [US, REFERENCE, EAGER, UNORDERED, SPRING],
+            lambda who: measures.kill_and_replay(broker, who),
+        ),
         "jobs": ("Ten times the jobs", [20_000, 200_000], lambda jobs: batch(US, jobs)),
         "table": ("Ten times the table", [100_000, 1_000_000], lambda rows: measures.on_a_table(broker, rows)),
         "memory": ("A million queued jobs and a million finished ones", [US], lambda _: measures.memory(broker)),

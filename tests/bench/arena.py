@@ -17,10 +17,15 @@ from tests.support.waiting import wait_for
 
 HERE = Path(__file__).parent
 US, TWO_OF_US = "retranslate", "retranslate, two workers"  # which share the calls in flight
+REFERENCE, UNORDERED, SPRING = "Parallel Consumer, transactional", "Parallel Consumer", "Spring Kafka, 12 in flight"
+# The reference commits every second and does without the JVM's optimising compiler. These two do otherwise.
+EAGER, OPTIMISED = "the same, commits every 100 ms", "the same, optimising compiler"
 PEERS = {
-    "Parallel Consumer, transactional": ("pc", {"MODE": "transactional"}),
-    "Parallel Consumer": ("pc", {"MODE": "unordered"}),
-    "Spring Kafka": ("spring", {}),
+    REFERENCE: ("pc", {"MODE": "transactional"}),
+    EAGER: ("pc", {"MODE": "transactional", "COMMIT_MS": "100"}),
+    OPTIMISED: ("pc", {"MODE": "transactional", "JAVA_OPTS": "-XX:+UseParallelGC"}),
+    UNORDERED: ("pc", {"MODE": "unordered"}),
+    SPRING: ("spring", {}),  # one call a partition
 }
 PARTITIONS = 12
 

@@ -7,7 +7,7 @@ from statistics import quantiles
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
 from tests.bench import table
-from tests.bench.arena import PARTITIONS, US, Arena, text
+from tests.bench.arena import PARTITIONS, SPRING, US, Arena, text
 from tests.scenarios.helpers import logged
 
 
@@ -33,7 +33,7 @@ def throughput(broker, contender, jobs, **shape):
 
 
 def slow_provider(broker, contender):
-    rate = throughput(broker, contender, 1000 if "Spring" in contender else 4000, latency_s=0.2, in_flight=64)["jobs/s"]
+    rate = throughput(broker, contender, 1000 if contender == SPRING else 4000, latency_s=0.2, in_flight=64)["jobs/s"]
     return {"% of the ceiling": rate / (64 / 0.2) * 100}
 
 
@@ -52,7 +52,7 @@ def delay(broker, per_s, duration_s=12):
 
 
 def kill_and_replay(broker, contender):
-    jobs = 2500 if "Spring" in contender else 20_000
+    jobs = 1500 if contender == SPRING else 20_000
     with Arena(broker, contender) as arena:
         arena.send(jobs)
         victim = arena.start()

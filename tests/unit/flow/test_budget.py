@@ -25,8 +25,15 @@ def test_a_refund_gives_back_all_that_a_charge_spread_over_the_partitions(accoun
     assert account.left() == 500
 
 
-def test_only_the_day_s_first_call_may_pass_the_share_and_none_the_whole_budget(account):
-    assert (account.affords(1000), account.affords(1001)) == (True, False)
-
+def test_only_a_call_that_is_larger_than_the_share_may_pass_it_once_and_none_the_whole_budget(account):
     account.charge(1)
-    assert (account.affords(499), account.affords(500)) == (True, False)
+    assert [account.affords(characters) for characters in (499, 500, 501, 1000, 1001)] == [
+        True,
+        False,
+        True,
+        True,
+        False,
+    ]
+
+    account.charge(501)
+    assert not account.affords(501)
