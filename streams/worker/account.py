@@ -62,7 +62,7 @@ class Account:
             stands = out_of_money or state.paused
             if stands and not state.stopped_since_ms:
                 shard.put_provider(self._name, replace(state, stopped_since_ms=now))
-            elif not stands and state.stopped_since_ms:
+            elif not stands and state.stopped_since_ms and shard.unscheduled is None:  # else it is too early to tell
                 stopped_ms = state.stopped_ms + max(0, now - state.stopped_since_ms)
                 shard.put_provider(self._name, replace(state, stopped_since_ms=0, stopped_ms=stopped_ms))
 

@@ -43,7 +43,7 @@ class Story:
 
     def committed(self):
         place = self.pipeline.topic("failures"), 0
-        return group_offsets(load(self.pipeline.config_path, {}), self.pipeline.admin, "classifier", [place])[place]
+        return group_offsets(load(self.pipeline.config_path, {}), "classifier", [place])[place]
 
     def send(self, *events):
         return [origin["offset"] for origin in self.pipeline.send(*events, partition=0)]
