@@ -74,7 +74,9 @@ def main(names, runs, alone, output):
             contenders = [who for who in contenders if not (alone and who in PEERS)]
             figures = {who: defaultdict(list) for who in contenders}
             for who in contenders * runs:  # in turn, so that a slow minute of the machine's hits everyone
-                for name, value in run(who).items():
+                measured = run(who)
+                click.echo(f"{who}: { {name: round(value, 1) for name, value in measured.items()} }", err=True)
+                for name, value in measured.items():
                     figures[who][name].append(value)
             results[title] = figures
             click.echo(f"\n{title}: median (least to most) of {runs}")

@@ -90,17 +90,19 @@ class Arena(contextlib.ExitStack):
     def get(self, path):
         return self._http.get(path, timeout=60).json()
 
-    def wait_for(self, condition, timeout_s=600):
+    def wait_for(self, condition, timeout_s=180):
         """Looks seldom, since it shares the cores with what it measures."""
         return wait_for(lambda: condition() or time.sleep(0.2), timeout_s, self.pipeline._require_no_crash)
 
     def await_calls(self, count):
         self.wait_for(lambda: self.get("/meter")["distinct"] >= count)
 
-    def successes(self):
+    def successes(self, timeout_s=60):
         """Once every job has one."""
         self.await_calls(self.sent)
-        self.wait_for(lambda: len({record.key() for record in self.pipeline.records("success")}) >= self.sent)
+        self.wait_for(
+            lambda: len({record.key() for record in self.pipeline.records("success")}) >= self.sent, timeout_s
+        )
         return self.pipeline.records("success")
 
     def cpu_s(self):

@@ -1,6 +1,7 @@
 """Each measure is one run, and returns its figures by name."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 from statistics import quantiles
 
@@ -64,11 +65,15 @@ def kill_and_replay(broker, contender):
         successor = arena.start("worker")
         arena.wait_for(lambda: arena.get("/meter")["texts"] > before)
         figures = {"resumes after s": time.monotonic() - killed_s}
-        arena.successes()
+        arena.await_calls(jobs)
+        with suppress(AssertionError):  # what is still missing by then counts as lost
+            arena.successes(timeout_s=20)
         for process in arena.processes:
             process.terminate()
         calls = arena.get("/meter")["texts"]
-        figures |= {"repeated successes": len(arena.successes()) - jobs, "repeated calls": calls - jobs}
+        keys = [record.key() for record in arena.pipeline.records("success")]
+        figures["lost jobs"], figures["repeated successes"] = jobs - len(set(keys)), len(keys) - len(set(keys))
+        figures["repeated calls"] = calls - jobs
         if contender == US:
             figures["changelog records read"] = sum(line["records"] for line in logged(successor, "restored"))
 
