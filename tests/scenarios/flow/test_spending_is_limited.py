@@ -8,6 +8,7 @@ def test_the_daily_budget_holds_jobs_survives_a_lost_disk_and_stops_their_age(pi
     priced = {"price_per_million_chars": 1_000_000.0, "daily_cost": 100.0}
     pipeline.configure(providers={"default": priced}, retry={"max_age": "1500ms"})
     run = pipeline.start()
+    await_log(pipeline, run, "working", 2)  # with one partition it has half the budget, and that hold would end
     pipeline.send(*(failure(n) for n in range(10)))  # of 14 characters each
     assert pipeline.expect("audit", 1, kind="held")[0]["error_code"] == "daily_budget"
     assert run.terminate() == 0
