@@ -12,15 +12,15 @@ from typing import Protocol, TypeAlias
 
 from confluent_kafka.admin import AdminClient
 
+from streams import logs
 from streams.config.settings import Settings
 from streams.core.events import Event
 from streams.errors import RetranslateError
 from streams.kafka import clients, topology
 from streams.kafka.topology import Topology
-from streams.monitoring import logs
+from streams.logs import log
 from streams.monitoring.health import Health
 from streams.monitoring.journal import Journal
-from streams.monitoring.logs import log
 from streams.monitoring.tally import Sample, Tally
 from streams.version import __version__
 

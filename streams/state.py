@@ -11,7 +11,7 @@ from streams.config.settings import Settings
 from streams.errors import ConfigError
 
 
-class Seat:
+class LockedStateDir:
     """The first folder of a role that no running process holds. It is held until the process ends."""
 
     def __init__(self, settings: Settings, role: str) -> None:

@@ -17,8 +17,8 @@ from streams.kafka import clients, reading
 from streams.kafka.reading import Place
 from streams.kafka.topology import Topology
 from streams.kafka.transactions import Record, Result, Transactions
-from streams.monitoring.logs import log
-from streams.state import Seat
+from streams.logs import log
+from streams.state import LockedStateDir
 from streams.wire.registry import Held
 
 _BATCH_RECORDS = 2000
@@ -46,8 +46,8 @@ class Classifier:
         self.ticked_s = monotonic()  # the last pass of the loop
         self.ready = False  # has joined its group; it may have been given no partition
         self._router = Router(settings, topology)
-        self._seat = Seat(settings, "classifier")
-        self._transactions = Transactions(settings, self._seat.transactional_id, min(topology.limits.values()))
+        self._state_dir = LockedStateDir(settings, "classifier")
+        self._transactions = Transactions(settings, self._state_dir.transactional_id, min(topology.limits.values()))
         self._settings = settings
         self._consumer = clients.consumer(settings, "classifier")
         self._partitions: dict[Place, _Partition] = {}

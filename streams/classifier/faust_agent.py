@@ -13,8 +13,8 @@ from streams.core.job import Origin
 from streams.errors import ConfigError, RetranslateError
 from streams.kafka.topology import Topology
 from streams.kafka.transactions import ANY_PARTITION, Record
-from streams.monitoring.logs import log
-from streams.state import Seat
+from streams.logs import log
+from streams.state import LockedStateDir
 from streams.wire.registry import Held
 
 try:
@@ -37,7 +37,7 @@ class FaustClassifier:
         self.ready = False
         self._settings = settings
         self._router = Router(settings, topology)
-        self._seat = Seat(settings, "classifier")
+        self._state_dir = LockedStateDir(settings, "classifier")
         self._failure: BaseException | None = None
         self._given_up: dict[TP, Message] = {}  # the first record of each partition that is to be read again
         self._read: dict[TP, int] = {}
@@ -55,7 +55,7 @@ class FaustClassifier:
             )
 
     async def _run(self) -> None:
-        app = self._app = make_app(self._settings, self._seat.path)
+        app = self._app = make_app(self._settings, self._state_dir.path)
         failures = self._settings.topics.name("failures")
         topic = app.topic(failures, key_serializer="raw", value_serializer="raw", allow_empty=True)
         app.agent(topic, name="classify", concurrency=1)(self._classify)

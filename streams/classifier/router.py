@@ -14,9 +14,10 @@ from streams.core.intake.classify import Decision, classify, too_large
 from streams.core.intake.mapping import with_header_error
 from streams.core.intake.validate import Refused
 from streams.core.job import Origin, Original, Retry
+from streams.core.table import TooLarge
 from streams.kafka.topology import CONTROL, Topology
 from streams.kafka.transactions import ANY_PARTITION, Record, trace_headers
-from streams.monitoring.logs import log
+from streams.logs import log
 from streams.wire import failures, internal
 from streams.wire.outcomes import OutcomeEncoder
 from streams.wire.registry import Held, Registry, outcome_headers
@@ -61,11 +62,11 @@ class Router:
         key, trace = job.key.encode(), trace_headers(job.traceparent)
         return decision, [
             (topic, internal.encode_input(record, payload), key, self._topology.partition_of(job.key), trace),
-            (self._audit, self._outcomes.encode(*decision.audit), key, ANY_PARTITION, trace),
+            (self._audit, self._outcomes.encode(decision.audit), key, ANY_PARTITION, trace),
         ]
 
     def notice(self, event: Event) -> Record:
-        return self._audit, self._outcomes.encode(*event), event[1]["event_id"].encode(), ANY_PARTITION, None
+        return self._audit, self._outcomes.encode(event), event.event_id.encode(), ANY_PARTITION, None
 
     def alert(self, held: Held, origin: Origin) -> Event | None:
         """The audit event of an outage that holds a record, once a minute."""
@@ -74,11 +75,13 @@ class Router:
         self._alerted_s, now = monotonic(), now_ms()
         detail = f"Records wait for the schema registry: {held.outage}."
         log.error("schema registry is down", detail=detail)
-        return events.notice("registry_down", f"{origin} {now}", now, detail=detail, origin=origin)
+        event = events.notice("registry_down", f"{origin} {now}", now, detail)
+        event.origin = origin
+        return event
 
     def gap(self, topic: str, partition: int, expected: int, start: int) -> Event:
         event = events.gap(topic, partition, expected, start, now_ms())
-        log.error("records lost to retention", detail=event[1]["detail"])
+        log.error("records lost to retention", detail=event.detail)
         return event
 
     def close(self) -> None:
@@ -91,6 +94,6 @@ class Router:
         for keep_original in (True, False):
             try:
                 return candidate, internal.encode_job(candidate.job, limit)
-            except internal.TooLarge:
+            except TooLarge:
                 candidate = too_large(decision, keep_original=keep_original)
         return candidate, internal.encode_job(candidate.job, limit)

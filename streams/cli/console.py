@@ -3,9 +3,9 @@
 import click
 from msgspec.structs import replace
 
+from streams import logs
 from streams.cli.output import settings
 from streams.console import require_extra
-from streams.monitoring import logs
 
 
 @click.command()

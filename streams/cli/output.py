@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
+from streams import logs
 from streams.config.load import load
 from streams.config.settings import Settings
-from streams.monitoring import logs
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document and nothing else.")
 

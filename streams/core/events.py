@@ -1,16 +1,32 @@
-"""The outcome events, as the dictionaries that their schemas describe. Times are epoch milliseconds."""
+"""The outcome events. Their schemas describe the fields. Times are epoch milliseconds."""
 
 import re
-from typing import Any, Literal, TypeAlias
+from collections.abc import Sequence
+from typing import ClassVar, Literal, TypeAlias, TypedDict
 
-from streams.core.job import Job, Reason
+from msgspec import Struct
+
+from streams.core.job import Job, Origin, Original, Reason
 from streams.core.keys import event_id, plain_event_id
-from streams.core.row import Row
+from streams.core.row import Row, Try
 from streams.version import __version__
 
 Outcome: TypeAlias = Literal["success", "dlq", "timeout-evidence", "audit"]
-Fields: TypeAlias = dict[str, Any]
-Event: TypeAlias = tuple[Outcome, Fields]
+AuditKind: TypeAlias = Literal[
+    "scheduled",
+    "verdict",
+    "attempt",
+    "duplicate",
+    "reopened",
+    "interrupted",
+    "refunded",
+    "discarded",
+    "held",
+    "resumed",
+    "command",
+    "gap",
+    "registry_down",
+]
 
 OUTCOMES: tuple[Outcome, ...] = ("success", "dlq", "timeout-evidence", "audit")
 MAX_MESSAGE_CHARS = 1000
@@ -40,24 +56,171 @@ def safe_code(code: str | None) -> str | None:
     return code if code is None or _CODE.fullmatch(code) else "other"
 
 
-def _about(job: Job, what: str, round_: int | None, now_ms: int, fields: Fields) -> Fields:
-    fields["event_id"] = event_id(job, what)
-    fields["job_key"] = job.key
-    fields["id"] = job.id
-    fields["tenant"] = job.tenant
-    fields["version"] = job.version
-    fields["round"] = round_
-    fields["occurred_at"] = now_ms
-    fields["origin"] = job.origin
-    fields["metadata"] = job.metadata
-    fields["provider"] = job.provider or None
-    return fields
+class ArtifactFields(TypedDict):
+    uri: str
+    sha256: str
 
 
-def _request(job: Job) -> Fields:
+class JobSummary(TypedDict):
+    language_from: str | None
+    language_to: str
+    format: str
+    priority: int
+    characters: int
+    retry_count: int
+    failed_at: int | None
+    import_id: str | None
+
+
+class CommandResult(TypedDict):
+    id: str
+    action: str
+    applied: bool
+    labels: list[str]
+    partition: int | None
+
+
+class _Event(Struct, kw_only=True, gc=False):
+    topic: ClassVar[Outcome]
+
+    event_id: str
+    occurred_at: int
+    job_key: str | None = None
+    id: str | None = None
+    tenant: str | None = None
+    version: str | None = None
+    round: int | None = None
+    origin: Origin | None = None
+    metadata: str | None = None
+    provider: str | None = None
+
+
+class _EndOfRound(_Event, kw_only=True):
+    source_text: str | None
+    language_from: str | None
+    language_to: str | None
+    format: str | None
+    priority: int
+    import_id: str | None
+    failed_at: int | None
+    attempts: int
+
+
+class SuccessEvent(_EndOfRound, kw_only=True):
+    topic = "success"
+
+    translated_text: str | None
+    characters: int
+    cost: float | None
+    artifact: ArtifactFields | None = None
+    repairs: Sequence[str] = ()
+    operator: str | None = None
+
+
+class DeadLetterEvent(_EndOfRound, kw_only=True):
+    topic = "dlq"
+
+    reason: Reason
+    failure_class: str | None
+    error_code: str | None
+    error_message: str
+    advice: str
+    history: Sequence[Try]
+    original: Original | None
+    original_sha256: str | None
+    document_uri: str | None
+    answer: str | None
+    withdrawn_event_id: str | None
+
+
+class TimeoutEvent(_Event, kw_only=True):
+    topic = "timeout-evidence"
+
+    attempt: int
+    stage: str
+    deadline_s: float
+    elapsed_s: float
+    stop_requested: bool
+    stop_confirmed: bool
+    artifact_id: str | None
+    remote_job_id: str | None
+    budget_left_s: float | None
+    next: Literal["retry", "dlq"]
+    advice: str
+    deliverable: bool = False
+
+
+class AuditEvent(_Event, kw_only=True):
+    topic = "audit"
+
+    kind: AuditKind
+    failure_class: str | None = None
+    error_code: str | None = None
+    detail: str | None = None
+    state: str | None = None
+    tier: str | None = None
+    due_at: int | None = None
+    product_version: str = __version__
+    job: JobSummary | None = None
+    attempt: int | None = None
+    spent: bool | None = None
+    possibly_billed: bool | None = None
+    characters: int | None = None
+    cost: float | None = None
+    elapsed_s: float | None = None
+    model: str | None = None
+    parameters: str | None = None
+    operator: str | None = None
+    command: CommandResult | None = None
+
+
+Event: TypeAlias = SuccessEvent | DeadLetterEvent | TimeoutEvent | AuditEvent
+
+
+class _About(TypedDict):
+    event_id: str
+    occurred_at: int
+    job_key: str
+    id: str | None
+    tenant: str | None
+    version: str | None
+    round: int | None
+    origin: Origin
+    metadata: str | None
+    provider: str | None
+
+
+class _Request(TypedDict):
+    source_text: str | None
+    language_from: str | None
+    language_to: str | None
+    format: str | None
+    priority: int
+    import_id: str | None
+    failed_at: int | None
+
+
+def about(job: Job, name: str, row: Row | None, now_ms: int) -> _About:
+    """The fields that say which job an event is about. `name` tells the event from the job's others."""
+    return {
+        "event_id": event_id(job, name),
+        "occurred_at": now_ms,
+        "job_key": job.key,
+        "id": job.id,
+        "tenant": job.tenant,
+        "version": job.version,
+        "round": row.round if row else None,
+        "origin": job.origin,
+        "metadata": job.metadata,
+        "provider": job.provider or None,
+    }
+
+
+def request(job: Job, detected: str | None = None) -> _Request:
+    """The fields of a success or a dead letter that say what was asked for."""
     return {
         "source_text": printable(job.text) or None,
-        "language_from": job.language_from or None,
+        "language_from": job.language_from or detected,
         "language_to": job.language_to or None,
         "format": job.format if job.language_to else None,
         "priority": job.priority,
@@ -70,44 +233,19 @@ def success_name(row: Row) -> str:
     return f"success {row.round}"
 
 
-def success(job: Job, row: Row, now_ms: int, **fields: object) -> Event:
-    return "success", _about(job, success_name(row), row.round, now_ms, _request(job) | fields)
+def audit(kind: AuditKind, name: str, job: Job, row: Row | None, now_ms: int, detail: str | None = None) -> AuditEvent:
+    """The caller adds the fields of its kind. `row` is the job's row afterwards."""
+    state = row.state if row else None
+    return AuditEvent(**about(job, f"{kind} {name}", row, now_ms), kind=kind, state=state, detail=detail)
 
 
-def dead_letter(job: Job, row: Row, reason: Reason, now_ms: int, **fields: Any) -> Event:
-    fields["advice"] = fields.get("advice") or ADVICE[reason]
-    fields["error_message"] = printable(fields["error_message"])[:MAX_MESSAGE_CHARS]
-    fields.update(
-        _request(job),
-        reason=reason,
-        attempts=row.attempts,
-        history=list(row.history),
-        original=job.original,
-        original_sha256=job.original_sha256 or None,
-        document_uri=job.document.uri if job.document else None,
-    )
-    return "dlq", _about(job, f"dlq {row.round}", row.round, now_ms, fields)
-
-
-def evidence(job: Job, row: Row, call: str, now_ms: int, **fields: object) -> Event:
-    return "timeout-evidence", _about(job, f"timeout {call}", row.round, now_ms, fields)
-
-
-def audit(kind: str, what: str, job: Job, row: Row | None, now_ms: int, /, **fields: object) -> Event:
-    """`what` tells this event from the job's others of its kind; `row` is the job's row afterwards."""
-    fields["kind"] = kind
-    fields["product_version"] = __version__
-    fields["state"] = row.state if row else None
-    return "audit", _about(job, f"{kind} {what}", row.round if row else None, now_ms, fields)
-
-
-def notice(kind: str, what: str, now_ms: int, **fields: object) -> Event:
+def notice(kind: AuditKind, name: str, now_ms: int, detail: str | None = None) -> AuditEvent:
     """An audit event that is about no known job."""
-    fields.update(kind=kind, event_id=plain_event_id(f"{kind} {what}"), occurred_at=now_ms, product_version=__version__)
-    return "audit", fields
+    return AuditEvent(event_id=plain_event_id(f"{kind} {name}"), occurred_at=now_ms, kind=kind, detail=detail)
 
 
-def gap(topic: str, partition: int, expected: int, start: int, now_ms: int) -> Event:
+def gap(topic: str, partition: int, expected: int, start: int, now_ms: int) -> AuditEvent:
     detail = f"Retention deleted {start - expected} offsets of {topic} partition {partition} before they were read."
-    origin = {"topic": topic, "partition": partition, "offset": expected}
-    return notice("gap", f"{topic} {partition} {expected}", now_ms, detail=detail, origin=origin)
+    event = notice("gap", f"{topic} {partition} {expected}", now_ms, detail)
+    event.origin = Origin(topic=topic, partition=partition, offset=expected)
+    return event

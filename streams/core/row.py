@@ -1,6 +1,6 @@
 """What the dedupe table holds."""
 
-from typing import Literal, TypeAlias, TypedDict
+from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
 from msgspec import Struct
 
@@ -9,9 +9,21 @@ from streams.core.job import Job
 State: TypeAlias = Literal["queued", "calling", "waiting", "succeeded", "dead", "discarded"]
 OPEN: frozenset[str] = frozenset({"queued", "calling", "waiting"})
 
-# Provider, tenant, source language, target language, and the format or DOCUMENT. Jobs of one lane can share a call.
-Lane: TypeAlias = tuple[str, str, str, str, str]
 DOCUMENT = "document"
+
+
+class Lane(NamedTuple):
+    """Jobs of one lane can share a call."""
+
+    provider: str
+    tenant: str
+    language_from: str
+    language_to: str
+    format: str  # or DOCUMENT
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.language_from, self.language_to
 
 
 class Try(TypedDict):
@@ -89,4 +101,4 @@ class ProviderState(Struct, frozen=True, kw_only=True, gc=False):
 
 def lane_of(job: Job) -> Lane:
     kind = DOCUMENT if job.document else job.format
-    return job.provider, job.tenant or "", job.language_from, job.language_to, kind
+    return Lane(job.provider, job.tenant or "", job.language_from, job.language_to, kind)

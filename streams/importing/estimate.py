@@ -31,7 +31,7 @@ class Workload:
         """For one worker, if every call succeeds. Providers work side by side; documents are not counted."""
         lanes = defaultdict[str, list[Lane]](list)
         for lane in self._texts:
-            lanes[lane[0]].append(lane)
+            lanes[lane.provider].append(lane)
         working = [self._working_s(self._settings.providers[name], each) for name, each in lanes.items()]
         return round(self._first_wait_s + max(working, default=0), 1)
 
@@ -39,10 +39,10 @@ class Workload:
         limits = _limits(provider)
         requests, characters = Counter[str](), Counter[str]()  # by tenant
         for lane in lanes:
-            requests[lane[1]] += ceil(
+            requests[lane.tenant] += ceil(
                 max(self._texts[lane] / limits.max_texts, self._characters[lane] / limits.max_request)
             )
-            characters[lane[1]] += self._characters[lane]
+            characters[lane.tenant] += self._characters[lane]
         rates = [
             (requests.total(), provider.requests_per_second),
             (characters.total(), provider.characters_per_second),

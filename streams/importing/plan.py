@@ -117,7 +117,7 @@ class Planner:
         return None if effect in ("new", "reopened", "dead_letter", "rule") else effect
 
     def _count(self, line: int, event: dict[str, Any], decision: Decision) -> None:
-        plan, job, record, audit = self.plan, decision.job, decision.record, decision.audit[1]
+        plan, job, record, audit = self.plan, decision.job, decision.record, decision.audit
         if isinstance(record, Retry):
             action = "translate"
             plan.bill.add(job)
@@ -125,13 +125,13 @@ class Planner:
         else:
             action = "discard" if record.reason == "discard" else "dead_letter"
         plan.actions[action] += 1
-        group = audit["error_code"], audit["failure_class"], job.priority, action
+        group = audit.error_code, audit.failure_class or "", job.priority, action
         plan.groups[
             group if group in plan.groups or len(plan.groups) < _MAX_GROUPS else ("other", group[1], 0, action)
         ] += 1
         pair = f"{job.language_from or 'auto'}>{job.language_to}"
         plan.languages[pair if pair in plan.languages or len(plan.languages) < _MAX_GROUPS else "other"] += 1
-        for name in hints_of(event, record.classified_ms).ignored if audit["detail"] else ():
+        for name in hints_of(event, record.classified_ms).ignored if audit.detail else ():
             plan.ignored += 1
             if plan.ignored <= MAX_LISTED:
                 plan.ignored_values.append({"line": line, "field": name})

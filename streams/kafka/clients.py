@@ -10,7 +10,7 @@ from confluent_kafka.admin import AdminClient
 
 from streams.config.settings import Settings
 from streams.errors import ConfigError, RetranslateError
-from streams.monitoring.logs import log
+from streams.logs import log
 
 REQUEST_TIMEOUT_S = 10.0
 _CONNECT_TIMEOUT_S = 5.0

@@ -8,12 +8,12 @@ from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
 from streams.config.settings import Settings
+from streams.core.table import LAYOUT
 from streams.errors import RetranslateError
 from streams.kafka import clients, reading, rights, topology
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.topology import CHANGELOG
 from streams.wire.avro import schema
-from streams.wire.internal import LAYOUT
 
 _DAY_MS = 86_400_000
 _FOREVER = -1

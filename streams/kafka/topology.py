@@ -14,11 +14,11 @@ from confluent_kafka.admin import AdminClient, ConfigResource, ResourceType
 
 from streams.config.settings import Settings
 from streams.core.events import OUTCOMES
+from streams.core.table import INPUTS, LAYOUT
 from streams.errors import ConfigError, RetranslateError
 from streams.kafka import clients, reading, rights
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.wire.avro import schema
-from streams.wire.internal import INPUTS, LAYOUT
 
 CONTROL, CHANGELOG = "control", "dedupe-changelog"
 

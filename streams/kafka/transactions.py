@@ -13,7 +13,7 @@ from streams.config.settings import Settings
 from streams.errors import RetranslateError
 from streams.kafka import clients, rights
 from streams.kafka.clients import REQUEST_TIMEOUT_S
-from streams.monitoring.logs import log
+from streams.logs import log
 
 Headers: TypeAlias = list[tuple[str, str | bytes | None]] | None
 # The topic's full name, value, key, partition (ANY_PARTITION: by key) and headers.

@@ -17,7 +17,7 @@ from streams.ledger import tables
 from streams.ledger.bulk import upsert
 from streams.ledger.database import Database
 from streams.ledger.seeding import Changelog, seed_from_table
-from streams.monitoring.logs import log
+from streams.logs import log
 
 _WAY_OUT = "give this pipeline another ledger.url, or run `retranslate ledger rebuild` to start that one afresh."
 

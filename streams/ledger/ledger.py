@@ -18,7 +18,7 @@ from streams.ledger.asking import asking_kafka
 from streams.ledger.database import Database
 from streams.ledger.projector import Projector
 from streams.ledger.tables import pipeline
-from streams.monitoring.logs import log
+from streams.logs import log
 
 _LOOK_EVERY_S, _PRUNE_EVERY_S, _RETRY_S = 2.0, 60.0, 2.0
 _STALE_AFTER_MS = 15_000

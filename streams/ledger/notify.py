@@ -19,7 +19,7 @@ from streams.ledger.database import Database
 from streams.ledger.records import Event, event_of
 from streams.ledger.tables import events
 from streams.ledger.wording import advice, counted
-from streams.monitoring.logs import log
+from streams.logs import log
 
 _MAX_EVENTS, _MAX_LINES = 100_000, 10  # of one message; the lines, of each part of it
 _IDLE_S = 1.0

@@ -15,7 +15,7 @@ from streams.ledger.database import Database
 from streams.ledger.projection import project
 from streams.ledger.records import Arrival, arrival_of
 from streams.ledger.tables import pipeline
-from streams.monitoring.logs import log
+from streams.logs import log
 from streams.wire.avro import UnknownSchema
 
 _BATCH_RECORDS, _BATCH_BYTES = 10_000, 32_000_000

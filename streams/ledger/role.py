@@ -7,7 +7,7 @@ from streams.config.settings import Settings
 from streams.errors import ConfigError, RetranslateError
 from streams.ledger import notify
 from streams.ledger.ledger import Ledger
-from streams.monitoring.logs import log
+from streams.logs import log
 
 _RETRY_S = 5.0
 

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 
 from streams.clock import now_ms
 from streams.config.settings import Settings
+from streams.core.table import JOB, PROVIDER, ROW
 from streams.kafka import reading
 from streams.kafka.topology import CHANGELOG
 from streams.ledger.bulk import chunks, upsert
@@ -16,7 +17,6 @@ from streams.ledger.fold import seed
 from streams.ledger.records import Entry, ProviderFlag
 from streams.ledger.tables import jobs, providers
 from streams.wire import internal
-from streams.wire.internal import JOB, PROVIDER, ROW
 
 
 class Changelog:

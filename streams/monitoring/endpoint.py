@@ -20,10 +20,10 @@ from prometheus_client.utils import floatToGoString
 
 from streams.config.monitoring import MetricsSettings
 from streams.errors import ConfigError
+from streams.logs import log
 from streams.monitoring import catalogue
 from streams.monitoring.catalogue import Metric
 from streams.monitoring.health import Health
-from streams.monitoring.logs import log
 from streams.monitoring.tally import Sample
 from streams.version import __version__
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from time import monotonic
 
-from streams.core.events import Event, Fields
-from streams.monitoring.logs import log
+from streams.core.events import AuditEvent, Event
+from streams.logs import log
 
 MAX_LINES_PER_S = 100  # an outage fails thousands of jobs a second, and the audit topic has them all
 
@@ -28,27 +28,27 @@ class Journal:
 
     def observe(self, events: Iterable[Event]) -> None:
         left_out = 0
-        for topic, fields in events:
-            if topic == "audit":
-                kind = fields["kind"]
-                if kind == "attempt" and fields.get("failure_class"):
+        for event in events:
+            if isinstance(event, AuditEvent):
+                kind = event.kind
+                if kind == "attempt" and event.failure_class:
                     write, text = log.info, "attempt failed"
                 elif kind == "interrupted":
                     write, text = log.warning, "call interrupted"
-                elif kind == "command":
-                    write, text = log.info, "command applied" if fields["command"]["applied"] else "command refused"
+                elif event.command:
+                    write, text = log.info, "command applied" if event.command["applied"] else "command refused"
                 elif self._everything:
                     write, text = log.debug, kind
                 else:
                     continue
-            elif topic != "success":
-                write, text = log.warning, "dead letter" if topic == "dlq" else "attempt timed out"
+            elif event.topic != "success":
+                write, text = log.warning, "dead letter" if event.topic == "dlq" else "attempt timed out"
             elif self._everything:
                 write, text = log.debug, "recovered"
             else:
                 continue
             if self._everything or self._take_room():
-                write(text, **_safe(topic, fields))
+                write(text, **_safe(event))
             else:
                 left_out += 1
         if left_out:
@@ -61,8 +61,11 @@ class Journal:
         return self._room >= 0
 
 
-def _safe(topic: str, fields: Fields) -> Fields:
-    if command := fields.get("command"):
-        return {"job_key": fields.get("job_key"), "action": command["action"], "command_id": command["id"]}
-    names = _CLASSIFIED if fields.get("kind") in ("scheduled", "verdict", "duplicate", "discarded") else _FIELDS[topic]
-    return {name: fields[name] for name in (*_ABOUT, *names) if fields.get(name) is not None}
+def _safe(event: Event) -> dict[str, object]:
+    names: tuple[str, ...] = _FIELDS[event.topic]
+    if isinstance(event, AuditEvent):
+        if command := event.command:
+            return {"job_key": event.job_key, "action": command["action"], "command_id": command["id"]}
+        if event.kind in ("scheduled", "verdict", "duplicate", "discarded"):
+            names = _CLASSIFIED
+    return {name: value for name in (*_ABOUT, *names) if (value := getattr(event, name)) is not None}

@@ -13,7 +13,7 @@ from typing import TypeAlias, get_args
 
 from streams.config.monitoring import MetricsSettings
 from streams.core.calls import FailureClass, Stage
-from streams.core.events import Event, Fields
+from streams.core.events import AuditEvent, DeadLetterEvent, Event, SuccessEvent
 from streams.core.job import Reason
 from streams.monitoring import catalogue as m
 from streams.monitoring import labels
@@ -52,17 +52,17 @@ class Tally:
 
     def observe(self, events: Iterable[Event]) -> None:
         with self._lock:
-            for topic, fields in events:
-                if topic == "audit":
-                    self._audit(fields)
-                elif topic == "success":
-                    self._success(fields)
-                elif topic == "dlq":
-                    self._counts[m.FINISHED][self._tenants[fields["tenant"]], "dlq"] += 1
-                    self._counts[m.DEAD_LETTERS][fields["reason"],] += 1
+            for event in events:
+                if isinstance(event, AuditEvent):
+                    self._audit(event)
+                elif isinstance(event, SuccessEvent):
+                    self._success(event)
+                elif isinstance(event, DeadLetterEvent):
+                    self._counts[m.FINISHED][self._tenants[event.tenant], "dlq"] += 1
+                    self._counts[m.DEAD_LETTERS][event.reason,] += 1
                 else:
-                    self._counts[m.TIMEOUTS][fields["stage"],] += 1
-                    self._counts[m.UNCONFIRMED_STOPS][fields["stage"],] += not fields["stop_confirmed"]
+                    self._counts[m.TIMEOUTS][event.stage,] += 1
+                    self._counts[m.UNCONFIRMED_STOPS][event.stage,] += not event.stop_confirmed
 
     def samples(self) -> list[Sample]:
         with self._lock:
@@ -71,45 +71,45 @@ class Tally:
                 *((metric, values, cells.copy()) for (metric, values), cells in self._histograms.items()),
             ]
 
-    def _audit(self, fields: Fields) -> None:
-        kind, counts = fields["kind"], self._counts
+    def _audit(self, event: AuditEvent) -> None:
+        kind, counts = event.kind, self._counts
         if kind == "attempt":
-            provider, failure_class = self._bill(fields), fields.get("failure_class")
+            provider, failure_class = self._bill(event), event.failure_class
             counts[m.ATTEMPTS][provider, failure_class or "ok"] += 1
-            if provider in self._providers and fields["elapsed_s"]:  # a document's segments are not timed
-                self._measure(m.CALL_SECONDS, (provider,), fields["elapsed_s"])
+            if provider in self._providers and event.elapsed_s:  # a document's segments are not timed
+                self._measure(m.CALL_SECONDS, (provider,), event.elapsed_s)
             if failure_class:
-                counts[m.CALL_ERRORS][provider, self._call_codes[fields["error_code"]]] += 1
-                counts[m.POSSIBLY_BILLED][provider, "answer_lost"] += fields["possibly_billed"]
+                counts[m.CALL_ERRORS][provider, self._call_codes[event.error_code]] += 1
+                counts[m.POSSIBLY_BILLED][provider, "answer_lost"] += bool(event.possibly_billed)
         elif kind == "scheduled" or kind == "verdict":
-            counts[m.FAILURES][self._tenants[fields["tenant"]], fields["failure_class"]] += 1
-            counts[m.REPORTED_ERRORS][self._reported_codes[fields["error_code"]],] += 1
+            counts[m.FAILURES][self._tenants[event.tenant], event.failure_class or ""] += 1
+            counts[m.REPORTED_ERRORS][self._reported_codes[event.error_code],] += 1
         elif kind == "duplicate":
             counts[m.DUPLICATES][()] += 1
         elif kind == "reopened":
             counts[m.REOPENED][()] += 1
         elif kind == "interrupted":
-            counts[m.POSSIBLY_BILLED][self._bill(fields), "interrupted"] += 1
+            counts[m.POSSIBLY_BILLED][self._bill(event), "interrupted"] += 1
         elif kind == "discarded":
-            counts[m.FINISHED][self._tenants[fields["tenant"]], "discarded"] += 1
+            counts[m.FINISHED][self._tenants[event.tenant], "discarded"] += 1
         elif kind == "gap":
             counts[m.GAPS][()] += 1
         elif kind == "registry_down":
             counts[m.REGISTRY_DOWN][()] += 1
 
-    def _success(self, fields: Fields) -> None:
-        self._counts[m.FINISHED][self._tenants[fields["tenant"]], "success"] += 1
-        if fields["attempts"]:
-            self._measure(m.ATTEMPTS_PER_SUCCESS, (), fields["attempts"])
-        if fields["failed_at"] is not None:
-            self._measure(m.RECOVERY_SECONDS, (), max(0, fields["occurred_at"] - fields["failed_at"]) / 1000)
+    def _success(self, event: SuccessEvent) -> None:
+        self._counts[m.FINISHED][self._tenants[event.tenant], "success"] += 1
+        if event.attempts:
+            self._measure(m.ATTEMPTS_PER_SUCCESS, (), event.attempts)
+        if event.failed_at is not None:
+            self._measure(m.RECOVERY_SECONDS, (), max(0, event.occurred_at - event.failed_at) / 1000)
 
-    def _bill(self, fields: Fields) -> str:
+    def _bill(self, event: AuditEvent) -> str:
         """Count a call's characters and cost. Returns its provider's label."""
-        values = self._tenants[fields["tenant"]], self._providers[fields["provider"]]
-        self._counts[m.CHARACTERS][values] += fields["characters"]
-        if fields["cost"]:
-            self._counts[m.COST][values] += fields["cost"]
+        values = self._tenants[event.tenant], self._providers[event.provider]
+        self._counts[m.CHARACTERS][values] += event.characters or 0
+        if event.cost:
+            self._counts[m.COST][values] += event.cost
         return values[1]
 
     def _measure(self, metric: Metric, values: tuple[str, ...], amount: float) -> None:

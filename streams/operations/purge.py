@@ -7,6 +7,7 @@ from msgspec import Struct
 from sqlalchemy import select
 
 from streams.clock import now_ms
+from streams.core.table import JOB
 from streams.documents.artifacts import erase as erase_artifacts
 from streams.errors import ConfigError, RetranslateError
 from streams.importing import snapshots
@@ -26,7 +27,7 @@ from streams.ledger.wording import counted
 from streams.operations import sending
 from streams.operations.plans import Plan, Target, order_for
 from streams.operations.sending import Receipt
-from streams.wire.internal import JOB, decode_job
+from streams.wire.internal import decode_job
 
 _NEVER = 100 * 365 * 86_400_000  # Kafka says "for ever" with -1 in one setting and a huge number in another
 _METADATA_ONLY = ("audit", "timeout-evidence")

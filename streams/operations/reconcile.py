@@ -13,14 +13,16 @@ from confluent_kafka.admin import AdminClient
 from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core import keys
-from streams.core.events import Fields, Outcome
+from streams.core.events import Outcome
 from streams.core.job import Command, Job, Origin
+from streams.core.table import JOB, ROW
 from streams.kafka import reading, topology
 from streams.ledger.asking import asking_kafka
 from streams.operations.reconcile_judge import Evidence, Kind, Status, judge
 from streams.operations.replay_routing import Rehearsal
 from streams.operations.table_view import Failures, TableView, scratch
 from streams.wire import internal, outcomes
+from streams.wire.outcomes import Fields
 
 _TOPICS: tuple[Outcome, ...] = ("success", "dlq", "audit")
 _IN_TRANSIT = "in transit"
@@ -57,7 +59,7 @@ class _Reconciler:
         self._settings, self._admin, self._since_ms, self._report = settings, admin, since_ms, report
         self._classifier = Rehearsal(settings, topology.inspect(settings, admin))
         self._failures = settings.topics.name("failures")
-        self._table = TableView(internal.ROW, internal.JOB)
+        self._table = TableView(ROW, JOB)
         self._db = scratch(
             "CREATE TABLE marks (part INT, offset INT, job TEXT, round INT, kind TEXT,"
             " PRIMARY KEY (part, offset, job, round, kind)) WITHOUT ROWID"
@@ -149,7 +151,7 @@ class _Reconciler:
         query = "SELECT round, kind FROM marks WHERE part = ? AND offset = ? AND job IN (?, ?)"
         marks: list[tuple[int, Any]] = self._db.execute(query, (partition, offset, *names)).fetchall()
         row = self._table.row(job.key)
-        stored, moved = self._table.get(internal.JOB + job.key.encode())
+        stored, moved = self._table.get(JOB + job.key.encode())
         return Evidence(
             time_ms=message.timestamp()[1],
             classified=classified,

@@ -8,11 +8,11 @@ from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.job import Command, Job, Retry, Verdict
 from streams.core.lifecycle import arrivals
-from streams.core.lifecycle.moves import Moment
+from streams.core.lifecycle.moves import StepContext
 from streams.core.row import OPEN
+from streams.core.table import ROW
 from streams.ledger.wording import counted
 from streams.operations.table_view import TableView
-from streams.wire.internal import ROW
 
 # The first two lead to calls and the next two to an outcome with no call. The rest are duplicates, by the job's state.
 Effect: TypeAlias = Literal["new", "reopened", "dead_letter", "rule", "succeeded", "unfinished", "dead", "discarded"]
@@ -26,7 +26,7 @@ class Forecast:
         self._table = TableView(ROW)
         # Just before any event is classified, so that one which might reopen a job is counted as doing so.
         before_ms = now_ms() - 1
-        self._at = Moment(settings.policy(), before_ms, before_ms, 0.0)
+        self._at = StepContext(settings.policy(), before_ms, before_ms, 0.0)
 
     def load(self, admin: AdminClient) -> None:
         self._table.load(self._settings, admin)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.row import ProviderState
+from streams.core.table import JOB, PART, PROVIDER, ROW
 from streams.errors import ConfigError, RetranslateError
 from streams.kafka import clients, reading, topology
 from streams.kafka.topology import CHANGELOG
@@ -23,7 +24,6 @@ from streams.operations.table_view import MOVED_HEADER, Failures, TableView, ref
 from streams.version import __version__
 from streams.wire import internal
 from streams.wire.avro import UnknownSchema
-from streams.wire.internal import JOB, PART, PROVIDER, ROW
 
 _CARRIED = ROW, JOB, PART, PROVIDER  # the inputs' offsets and the partition count belong to the topics
 _TRANSACTION_MS = 900_000  # the most that a broker allows by default
@@ -68,7 +68,7 @@ def _entries(table: TableView, states: Counter[str]) -> Iterator[Entry]:
     for key, value, partition in table.entries(ROW):
         row = internal.decode_row(value)
         states[row.state] += 1
-        moved = table_providers.rebased(row, providers[row.lane[0]].get(partition), now)
+        moved = table_providers.rebased(row, providers[row.lane.provider].get(partition), now)
         yield key.decode(), value if moved is row else internal.encode_row(moved)
     for prefix in (JOB, PART):
         yield from ((key.decode(), value) for key, value, _ in table.entries(prefix))

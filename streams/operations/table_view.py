@@ -10,6 +10,7 @@ from streams.config.settings import Settings
 from streams.core import events
 from streams.core.job import Command, Retry, Verdict
 from streams.core.row import Row
+from streams.core.table import INPUTS, PROVIDER, ROW
 from streams.errors import RetranslateError
 from streams.kafka import clients, reading, topology
 from streams.kafka.clients import REQUEST_TIMEOUT_S
@@ -57,7 +58,7 @@ class Failures:
     def gaps(self) -> list[str]:
         """What retention has deleted ahead of the classifier, which will audit it when it gets there."""
         return [
-            events.gap(*place, read, start, 0)[1]["detail"]
+            events.gap(*place, read, start, 0).detail or ""
             for place, start in self.starts.items()
             if 0 < (read := self.classified[place]) < start
         ]
@@ -86,12 +87,12 @@ class TableView:
         self._db.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?)", self._wanted(records))
 
     def row(self, job_key: str) -> Row | None:
-        value, _ = self.get(internal.ROW + job_key.encode())
+        value, _ = self.get(ROW + job_key.encode())
         return internal.decode_row(value) if value else None
 
     def put_row(self, job_key: str, row: Row) -> None:
         """Changes this copy alone."""
-        entry = internal.ROW + job_key.encode(), internal.encode_row(row)
+        entry = ROW + job_key.encode(), internal.encode_row(row)
         self._db.execute("REPLACE INTO entries VALUES (?, ?, NULL, 0)", entry)
 
     def get(self, key: bytes) -> tuple[bytes | None, bool]:
@@ -133,9 +134,9 @@ class TableView:
     def _wanted(self, records: Iterable[Message]) -> Iterator[tuple[bytes, bytes | None, int, bool]]:
         for record in records:
             key, value, partition = record.key() or b"", record.value(), reading.place_of(record)[1]
-            if key == internal.INPUTS and value:
+            if key == INPUTS and value:
                 self._applied[partition] = schema("inputs").decode(value)["offsets"]
             elif key.startswith(self._prefixes):
-                if key.startswith(internal.PROVIDER):  # every partition has its own
+                if key.startswith(PROVIDER):  # every partition has its own
                     key += b"/%d" % partition
                 yield key, value, partition, MOVED_HEADER in dict(reading.headers_of(record))

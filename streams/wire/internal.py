@@ -8,23 +8,13 @@ from msgspec.structs import asdict, astuple
 from streams.core.calls import Document
 from streams.core.job import Command, Job, Retry, Verdict
 from streams.core.row import OPEN, Part, ProviderState, Row
+from streams.core.table import TooLarge
 from streams.wire.avro import HEADER_BYTES, schema
-
-# Changelog keys: one of these, then the job key, the provider's name or nothing.
-ROW, JOB, PART, PROVIDER, INPUTS, LAYOUT = b"r/", b"j/", b"s/", b"p/", b"m/inputs", b"m/layout"
 
 ENVELOPE_BYTES = 5000  # room for a verdict's own fields around a job
 _XZ = b"\xfd7zXZ"
 _NO_DETAIL = tuple(field.default for field in msgspec.structs.fields(Row) if not field.required)
 _OPEN_STATES = tuple(bytes([len(state) * 2]) + state.encode() for state in OPEN)  # as Avro writes a short string
-
-
-class TooLarge(Exception):
-    """A record does not fit its topic, even in its smallest form."""
-
-
-def part_key(job_key: str, number: int) -> bytes:
-    return b"%s%s/%d" % (PART, job_key.encode(), number)
 
 
 def encode_job(job: Job, limit: int) -> bytes:

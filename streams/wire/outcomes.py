@@ -5,14 +5,17 @@ from base64 import b64encode
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
+from msgspec.structs import asdict
 
-from streams.core.events import ADVICE, OUTCOMES, Fields, Outcome
+from streams.core.events import ADVICE, OUTCOMES, Event, Outcome
 from streams.core.lifecycle.arrivals import STICKY
+from streams.core.table import TooLarge
 from streams.wire.avro import CONFLUENT_HEADER_BYTES, CONFLUENT_MARKER, MARKER, schema
-from streams.wire.internal import TooLarge
+
+Fields: TypeAlias = dict[str, Any]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TIMES = ("occurred_at", "failed_at", "due_at")
@@ -35,14 +38,15 @@ class OutcomeEncoder:
         self._limits = limits
         self._blanks = {topic: _defaults(topic) for topic in OUTCOMES}
 
-    def encode(self, topic: Outcome, event: Fields) -> bytes:
+    def encode(self, event: Event) -> bytes:
         """Raises TooLarge for a success whose translation does not fit."""
-        value = self._encode(topic, event)
+        topic, fields = event.topic, asdict(event)
+        value = self._encode(topic, fields)
         if len(value) <= self._limits[topic]:
             return value
         for name in _EXPENDABLE[topic]:
-            event = _without(event, name)
-            if len(value := self._encode(topic, event)) <= self._limits[topic]:
+            fields = _without(fields, name)
+            if len(value := self._encode(topic, fields)) <= self._limits[topic]:
                 return value
         raise TooLarge
 

@@ -85,7 +85,7 @@ class Dispatcher:
     def _mark(self, line: Line, now_s: float) -> bool:
         if line.claimed >= line.capacity(now_s) or (queue := line.texts.next(now_s)) is None:
             return False
-        tenant, call = queue.lane[1], self._marker.mark(line, queue, now_s)
+        tenant, call = queue.lane.tenant, self._marker.mark(line, queue, now_s)
         if call:
             line.pay(tenant, call.characters, now_s)
             line.claimed += 1

@@ -7,7 +7,7 @@ from time import monotonic
 
 from streams.config.documents import DocumentSettings
 from streams.core.calls import Failure, Translated
-from streams.core.lifecycle.inputs import Answered, Input, Released, Remembered, Slot
+from streams.core.lifecycle.inputs import Answered, CallRecorded, Input, Released, RemoteJobChanged
 from streams.core.row import RemoteJob
 from streams.core.text.mask import Masker
 from streams.documents.attempt import Attempt, AttemptFailed, Delivered, Remote
@@ -58,12 +58,12 @@ class DocumentDispatcher:
                 queue.pop()
                 shard, key, row = found
                 running = Running(shard, line, shard.job(key), row)
-                after = self._stepper.apply(shard, key, Slot(running.id), running.job)
+                after = self._stepper.apply(shard, key, CallRecorded(running.id), running.job)
                 if after and after.state == "calling":
                     self.live[running.id] = running
                     self.marked.append(running)
                     del self._turns[line]
-            line.documents.served(queue.lane[1], now_s)
+            line.documents.served(queue.lane.tenant, now_s)
         self._turns.pop(line, None)
 
     def start(self, running: Running) -> None:
@@ -184,7 +184,7 @@ class DocumentDispatcher:
         """Returns once the phase is committed. If the partition is lost first, the attempt is cancelled."""
         running.remote = remote
         stored = RemoteJob(phase=remote.phase, job_id=remote.job_id, job_key=remote.job_key) if remote else None
-        self._replies.step(Reply(running.shard.number, running.job.key, Remembered(running.id, stored)))
+        self._replies.step(Reply(running.shard.number, running.job.key, RemoteJobChanged(running.id, stored)))
         await self._next_commit(running.shard)
         if not running.shard.owned:
             await asyncio.Future()

@@ -14,7 +14,7 @@ from streams.core.job import Command, Job, Origin, Verdict, without_payload
 from streams.core.keys import origin_key
 from streams.core.lifecycle import commands
 from streams.errors import RetranslateError
-from streams.monitoring.logs import log
+from streams.logs import log
 from streams.wire import internal
 from streams.wire.avro import UnknownSchema, schema
 from streams.worker.inbox import Feed, Inbox
@@ -49,7 +49,7 @@ class Intake:
         for shard, feed in feeds:
             while feed.gaps:
                 gap = events.gap(feed.topic, feed.number, *feed.gaps.pop(0), now)
-                log.error("records lost to retention", detail=gap[1]["detail"])
+                log.error("records lost to retention", detail=gap.detail)
                 self._stepper.notice(shard, gap)
         if due := [(shard, feed) for shard, feed in feeds if inbox.is_open(feed, now)]:
             self._turns += 1
@@ -93,10 +93,11 @@ class Intake:
             )
             shard.put_provider(name, state)
             line.review()
-        result = commands.outcome(order, applied=line is not None) | {"partition": shard.number}
         detail = (order.note or None) if line else "The worker has no such provider."
-        fields = {"provider": order.provider, "operator": order.operator, "detail": detail, "command": result}
-        self._stepper.notice(shard, events.notice("command", f"{order.id} {shard.number}", now_ms(), **fields))
+        audit = events.notice("command", f"{order.id} {shard.number}", now_ms(), detail)
+        audit.provider, audit.operator = order.provider, order.operator
+        audit.command = commands.outcome(order, line is not None, partition=shard.number)
+        self._stepper.notice(shard, audit)
 
 
 def _looks_ours(message: Message, providers: Collection[str]) -> bool:

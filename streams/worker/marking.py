@@ -10,7 +10,7 @@ from streams.core.flow.room import Room
 from streams.core.job import Job
 from streams.core.keys import item_key
 from streams.core.lifecycle.calling import is_due
-from streams.core.lifecycle.inputs import Slot, Unsendable
+from streams.core.lifecycle.inputs import CallRecorded, Unsendable
 from streams.core.row import Part, Row
 from streams.core.text.mask import Masker
 from streams.worker import planner
@@ -71,7 +71,7 @@ class Marker:
             if member is None:
                 break
             queue.pop()
-            after = self._stepper.apply(shard, key, Slot(call.id), plan.job)
+            after = self._stepper.apply(shard, key, CallRecorded(call.id), plan.job)
             if after and after.state == "calling":
                 self._join(call, member, row)
             if len(call.members) == queue.max_batch or not member.spans:

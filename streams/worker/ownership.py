@@ -8,7 +8,7 @@ from typing import Protocol
 
 from streams.config.settings import Settings
 from streams.kafka.topology import CONTROL, Topology, partition_mismatch
-from streams.monitoring.logs import log
+from streams.logs import log
 from streams.worker.committer import Committer
 from streams.worker.inbox import Feed, Inbox
 from streams.worker.restore import Restorer

@@ -13,7 +13,7 @@ from streams.config.settings import Settings
 from streams.errors import RetranslateError
 from streams.kafka import clients, reading
 from streams.kafka.topology import CHANGELOG, CONTROL, Topology
-from streams.monitoring.logs import log
+from streams.logs import log
 from streams.worker.store import FORMAT, Position, Store
 
 _ASK_S = 2.0  # short, so that a partition which is revoked meanwhile is given up soon

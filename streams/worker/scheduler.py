@@ -30,9 +30,9 @@ class Scheduler:
             shard.unscheduled.append(key)
         elif not is_due(row, now_ms()):
             self._timers.push(shard.number, key, row.due_ms)
-        elif line := self._lines.get(row.lane[0]):
-            backlog = line.documents if row.lane[4] == DOCUMENT else line.texts
-            backlog.push(shard.number, key, row, monotonic(), line.tenant_ready_s(row.lane[1]))
+        elif line := self._lines.get(row.lane.provider):
+            backlog = line.documents if row.lane.format == DOCUMENT else line.texts
+            backlog.push(shard.number, key, row, monotonic(), line.tenant_ready_s(row.lane.tenant))
         else:
             self.strays.append(Reply(shard.number, key, Unsendable(_NO_PROVIDER)))
 

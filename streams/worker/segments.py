@@ -4,7 +4,7 @@ import asyncio
 from time import monotonic
 
 from streams.core.calls import Failure, Format
-from streams.core.lifecycle.inputs import Saved
+from streams.core.lifecycle.inputs import SegmentsPaid
 from streams.core.text.mask import Masker
 from streams.documents.attempt import AttemptFailed
 from streams.worker.blocks import Blocks, Segment
@@ -56,7 +56,7 @@ class SegmentCalls:
         line.ended(result, [key], characters, monotonic() - started_s, monotonic())
         part, failure = (None, result) if isinstance(result, Failure) else blocks.accept(batch, result)
         if part:
-            self._replies.queue.append(Reply(running.shard.number, key, Saved(running.id, part, characters)))
+            self._replies.queue.append(Reply(running.shard.number, key, SegmentsPaid(running.id, part, characters)))
         if failure:
             # A part that is saved brings the characters of its whole call along.
             running.trouble.note(failure, 0 if part else characters, len(batch), max(each.size for each in batch))

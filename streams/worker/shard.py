@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from streams.core.job import Job
 from streams.core.row import OPEN, Part, ProviderState, Row
+from streams.core.table import INPUTS, JOB, PROVIDER, ROW, part_key
 from streams.kafka.transactions import Record
 from streams.wire import internal
 from streams.wire.avro import schema
-from streams.wire.internal import INPUTS, JOB, PROVIDER, ROW
 from streams.worker.store import Store
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class Shard:
         return self._jobs.get(key) or internal.decode_job(self._must_read(JOB + key.encode()))
 
     def parts(self, key: str, row: Row) -> list[Part]:
-        return [internal.decode_part(self._must_read(internal.part_key(key, n))) for n in range(row.parts)]
+        return [internal.decode_part(self._must_read(part_key(key, n))) for n in range(row.parts)]
 
     def provider(self, name: str) -> ProviderState:
         return self.providers.get(name, _NEW_PROVIDER)
@@ -120,7 +120,7 @@ class Shard:
             self._jobs.forget(job.key)
 
     def put_part(self, key: str, number: int, value: bytes | None) -> None:
-        self._writes[internal.part_key(key, number)] = value
+        self._writes[part_key(key, number)] = value
 
     def put_provider(self, name: str, state: ProviderState) -> None:
         self.providers[name] = state

@@ -8,14 +8,14 @@ from streams.config.settings import Settings
 from streams.core.events import OUTCOMES, Event
 from streams.core.job import Job, Retry
 from streams.core.lifecycle.inputs import Input, Oversize
-from streams.core.lifecycle.moves import Moment, Step
+from streams.core.lifecycle.moves import Step, StepContext
 from streams.core.lifecycle.step import step
 from streams.core.policy import Policy
 from streams.core.row import OPEN, Row
+from streams.core.table import TooLarge
 from streams.kafka.topology import CHANGELOG, Topology
 from streams.kafka.transactions import ANY_PARTITION, Record, trace_headers
 from streams.wire import internal
-from streams.wire.internal import TooLarge
 from streams.wire.outcomes import OutcomeEncoder
 from streams.wire.registry import outcome_headers
 from streams.worker.shard import Shard
@@ -34,9 +34,9 @@ class Stepper:
         self._tiers = [settings.topics.name(tier.name) for tier in policy.tiers]
         self._limit = topology.limits[CHANGELOG]
 
-    def moment(self, shard: Shard, provider: str) -> Moment:
+    def moment(self, shard: Shard, provider: str) -> StepContext:
         now = now_ms()
-        return Moment(self.policy, now, shard.provider(provider).age_clock_ms(now), random())
+        return StepContext(self.policy, now, shard.provider(provider).age_clock_ms(now), random())
 
     def apply(self, shard: Shard, key: str, input_: Input, job: Job | None = None, payload: bytes = b"") -> Row | None:
         """Returns the row afterwards. `job` saves reading the stored one; `payload` is the input's own job, encoded."""
@@ -44,7 +44,9 @@ class Stepper:
         if row and job is None and not isinstance(input_, Retry):
             job = shard.job(key)
         brought: Job | None = getattr(input_, "job", None)
-        provider = getattr(input_, "provider", None) or (brought.provider if brought else row.lane[0] if row else "")
+        provider = getattr(input_, "provider", None) or (
+            brought.provider if brought else row.lane.provider if row else ""
+        )
         at = self.moment(shard, provider)
         result = step(row, job, input_, at)
         try:
@@ -56,9 +58,8 @@ class Stepper:
 
     def notice(self, shard: Shard, event: Event) -> None:
         """Emit an event that no job's step has made."""
-        topic, fields = event
-        key = (fields.get("provider") or fields["event_id"]).encode()
-        shard.records.append((self._topics[topic], self._outcomes.encode(topic, fields), key, ANY_PARTITION, None))
+        key = (event.provider or event.event_id).encode()
+        shard.records.append((self._topics[event.topic], self._outcomes.encode(event), key, ANY_PARTITION, None))
         self.events.append(event)
 
     def _write(self, shard: Shard, key: str, before: Row | None, result: Step, job: Job | None, payload: bytes) -> None:
@@ -66,9 +67,9 @@ class Stepper:
         raw_key, trace = key.encode(), trace_headers(job.traceparent) if job else None
         records: list[Record] = []
         size = 0
-        for topic, fields in result.events:
-            value = self._outcomes.encode(topic, fields)
-            records.append((self._topics[topic], value, raw_key, ANY_PARTITION, trace))
+        for event in result.events:
+            value = self._outcomes.encode(event)
+            records.append((self._topics[event.topic], value, raw_key, ANY_PARTITION, trace))
             size += len(value)
         part = internal.encode_part(result.part) if result.part else None
         if part and len(part) > self._limit:

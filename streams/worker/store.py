@@ -7,8 +7,9 @@ from pathlib import Path
 import msgspec
 from rocksdict import BlockBasedIndexType, BlockBasedOptions, Cache, DBCompressionType, Options, Rdict, WriteBatch
 
-from streams.monitoring.logs import log
-from streams.wire.internal import ROW, row_is_open
+from streams.core.table import ROW
+from streams.logs import log
+from streams.wire.internal import row_is_open
 
 FORMAT = 1  # of the keys and positions here. A store of another format is rebuilt.
 

@@ -12,6 +12,7 @@ from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.lifecycle.expiry import can_forget, is_too_old
 from streams.core.lifecycle.inputs import Sweep
+from streams.core.table import ROW
 from streams.errors import RetranslateError
 from streams.kafka import reading
 from streams.wire import internal
@@ -67,13 +68,13 @@ class Sweeper:
 
     async def _sweep(self, shard: Shard, sweep: Sweep) -> None:
         after = b""
-        while shard.active and (rows := self._store.scan(shard.number, internal.ROW, after, 200)):
+        while shard.active and (rows := self._store.scan(shard.number, ROW, after, 200)):
             started_s = monotonic()
             for key, value in rows:
                 if not self._has_room():
                     break
                 after, row = key, internal.decode_row(value)
-                at = self._stepper.moment(shard, row.lane[0])
+                at = self._stepper.moment(shard, row.lane.provider)
                 # The store may lag, so this only picks candidates; `step` decides on the current row.
                 if is_too_old(row, at) or can_forget(row, sweep.log_start, at):
                     self._stepper.apply(shard, key.decode(), sweep)

@@ -16,9 +16,9 @@ from streams.documents.runner import Documents
 from streams.kafka import clients
 from streams.kafka.topology import Topology
 from streams.kafka.transactions import Result
-from streams.monitoring.logs import log
+from streams.logs import log
 from streams.providers.client import Provider
-from streams.state import Seat
+from streams.state import LockedStateDir
 from streams.worker.account import Account
 from streams.worker.committer import Committer
 from streams.worker.dispatcher import Dispatcher
@@ -54,7 +54,7 @@ class Worker:
         providers = {name: Provider(name, provider) for name, provider in settings.providers.items()}
         policy, masker = settings.policy(), masker_of(settings.masking)
         facts = {name: replace(policy.providers[name], parameters=providers[name].parameters) for name in providers}
-        self._seat = seat = Seat(settings, "worker")
+        self._seat = seat = LockedStateDir(settings, "worker")
         self._store = store = Store(seat.path / "table")
         self._tasks = tasks = Tasks()
         self.shards: dict[int, Shard] = {}
@@ -175,9 +175,7 @@ class Worker:
             line.tick(now_s)
             self._calls.release_blocked(line)
             if shard and (event := self._holds.news(line, now_s)):
-                log.warning(
-                    f"provider {event[1]['kind']}", provider=line.provider.name, code=event[1].get("error_code")
-                )
+                log.warning(f"provider {event.kind}", provider=line.provider.name, code=event.error_code)
                 self._stepper.notice(shard, event)
 
     def _has_room(self) -> bool:

@@ -8,6 +8,7 @@ from confluent_kafka import Producer, murmur2
 from streams.clock import now_ms
 from streams.core.job import Job
 from streams.core.row import Row, lane_of
+from streams.core.table import JOB, ROW
 from streams.wire import internal
 from tests.bench.arena import PARTITIONS, text
 
@@ -34,8 +35,8 @@ def fill(arena, state, count):
         own = sha256(f"{state} {number}".encode()).hexdigest().encode()
         partition = murmur2(own, PARTITIONS)
         value = payload.replace(key.encode(), own).replace(digits.encode(), b"%07d" % number)
-        producer.produce(topic, value, internal.JOB + own, partition)
-        producer.produce(topic, row, internal.ROW + own, partition)
+        producer.produce(topic, value, JOB + own, partition)
+        producer.produce(topic, row, ROW + own, partition)
         if number % 50_000 == 0:
             producer.flush(60)
     assert not producer.flush(60)

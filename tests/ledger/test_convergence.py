@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from streams.core.events import OUTCOMES
-from streams.core.lifecycle.inputs import Interrupted, Slot
+from streams.core.lifecycle.inputs import CallRecorded, Interrupted
 from streams.core.row import OPEN
 from streams.ledger import jobs, tables
 from streams.ledger.overview import overview
@@ -35,7 +35,7 @@ def live(world, id, error_code, choices):
             world.call(key, CALLS[move])
         elif move == "crash":
             world.now_ms = max(world.now_ms, world.rows[key].due_ms)
-            world.step(key, Slot(f"lost-{world.now_ms}"))
+            world.step(key, CallRecorded(f"lost-{world.now_ms}"))
             world.step(key, Interrupted(5))
         elif move == "again":
             world.report(id, metadata={"n": 2})

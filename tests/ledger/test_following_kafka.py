@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from streams.config.ledger import LedgerSettings
 from streams.config.load import load
+from streams.core.table import JOB, ROW
 from streams.errors import ConfigError, RetranslateError
 from streams.kafka import clients
 from streams.ledger import dead_letters, jobs
@@ -18,7 +19,6 @@ from streams.ledger.overview import overview, provider_states
 from streams.local.process import free_ports
 from streams.operations import plans, purge, sending
 from streams.wire.avro import MARKER
-from streams.wire.internal import JOB, ROW
 from tests.ledger.world import BUSY, REFUSED, World, feed
 from tests.operations import commands
 from tests.support.pipeline import Pipeline, failure

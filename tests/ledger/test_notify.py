@@ -1,6 +1,7 @@
 """News reaches the webhook at least once, grouped and without users' text. A webhook that is down delays nothing."""
 
 import pytest
+from msgspec.structs import replace
 
 from streams.config.ledger import NotifySettings
 from streams.core import events
@@ -25,7 +26,7 @@ def test_news_is_kept_until_the_webhook_takes_it_and_holds_nothing_of_the_users(
     world.report("a", error_code="<!channel> private.UnsupportedLanguage", error_message="private")
     for what in ("first", "repeated"):
         held = {"provider": "cheap", "failure_class": "quota", "error_code": "402", "detail": "Spent."}
-        world.emit(events.notice("held", what, world.now_ms, **held))
+        world.emit(replace(events.notice("held", what, world.now_ms), **held))
     world.feed(ledger)
 
     webhook.status = 503
@@ -43,7 +44,7 @@ def test_news_is_kept_until_the_webhook_takes_it_and_holds_nothing_of_the_users(
         "• 1 permanent (other)",
     ]
     assert "private" not in message
-    world.emit(events.notice("held", "once more", world.now_ms + 60_000, **held))
+    world.emit(replace(events.notice("held", "once more", world.now_ms + 60_000), **held))
     feed(ledger, world.records)
     assert not notify.send(ledger, options)
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 from sqlalchemy import text
 
 from streams.clock import now_ms
@@ -61,7 +62,9 @@ def test_the_overview_counts_jobs_tiers_errors_and_spend(ledger, world):
 
 def test_a_provider_is_held_while_that_is_repeated_and_paused_while_any_partition_is(ledger, world):
     def state_after(kind, ago_ms=0, **fields):
-        world.emit(events.notice(kind, str(len(world.records)), now_ms() - ago_ms, provider="default", **fields))
+        world.emit(
+            replace(events.notice(kind, str(len(world.records)), now_ms() - ago_ms), provider="default", **fields)
+        )
         world.feed(ledger)
         return provider_states(ledger)[0]
 

@@ -9,8 +9,8 @@ from streams.core.calls import Failure, Timeout
 from streams.core.events import OUTCOMES
 from streams.core.intake.classify import classify
 from streams.core.job import Command
-from streams.core.lifecycle.inputs import Answered, Failed, Slot
-from streams.core.lifecycle.moves import Moment
+from streams.core.lifecycle.inputs import Answered, CallRecorded, Failed
+from streams.core.lifecycle.moves import StepContext
 from streams.core.lifecycle.step import step
 from streams.ledger.projection import project
 from streams.ledger.records import arrival_of
@@ -67,7 +67,7 @@ class World:
         """The job's next call, as soon as it is due."""
         self.now_ms = max(self.now_ms, self.rows[key].due_ms)
         call = {"call": f"call-{next(self._numbers)}", "elapsed_s": 0.5, "characters": len(self.jobs[key].text)}
-        self.step(key, Slot(call["call"]))
+        self.step(key, CallRecorded(call["call"]))
         self.step(key, Failed(**call, failure=failure) if failure else Answered(**call, text="La traducción."))
         return key
 
@@ -77,7 +77,9 @@ class World:
 
     def step(self, key, input_):
         self.now_ms += 1
-        result = step(self.rows.get(key), self.jobs.get(key), input_, Moment(self._policy, self.now_ms, self.now_ms, 0))
+        result = step(
+            self.rows.get(key), self.jobs.get(key), input_, StepContext(self._policy, self.now_ms, self.now_ms, 0)
+        )
         self.rows[key], self.jobs[key] = result.row, result.job or self.jobs.get(key)
         self.emit(*result.events)
 
@@ -85,7 +87,7 @@ class World:
         del self.rows[key], self.jobs[key]
 
     def emit(self, *events):
-        self.records += [(topic, self._encoder.encode(topic, fields)) for topic, fields in events]
+        self.records += [(event.topic, self._encoder.encode(event)) for event in events]
 
     def feed(self, ledger):
         """Project what has happened since the last time."""

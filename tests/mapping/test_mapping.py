@@ -67,7 +67,7 @@ def test_a_mapped_field_is_never_taken_from_a_namesake():
 def test_an_empty_path_hides_a_field_that_means_something_else():
     record = SOUND | {"format": "A4"}
     assert decide(record).record.reason == "invalid"
-    assert decide(record, '[input.fields]\nformat = ""').audit[1]["kind"] == "scheduled"
+    assert decide(record, '[input.fields]\nformat = ""').audit.kind == "scheduled"
 
 
 def test_binary_keys_stay_different_ids():
@@ -122,7 +122,7 @@ EVERY_KIND = """[input]
 @given(st.dictionaries(st.sampled_from("ab0"), JSON), st.none() | st.binary(max_size=4), st.none() | st.binary())
 def test_any_record_gets_a_decision(record, key, header):
     decision = decide(record, EVERY_KIND, key, [("kafka_exception-message", header)])
-    assert decision.audit[1]["kind"] in ("scheduled", "verdict")
+    assert decision.audit.kind in ("scheduled", "verdict")
 
 
 CONNECT = "__connect.errors.exception."
@@ -144,13 +144,13 @@ CLIENT_ERROR = b"org.springframework.web.client.HttpClientErrorException"
     ],
 )
 def test_an_event_without_an_error_takes_it_from_the_headers(headers, code, failure_class):
-    audit = decide(SOUND, headers=list(headers.items())).audit[1]
-    assert (audit["error_code"] and audit["error_code"].rpartition(".")[2], audit["failure_class"]) == (
+    audit = decide(SOUND, headers=list(headers.items())).audit
+    assert (audit.error_code and audit.error_code.rpartition(".")[2], audit.failure_class) == (
         code,
         failure_class,
     )
 
 
 def test_an_events_own_error_wins_over_the_headers():
-    audit = decide(SOUND | {"error_code": 401}, headers=[("kafka_exception-message", b"429 Slow down")]).audit[1]
-    assert (audit["error_code"], audit["failure_class"]) == ("401", "auth")
+    audit = decide(SOUND | {"error_code": 401}, headers=[("kafka_exception-message", b"429 Slow down")]).audit
+    assert (audit.error_code, audit.failure_class) == ("401", "auth")

@@ -14,8 +14,8 @@ from streams.config.monitoring import MetricsSettings
 from streams.core import events
 from streams.core.intake.classify import classify
 from streams.core.lifecycle import arrivals, calling
-from streams.core.lifecycle.inputs import Answered, Interrupted, Slot
-from streams.core.lifecycle.moves import Moment
+from streams.core.lifecycle.inputs import Answered, CallRecorded, Interrupted
+from streams.core.lifecycle.moves import StepContext
 from streams.monitoring import catalogue, journal, labels
 from streams.monitoring.endpoint import Exporter
 from streams.monitoring.journal import Journal
@@ -25,7 +25,7 @@ from tests.support.pipeline import failure
 PROVIDER = {"kind": "http", "url": "http://127.0.0.1:1", "price_per_million_chars": 20}
 POLICY = settings_of({"providers": {"default": PROVIDER}}).policy()
 NOW_MS = 1_800_000_000_000
-LATER = Moment(POLICY, NOW_MS + 60_000, 0, 0)
+LATER = StepContext(POLICY, NOW_MS + 60_000, 0, 0)
 
 
 def classified(**fields):
@@ -36,7 +36,7 @@ def classified(**fields):
 def in_a_call(**fields):
     decision = classified(**fields)
     row = arrivals.retry(None, decision.record, LATER).row
-    return calling.slot(row, decision.job, Slot(call="c1"), LATER).row, decision.job
+    return calling.slot(row, decision.job, CallRecorded(call="c1"), LATER).row, decision.job
 
 
 def recovery(**fields):

@@ -6,7 +6,7 @@ import sys
 
 SCRIPT = """
 import asyncio, logging, threading, warnings
-from streams.monitoring import logs
+from streams import logs
 
 logs.configure("debug")
 logs.guard()

@@ -10,8 +10,8 @@ import pytest
 from click.testing import CliRunner
 from structlog.testing import capture_logs
 
+from streams import logs
 from streams.cli.main import main
-from streams.monitoring import logs
 from tests.support.pipeline import environment
 
 

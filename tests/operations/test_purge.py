@@ -4,11 +4,12 @@ import json
 
 from streams.clock import now_ms
 from streams.config.load import load
+from streams.core.table import JOB
 from streams.ledger import jobs
 from streams.ledger.ledger import Ledger
 from streams.ledger.pruning import prune
 from streams.ledger.seeding import Changelog
-from streams.wire.internal import JOB, decode_job
+from streams.wire.internal import decode_job
 from tests.operations import commands
 from tests.support.pipeline import failure
 

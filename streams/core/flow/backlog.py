@@ -64,7 +64,7 @@ class Backlog:
         return bool(self._tenants)
 
     def push(self, partition: int, key: str, row: Row, now_s: float, parked_until_s: float = 0.0) -> None:
-        name = row.lane[1]
+        name = row.lane.tenant
         tenant = self._tenants.get(name)
         if is_new := tenant is None:
             tenant = self._tenants[name] = _Tenant(now_s)

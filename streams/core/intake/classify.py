@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from streams.core import events, keys
 from streams.core.calls import FailureClass
 from streams.core.error_codes import classify_error
-from streams.core.events import MAX_MESSAGE_CHARS, Event, printable, safe_code
+from streams.core.events import MAX_MESSAGE_CHARS, AuditEvent, printable, safe_code
 from streams.core.intake.hints import Hints, hints_of
 from streams.core.intake.redact import redacted
 from streams.core.intake.rules import Rule
@@ -24,7 +24,7 @@ _NO_RULE = Rule()
 class Decision(Struct, frozen=True, gc=False):
     job: Job
     record: Retry | Verdict
-    audit: Event
+    audit: AuditEvent
 
 
 def classify(
@@ -70,7 +70,7 @@ def classify(
     first = _first_tier(failure_class, hints, policy) if rule.tier is None else rule.tier
     tier, due_ms = policy.wait(first, hints.retry_after_s, now_ms, jitter)
     audit = _audit("scheduled", job, failure_class, code, hints, now_ms)
-    audit[1].update(tier=policy.tiers[tier].name, due_at=due_ms)
+    audit.tier, audit.due_at = policy.tiers[tier].name, due_ms
     return Decision(job, Retry(job, tier, due_ms, now_ms), audit)
 
 
@@ -109,14 +109,19 @@ def _verdict(
 ) -> Decision:
     verdict = Verdict(job, reason, failure_class, code, printable(message)[:MAX_MESSAGE_CHARS], now_ms)
     audit = _audit("verdict", job, failure_class, code, hints, now_ms)
-    audit[1]["detail"] = " ".join(filter(None, [f"No call is needed: {reason}.", audit[1]["detail"]]))
+    audit.detail = " ".join(filter(None, [f"No call is needed: {reason}.", audit.detail]))
     return Decision(job, verdict, audit)
 
 
 def _audit(
-    kind: str, job: Job, failure_class: FailureClass, code: str | None, hints: Hints | None, now_ms: int
-) -> Event:
-    summary = hints and {
+    kind: events.AuditKind, job: Job, failure_class: FailureClass, code: str | None, hints: Hints | None, now_ms: int
+) -> AuditEvent:
+    detail = f"Ignored as malformed: {', '.join(hints.ignored)}." if hints and hints.ignored else None
+    audit = events.audit(kind, "", job, None, now_ms, detail)
+    audit.failure_class, audit.error_code = failure_class, safe_code(code)
+    if hints is None:
+        return audit
+    audit.job = {
         "language_from": job.language_from or None,
         "language_to": job.language_to,
         "format": job.format,
@@ -126,7 +131,4 @@ def _audit(
         "failed_at": job.failed_ms,
         "import_id": job.import_id or None,
     }
-    detail = f"Ignored as malformed: {', '.join(hints.ignored)}." if hints and hints.ignored else None
-    return events.audit(
-        kind, "", job, None, now_ms, failure_class=failure_class, error_code=safe_code(code), detail=detail, job=summary
-    )
+    return audit

@@ -4,14 +4,14 @@ from msgspec.structs import replace
 
 from streams.core import events
 from streams.core.job import Job, Retry, Verdict
-from streams.core.lifecycle.moves import Moment, Step, die, named_by, new_round
+from streams.core.lifecycle.moves import Step, StepContext, die, named_by, new_round
 from streams.core.row import OPEN, Row
 
 # Dead letters that only an operator reopens.
 STICKY = frozenset({"review", "quarantined", "withdrawn"})
 
 
-def retry(row: Row | None, record: Retry, at: Moment) -> Step:
+def retry(row: Row | None, record: Retry, at: StepContext) -> Step:
     job = record.job
     if job is None:
         due = row is not None and row.state == "waiting" and row.due_ms <= at.now_ms
@@ -19,11 +19,14 @@ def retry(row: Row | None, record: Retry, at: Moment) -> Step:
     if row and not _reopens(row, record.classified_ms):
         return _duplicate(row, job, at)
     fresh = new_round(row, job, record.tier, record.due_ms, at)
-    reopened = [events.audit("reopened", str(fresh.round), job, fresh, at.now_ms, due_at=fresh.due_ms)] if row else []
-    return Step(fresh, reopened, job)
+    if row is None:
+        return Step(fresh, (), job)
+    reopened = events.audit("reopened", str(fresh.round), job, fresh, at.now_ms)
+    reopened.due_at = fresh.due_ms
+    return Step(fresh, [reopened], job)
 
 
-def verdict(row: Row | None, stored: Job | None, record: Verdict, at: Moment) -> Step:
+def verdict(row: Row | None, stored: Job | None, record: Verdict, at: StepContext) -> Step:
     job = record.job
     if row and stored and row.state in OPEN and record.reason == "review" and not _overruled(row, job):
         # The round ends here, so the dead letter stands for the event that began it; this one is its duplicate.
@@ -48,13 +51,12 @@ def _overruled(row: Row, job: Job) -> bool:
     return row.reopened and named_by(row.origins, job) is row.origins
 
 
-def _die(row: Row, job: Job, record: Verdict, at: Moment) -> tuple[Row, events.Event]:
+def _die(row: Row, job: Job, record: Verdict, at: StepContext) -> tuple[Row, events.Event]:
     assert record.reason != "discard"
-    cause = {"failure_class": record.failure_class, "error_code": record.code, "error_message": record.message}
-    return die(row, job, record.reason, at, **cause)
+    return die(row, job, record.reason, at, record.message, failure_class=record.failure_class, code=record.code)
 
 
-def _duplicate(row: Row, job: Job, at: Moment) -> Step:
+def _duplicate(row: Row, job: Job, at: StepContext) -> Step:
     origins = named_by(row.origins, job)
     if origins is not row.origins:
         row = replace(row, origins=origins)

@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 
 from streams.core import events
-from streams.core.events import Event
+from streams.core.events import AuditEvent, SuccessEvent
 from streams.core.job import Job
 from streams.core.lifecycle.expiry import expire, is_too_old
-from streams.core.lifecycle.inputs import Answered, Failed, Interrupted, Saved, Slot
-from streams.core.lifecycle.moves import Moment, Step, die, succeed
+from streams.core.lifecycle.inputs import Answered, CallRecorded, Failed, Interrupted, SegmentsPaid
+from streams.core.lifecycle.moves import Step, StepContext, die, succeed
 from streams.core.row import Row
 
 
@@ -15,7 +15,7 @@ def is_due(row: Row, now_ms: int) -> bool:
     return row.state == "queued" or (row.state == "waiting" and row.due_ms <= now_ms)
 
 
-def slot(row: Row, job: Job, free: Slot, at: Moment) -> Step:
+def slot(row: Row, job: Job, free: CallRecorded, at: StepContext) -> Step:
     if not is_due(row, at.now_ms):
         return Step(row)
     if is_too_old(row, at):
@@ -27,7 +27,7 @@ def released(row: Row) -> Step:
     return Step(replace(row, call="", state="queued" if row.state == "calling" else row.state))
 
 
-def interrupted(row: Row, job: Job, lost: Interrupted, at: Moment) -> Step:
+def interrupted(row: Row, job: Job, lost: Interrupted, at: StepContext) -> Step:
     if row.state != "calling":
         return Step(row)
     spent = row.interruptions >= at.policy.max_interruptions
@@ -35,37 +35,27 @@ def interrupted(row: Row, job: Job, lost: Interrupted, at: Moment) -> Step:
     letters = []
     if after.attempts >= at.policy.max_attempts:
         message = f"A worker stopped during this job's call {after.interruptions} times; each may have been billed."
-        cause = {"failure_class": "transient", "error_code": "interrupted", "error_message": message}
-        after, letter = die(after, job, "attempts_exhausted", at, **cause)
+        after, letter = die(
+            after, job, "attempts_exhausted", at, message, failure_class="transient", code="interrupted"
+        )
         letters = [letter]
-    audit = events.audit(
-        "interrupted",
-        row.call,
-        job,
-        after,
-        at.now_ms,
-        attempt=row.attempts + 1,
-        spent=spent,
-        possibly_billed=True,
-        characters=lost.characters,
-        cost=at.provider(job).cost(lost.characters),
-    )
+    audit = events.audit("interrupted", row.call, job, after, at.now_ms)
+    audit.attempt, audit.spent, audit.possibly_billed = row.attempts + 1, spent, True
+    audit.characters, audit.cost = lost.characters, at.provider(job).cost(lost.characters)
     return Step(after, [audit, *letters])
 
 
-def answered(row: Row, job: Job, answer: Answered, at: Moment) -> Step:
+def answered(row: Row, job: Job, answer: Answered, at: StepContext) -> Step:
     characters = row.characters + answer.characters
     if row.state == "calling" and (answer.text is not None or answer.artifact):
         after, artifact = succeed(row, at), answer.artifact
-        success = events.success(
-            job,
-            after,
-            at.now_ms,
+        success = SuccessEvent(
+            **events.about(job, events.success_name(after), after, at.now_ms),
+            **events.request(job, answer.detected),
             translated_text=answer.text,
-            artifact=artifact and {"uri": artifact.uri, "sha256": artifact.sha256},
-            language_from=job.language_from or answer.detected,
+            artifact={"uri": artifact.uri, "sha256": artifact.sha256} if artifact else None,
             attempts=row.attempts + 1,
-            repairs=list(answer.repairs),
+            repairs=answer.repairs,
             characters=characters,
             cost=at.provider(job).cost(characters),
         )
@@ -78,29 +68,19 @@ def answered(row: Row, job: Job, answer: Answered, at: Moment) -> Step:
     return Step(after, [attempt_audit(row, after, job, answer, answer.characters, at)], part=answer.part)
 
 
-def saved(row: Row, job: Job, progress: Saved, at: Moment) -> Step:
+def saved(row: Row, job: Job, progress: SegmentsPaid, at: StepContext) -> Step:
     after = replace(row, parts=row.parts + 1, characters=row.characters + progress.characters, timeouts=0)
     billed = Answered(call=f"{progress.call} {row.parts}", elapsed_s=0, characters=progress.characters)
-    audit = attempt_audit(row, after, job, billed, progress.characters, at, detail="Segments of the document.")
+    audit = attempt_audit(row, after, job, billed, progress.characters, at)
+    audit.detail = "Segments of the document."
     return Step(after, [audit], part=progress.part)
 
 
 def attempt_audit(
-    before: Row, after: Row, job: Job, call: Answered | Failed, characters: int, at: Moment, **fields: object
-) -> Event:
-    provider = at.provider(job)
-    return events.audit(
-        "attempt",
-        call.call,
-        job,
-        after,
-        at.now_ms,
-        attempt=before.attempts + 1,
-        spent=after.attempts > before.attempts,
-        characters=characters,
-        cost=provider.cost(characters),
-        elapsed_s=call.elapsed_s,
-        model=provider.model,
-        parameters=provider.parameters,
-        **fields,
-    )
+    before: Row, after: Row, job: Job, call: Answered | Failed, characters: int, at: StepContext
+) -> AuditEvent:
+    provider, audit = at.provider(job), events.audit("attempt", call.call, job, after, at.now_ms)
+    audit.attempt, audit.spent = before.attempts + 1, after.attempts > before.attempts
+    audit.characters, audit.cost, audit.elapsed_s = characters, provider.cost(characters), call.elapsed_s
+    audit.model, audit.parameters = provider.model, provider.parameters
+    return audit

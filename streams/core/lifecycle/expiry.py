@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 
 from streams.core.job import Job
-from streams.core.lifecycle.moves import Moment, Step, die
+from streams.core.lifecycle.moves import Step, StepContext, die
 from streams.core.row import Row
 
 
-def is_too_old(row: Row, at: Moment) -> bool:
+def is_too_old(row: Row, at: StepContext) -> bool:
     return row.state in ("queued", "waiting") and at.age_clock_ms - row.started_ms >= at.policy.max_age_ms
 
 
-def can_forget(row: Row, log_start: Mapping[str, int], at: Moment) -> bool:
+def can_forget(row: Row, log_start: Mapping[str, int], at: StepContext) -> bool:
     """Retention is only a lower bound, so the window alone proves nothing: no replay may be able to name the job."""
     return (
         row.state in ("succeeded", "discarded")
@@ -20,15 +20,8 @@ def can_forget(row: Row, log_start: Mapping[str, int], at: Moment) -> bool:
     )
 
 
-def expire(row: Row, job: Job, at: Moment) -> Step:
-    last = row.history[-1] if row.history else None
-    row, letter = die(
-        row,
-        job,
-        "expired",
-        at,
-        failure_class=last and last["failure_class"],
-        error_code=last and last["error_code"],
-        error_message="The job was not finished within max_age.",
-    )
+def expire(row: Row, job: Job, at: StepContext) -> Step:
+    last, message = row.history[-1] if row.history else None, "The job was not finished within max_age."
+    failure_class, code = (last["failure_class"], last["error_code"]) if last else (None, None)
+    row, letter = die(row, job, "expired", at, message, failure_class=failure_class, code=code)
     return Step(row, [letter])

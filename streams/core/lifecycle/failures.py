@@ -1,14 +1,14 @@
 """What a failed call does to its job: the table of failure classes, from the worker's side."""
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from streams.core import events
 from streams.core.calls import Failure, Timeout
 from streams.core.job import Job, Reason, Retry
 from streams.core.lifecycle.calling import attempt_audit
 from streams.core.lifecycle.inputs import Failed, Refund
-from streams.core.lifecycle.moves import Moment, Step, die
+from streams.core.lifecycle.moves import Step, StepContext, die
 from streams.core.policy import Policy
 from streams.core.row import OPEN, Row, Try
 
@@ -26,7 +26,7 @@ class _Next(Struct, frozen=True):
     tier: int | None = None  # set if it waits
 
 
-def failed(row: Row, job: Job, call: Failed, at: Moment) -> Step:
+def failed(row: Row, job: Job, call: Failed, at: StepContext) -> Step:
     failure = call.failure
     entry = Try(at=at.now_ms, failure_class=failure.failure_class, error_code=failure.code, provider=job.provider)
     noted = replace(
@@ -38,28 +38,21 @@ def failed(row: Row, job: Job, call: Failed, at: Moment) -> Step:
         worked_ms=row.worked_ms + (round(call.elapsed_s * 1000) if job.document else 0),
     )
     next_ = _decide(noted, job, call, at.policy) if row.state == "calling" else _Next(noted)
-    after, produced, retry, waits = next_.row, [], None, {}
+    after, produced, retry = next_.row, list[events.Event](), None
     if next_.reason:
         after, letter = die_of(after, job, next_.reason, failure, at)
         produced.append(letter)
     elif next_.tier is not None:
         tier, due_ms = at.policy.wait(next_.tier, failure.retry_after_s, at.now_ms, at.jitter)
         after, retry = replace(after, state="waiting", due_ms=due_ms), Retry(None, tier, due_ms, at.now_ms)
-        waits = {"tier": at.policy.tiers[tier].name, "due_at": due_ms}
     if failure.timeout:
         produced.append(_evidence(row, after, job, call, failure.timeout, at))
-    audit = attempt_audit(
-        row,
-        after,
-        job,
-        call,
-        call.characters if failure.billed or failure.possibly_billed else 0,
-        at,
-        failure_class=failure.failure_class,
-        error_code=failure.code,
-        possibly_billed=failure.possibly_billed,
-        **waits,
-    )
+    characters = call.characters if failure.billed or failure.possibly_billed else 0
+    audit = attempt_audit(row, after, job, call, characters, at)
+    audit.failure_class, audit.error_code = failure.failure_class, failure.code
+    audit.possibly_billed = failure.possibly_billed
+    if retry:
+        audit.tier, audit.due_at = at.policy.tiers[retry.tier].name, retry.due_ms
     return Step(after, [audit, *produced], part=call.part, retry=retry)
 
 
@@ -72,7 +65,7 @@ def would_end(row: Row, job: Job, call: Failed, policy: Policy) -> bool:
     return spends_attempt(call) and _spend(row, job, call, policy).reason is not None
 
 
-def refund(row: Row, job: Job, given: Refund, at: Moment) -> Step:
+def refund(row: Row, job: Job, given: Refund, at: StepContext) -> Step:
     if row.state not in OPEN or row.round != given.round or not row.attempts:
         return Step(row)
     row = replace(row, attempts=row.attempts - 1, tier=max(0, row.tier - 1), timeouts=0)
@@ -80,17 +73,17 @@ def refund(row: Row, job: Job, given: Refund, at: Moment) -> Step:
     return Step(row, [events.audit("refunded", given.call, job, row, at.now_ms, detail=detail)])
 
 
-def die_of(row: Row, job: Job, reason: Reason, failure: Failure, at: Moment) -> tuple[Row, events.Event]:
+def die_of(row: Row, job: Job, reason: Reason, failure: Failure, at: StepContext) -> tuple[Row, events.Event]:
     return die(
         row,
         job,
         reason,
         at,
+        failure.message or failure.code,
         failure_class=failure.failure_class,
-        error_code=failure.code,
-        error_message=failure.message or failure.code,
+        code=failure.code,
         advice=failure.advice,
-        answer=failure.answer and events.printable(failure.answer),
+        answer=failure.answer,
     )
 
 
@@ -142,17 +135,19 @@ def _spend(row: Row, job: Job, call: Failed, policy: Policy) -> _Next:
     return _Next(replace(row, tier=tier), tier=tier)
 
 
-def _evidence(before: Row, after: Row, job: Job, call: Failed, timeout: Timeout, at: Moment) -> events.Event:
+def _evidence(before: Row, after: Row, job: Job, call: Failed, timeout: Timeout, at: StepContext) -> events.Event:
     retries = after.state in OPEN
     attention = f"This job needs your attention: see its dead letter. {call.failure.advice or ''}".strip()
-    return events.evidence(
-        job,
-        after,
-        call.call,
-        at.now_ms,
-        **asdict(timeout),
+    return events.TimeoutEvent(
+        **events.about(job, f"timeout {call.call}", after, at.now_ms),
         attempt=before.attempts + 1,
-        deliverable=False,
+        stage=timeout.stage,
+        deadline_s=timeout.deadline_s,
+        elapsed_s=timeout.elapsed_s,
+        stop_requested=timeout.stop_requested,
+        stop_confirmed=timeout.stop_confirmed,
+        artifact_id=timeout.artifact_id,
+        remote_job_id=timeout.remote_job_id,
         budget_left_s=max(0, at.policy.document_budget_ms - after.worked_ms) / 1000 if job.document else None,
         next="retry" if retries else "dlq",
         advice="Busy, will retry. There is nothing to do yet." if retries else attention,

@@ -10,7 +10,7 @@ from streams.core.job import Command, Retry, Verdict
 from streams.core.row import Part, RemoteJob
 
 
-class Slot(Struct, frozen=True, gc=False):
+class CallRecorded(Struct, frozen=True, gc=False):
     """A call can be made."""
 
     call: str
@@ -61,7 +61,7 @@ class Failed(Struct, frozen=True, kw_only=True, gc=False):
     outage: bool = False  # the provider is known to be failing for everyone
 
 
-class Saved(Struct, frozen=True, gc=False):
+class SegmentsPaid(Struct, frozen=True, gc=False):
     """A running document attempt has paid for some segments."""
 
     call: str
@@ -69,7 +69,7 @@ class Saved(Struct, frozen=True, gc=False):
     characters: int
 
 
-class Remembered(Struct, frozen=True, gc=False):
+class RemoteJobChanged(Struct, frozen=True, gc=False):
     """A running document attempt is about to act on, or has heard of, a job at the provider."""
 
     call: str
@@ -99,14 +99,14 @@ Input: TypeAlias = (
     Retry
     | Verdict
     | Command
-    | Slot
+    | CallRecorded
     | Unsendable
     | Released
     | Interrupted
     | Answered
     | Failed
-    | Saved
-    | Remembered
+    | SegmentsPaid
+    | RemoteJobChanged
     | Refund
     | Oversize
     | Sweep

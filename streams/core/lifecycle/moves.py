@@ -1,13 +1,12 @@
 """The result of a step, and the moves that several transitions share."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from streams.core import events
-from streams.core.events import Event
+from streams.core.events import DeadLetterEvent, Event
 from streams.core.job import Job, Reason, Retry
 from streams.core.policy import Policy, ProviderFacts
 from streams.core.row import Part, Row, lane_of
@@ -15,7 +14,7 @@ from streams.core.row import Part, Row, lane_of
 _UNKNOWN = ProviderFacts("")
 
 
-class Moment(Struct, frozen=True, gc=False):
+class StepContext(Struct, frozen=True, gc=False):
     """All that a step knows of the world."""
 
     policy: Policy
@@ -37,7 +36,7 @@ class Step(Struct, frozen=True, gc=False):
     retry: Retry | None = None
 
 
-def new_round(row: Row | None, job: Job, tier: int, due_ms: int, at: Moment) -> Row:
+def new_round(row: Row | None, job: Job, tier: int, due_ms: int, at: StepContext) -> Row:
     """A fresh count of attempts and age. What was paid for, and the keys that it was paid under, carry over."""
     fresh = Row(
         state="queued" if due_ms <= at.now_ms else "waiting",
@@ -53,7 +52,7 @@ def new_round(row: Row | None, job: Job, tier: int, due_ms: int, at: Moment) -> 
     )
     if row is None:
         return fresh
-    if row.lane[2:4] != fresh.lane[2:4]:  # a replay has undone a redrive's other languages
+    if row.lane.languages != fresh.lane.languages:  # a replay has undone the languages that a redrive gave it
         row = unpaid(row)
     kept = ("history", "parts", "characters", "key_epoch", "remote", "labels", "reopened")
     return replace(fresh, **{name: getattr(row, name) for name in kept})
@@ -69,12 +68,39 @@ def unpaid(row: Row) -> Row:
     return replace(row, parts=0, remote=None)
 
 
-def die(row: Row, job: Job, reason: Reason, at: Moment, **fields: Any) -> tuple[Row, Event]:
+def die(
+    row: Row,
+    job: Job,
+    reason: Reason,
+    at: StepContext,
+    message: str,
+    *,
+    failure_class: str | None = None,
+    code: str | None = None,
+    advice: str | None = None,
+    answer: str | None = None,
+    withdrawn_event_id: str | None = None,
+) -> tuple[Row, DeadLetterEvent]:
     row = replace(row, state="dead", reason=reason, ended_ms=at.now_ms)
-    return row, events.dead_letter(job, row, reason, at.now_ms, **fields)
+    return row, DeadLetterEvent(
+        **events.about(job, f"dlq {row.round}", row, at.now_ms),
+        **events.request(job),
+        reason=reason,
+        failure_class=failure_class,
+        error_code=code,
+        error_message=events.printable(message)[: events.MAX_MESSAGE_CHARS],
+        advice=advice or events.ADVICE[reason],
+        attempts=row.attempts,
+        history=row.history,
+        original=job.original,
+        original_sha256=job.original_sha256 or None,
+        document_uri=job.document.uri if job.document else None,
+        answer=answer and events.printable(answer),
+        withdrawn_event_id=withdrawn_event_id,
+    )
 
 
-def succeed(row: Row, at: Moment) -> Row:
+def succeed(row: Row, at: StepContext) -> Row:
     """All that stays of a finished job is what recognises it, and what a rollback needs."""
     return Row(
         state="succeeded",

@@ -7,23 +7,23 @@ from streams.core.job import Command, Job, Retry, Verdict, without_payload
 from streams.core.lifecycle import arrivals, calling, commands, expiry, failures
 from streams.core.lifecycle.inputs import (
     Answered,
+    CallRecorded,
     Failed,
     Input,
     Interrupted,
     Oversize,
     Refund,
     Released,
-    Remembered,
-    Saved,
-    Slot,
+    RemoteJobChanged,
+    SegmentsPaid,
     Sweep,
     Unsendable,
 )
-from streams.core.lifecycle.moves import Moment, Step
+from streams.core.lifecycle.moves import Step, StepContext
 from streams.core.row import Row
 
 
-def step(row: Row | None, job: Job | None, input_: Input, at: Moment) -> Step:
+def step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> Step:
     """What `input_` does to a job, given its row and payload. A row that is returned as it came is not written."""
     match input_:
         case Retry():
@@ -31,9 +31,9 @@ def step(row: Row | None, job: Job | None, input_: Input, at: Moment) -> Step:
         case Verdict():
             return arrivals.verdict(row, job, input_, at)
         case Command():
-            return commands.command(row, job, input_, at)
-        case Oversize(cause=Command() as order):
-            return commands.refuse(row, job, order, "The result would not fit a topic.", at)
+            return commands.apply(row, job, input_, at)
+        case Oversize(cause=Command() as command):
+            return commands.refuse(row, job, command, "The result would not fit a topic.", at)
         case Oversize(cause=Retry(job=Job() as large) | Verdict(job=Job() as large) as record):
             message = "The event no longer fits the changelog."
             small = Verdict(without_payload(large), "too_large", "permanent", None, message, record.classified_ms)
@@ -41,7 +41,7 @@ def step(row: Row | None, job: Job | None, input_: Input, at: Moment) -> Step:
     if row is None or job is None:
         return Step(row)
     match input_:
-        case Slot():
+        case CallRecorded():
             return calling.slot(row, job, input_, at)
         case Answered() if input_.call == row.call:
             return calling.answered(row, job, input_, at)
@@ -49,11 +49,11 @@ def step(row: Row | None, job: Job | None, input_: Input, at: Moment) -> Step:
             return failures.failed(row, job, input_, at)
         case Released() if input_.call == row.call:
             return calling.released(row)
-        case Saved() if input_.call == row.call:
+        case SegmentsPaid() if input_.call == row.call:
             return calling.saved(row, job, input_, at)
-        case Remembered() if input_.call == row.call:
+        case RemoteJobChanged() if input_.call == row.call:
             return Step(replace(row, remote=input_.remote))
-        case Oversize(cause=Answered() | Saved() | Failed() as answer) if answer.call == row.call:
+        case Oversize(cause=Answered() | SegmentsPaid() | Failed() as answer) if answer.call == row.call:
             message = "The translation does not fit the pipeline's topics."
             failure = Failure("permanent", "record_too_large", message, billed=True, reason="too_large")
             call = Failed(call=answer.call, elapsed_s=0, characters=answer.characters, failure=failure)

@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 
 from streams.core.flow.backlog import Backlog
 from streams.core.flow.timers import Timers
-from streams.core.row import Row
+from streams.core.row import Lane, Row
 
 HOUR_S = 3600
 
 
 def push(backlog, number, tenant="", priority=0, due_s=0, now_s=0, partition=0):
-    lane = ("default", tenant, "", "es", "text")
+    lane = Lane("default", tenant, "", "es", "text")
     fields = {"tier": 0, "started_ms": 0, "ended_ms": 0, "call": "", "origins": {}}
     row = Row(state="queued", round=1, lane=lane, priority=priority, due_ms=due_s * 1000, **fields)
     backlog.push(partition, f"{number:064x}", row, now_s)
@@ -22,7 +22,7 @@ def take(backlog, now_s=0, parked_until_s=0):
         return None
     _, key = queue.peek()
     queue.pop()
-    backlog.served(queue.lane[1], now_s, parked_until_s)
+    backlog.served(queue.lane.tenant, now_s, parked_until_s)
     return int(key, 16)
 
 

@@ -38,7 +38,7 @@ class Lifecycle(RuleBasedStateMachine):
     def a_failure_event_arrives(self, wait_ms, ago_ms):
         before = self.world.row
         result = self.world.arrive(wait_ms, ago_ms)
-        is_duplicate = [event["kind"] for _, event in result.events] == ["duplicate"]
+        is_duplicate = [event.kind for event in result.events] == ["duplicate"]
         assert is_duplicate != (result.row.round == (before.round if before else 0) + 1)
         assert is_duplicate or before is None or before.state == "dead"
 
@@ -121,11 +121,11 @@ class Lifecycle(RuleBasedStateMachine):
         if row := self.world.row:
             stored = internal.encode_row(row)
             assert (internal.decode_row(stored), internal.row_is_open(stored)) == (row, row.state in OPEN)
-        for topic, event in self.world.events[self.checked :]:
-            assert topic in ("success", "dlq") or TEXT not in str(event)
-            AVRO.encode(topic, event)
+        for event in self.world.events[self.checked :]:
+            assert event.topic in ("success", "dlq") or TEXT not in str(event)
+            AVRO.encode(event)
         self.checked = len(self.world.events)
-        assert len({event["event_id"] for _, event in self.world.events}) == self.checked
+        assert len({event.event_id for event in self.world.events}) == self.checked
 
 
 TestLifecycle = Lifecycle.TestCase

@@ -4,7 +4,7 @@ import pytest
 
 from streams.core.calls import Document, Failure
 from streams.core.job import Retry
-from streams.core.lifecycle.inputs import Answered, Interrupted, Oversize, Refund, Remembered, Sweep
+from streams.core.lifecycle.inputs import Answered, Interrupted, Oversize, Refund, RemoteJobChanged, Sweep
 from tests.unit.lifecycle.world import POLICY, World, timeout
 
 UNAVAILABLE = Failure("transient", "503")
@@ -159,7 +159,7 @@ def test_an_event_that_does_not_fit_the_changelog_is_a_dead_letter():
 def test_a_redrive_uploads_again_only_if_no_remote_job_is_known(phase, kept):
     world = World(text="", document=Document("file:///a.pdf"))
     world.arrive()
-    world.step(Remembered(call := world.call(), {"phase": phase, "job_id": "D1", "job_key": "K"}))
+    world.step(RemoteJobChanged(call := world.call(), {"phase": phase, "job_id": "D1", "job_key": "K"}))
     world.fail(Failure("review", "lost"), call)
     world.command("redrive")
 

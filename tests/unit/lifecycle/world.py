@@ -1,9 +1,11 @@
 """One job on a fake clock, stepped as the worker steps it."""
 
+from msgspec.structs import asdict
+
 from streams.core.calls import Failure, Timeout
 from streams.core.job import Command, Job, Retry, Verdict
-from streams.core.lifecycle.inputs import Answered, Failed, Slot
-from streams.core.lifecycle.moves import Moment
+from streams.core.lifecycle.inputs import Answered, CallRecorded, Failed
+from streams.core.lifecycle.moves import StepContext
 from streams.core.lifecycle.step import step
 from streams.core.policy import Policy, ProviderFacts, Tier
 from streams.core.row import Part
@@ -41,7 +43,7 @@ class World:
         return Job(key="ab" * 32, origin=origin, original=original, **fields)
 
     def step(self, input_):
-        result = step(self.row, self.job, input_, Moment(POLICY, self.now_ms, self.now_ms, self.jitter))
+        result = step(self.row, self.job, input_, StepContext(POLICY, self.now_ms, self.now_ms, self.jitter))
         self.row, self.job = result.row, (result.job or self.job) if result.row else None
         self.events += result.events
         return result
@@ -57,11 +59,11 @@ class World:
     def command(self, action, **fields):
         self.calls += 1
         self.step(Command(id=f"c{self.calls}", action=action, operator="ops", job_key="ab" * 32, **fields))
-        return self.events[-1][1]["command"]["applied"]
+        return self.events[-1].command["applied"]
 
     def slot(self):
         self.calls += 1
-        self.step(Slot(f"call{self.calls}"))
+        self.step(CallRecorded(f"call{self.calls}"))
         return f"call{self.calls}"
 
     def call(self):
@@ -77,4 +79,6 @@ class World:
         return self.step(Failed(call=call or self.call(), failure=failure, **fields))
 
     def on(self, topic, **where):
-        return [e for t, e in self.events if t == topic and all(e.get(k) == v for k, v in where.items())]
+        return [
+            asdict(e) for e in self.events if e.topic == topic and all(getattr(e, k) == v for k, v in where.items())
+        ]
