@@ -15,13 +15,13 @@ from streams.cli.options import job_filters
 from streams.cli.output import json_option, plain, print_json, print_table
 from streams.cli.trace import print_heading, print_timeline
 from streams.errors import ConfigError, RetranslateError
-from streams.ledger import dead_letters, documents
+from streams.ledger import dead_letters, json_views
 from streams.ledger.filters import JobFilter
 from streams.ledger.records import Entry
-from streams.ledger.story import story
-from streams.ledger.wording import counted, when
+from streams.ledger.timeline import timeline_of
 from streams.operations import plans
 from streams.operations.export import WRITERS
+from streams.wording import counted, when
 
 _LISTED, _SHOWN, _TEXT_CHARS = 50, 100, 40
 _MAX_TEXT_BYTES = 10_000_000
@@ -49,7 +49,7 @@ def list_(where: JobFilter, limit: int | None, stale_ok: bool, as_json: bool) ->
         if as_json:
             click.echo("[", nl=False)
             for number, entry in enumerate(entries):
-                sys.stdout.buffer.write((b",\n" if number else b"") + msgspec.json.encode(documents.brief(entry)))
+                sys.stdout.buffer.write((b",\n" if number else b"") + msgspec.json.encode(json_views.brief(entry)))
             click.echo("]")
             return
         rows = [_listed(entry) for entry in entries]
@@ -74,13 +74,15 @@ def show(id: str | None, where: JobFilter, stale_ok: bool, as_json: bool) -> Non
     """Show dead letters in full: text, suspect answer, original event and timeline. At most the newest 100."""
     where = replace(where, ids=(*where.ids, id)) if id else where
     with current_ledger(stale_ok) as ledger:
-        stories = [story(ledger, entry) for entry in islice(dead_letters.each(ledger, where, full=True), _SHOWN)]
-    if not stories:
+        timelines = [
+            timeline_of(ledger, entry) for entry in islice(dead_letters.each(ledger, where, full=True), _SHOWN)
+        ]
+    if not timelines:
         raise RetranslateError("No dead letter matches: `retranslate trace ID` shows a job in any state.")
     if as_json:
-        print_json([documents.told(each) for each in stories])
+        print_json([json_views.with_timeline(each) for each in timelines])
         return
-    for each in stories:
+    for each in timelines:
         entry = each.entry
         print_heading(each)
         parts = {
@@ -131,7 +133,7 @@ def export(file: Path, where: JobFilter, format: str | None, stale_ok: bool, as_
     with current_ledger(stale_ok) as ledger:
         entries = dead_letters.each(ledger, where, full=True)
         if to_output:
-            print_json([documents.full(entry) for entry in entries]) if as_json else write(entries, sys.stdout.buffer)
+            print_json([json_views.full(entry) for entry in entries]) if as_json else write(entries, sys.stdout.buffer)
             return
         try:
             with open(file, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as opened:

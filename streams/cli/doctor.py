@@ -6,8 +6,8 @@ import click
 
 from streams.cli.output import json_option, plain, print_json, settings
 from streams.errors import ConfigError
-from streams.operations.doctor import examine
-from streams.operations.doctor_findings import Finding
+from streams.operations.doctor.checks import examine
+from streams.operations.doctor.findings import Finding
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 

@@ -11,11 +11,11 @@ from streams.cli.output import json_option, plain, print_json, settings
 from streams.config.providers import ProviderSettings
 from streams.config.settings import Settings
 from streams.errors import ConfigError, RetranslateError
-from streams.importing import report, snapshots, target
-from streams.importing.fields import Columns
-from streams.importing.plan import Planner
-from streams.importing.sources import Options, open_source
-from streams.ledger.wording import counted
+from streams.operations.importing import report, snapshots, target
+from streams.operations.importing.fields import Columns
+from streams.operations.importing.plan import ImportPlanner
+from streams.operations.importing.sources import Options, open_source
+from streams.wording import counted
 
 
 @click.command("import")
@@ -55,7 +55,7 @@ def import_(
         opened = open_source(source, Options(query, sheet, encoding, not no_quotes), columns, snapshot)
         pipeline, unchecked = _pipeline(config, dry_run=dry_run, offline=offline)
         with _progress("Reading", None) as advance:
-            plan = Planner(config, pipeline, columns, reopen_dead=reopen_dead).run(opened, snapshot, advance)
+            plan = ImportPlanner(config, pipeline, columns, reopen_dead=reopen_dead).run(opened, snapshot, advance)
         if plan.rows and columns.unmatched:
             raise ConfigError(
                 f"--map names {next(iter(columns.unmatched.values()))!r}, which the source does not have."

@@ -18,10 +18,10 @@ from streams.ledger import pruning
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Freshness, Ledger
 from streams.ledger.tallies import counts
-from streams.ledger.wording import counted, when
 from streams.operations import sending
-from streams.operations.plans import Plan
+from streams.operations.plans import CommandPlan
 from streams.operations.sending import Receipt, Sent
+from streams.wording import counted, when
 
 _SHOWN_REFUSALS = 20
 
@@ -93,18 +93,18 @@ def _progress() -> Iterator[Callable[[int], None] | None]:
         click.echo("\r\x1b[K", err=True, nl=False)
 
 
-def carry_out(ledger: Ledger, plan: Plan, how: Acting, where: JobFilter) -> None:
+def carry_out(ledger: Ledger, plan: CommandPlan, how: Acting, where: JobFilter) -> None:
     """Confirm, send, wait and report. `where` is the filter that chose the plan's jobs."""
     if plan.targets:
         confirm(plain(plan.summary), how.yes)
         sent = sending.send(ledger, plan, how.operator)
         with awaiting(sent):
             receipt = sending.wait(ledger, sent, how.wait_s)
-    elif where.ids and plan.order.action != "label":
+    elif where.ids and plan.command.action != "label":
         among = "" if where == JobFilter(ids=where.ids) else " and matches the other filters"
-        raise RetranslateError(f"No job of that id is {plan.order.state} now{among}: see `retranslate trace`.")
+        raise RetranslateError(f"No job of that id is {plan.command.state} now{among}: see `retranslate trace`.")
     else:
-        receipt = Receipt("", plan.order.action, 0, 0, [], 0)
+        receipt = Receipt("", plan.command.action, 0, 0, [], 0)
     conclude(plan, receipt, how, "job")
 
 
@@ -119,7 +119,7 @@ def awaiting(sent: Sent) -> Iterator[None]:
         ) from None
 
 
-def conclude(plan: Plan, receipt: Receipt, how: Acting, noun: str) -> None:
+def conclude(plan: CommandPlan, receipt: Receipt, how: Acting, noun: str) -> None:
     if how.as_json:
         print_json(msgspec.to_builtins(receipt) | {"characters": plan.characters, "cost": plan.cost})
     else:

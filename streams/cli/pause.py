@@ -8,10 +8,10 @@ from streams.config.settings import Settings
 from streams.kafka import clients
 from streams.ledger.ledger import Ledger
 from streams.operations import plans, sending
-from streams.operations.plans import Plan
+from streams.operations.plans import CommandPlan
 
 
-def switch(planner: Callable[[Settings, str | None, str], Plan], description: str) -> click.Command:
+def switch(planner: Callable[[Settings, str | None, str], CommandPlan], description: str) -> click.Command:
     @click.command(planner.__name__, help=f"{description} It does not ask first.")
     @click.argument("provider", required=False)
     @why_option

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from streams.cli.ledger import Acting, acting, current_ledger, report
 from streams.cli.options import confirm
 from streams.cli.output import print_json, print_table
-from streams.ledger import documents
-from streams.ledger.wording import counted, when
+from streams.ledger import json_views
 from streams.operations import purge as purging
+from streams.wording import counted, when
 
 
 @click.command()
@@ -28,7 +28,7 @@ def purge(tenant: str | None, ids: tuple[str, ...], how: Acting) -> None:
     if how.as_json:
         document = msgspec.to_builtins(done)
         for copy in document["copies"]:
-            copy["until"] = documents.time(copy.pop("until_ms"))
+            copy["until"] = json_views.time(copy.pop("until_ms"))
         print_json(document)
     else:
         _print(done)

@@ -6,9 +6,9 @@ import click
 from streams.cli.options import TIME
 from streams.cli.output import json_option, plain, print_json, print_table, settings
 from streams.kafka import clients
-from streams.ledger.wording import counted
 from streams.operations import reconcile as operation
 from streams.operations.reconcile import Report
+from streams.wording import counted
 
 _WAITS = {"failures": "not classified yet", "tiers": "in a tier or on control", "table": "in the table"}
 

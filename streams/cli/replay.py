@@ -6,8 +6,8 @@ from streams.cli.options import TIME, confirm, yes_option
 from streams.cli.output import json_option, print_json, settings
 from streams.errors import ConfigError
 from streams.kafka import clients
-from streams.operations import replay as operation
-from streams.operations.replay_forecast import amount
+from streams.operations.replay import rewind
+from streams.operations.replay.forecast import amount
 
 
 @click.command()
@@ -25,11 +25,11 @@ def replay(to_earliest: bool, since_ms: int | None, dry_run: bool, yes: bool, as
     config = settings()
     admin = clients.admin(config)
     if not dry_run:
-        operation.require_no_classifier(config, admin)
-    plan = operation.plan(config, admin, since_ms)
+        rewind.require_no_classifier(config, admin)
+    plan = rewind.plan(config, admin, since_ms)
     if not dry_run:
         confirm(_described(plan), yes)
-        operation.reset(config, admin, plan.offsets)
+        rewind.reset(config, admin, plan.offsets)
     if as_json:
         print_json(asdict(plan) | {"reset": not dry_run})
     else:
@@ -38,7 +38,7 @@ def replay(to_earliest: bool, since_ms: int | None, dry_run: bool, yes: bool, as
         )
 
 
-def _described(plan: operation.Plan) -> str:
+def _described(plan: rewind.ReplayPlan) -> str:
     unread = f", {plan.unread:,} of them for the first time" if plan.unread else ""
     counts = [
         (plan.new, "are jobs that the table does not know"),

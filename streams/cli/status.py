@@ -2,10 +2,10 @@ import click
 
 from streams.cli.ledger import catch_up, stale_option
 from streams.cli.output import json_option, plain, print_json, print_table, settings
-from streams.ledger import documents
+from streams.ledger import json_views
 from streams.ledger.ledger import Ledger
 from streams.ledger.overview import Overview, Provider, overview
-from streams.ledger.wording import counted, duration, priced, when
+from streams.wording import counted, duration, priced, when
 
 
 @click.command()
@@ -17,7 +17,7 @@ def status(stale_ok: bool, as_json: bool) -> None:
         freshness = catch_up(ledger, stale_ok)
         now = overview(ledger)
     if as_json:
-        print_json(documents.status(now, freshness))
+        print_json(json_views.status(now, freshness))
     else:
         _print(now)
 

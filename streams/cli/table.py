@@ -5,7 +5,7 @@ import click
 from streams.cli.options import confirm, yes_option
 from streams.cli.output import json_option, plain, print_json, settings
 from streams.kafka import clients
-from streams.operations import table as operation
+from streams.operations.table import transfer
 
 
 @click.group()
@@ -20,7 +20,7 @@ def table() -> None:
 def export(file: Path, leave_unread: bool, as_json: bool) -> None:
     """Write the table to a new FILE, which holds users' text. Classifiers and workers must be stopped."""
     config = settings()
-    done = operation.export(config, clients.admin(config), file, leave_unread=leave_unread)
+    done = transfer.export(config, clients.admin(config), file, leave_unread=leave_unread)
     if as_json:
         print_json(done)
         return
@@ -40,7 +40,7 @@ def export(file: Path, leave_unread: bool, as_json: bool) -> None:
 def import_(file: Path, dry_run: bool, yes: bool, as_json: bool) -> None:
     """Write FILE into the empty table of a pipeline that is set up and has no worker running."""
     config = settings()
-    move = operation.Import(config, clients.admin(config), file)
+    move = transfer.TableImport(config, clients.admin(config), file)
     source, jobs = move.header, move.states.total()
     states = ", ".join(f"{count:,} {state}" for state, count in sorted(move.states.items()))
     plan = (

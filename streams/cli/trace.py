@@ -3,9 +3,9 @@ import click
 from streams.cli.ledger import current_ledger, stale_option
 from streams.cli.output import json_option, plain, print_json
 from streams.errors import RetranslateError
-from streams.ledger import documents, jobs
-from streams.ledger.story import Story, story
-from streams.ledger.wording import when
+from streams.ledger import jobs, json_views
+from streams.ledger.timeline import JobTimeline, timeline_of
+from streams.wording import when
 
 
 @click.command()
@@ -16,33 +16,33 @@ from streams.ledger.wording import when
 def trace(id: str, tenant: str | None, stale_ok: bool, as_json: bool) -> None:
     """Tell the story of the job with this business id or job key. An id may name several, one for each language."""
     with current_ledger(stale_ok) as ledger:
-        stories = [story(ledger, entry) for entry in jobs.find(ledger, id, tenant)]
-        if not stories:
+        timelines = [timeline_of(ledger, entry) for entry in jobs.find(ledger, id, tenant)]
+        if not timelines:
             raise RetranslateError(
                 f"The ledger has no job {plain(id)}: it has not been classified yet, "
                 f"or it finished more than {ledger.options.keep.text} ago."
             )
     if as_json:
-        print_json([documents.told(each) for each in stories])
+        print_json([json_views.with_timeline(each) for each in timelines])
         return
-    for each in stories:
+    for each in timelines:
         print_heading(each)
         print_timeline(each)
 
 
-def print_heading(told: Story) -> None:
-    entry = told.entry
+def print_heading(timeline: JobTimeline) -> None:
+    entry = timeline.entry
     languages = entry.language_to and f"{entry.language_from or 'auto'} to {entry.language_to}"
     about = [entry.id or "(no id)", entry.tenant and f"tenant {entry.tenant}", languages, entry.status]
     click.secho(plain(", ".join(filter(None, about))), bold=True)
-    click.echo(f"  key {plain(entry.job_key)}\n  {plain(told.standing)}")
+    click.echo(f"  key {plain(entry.job_key)}\n  {plain(timeline.standing)}")
     if entry.error_message and entry.status == "dlq":
         click.echo(f"  {plain(entry.error_message)}")
 
 
-def print_timeline(told: Story) -> None:
-    click.echo("\n  Time (UTC)           Round" if told.timeline else "\n  Kafka no longer has its events.")
-    for line in told.timeline:
+def print_timeline(timeline: JobTimeline) -> None:
+    click.echo("\n  Time (UTC)           Round" if timeline.events else "\n  Kafka no longer has its events.")
+    for line in timeline.events:
         event = line.event
         click.echo(plain(f"  {when(line.at_ms)}  {event.round or '':<5}  {line.words}"))
         if event.kind == "attempt":

@@ -7,13 +7,13 @@ from fastapi import APIRouter, Depends, Query
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
-from streams.console.asking import Filters, Strict, TheDesk, TheLedger, one_job, receipt_query
-from streams.console.desk import KEPT_S, Desk
+from streams.console.dependencies import Filters, Strict, TheLedger, ThePendingPlans, one_job, receipt_query
+from streams.console.pending_plans import KEPT_S, PendingPlans
 from streams.errors import ConfigError
-from streams.ledger import dead_letters, documents, jobs, overview, timeouts
+from streams.ledger import dead_letters, jobs, json_views, overview, timeouts
 from streams.ledger.filters import JobFilter
-from streams.ledger.story import story
 from streams.ledger.tallies import Metric
+from streams.ledger.timeline import timeline_of
 from streams.operations import plans, rules, sending
 
 DESCRIPTION = (
@@ -104,7 +104,7 @@ class Confirmed(BaseModel):
 @router.get("/status")
 def status(ledger: TheLedger) -> Any:
     """Jobs by state, tiers, providers, spend and top errors. `stale` is true while the ledger is behind."""
-    return documents.status(overview.overview(ledger), ledger.freshness())
+    return json_views.status(overview.overview(ledger), ledger.freshness())
 
 
 @router.get("/series")
@@ -117,7 +117,7 @@ def series(ledger: TheLedger, metric: Metric, minutes: Annotated[int, Query(ge=1
 def list_dead_letters(ledger: TheLedger, asked: Annotated[Paged, Query()]) -> Any:
     """The jobs that are dead now, newest first: `entries`, `total` and `next`."""
     page = dead_letters.page(ledger, asked.where(), asked.limit, asked.after)
-    return {"entries": [documents.brief(entry) for entry in page.entries], "total": page.total, "next": page.next}
+    return {"entries": [json_views.brief(entry) for entry in page.entries], "total": page.total, "next": page.next}
 
 
 @router.get("/causes")
@@ -135,71 +135,71 @@ def labels(ledger: TheLedger) -> dict[str, int]:
 @router.get("/jobs")
 def find_jobs(ledger: TheLedger, id: str, tenant: str | None = None) -> Any:
     """The jobs with this business id or job key, in any state."""
-    return [documents.brief(entry) for entry in jobs.find(ledger, id, tenant)]
+    return [json_views.brief(entry) for entry in jobs.find(ledger, id, tenant)]
 
 
 @router.get("/jobs/{job_key}")
 def job(ledger: TheLedger, job_key: str) -> Any:
     """One job in full, with `standing`, `dead_letter` and `timeline`."""
-    return documents.told(story(ledger, one_job(ledger, job_key)))
+    return json_views.with_timeline(timeline_of(ledger, one_job(ledger, job_key)))
 
 
 @router.get("/timeouts")
 def list_timeouts(ledger: TheLedger, stage: str | None = None, limit: _Limit = 50, offset: int = 0) -> Any:
     """Counts in `stages`, and the evidence in `timeouts`, most urgent first."""
     found = timeouts.timeouts(ledger, stage, limit, offset)
-    listed = [msgspec.to_builtins(each.event) | {"job": documents.brief(each.entry)} for each in found]
+    listed = [msgspec.to_builtins(each.event) | {"job": json_views.brief(each.entry)} for each in found]
     return {"stages": msgspec.to_builtins(timeouts.stages(ledger)), "timeouts": listed}
 
 
 @router.post("/plans/redrive")
-def plan_redrive(ledger: TheLedger, desk: TheDesk, asked: Redrive) -> Planned:
+def plan_redrive(ledger: TheLedger, pending: ThePendingPlans, asked: Redrive) -> Planned:
     """Plan to have dead letters translated again."""
     correction = plans.Correction(**asked.model_dump(include=set(plans.Correction.__struct_fields__)))
     plan = plans.redrive(ledger, asked.chosen(), correction, limit=asked.limit, rate=asked.rate, note=asked.why)
-    return _kept(desk, plan)
+    return _kept(pending, plan)
 
 
 @router.post("/plans/resolve")
-def plan_resolve(ledger: TheLedger, desk: TheDesk, asked: Resolve) -> Planned:
+def plan_resolve(ledger: TheLedger, pending: ThePendingPlans, asked: Resolve) -> Planned:
     """Plan to end one dead letter with your own translation."""
-    return _kept(desk, plans.resolve(ledger, asked.chosen(), asked.translation, asked.why))
+    return _kept(pending, plans.resolve(ledger, asked.chosen(), asked.translation, asked.why))
 
 
 @router.post("/plans/discard")
-def plan_discard(ledger: TheLedger, desk: TheDesk, asked: Reasoned) -> Planned:
+def plan_discard(ledger: TheLedger, pending: ThePendingPlans, asked: Reasoned) -> Planned:
     """Plan to give dead letters up for good."""
-    return _kept(desk, plans.discard(ledger, asked.chosen(), asked.why))
+    return _kept(pending, plans.discard(ledger, asked.chosen(), asked.why))
 
 
 @router.post("/plans/label")
-def plan_label(ledger: TheLedger, desk: TheDesk, asked: Label) -> Planned:
+def plan_label(ledger: TheLedger, pending: ThePendingPlans, asked: Label) -> Planned:
     """Plan to add labels to dead letters, or remove some."""
-    return _kept(desk, plans.label(ledger, asked.chosen(), asked.add, asked.remove))
+    return _kept(pending, plans.label(ledger, asked.chosen(), asked.add, asked.remove))
 
 
 @router.post("/plans/rollback")
-def plan_rollback(ledger: TheLedger, desk: TheDesk, asked: Reasoned) -> Planned:
+def plan_rollback(ledger: TheLedger, pending: ThePendingPlans, asked: Reasoned) -> Planned:
     """Plan to withdraw translations: by `id`, by `import_id`, or by `provider` with `since`."""
-    return _kept(desk, plans.rollback(ledger, asked.chosen(), asked.why))
+    return _kept(pending, plans.rollback(ledger, asked.chosen(), asked.why))
 
 
 @router.post("/plans/pause")
-def plan_pause(ledger: TheLedger, desk: TheDesk, asked: Switch) -> Planned:
+def plan_pause(ledger: TheLedger, pending: ThePendingPlans, asked: Switch) -> Planned:
     """Plan to stop calling a provider."""
-    return _kept(desk, plans.pause(ledger.settings, asked.provider, asked.why))
+    return _kept(pending, plans.pause(ledger.settings, asked.provider, asked.why))
 
 
 @router.post("/plans/resume")
-def plan_resume(ledger: TheLedger, desk: TheDesk, asked: Switch) -> Planned:
+def plan_resume(ledger: TheLedger, pending: ThePendingPlans, asked: Switch) -> Planned:
     """Plan to call a paused provider again."""
-    return _kept(desk, plans.resume(ledger.settings, asked.provider, asked.why))
+    return _kept(pending, plans.resume(ledger.settings, asked.provider, asked.why))
 
 
 @router.post("/plans/{plan_id}/confirm", status_code=202)
-def confirm(desk: TheDesk, plan_id: str, asked: Confirmation) -> Confirmed:
+def confirm(pending: ThePendingPlans, plan_id: str, asked: Confirmation) -> Confirmed:
     """Send a plan to the workers. Repeating the request sends nothing more."""
-    sent = desk.confirm(plan_id, _OWNER, asked.operator)
+    sent = pending.confirm(plan_id, _OWNER, asked.operator)
     return Confirmed(command_id=sent.command_id, receipt=f"{router.prefix}/receipt?{receipt_query(sent)}")
 
 
@@ -209,7 +209,7 @@ def receipt(ledger: TheLedger, command: str, action: str, count: int) -> Any:
     return msgspec.to_builtins(sending.receipt(ledger, sending.Sent(command, action, count)))
 
 
-def _kept(desk: Desk, plan: plans.Plan) -> Planned:
-    path = f"{router.prefix}/plans/{desk.keep(plan, _OWNER)}/confirm"
+def _kept(pending: PendingPlans, plan: plans.CommandPlan) -> Planned:
+    path = f"{router.prefix}/plans/{pending.keep(plan, _OWNER)}/confirm"
     jobs_ = len(plan.targets)
     return Planned(summary=plan.summary, jobs=jobs_, characters=plan.characters, cost=plan.cost, confirm=path)

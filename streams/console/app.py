@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 
 from streams.console import api, forms, pages
 from streams.console.access import Access
-from streams.console.desk import Desk
 from streams.console.guard import Guard
+from streams.console.pending_plans import PendingPlans
 from streams.console.rendering import refusal
 from streams.errors import ConfigError, RetranslateError
 from streams.ledger.ledger import Ledger
@@ -29,7 +29,7 @@ def create_app(ledger: Ledger, access: Access) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
     )
-    app.state.ledger, app.state.access, app.state.desk = ledger, access, Desk(ledger)
+    app.state.ledger, app.state.access, app.state.pending_plans = ledger, access, PendingPlans(ledger)
     app.include_router(api.router)
     for router in (pages.router, forms.router, forms.open_router):
         app.include_router(router, include_in_schema=False)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from starlette.datastructures import FormData
 
 from streams.console.access import same_secret
-from streams.console.asking import Filters, TheDesk, TheLedger, TheSession, one_job, receipt_query
+from streams.console.dependencies import Filters, TheLedger, ThePendingPlans, TheSession, one_job, receipt_query
 from streams.console.guard import MAX_BODY_BYTES, local
 from streams.console.rendering import render
 from streams.console.texts import corrected, typed
@@ -16,7 +16,7 @@ from streams.errors import ConfigError
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
 from streams.operations import plans
-from streams.operations.plans import Correction, Plan
+from streams.operations.plans import CommandPlan, Correction
 
 
 async def _form(request: Request) -> FormData:
@@ -59,18 +59,20 @@ def sign_out(request: Request) -> Response:
 
 
 @router.post("/dead-letters")
-def plan_for_many(ledger: TheLedger, desk: TheDesk, session: TheSession, form: TheForm) -> Response:
+def plan_for_many(ledger: TheLedger, pending: ThePendingPlans, session: TheSession, form: TheForm) -> Response:
     if "all" in form:
         where = Filters.of_form(form).where()
     elif keys := form.getlist("key"):
         where = JobFilter(ids=tuple(map(str, keys)))
     else:
         raise ConfigError("Select at least one dead letter first.")
-    return _review(desk.keep(_plan(ledger, where, form), session.csrf))
+    return _review(pending.keep(_plan(ledger, where, form), session.csrf))
 
 
 @router.post("/jobs/{job_key}")
-def plan_for_one(ledger: TheLedger, desk: TheDesk, session: TheSession, form: TheForm, job_key: str) -> Response:
+def plan_for_one(
+    ledger: TheLedger, pending: ThePendingPlans, session: TheSession, form: TheForm, job_key: str
+) -> Response:
     entry, where = one_job(ledger, job_key), JobFilter(ids=(job_key,))
     if _field(form, "round") != str(entry.round) or entry.status != "dlq":
         raise HTTPException(409, "The job has moved on since this page was shown. Look at it again.")
@@ -78,33 +80,33 @@ def plan_for_one(ledger: TheLedger, desk: TheDesk, session: TheSession, form: Th
         plan = plans.resolve(ledger, where, typed(entry, _field(form, "translation")))
     else:
         plan = _plan(ledger, where, form, corrected(entry, _field(form, "text")) if "text" in form else None)
-    return _review(desk.keep(plan, session.csrf))
+    return _review(pending.keep(plan, session.csrf))
 
 
 @router.post("/providers")
-def plan_for_provider(ledger: TheLedger, desk: TheDesk, session: TheSession, form: TheForm) -> Response:
+def plan_for_provider(ledger: TheLedger, pending: ThePendingPlans, session: TheSession, form: TheForm) -> Response:
     planner = {"pause": plans.pause, "resume": plans.resume}.get(_field(form, "action"))
     if planner is None:
         raise ConfigError("A provider can be paused or resumed.")
-    return _review(desk.keep(planner(ledger.settings, _field(form, "provider"), _field(form, "why")), session.csrf))
+    return _review(pending.keep(planner(ledger.settings, _field(form, "provider"), _field(form, "why")), session.csrf))
 
 
 @router.get("/plans/{plan_id}")
-def review(request: Request, desk: TheDesk, session: TheSession, plan_id: str) -> Response:
-    return render(request, "plan.html", plan=desk.plan(plan_id, session.csrf))
+def review(request: Request, pending: ThePendingPlans, session: TheSession, plan_id: str) -> Response:
+    return render(request, "plan.html", plan=pending.plan(plan_id, session.csrf))
 
 
 @router.post("/plans/{plan_id}")
-def confirm(request: Request, desk: TheDesk, session: TheSession, form: TheForm, plan_id: str) -> Response:
-    name, targets = _field(form, "name").strip(), desk.plan(plan_id, session.csrf).targets
-    sent = desk.confirm(plan_id, session.csrf, name)
+def confirm(request: Request, pending: ThePendingPlans, session: TheSession, form: TheForm, plan_id: str) -> Response:
+    name, targets = _field(form, "name").strip(), pending.plan(plan_id, session.csrf).targets
+    sent = pending.confirm(plan_id, session.csrf, name)
     page = "/receipt" if targets[1:] else f"/jobs/{targets[0].job_key}" if targets else "/"
     response = RedirectResponse(f"{page}?{receipt_query(sent)}", 303)
     request.app.state.access.remember(request, response, replace(session, name=name))
     return response
 
 
-def _plan(ledger: Ledger, where: JobFilter, form: FormData, text: str | None = None) -> Plan:
+def _plan(ledger: Ledger, where: JobFilter, form: FormData, text: str | None = None) -> CommandPlan:
     match _field(form, "action"):
         case "redrive":
             changes = {name: _field(form, f"new_{name}").strip() or None for name in _CHANGES}

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from streams.config.settings import Settings
 from streams.ledger.ledger import Freshness
 from streams.ledger.overview import Overview, Series
-from streams.ledger.wording import counted, duration
+from streams.wording import counted, duration
 
 RECENT_MS = 15 * 60_000
 

@@ -13,13 +13,13 @@ from msgspec.structs import replace
 from streams.clock import now_ms
 from streams.config.values import Duration
 from streams.console import charts, reference
-from streams.console.asking import Filters, TheLedger, one_job
+from streams.console.dependencies import Filters, TheLedger, one_job
 from streams.console.headline import RECENT_MS, headline
 from streams.console.rendering import render
 from streams.console.texts import texts_of
 from streams.ledger import dead_letters, jobs, timeouts
 from streams.ledger.overview import overview, series
-from streams.ledger.story import story
+from streams.ledger.timeline import timeline_of
 from streams.operations import export, sending
 from streams.operations.sending import Receipt, Sent
 
@@ -106,8 +106,10 @@ def find_page(request: Request, ledger: TheLedger, id: str = "") -> Response:
 
 @router.get("/jobs/{job_key}")
 def job_page(request: Request, ledger: TheLedger, receipt: TheReceipt, job_key: str) -> Response:
-    told = story(ledger, one_job(ledger, job_key))
-    return render(request, "job.html", story=told, job=told.entry, texts=texts_of(told.entry), receipt=receipt)
+    timeline = timeline_of(ledger, one_job(ledger, job_key))
+    return render(
+        request, "job.html", timeline=timeline, job=timeline.entry, texts=texts_of(timeline.entry), receipt=receipt
+    )
 
 
 @router.get("/receipt")

@@ -8,9 +8,10 @@ from markupsafe import Markup, escape
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
+from streams import wording
 from streams.clock import now_ms
 from streams.console import texts
-from streams.ledger import dead_letters, documents, wording
+from streams.ledger import dead_letters, descriptions, json_views
 from streams.ledger.records import time_of
 
 _REASONS = {
@@ -36,7 +37,7 @@ def _money(value: float) -> str:
 
 def _ago(ms: int) -> Markup:
     element = Markup('<time datetime="{}" title="{} UTC">{} ago</time>')
-    return element.format(documents.time(ms), wording.when(ms), wording.duration(now_ms() - ms))
+    return element.format(json_views.time(ms), wording.when(ms), wording.duration(now_ms() - ms))
 
 
 def _prose(text: str) -> Markup:
@@ -52,7 +53,7 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(now_ms=now_ms, standing=wording.standing, SHOWN_CHARS=texts.SHOWN_CHARS)
+_templates.globals.update(now_ms=now_ms, standing=descriptions.standing, SHOWN_CHARS=texts.SHOWN_CHARS)
 _templates.filters.update(
     ago=_ago,
     clock=lambda ms, form: time_of(ms).strftime(form),

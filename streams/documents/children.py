@@ -19,7 +19,7 @@ from streams.documents import refusals
 from streams.documents.attempt import AttemptFailed
 from streams.documents.progress import Progress, blocking
 from streams.documents.refusals import MB
-from streams.documents.steps import FAILURE, ORDER, Order, Step
+from streams.documents.steps import FAILURE, OPTIONS, Step, StepOptions
 
 # Everything else is withheld: keys and passwords reach the worker through its environment.
 _PASSED_ON = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH")
@@ -33,9 +33,11 @@ class _Report(msgspec.Struct):
     confirmed: bool
 
 
-async def run_step(step: Step, order: Order, folder: Path, settings: DocumentSettings, progress: Progress) -> None:
+async def run_step(
+    step: Step, options: StepOptions, folder: Path, settings: DocumentSettings, progress: Progress
+) -> None:
     """Return, raise or pass a cancellation on only when the keeper has ended."""
-    await blocking(lambda: (folder / ORDER).write_bytes(msgspec.json.encode(order)))
+    await blocking(lambda: (folder / OPTIONS).write_bytes(msgspec.json.encode(options)))
     ours, theirs = socket.socketpair()
     with ours:
         with theirs:

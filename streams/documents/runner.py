@@ -9,8 +9,8 @@ import msgspec
 import structlog
 
 from streams.config.documents import DocumentSettings
+from streams.core.attempt_status import AttemptStatus, decide
 from streams.core.calls import Artifact, Failure, Stage, Timeout
-from streams.core.verdict import Verdict, decide
 from streams.documents import artifacts, refusals, sources, steps
 from streams.documents.attempt import Attempt, AttemptFailed, Delivered
 from streams.documents.children import run_step
@@ -47,18 +47,18 @@ class Documents:
         progress = Progress(started + attempt.deadline_s)
         work = _Work(attempt, self._settings, self._scratch, progress)
         task = asyncio.create_task(work.outcome())
-        verdict = Verdict.PROCESSING
+        verdict = AttemptStatus.PROCESSING
         try:
-            while (verdict := _judge(task, progress)) is Verdict.PROCESSING:
+            while (verdict := _judge(task, progress)) is AttemptStatus.PROCESSING:
                 await asyncio.wait([task], timeout=progress.deadline - time.monotonic())
         finally:
             cut_short = task.cancel()
             if cut_short:
                 await asyncio.wait([task], timeout=self._settings.stop_grace + _DRAIN_S)
             ended = not task.cancel()
-            if verdict is not Verdict.VERIFIED and work.destination:
+            if verdict is not AttemptStatus.VERIFIED and work.destination:
                 await asyncio.wait([asyncio.create_task(work.withdraw())], timeout=_DRAIN_S)
-        if verdict is not Verdict.TIMED_OUT:
+        if verdict is not AttemptStatus.TIMED_OUT:
             return task.result()
         timeout = Timeout(
             stage=progress.stage,
@@ -86,7 +86,7 @@ class Documents:
         artifacts.withdraw(artifacts.path_of(artifact))
 
 
-def _judge(task: "asyncio.Task[Delivered | Failure]", progress: Progress) -> Verdict:
+def _judge(task: "asyncio.Task[Delivered | Failure]", progress: Progress) -> AttemptStatus:
     valid = task.done() and isinstance(task.result(), Delivered)
     return decide(now=time.monotonic(), deadline=progress.deadline, worker_done=task.done(), artifact_valid=valid)
 
@@ -143,8 +143,8 @@ class _Work:
         artifact = Artifact(destination.as_uri(), sha256)
         return Delivered(artifact, characters, unforeseen_characters(suffix, characters), self._repairs)
 
-    def _order(self, command: tuple[str, ...] | None = None) -> steps.Order:
-        return steps.Order(
+    def _step_options(self, command: tuple[str, ...] | None = None) -> steps.StepOptions:
+        return steps.StepOptions(
             suffix=self._suffix,
             language_to=self._attempt.language_to,
             max_characters=self._settings.max_characters,
@@ -158,7 +158,7 @@ class _Work:
         served_as = await sources.obtain(self._attempt, self._settings, copy, self._progress.deadline)
         if self._suffix not in known:
             self._suffix = served_as or self._suffix
-        return await blocking(lambda: copy.rename(self._folder / self._order().source))
+        return await blocking(lambda: copy.rename(self._folder / self._step_options().source))
 
     async def _local(self) -> tuple[str, int]:
         folder, progress, known = self._folder, self._progress, {*steps.BUILT_IN, *self._parsers}
@@ -166,9 +166,9 @@ class _Work:
         if self._suffix not in known:
             advice = f"Submit it as one of {', '.join(sorted(known))}, or add to [documents.parsers] and redrive."
             raise refusals.refused("unsupported", f"There is no parser for the suffix {self._suffix!r}.", advice)
-        order = self._order(self._parsers.get(self._suffix))
+        options = self._step_options(self._parsers.get(self._suffix))
         progress.stage = "parse"
-        await run_step("parse", order, folder, self._settings, progress)
+        await run_step("parse", options, folder, self._settings, progress)
         blocks = await blocking(lambda: msgspec.json.decode((folder / steps.BLOCKS).read_bytes(), type=steps.Blocks))
         self._repairs = blocks.repairs
         # A call that has left cannot be called back.
@@ -176,11 +176,11 @@ class _Work:
         translations = await self._attempt.translate(blocks.texts, blocks.format)
         progress.stage, progress.unconfirmed = "verify", earlier
         await blocking(lambda: (folder / steps.TRANSLATIONS).write_bytes(msgspec.json.encode(translations)))
-        if await blocking(lambda: steps.is_short_text(order, folder)):
-            await blocking(lambda: steps.rebuild(order, folder))
+        if await blocking(lambda: steps.is_short_text(options, folder)):
+            await blocking(lambda: steps.rebuild(options, folder))
         else:
-            await run_step("rebuild", order, folder, self._settings, progress)
-        return ".txt" if order.as_text else self._suffix, 0
+            await run_step("rebuild", options, folder, self._settings, progress)
+        return ".txt" if options.as_text else self._suffix, 0
 
     async def _remote(self) -> tuple[str, int]:
         job = RemoteJob(self._attempt, self._settings, self._progress, self._scratch / "fetched")
@@ -188,7 +188,7 @@ class _Work:
         try:
             await blocking(lambda: steps.check_whole(self._folder / steps.ARTIFACT, self._suffix))
             if self._suffix in steps.ZIPPED:
-                await run_step("inspect", self._order(), self._folder, self._settings, self._progress)
+                await run_step("inspect", self._step_options(), self._folder, self._settings, self._progress)
         except AttemptFailed as error:
             paid = error.failure.failure_class == "review"
             raise AttemptFailed(msgspec.structs.replace(error.failure, billed=paid)) from None

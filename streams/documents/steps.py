@@ -16,7 +16,7 @@ from streams.documents.refusals import MB
 
 Step: TypeAlias = Literal["parse", "rebuild", "inspect"]
 
-ORDER, FAILURE, BLOCKS, TRANSLATIONS = "order.json", "failure.json", "blocks.json", "translations.json"
+OPTIONS, FAILURE, BLOCKS, TRANSLATIONS = "options.json", "failure.json", "blocks.json", "translations.json"
 ARTIFACT = "artifact"
 _EXTRACTED = "extracted.txt"
 _SHORT_TEXT_BYTES = 100_000
@@ -36,7 +36,7 @@ BUILT_IN = {
 }
 
 
-class Order(msgspec.Struct, frozen=True, kw_only=True):
+class StepOptions(msgspec.Struct, frozen=True, kw_only=True):
     suffix: str
     language_to: str
     max_characters: int
@@ -66,53 +66,53 @@ class Blocks(msgspec.Struct):
 
 
 def perform(step: str) -> None:
-    order = msgspec.json.decode(Path(ORDER).read_bytes(), type=Order)
+    options = msgspec.json.decode(Path(OPTIONS).read_bytes(), type=StepOptions)
     try:
-        {"parse": _parse, "rebuild": rebuild, "inspect": _inspect}[step](order)
+        {"parse": _parse, "rebuild": rebuild, "inspect": _inspect}[step](options)
     except Exception as error:
-        Path(FAILURE).write_bytes(msgspec.json.encode(_explain(error, step, order).failure))
+        Path(FAILURE).write_bytes(msgspec.json.encode(_explain(error, step, options).failure))
 
 
-def _explain(error: Exception, step: str, order: Order) -> AttemptFailed:
+def _explain(error: Exception, step: str, options: StepOptions) -> AttemptFailed:
     match error:
         case AttemptFailed():
             return error
         case ModuleNotFoundError():
             advice = "Install retranslate[documents] on the workers, then redrive."
             return refusals.not_set_up(
-                "extra_missing", f"Reading {order.suffix} needs the module {error.name}.", advice
+                "extra_missing", f"Reading {options.suffix} needs the module {error.name}.", advice
             )
         case MemoryError():
             return refusals.too_large("The parser ran out of memory.", "parser_memory_mb")
         case OSError(errno=errno.EFBIG):
-            return refusals.too_large(f"The output is larger than {order.max_file_mb} MB.", "max_file_mb")
+            return refusals.too_large(f"The output is larger than {options.max_file_mb} MB.", "max_file_mb")
         case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EIO | errno.EMFILE | errno.EAGAIN | errno.ENOMEM):
             return refusals.interrupted()
     cause = f"{type(error).__name__}: {str(error)[:200]}".encode(errors="replace").decode()
     if step == "parse":
-        return refusals.damaged(f"The file cannot be read as {order.suffix} ({cause}).")
+        return refusals.damaged(f"The file cannot be read as {options.suffix} ({cause}).")
     return refusals.suspect(f"The translated file is not sound ({cause}).")
 
 
-def _load(order: Order, path: Path) -> Parsed:
-    name = "text" if order.as_text else BUILT_IN[order.suffix]
+def _load(options: StepOptions, path: Path) -> Parsed:
+    name = "text" if options.as_text else BUILT_IN[options.suffix]
     parsed: Parsed = importlib.import_module(f"streams.documents.formats.{name}").load(path)
     return parsed
 
 
-def _parse(order: Order) -> None:
+def _parse(options: StepOptions) -> None:
     left_out = 0
-    if order.command:
-        _run_command(order.command, order)
-    elif order.as_text:
+    if options.command:
+        _run_command(options.command, options)
+    elif options.as_text:
         from streams.documents.formats.pdf import extract
 
-        left_out = extract(Path(order.source), Path(_EXTRACTED), order.max_image_pages_percent)
-    parsed = _load(order, Path(order.readable))
+        left_out = extract(Path(options.source), Path(_EXTRACTED), options.max_image_pages_percent)
+    parsed = _load(options, Path(options.readable))
     if not parsed.blocks:
         raise refusals.no_text("The file holds no text to translate.")
-    if (characters := sum(map(len, parsed.blocks))) > order.max_characters:
-        message = f"The file holds {characters:,} characters, and the limit is {order.max_characters:,}."
+    if (characters := sum(map(len, parsed.blocks))) > options.max_characters:
+        message = f"The file holds {characters:,} characters, and the limit is {options.max_characters:,}."
         raise refusals.too_large(message, "max_characters")
     if len(parsed.blocks) > MAX_BLOCKS:
         message = f"The file holds more than {MAX_BLOCKS:,} paragraphs and cells."
@@ -121,21 +121,21 @@ def _parse(order: Order) -> None:
     Path(BLOCKS).write_bytes(msgspec.json.encode(blocks))
 
 
-def _run_command(command: tuple[str, ...], order: Order) -> None:
+def _run_command(command: tuple[str, ...], options: StepOptions) -> None:
     import subprocess
 
     # The copy has a name of our choosing, so nothing that a user wrote becomes an argument.
-    words = [word.replace("{input}", str(Path(order.source).absolute())) for word in command]
+    words = [word.replace("{input}", str(Path(options.source).absolute())) for word in command]
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     with Path(_EXTRACTED).open("wb") as output, Path("errors.txt").open("w+b") as errors:
         try:
             status = subprocess.call(words, stdout=output, stderr=errors, env=environment)
         except (FileNotFoundError, PermissionError) as error:
-            advice = f"Install it on the workers or correct the parser for {order.suffix}, then redrive."
+            advice = f"Install it on the workers or correct the parser for {options.suffix}, then redrive."
             message = f"Cannot run {words[0]}: {error.strerror}."
             raise refusals.not_set_up("parser_missing", message, advice) from None
-        if max(os.fstat(file.fileno()).st_size for file in (output, errors)) > order.max_file_mb * MB:
-            raise refusals.too_large(f"The parser printed more than {order.max_file_mb} MB.", "max_file_mb")
+        if max(os.fstat(file.fileno()).st_size for file in (output, errors)) > options.max_file_mb * MB:
+            raise refusals.too_large(f"The parser printed more than {options.max_file_mb} MB.", "max_file_mb")
         errors.seek(max(0, errors.seek(0, os.SEEK_END) - 500))
         said = errors.read().decode(errors="replace").strip()
     if status < 0:
@@ -145,23 +145,23 @@ def _run_command(command: tuple[str, ...], order: Order) -> None:
         raise refusals.refused("parser_failed", f"{words[0]} exited with status {status}. {said}".strip(), advice)
 
 
-def is_short_text(order: Order, folder: Path) -> bool:
+def is_short_text(options: StepOptions, folder: Path) -> bool:
     """Joining its paragraphs again cannot hang, and takes less time than starting a process."""
-    is_text = order.as_text or BUILT_IN[order.suffix] == "text"
-    return is_text and (folder / order.readable).stat().st_size <= _SHORT_TEXT_BYTES
+    is_text = options.as_text or BUILT_IN[options.suffix] == "text"
+    return is_text and (folder / options.readable).stat().st_size <= _SHORT_TEXT_BYTES
 
 
-def rebuild(order: Order, folder: Path = Path()) -> None:
-    parsed = _load(order, folder / order.readable)
+def rebuild(options: StepOptions, folder: Path = Path()) -> None:
+    parsed = _load(options, folder / options.readable)
     texts = msgspec.json.decode((folder / TRANSLATIONS).read_bytes(), type=list[str])
     translations = dict(zip(dict.fromkeys(parsed.blocks), texts, strict=True))
     if not all(text.strip() for text in texts):
         raise refusals.suspect("A paragraph came back empty.")
     shape = parsed.shape
-    parsed.save(translations, order.language_to, folder / ARTIFACT)
+    parsed.save(translations, options.language_to, folder / ARTIFACT)
     del parsed
     try:
-        written = _load(order, folder / ARTIFACT)
+        written = _load(options, folder / ARTIFACT)
     except AttemptFailed as error:
         raise refusals.suspect(f"The translated file cannot be read back. {error.failure.message}") from None
     if not written.blocks or written.shape != shape:
@@ -180,10 +180,10 @@ def check_whole(path: Path, suffix: str) -> None:
         raise refusals.suspect("The provider's file is not a whole PDF.")
 
 
-def _inspect(order: Order) -> None:
+def _inspect(options: StepOptions) -> None:
     """Unpack what a provider built. It is paid for by now, so this must work without the `documents` extra."""
     import zipfile
 
     with zipfile.ZipFile(ARTIFACT) as archive:
         if archive.testzip() or "[Content_Types].xml" not in archive.namelist():
-            raise refusals.suspect(f"The provider's file is not a whole {order.suffix} file.")
+            raise refusals.suspect(f"The provider's file is not a whole {options.suffix} file.")

@@ -8,13 +8,13 @@ from sqlalchemy import Connection, Select, func, select, tuple_
 
 from streams.errors import ConfigError
 from streams.ledger.database import Database
+from streams.ledger.descriptions import advice
 from streams.ledger.entries import entry_of
 from streams.ledger.filters import JobFilter
 from streams.ledger.jobs import conditions, previews
 from streams.ledger.records import Entry
 from streams.ledger.tables import jobs
 from streams.ledger.tallies import counts
-from streams.ledger.wording import advice
 
 MAX_PAGE = 1000
 _EVERY = JobFilter()

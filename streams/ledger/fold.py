@@ -10,7 +10,7 @@ from streams.core.events import printable
 from streams.core.job import Job
 from streams.core.row import OPEN, Row, State
 from streams.ledger.filters import Status
-from streams.ledger.records import TEXT_FIELDS, Arrival, Content, Entry, Event, Request, ms_of
+from streams.ledger.records import TEXT_FIELDS, Arrival, Content, Entry, Event, JobDetails, ms_of
 
 # A round may go from a success to a withdrawn dead letter, and from a dead letter to discarded, but never back.
 _ENDS: dict[State, tuple[int, Status]] = {
@@ -122,24 +122,24 @@ def _wait(entry: Entry, event: Event, at_ms: int) -> None:
 
 def _classified(entry: Entry, arrival: Arrival) -> None:
     """Only the first event that names a job describes it: the others are its duplicates."""
-    event, request = arrival.event, arrival.event.job or Request()
+    event, details = arrival.event, arrival.event.job or JobDetails()
     if entry.first_seen_ms is not None:
         return
     entry.first_seen_ms, entry.reported_code = arrival.at_ms, event.error_code
-    entry.producer_retries = request.retry_count
+    entry.producer_retries = details.retry_count
     if not entry.error_mark and entry.error_code is None:
         entry.failure_class, entry.error_code = event.failure_class, event.error_code
     if not entry.outcome_mark and entry.language_to is None:
-        _describe(entry, request, arrival.content)
-    entry.characters = entry.characters or request.characters or 0
+        _describe(entry, details, arrival.content)
+    entry.characters = entry.characters or details.characters or 0
     if not entry.round:
         entry.provider, entry.changed_ms, entry.tier = event.provider, arrival.at_ms, event.tier
         entry.due_ms = ms_of(event.due_at) if event.due_at else arrival.at_ms
 
 
-def _describe(entry: Entry, request: Request, content: Content) -> None:
-    entry.language_from, entry.language_to, entry.format = request.language_from, request.language_to, request.format
-    entry.priority, entry.import_id = request.priority or 0, request.import_id
+def _describe(entry: Entry, details: JobDetails, content: Content) -> None:
+    entry.language_from, entry.language_to, entry.format = details.language_from, details.language_to, details.format
+    entry.priority, entry.import_id = details.priority or 0, details.import_id
     entry.metadata = None if content.metadata is None else json.dumps(content.metadata, ensure_ascii=False)
 
 

@@ -13,8 +13,8 @@ from sqlalchemy import select
 from streams.clock import now_ms
 from streams.errors import ConfigError, RetranslateError
 from streams.kafka import clients
+from streams.kafka.errors import explain_errors
 from streams.ledger import binding, pruning
-from streams.ledger.asking import asking_kafka
 from streams.ledger.database import Database
 from streams.ledger.projector import Projector
 from streams.ledger.tables import pipeline
@@ -44,7 +44,7 @@ class Ledger(Database):
     @contextmanager
     def projector(self, *, afresh: bool = False) -> Iterator[Projector]:
         with (
-            asking_kafka("read the outcomes from Kafka"),
+            explain_errors("read the outcomes from Kafka"),
             closing(Projector(self, self.admin, afresh=afresh)) as opened,
         ):
             yield opened

@@ -16,10 +16,11 @@ from streams.config.settings import Settings
 from streams.core.events import safe_code
 from streams.errors import RetranslateError
 from streams.ledger.database import Database
+from streams.ledger.descriptions import advice
 from streams.ledger.records import Event, event_of
 from streams.ledger.tables import events
-from streams.ledger.wording import advice, counted
 from streams.logs import log
+from streams.wording import counted
 
 _MAX_EVENTS, _MAX_LINES = 100_000, 10  # of one message; the lines, of each part of it
 _IDLE_S = 1.0

@@ -88,7 +88,7 @@ class Entry(Struct, gc=False):
 TEXT_FIELDS = Entry.__struct_fields__[Entry.__struct_fields__.index("error_message") :]
 
 
-class Request(Struct, frozen=True, omit_defaults=True, gc=False):
+class JobDetails(Struct, frozen=True, omit_defaults=True, gc=False):
     language_from: _Name | None = None
     language_to: _Name | None = None
     format: _Name | None = None
@@ -126,7 +126,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     detail: str | None = None
     tier: _Name | None = None
     due_at: _Time | None = None
-    job: Request | None = None
+    job: JobDetails | None = None
     attempt: _Int | None = None
     attempts: _Int = 0
     spent: bool | None = None
@@ -159,7 +159,7 @@ class Letter(Struct, frozen=True, omit_defaults=True, gc=False):
     original_sha256: str | None = None
 
 
-class Content(Request, frozen=True):
+class Content(JobDetails, frozen=True):
     """The part of an outcome that goes into the job's entry, and not into its timeline."""
 
     id: _Name | None = None

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO
 
 from streams.errors import ConfigError
-from streams.ledger import documents
+from streams.ledger import json_views
 from streams.ledger.records import Entry
-from streams.ledger.story import letter_of
+from streams.ledger.timeline import letter_of
 
 COLUMNS = (
     *("id", "tenant", "version", "reason", "error_code", "error_message", "advice", "labels", "since", "provider"),
@@ -26,7 +26,7 @@ _CUT = " [cut: export as jsonl for the whole text]"
 def _rows(entries: Iterable[Entry]) -> Iterator[list[str]]:
     for entry in entries:
         letter = letter_of(entry)
-        cells = documents.full(entry) | {"labels": ", ".join(entry.labels), "metadata": entry.metadata}
+        cells = json_views.full(entry) | {"labels": ", ".join(entry.labels), "metadata": entry.metadata}
         cells |= {"advice": letter and letter.advice, "answer": letter and letter.answer}
         yield [cells[column] or "" for column in COLUMNS]
 
@@ -72,7 +72,7 @@ def _for_xml(text: str) -> str:
 def _jsonl(entries: Iterable[Entry], file: BinaryIO) -> int:
     count = 0
     for entry in entries:
-        document = documents.full(entry) | {"dead_letter": entry.letter and json.loads(entry.letter)}
+        document = json_views.full(entry) | {"dead_letter": entry.letter and json.loads(entry.letter)}
         file.write(json.dumps(document).encode() + b"\n")
         count += 1
     return count

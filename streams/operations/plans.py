@@ -18,7 +18,7 @@ from streams.ledger.database import Database
 from streams.ledger.filters import JobFilter
 from streams.ledger.jobs import conditions
 from streams.ledger.tables import jobs
-from streams.ledger.wording import counted, duration, priced
+from streams.wording import counted, duration, priced
 
 MAX_NOTE_CHARS, MAX_LABELS = 1000, 20
 _LABEL = re.compile(r"[^\s,](?:[^,]{0,48}[^\s,])?")
@@ -34,8 +34,8 @@ class Target(Struct, frozen=True, gc=False):
     labels: tuple[str, ...] = ()  # as they will be, in a plan that labels
 
 
-class Plan(Struct, frozen=True, kw_only=True):
-    order: Command  # as every target gets it, less its id, its operator and the target's own fields
+class CommandPlan(Struct, frozen=True, kw_only=True):
+    command: Command  # as every target gets it, less its id, its operator and the target's own fields
     targets: list[Target]  # none for a pause or a resume
     summary: str  # for a person who is about to confirm
     characters: int = 0  # the most that it sends to be translated, if each job needs one call
@@ -61,7 +61,7 @@ def redrive(
     limit: int | None = None,
     rate: float | None = None,
     note: str = "",
-) -> Plan:
+) -> CommandPlan:
     """With a limit, the oldest dead letters go first."""
     settings, fix = ledger.settings, correction or Correction()
     if fix.provider is not None:
@@ -85,26 +85,30 @@ def redrive(
     if rate:
         notes.append(f"At {rate:g} a second, the last starts in {duration(1000 * len(targets) / rate)}.")
     changes = {name: getattr(fix, name) for name in fix.__struct_fields__}
-    order = replace(order_for("redrive", note, "dead"), **changes)
-    return Plan(order=order, targets=targets, summary=" ".join(notes), characters=characters, cost=cost, rate=rate)
+    command = replace(new_command("redrive", note, "dead"), **changes)
+    return CommandPlan(
+        command=command, targets=targets, summary=" ".join(notes), characters=characters, cost=cost, rate=rate
+    )
 
 
-def resolve(ledger: Database, where: JobFilter, translation: str, note: str = "") -> Plan:
+def resolve(ledger: Database, where: JobFilter, translation: str, note: str = "") -> CommandPlan:
     targets = _dead(ledger, where)
     _require_one(targets, "A translation", translation)
     summary = f"Resolve {_described(targets)}: your translation becomes its success."
-    return Plan(order=replace(order_for("resolve", note, "dead"), text=translation), targets=targets, summary=summary)
+    return CommandPlan(
+        command=replace(new_command("resolve", note, "dead"), text=translation), targets=targets, summary=summary
+    )
 
 
-def discard(ledger: Database, where: JobFilter, why: str, *, limit: int | None = None) -> Plan:
+def discard(ledger: Database, where: JobFilter, why: str, *, limit: int | None = None) -> CommandPlan:
     if not why.strip():
         raise ConfigError("Say why these are discarded: the reason goes on the audit.")
     targets = _dead(ledger, where, limit)
     summary = f"Discard {_described(targets)}. That is final: no redrive or replay translates a discarded job."
-    return Plan(order=order_for("discard", why, "dead"), targets=targets, summary=summary)
+    return CommandPlan(command=new_command("discard", why, "dead"), targets=targets, summary=summary)
 
 
-def label(ledger: Database, where: JobFilter, add: Sequence[str] = (), remove: Collection[str] = ()) -> Plan:
+def label(ledger: Database, where: JobFilter, add: Sequence[str] = (), remove: Collection[str] = ()) -> CommandPlan:
     """Leaves out the dead letters that it would not change."""
     if not add and not remove:
         raise ConfigError("Name a label to add, or one to remove.")
@@ -117,10 +121,12 @@ def label(ledger: Database, where: JobFilter, add: Sequence[str] = (), remove: C
             raise ConfigError(f"A job can have at most {MAX_LABELS} labels.")
         if labels != target.labels:
             targets.append(replace(target, labels=labels))
-    return Plan(order=order_for("label", "", "dead"), targets=targets, summary=f"Label {_described(targets)}.")
+    return CommandPlan(
+        command=new_command("label", "", "dead"), targets=targets, summary=f"Label {_described(targets)}."
+    )
 
 
-def rollback(ledger: Database, where: JobFilter, why: str = "") -> Plan:
+def rollback(ledger: Database, where: JobFilter, why: str = "") -> CommandPlan:
     """A translation that a person typed is not part of a provider's bad run: only its id withdraws it."""
     if not (where.ids or where.import_id or (where.provider and where.since_ms is not None)):
         raise ConfigError("Say which results: a provider with a start time, an import, or ids.")
@@ -133,23 +139,23 @@ def rollback(ledger: Database, where: JobFilter, why: str = "") -> Plan:
         f"Withdraw {counted(len(targets), 'translation')}, each with a dead letter that says so. "
         f"That costs nothing; a later redrive of them all sends {again}."
     )
-    return Plan(order=order_for("withdraw", why, "succeeded"), targets=targets, summary=summary)
+    return CommandPlan(command=new_command("withdraw", why, "succeeded"), targets=targets, summary=summary)
 
 
-def pause(settings: Settings, provider: str | None, why: str = "") -> Plan:
+def pause(settings: Settings, provider: str | None, why: str = "") -> CommandPlan:
     """No name means the provider that an event without one gets."""
     name = _require_provider(settings, provider)
     summary = f"Pause {name}: no new call is made, and its jobs wait without growing older."
-    return Plan(order=replace(order_for("pause", why), provider=name), targets=[], summary=summary)
+    return CommandPlan(command=replace(new_command("pause", why), provider=name), targets=[], summary=summary)
 
 
-def resume(settings: Settings, provider: str | None, why: str = "") -> Plan:
+def resume(settings: Settings, provider: str | None, why: str = "") -> CommandPlan:
     name = _require_provider(settings, provider)
     summary = f"Resume {name}: the jobs that wait for it are sent."
-    return Plan(order=replace(order_for("resume", why), provider=name), targets=[], summary=summary)
+    return CommandPlan(command=replace(new_command("resume", why), provider=name), targets=[], summary=summary)
 
 
-def order_for(action: Action, note: str, state: str | None = None) -> Command:
+def new_command(action: Action, note: str, state: str | None = None) -> Command:
     if len(note) > MAX_NOTE_CHARS:
         raise ConfigError(f"A reason can have at most {MAX_NOTE_CHARS:,} characters.")
     return Command(id="", action=action, operator="", state=state, note=note)

@@ -10,11 +10,10 @@ from streams.clock import now_ms
 from streams.core.table import JOB
 from streams.documents.artifacts import erase as erase_artifacts
 from streams.errors import ConfigError, RetranslateError
-from streams.importing import snapshots
 from streams.kafka import topology
+from streams.kafka.errors import explain_errors
 from streams.kafka.topology import CHANGELOG
 from streams.ledger import fold
-from streams.ledger.asking import asking_kafka
 from streams.ledger.bulk import chunks
 from streams.ledger.database import Database
 from streams.ledger.entries import Entries
@@ -23,18 +22,19 @@ from streams.ledger.jobs import conditions
 from streams.ledger.ledger import Ledger
 from streams.ledger.seeding import Changelog
 from streams.ledger.tables import jobs
-from streams.ledger.wording import counted
 from streams.operations import sending
-from streams.operations.plans import Plan, Target, order_for
+from streams.operations.importing import snapshots
+from streams.operations.plans import CommandPlan, Target, new_command
 from streams.operations.sending import Receipt
 from streams.wire.internal import decode_job
+from streams.wording import counted
 
 _NEVER = 100 * 365 * 86_400_000  # Kafka says "for ever" with -1 in one setting and a huge number in another
 _METADATA_ONLY = ("audit", "timeout-evidence")
 
 
 class Purge(Struct, frozen=True):
-    plan: Plan  # also for the jobs that only the ledger has: the refusal is what reaches other ledgers
+    plan: CommandPlan  # also for the jobs that only the ledger has: the refusal is what reaches other ledgers
     keys: frozenset[str]
     documents: frozenset[str]  # those that have no text of their own, and so may have artifacts
     on_the_way: int  # jobs that no worker has taken from their tier yet, which a command cannot reach
@@ -62,7 +62,7 @@ def plan(ledger: Ledger, tenant: str | None, ids: tuple[str, ...] = ()) -> Purge
     if not tenant and not ids:
         raise ConfigError("Say whose text to erase: a tenant, or ids.")
     named, in_table = set(ids), {}
-    with asking_kafka("read the dedupe table"):
+    with explain_errors("read the dedupe table"):
         for _, key, payload, _ in Changelog(ledger.settings, ledger.admin).records(JOB):
             job = decode_job(payload) if payload else None
             if job and tenant in (None, job.tenant or "") and (not named or key in named or job.id in named):
@@ -79,7 +79,9 @@ def plan(ledger: Ledger, tenant: str | None, ids: tuple[str, ...] = ()) -> Purge
         "import snapshots. Those that are unfinished or dead are discarded. That is final."
     )
     on_the_way = sum(not entry.round and entry.job_key not in in_table for entry in in_ledger)
-    commands = Plan(order=order_for("purge", ""), targets=[Target(key) for key in sorted(keys)], summary=summary)
+    commands = CommandPlan(
+        command=new_command("purge", ""), targets=[Target(key) for key in sorted(keys)], summary=summary
+    )
     return Purge(commands, keys, documents, on_the_way, tenant, frozenset(ids))
 
 
@@ -113,7 +115,7 @@ def erase_from_ledger(ledger: Database, keys: frozenset[str]) -> int:
 def copies(ledger: Ledger) -> list[Copy]:
     """Kafka deletes whole segments, so a record can outlive its retention by the time that a segment stays open."""
     names = {ledger.settings.topics.name(topic): topic for topic in topology.all_topics(ledger.settings)}
-    with asking_kafka("read the topics' retention"):
+    with explain_errors("read the topics' retention"):
         configs = topology.topic_configs(ledger.admin, names)
     found, now = [], now_ms()
     for name, topic in names.items():

@@ -17,10 +17,10 @@ from streams.core.events import Outcome
 from streams.core.job import Command, Job, Origin
 from streams.core.table import JOB, ROW
 from streams.kafka import reading, topology
-from streams.ledger.asking import asking_kafka
+from streams.kafka.errors import explain_errors
 from streams.operations.reconcile_judge import Evidence, Kind, Status, judge
-from streams.operations.replay_routing import Rehearsal
-from streams.operations.table_view import Failures, TableView, scratch
+from streams.operations.replay.dry_run import DryRunClassifier
+from streams.operations.table.view import Failures, TableView, scratch
 from streams.wire import internal, outcomes
 from streams.wire.outcomes import Fields
 
@@ -50,14 +50,14 @@ class Report:
 
 
 def reconcile(settings: Settings, admin: AdminClient, since_ms: int | None, limit: int) -> Report:
-    with asking_kafka("reconcile"), closing(_Reconciler(settings, admin, since_ms, Report(limit))) as reconciler:
+    with explain_errors("reconcile"), closing(_Reconciler(settings, admin, since_ms, Report(limit))) as reconciler:
         return reconciler.run()
 
 
 class _Reconciler:
     def __init__(self, settings: Settings, admin: AdminClient, since_ms: int | None, report: Report) -> None:
         self._settings, self._admin, self._since_ms, self._report = settings, admin, since_ms, report
-        self._classifier = Rehearsal(settings, topology.inspect(settings, admin))
+        self._classifier = DryRunClassifier(settings, topology.inspect(settings, admin))
         self._failures = settings.topics.name("failures")
         self._table = TableView(ROW, JOB)
         self._db = scratch(

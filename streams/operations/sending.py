@@ -20,7 +20,7 @@ from streams.ledger.ledger import Ledger
 from streams.ledger.records import event_of
 from streams.ledger.tables import events, jobs
 from streams.operations import writing
-from streams.operations.plans import Plan
+from streams.operations.plans import CommandPlan
 from streams.wire.internal import encode_input
 
 # Controls, line breaks, and what would reorder the text around a name. Other invisibles belong to real names.
@@ -51,28 +51,28 @@ class Receipt(Struct, frozen=True):
     unanswered: int  # still on `control`: a worker applies or refuses each when it gets there
 
 
-def send(ledger: Ledger, plan: Plan, operator: str) -> Sent:
+def send(ledger: Ledger, plan: CommandPlan, operator: str) -> Sent:
     """Returns once Kafka has every command. Sending a plan twice does nothing twice: its jobs have moved on."""
     return send_without_ledger(ledger.settings, ledger.admin, plan, operator)
 
 
-def send_without_ledger(settings: Settings, admin: AdminClient, plan: Plan, operator: str) -> Sent:
+def send_without_ledger(settings: Settings, admin: AdminClient, plan: CommandPlan, operator: str) -> Sent:
     if not (operator.strip() and not _UNFIT_FOR_A_NAME.search(operator) and len(operator) <= MAX_OPERATOR_CHARS):
         raise ConfigError(f"The operator needs a name of at most {MAX_OPERATOR_CHARS} characters, on one line.")
-    order = replace(plan.order, id=uuid.uuid4().hex, operator=operator)
+    template = replace(plan.command, id=uuid.uuid4().hex, operator=operator)
     topics, control = topology.inspect(settings, admin), settings.topics.name(CONTROL)
     writing.require_right(admin, control)
     limit = topics.limits[CONTROL]
     records = (
         writing.Outgoing(command.job_key or command.provider, _encoded(command, limit), partition)
-        for partition, command in _commands(plan, order, topics)
+        for partition, command in _commands(plan, template, topics)
     )
     count, problem = writing.write(settings, control, limit, records)
     if problem:
         raise RetranslateError(
             f"Kafka confirmed only {count:,} of the commands ({problem}): it is safe to run this again."
         )
-    return Sent(order.id, order.action, count)
+    return Sent(template.id, template.action, count)
 
 
 def receipt(ledger: Ledger, sent: Sent) -> Receipt:
@@ -107,13 +107,15 @@ def wait(ledger: Ledger, sent: Sent, patience_s: float = 10.0) -> Receipt:
     return receipt(ledger, sent)
 
 
-def _commands(plan: Plan, order: Command, topics: Topology) -> Iterator[tuple[int, Command]]:
-    if order.action in ("pause", "resume"):
-        yield from ((partition, order) for partition in range(topics.partitions))
+def _commands(plan: CommandPlan, template: Command, topics: Topology) -> Iterator[tuple[int, Command]]:
+    if template.action in ("pause", "resume"):
+        yield from ((partition, template) for partition in range(topics.partitions))
     start_ms = now_ms()
     for number, target in enumerate(plan.targets):
         due_ms = start_ms + round(1000 * number / plan.rate) if plan.rate else None
-        command = replace(order, job_key=target.job_key, round=target.round, labels=list(target.labels), due_ms=due_ms)
+        command = replace(
+            template, job_key=target.job_key, round=target.round, labels=list(target.labels), due_ms=due_ms
+        )
         yield topics.partition_of(target.job_key), command
 
 

@@ -9,7 +9,7 @@ from confluent_kafka.admin import AclOperation, AdminClient
 from streams.config.settings import Settings
 from streams.kafka import clients, rights
 from streams.kafka.clients import REQUEST_TIMEOUT_S
-from streams.ledger.asking import asking_kafka
+from streams.kafka.errors import explain_errors
 
 _FLUSH_BYTES, _RECORD_BYTES = 4 << 20, 200
 _FLUSH_S = 30.0
@@ -29,7 +29,7 @@ class Written(NamedTuple):
 def require_right(admin: AdminClient, topic: str) -> None:
     """A user with no Write at all is refused a producer id, with an error that names neither right nor topic."""
     asked = TopicCollection([topic])
-    with asking_kafka(f"inspect {topic}"):
+    with explain_errors(f"inspect {topic}"):
         futures = admin.describe_topics(asked, include_authorized_operations=True, request_timeout=REQUEST_TIMEOUT_S)
         granted = futures[topic].result().authorized_operations
     if granted is not None and AclOperation.WRITE not in granted:

@@ -15,8 +15,8 @@ from streams.ledger import dead_letters, jobs, tables, timeouts
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
 from streams.ledger.overview import overview, series
-from streams.ledger.story import story
 from streams.ledger.tallies import HOUR_MS, MINUTE_MS, MINUTES_KEPT_MS
+from streams.ledger.timeline import timeline_of
 from streams.local.broker import Broker
 from tests.ledger.world import BUSY, PROVIDERS, REFUSED, SUSPECT, World, timed_out
 from tests.support.pipeline import COMMAND, Pipeline, environment
@@ -110,7 +110,7 @@ def reads(ledger, runs):
         "dead letters with a label": lambda: dead_letters.page(ledger, JobFilter(label="vendor")),
         "dead letters, search with no match": lambda: dead_letters.page(ledger, JobFilter(search="refund")),
         "dead letters, search beyond ASCII": lambda: dead_letters.page(ledger, JobFilter(search="größe")),
-        "one job's story": lambda: story(ledger, *jobs.find(ledger, "job4-7")),
+        "one job's story": lambda: timeline_of(ledger, *jobs.find(ledger, "job4-7")),
         "timeouts and their stages": lambda: (timeouts.timeouts(ledger), timeouts.stages(ledger)),
     }.items():
         timed(name, read, runs)

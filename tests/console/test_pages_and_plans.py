@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 
 from streams.clock import now_ms
-from streams.console import charts, desk
+from streams.console import charts, pending_plans
 from streams.console.headline import headline
 from streams.console.texts import corrected, reveal
 from streams.ledger.ledger import Freshness
@@ -137,12 +137,12 @@ def test_a_plan_shows_the_cost_of_the_selection_and_keeps_to_it(console, ledger,
 
 def test_plans_expire_and_the_oldest_make_room(ledger):
     clock = [0.0]
-    kept, plan = desk.Desk(ledger, lambda: clock[0]), plans.pause(ledger.settings, None)
-    first, second, *_ = [kept.keep(plan, "me") for _ in range(desk.MAX_PLANS + 1)]
+    kept, plan = pending_plans.PendingPlans(ledger, lambda: clock[0]), plans.pause(ledger.settings, None)
+    first, second, *_ = [kept.keep(plan, "me") for _ in range(pending_plans.MAX_PLANS + 1)]
     with pytest.raises(HTTPException):
         kept.plan(first, "me")
     assert kept.plan(second, "me") is plan
-    clock[0] = desk.KEPT_S + 1
+    clock[0] = pending_plans.KEPT_S + 1
     with pytest.raises(HTTPException):
         kept.plan(second, "me")
 

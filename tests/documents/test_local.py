@@ -130,9 +130,9 @@ async def test_a_parser_that_goes_wrong_delivers_nothing_and_says_why(bench, com
     ("name", "module"), [("latin.pdf", "pypdfium2"), ("latin.docx", "docx"), ("guide.md", None), ("page.html", None)]
 )
 def test_only_pdf_and_docx_need_the_extra_and_they_say_so(tmp_path, name, module):
-    order = steps.Order(suffix=(FIXTURES / name).suffix, language_to="es", max_characters=9999, max_file_mb=1)
-    (tmp_path / steps.ORDER).write_bytes(msgspec.json.encode(order))
-    (tmp_path / order.source).write_bytes((FIXTURES / name).read_bytes())
+    options = steps.StepOptions(suffix=(FIXTURES / name).suffix, language_to="es", max_characters=9999, max_file_mb=1)
+    (tmp_path / steps.OPTIONS).write_bytes(msgspec.json.encode(options))
+    (tmp_path / options.source).write_bytes((FIXTURES / name).read_bytes())
     hide = f"import sys; sys.path[:] = {sys.path!r}; sys.modules.update(pypdfium2=None, docx=None, lxml=None)"
     code = f"{hide}; from streams.documents import steps; steps.perform('parse')"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import openpyxl
 
 from streams.config.load import settings_of
-from streams.importing import report, snapshots, target
-from streams.importing.fields import Columns
-from streams.importing.plan import Planner
-from streams.importing.sources import Options, open_source
+from streams.operations.importing import report, snapshots, target
+from streams.operations.importing.fields import Columns
+from streams.operations.importing.plan import ImportPlanner
+from streams.operations.importing.sources import Options, open_source
 
 
 def settings_in(folder, provider=None, **tables):
@@ -22,7 +22,7 @@ def planned(settings, source, *, maps=(), sets=(), keep=False, **options):
     columns = Columns.parse(maps, sets)
     with snapshots.draft(settings) as snapshot:
         opened = open_source(str(source), Options(**options), columns, snapshot)
-        plan = Planner(settings, target.assumed(), columns, reopen_dead=False).run(opened, snapshot, lambda: None)
+        plan = ImportPlanner(settings, target.assumed(), columns, reopen_dead=False).run(opened, snapshot, lambda: None)
         facts = report.document(plan, opened, columns, None)
         events = [json.loads(entry.event) for entry in snapshot.entries() if entry.event]
         if keep:

@@ -10,7 +10,7 @@ import pytest
 
 from streams.core.keys import job_key
 from streams.errors import ConfigError, RetranslateError
-from streams.importing import snapshots
+from streams.operations.importing import snapshots
 from tests.importing.support import planned, settings_in
 from tests.support.postgres import postgres, postgres_url  # noqa: F401
 

@@ -12,11 +12,11 @@ from streams.core.calls import Failure
 from streams.core.job import Command
 from streams.core.lifecycle.commands import outcome
 from streams.errors import ConfigError
-from streams.ledger import dead_letters, documents, jobs, timeouts
+from streams.ledger import dead_letters, jobs, json_views, timeouts
 from streams.ledger.filters import JobFilter
 from streams.ledger.overview import Spend, overview, provider_states, series
 from streams.ledger.pruning import prune
-from streams.ledger.story import story
+from streams.ledger.timeline import timeline_of
 from tests.ledger.world import BUSY, REFUSED, SUSPECT, timed_out
 
 
@@ -32,7 +32,7 @@ def test_a_dead_job_leaves_the_list_as_soon_as_a_replay_reopens_it(ledger, world
 
     [entry] = jobs.find(ledger, "again")
     assert (ids(ledger), entry.status, entry.round) == (["stays"], "pending", 2)
-    assert story(ledger, entry).timeline[-1].words == "Reported again, which starts a new round."
+    assert timeline_of(ledger, entry).events[-1].words == "Reported again, which starts a new round."
 
 
 def test_the_overview_counts_jobs_tiers_errors_and_spend(ledger, world):
@@ -143,9 +143,9 @@ def test_odd_text_is_stored_found_and_shown(ledger, world):
     [entry] = jobs.find(ledger, "n\0ul", "t\0")
     assert entry.source_text == "a␀b \\ud800 \x1b[2J \u202eשלום 😀"
     assert ids(ledger, search="a\0b", tenant="t\0") == ["n␀ul"]
-    told = story(ledger, entry)
-    assert documents.told(told)["metadata"] == {"k\0": "\0"}
-    assert json.loads(told.original)["source_text"] == odd
+    timeline = timeline_of(ledger, entry)
+    assert json_views.with_timeline(timeline)["metadata"] == {"k\0": "\0"}
+    assert json.loads(timeline.original)["source_text"] == odd
     assert [(entry.id, entry.status) for entry in jobs.find(ledger, wide)] == [(wide, "dlq")]
 
 
@@ -153,11 +153,11 @@ def test_a_story_says_what_happened_and_what_comes_next(ledger, world):
     key = world.report("a", BUSY, SUSPECT)
     world.command(key, "withdraw")
     world.feed(ledger)
-    told = story(ledger, *jobs.find(ledger, "a"))
+    timeline = timeline_of(ledger, *jobs.find(ledger, "a"))
 
-    assert told.standing.startswith("Needs your attention: Read the job")
-    assert told.letter.answer == "A suspect answer."
-    assert [line.words.partition(" Next try")[0] for line in told.timeline] == [
+    assert timeline.standing.startswith("Needs your attention: Read the job")
+    assert timeline.letter.answer == "A suspect answer."
+    assert [line.words.partition(" Next try")[0] for line in timeline.events] == [
         "Reported as failed with 504 (transient).",
         "Attempt 1 on default failed after 0.50 s with 503 (transient).",
         "Attempt 2 on default failed after 0.50 s with unchanged (review).",
@@ -166,7 +166,7 @@ def test_a_story_says_what_happened_and_what_comes_next(ledger, world):
     ]
     world.command(key, "redrive", due_ms=4_102_495_500_000)
     world.feed(ledger)
-    assert story(ledger, *jobs.find(ledger, key)).standing == "Busy, next try at 2100-01-01 14:05:00 UTC."
+    assert timeline_of(ledger, *jobs.find(ledger, key)).standing == "Busy, next try at 2100-01-01 14:05:00 UTC."
 
 
 def test_timeouts_put_quarantined_jobs_and_unconfirmed_stops_first(ledger, world):

@@ -7,9 +7,9 @@ from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from streams.config.load import load
 from streams.kafka import topology
-from streams.operations import doctor_findings
-from streams.operations.doctor import examine
-from streams.operations.doctor_findings import Topic
+from streams.operations.doctor import findings
+from streams.operations.doctor.checks import examine
+from streams.operations.doctor.findings import Topic
 from tests.operations import commands
 
 
@@ -67,7 +67,7 @@ def test_doctor_goes_on_to_the_providers_when_kafka_cannot_be_used(sandbox, tmp_
 
 @pytest.mark.parametrize(("stamped", "said"), [(12_500, None), (14_000, "3.0 s behind"), (5000, "5.0 s ahead of")])
 def test_skew_is_what_the_round_trip_cannot_explain(stamped, said):
-    found = [each.detail for each in doctor_findings.skew(10_000, stamped, 11_000)]
+    found = [each.detail for each in findings.skew(10_000, stamped, 11_000)]
     assert [said in detail for detail in found] == ([True] if said else [])
 
 
@@ -83,4 +83,4 @@ def test_skew_is_what_the_round_trip_cannot_explain(stamped, said):
 )
 def test_replication_is_judged_against_a_cluster_of_three(replicas, in_sync, needed, levels):
     topics = {"dlq": Topic("t.dlq", 1, replicas, in_sync, {"min.insync.replicas": needed})}
-    assert [each.level for each in doctor_findings.replication(topics, 3)] == levels
+    assert [each.level for each in findings.replication(topics, 3)] == levels

@@ -7,9 +7,9 @@ from confluent_kafka import OFFSET_END, TopicPartition
 
 from streams.config.load import load
 from streams.core.row import Row
-from streams.operations import replay
 from streams.operations.reconcile import reconcile
 from streams.operations.reconcile_judge import Evidence, judge
+from streams.operations.replay import rewind
 from tests.operations import commands
 from tests.support.pipeline import failure
 
@@ -60,7 +60,7 @@ def test_a_job_is_pending_only_while_a_topic_holds_it(pipeline):
     assert (report.ok, [each["id"] for each in report.missing]) == (False, ["a"])
 
     classifier.terminate()
-    replay.reset(load(pipeline.config_path, {}), pipeline.admin, {0: 0, 1: 0})
+    rewind.reset(load(pipeline.config_path, {}), pipeline.admin, {0: 0, 1: 0})
     assert report_of(pipeline).ok
 
 

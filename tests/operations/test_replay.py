@@ -2,7 +2,7 @@
 
 from streams.clock import now_ms
 from streams.config.load import load
-from streams.operations import replay
+from streams.operations.replay import rewind
 from tests.operations import commands
 from tests.support.pipeline import failure
 
@@ -25,7 +25,7 @@ def test_a_replay_pays_only_for_what_its_plan_names(pipeline, sandbox):
     classifier.terminate()
 
     [unread] = pipeline.send(failure("late"), partition=0)
-    from_the_future = replay.plan(load(pipeline.config_path, {}), pipeline.admin, now_ms() + 60_000)
+    from_the_future = rewind.plan(load(pipeline.config_path, {}), pipeline.admin, now_ms() + 60_000)
     assert (from_the_future.records, from_the_future.offsets[0]) == (1, unread["offset"])
 
     plan = commands.document(pipeline, "replay", "--to-earliest", "--yes")

@@ -9,8 +9,8 @@ from streams.config.load import load
 from streams.core.row import ProviderState, Row
 from streams.errors import ConfigError, RetranslateError
 from streams.local.sandbox.pseudo import restore
-from streams.operations import table, table_file, table_providers
 from streams.operations.reconcile import reconcile
+from streams.operations.table import export_file, provider_states, transfer
 from tests.operations import commands
 from tests.support.pipeline import Pipeline, failure
 
@@ -26,13 +26,13 @@ def test_a_replay_is_free_after_a_move_to_more_partitions(pipeline, kafka, sandb
     pipeline.send(failure("long", source_text="The first half. Second half here."))
     pipeline.expect("audit", kind="held")
     with pytest.raises(RetranslateError, match="classifier is running"):
-        table.export(load(pipeline.config_path, {}), pipeline.admin, file, leave_unread=False)
+        transfer.export(load(pipeline.config_path, {}), pipeline.admin, file, leave_unread=False)
     run.terminate()
     sandbox.clear()
 
     assert "Wrote 21 jobs" in commands.run(pipeline, "table", "export", file).stdout
     assert file.stat().st_mode & 0o777 == 0o600
-    assert {key[:2] for key, _ in table_file.entries_of(file)} == {"r/", "j/", "s/", "p/"}
+    assert {key[:2] for key, _ in export_file.entries_of(file)} == {"r/", "j/", "s/", "p/"}
 
     with Pipeline(kafka.bootstrap, sandbox.url, folder) as wider:
         wider.configure(
@@ -42,7 +42,7 @@ def test_a_replay_is_free_after_a_move_to_more_partitions(pipeline, kafka, sandb
         commands.run(wider, "table", "import", file, "--yes")
         settings = load(wider.config_path, {})
         with pytest.raises(RetranslateError, match="holds a table already"):
-            table.Import(settings, wider.admin, file)
+            transfer.TableImport(settings, wider.admin, file)
         before = len(sandbox.calls())
         wider.start()
         wider.expect("audit", 21, kind="duplicate")
@@ -62,31 +62,31 @@ def test_an_export_does_not_leave_jobs_behind_unasked(pipeline, tmp_path):
     grown.result()
     settings, file = load(pipeline.config_path, {}), tmp_path / "table.gz"
     with pytest.raises(RetranslateError, match=r"1 on \S+retry-200ms"):
-        table.export(settings, pipeline.admin, file, leave_unread=False)
+        transfer.export(settings, pipeline.admin, file, leave_unread=False)
     assert not file.exists()
-    assert table.export(settings, pipeline.admin, file, leave_unread=True)["unread"] == 1
+    assert transfer.export(settings, pipeline.admin, file, leave_unread=True)["unread"] == 1
 
 
 def test_a_damaged_or_newer_file_is_refused(tmp_path):
     path = tmp_path / "table.gz"
-    table_file.write(path, table_file.Header(table_file.KIND, 1, "1", "now", "a.", 2), [("r/a", b"\0\xff")] * 100)
+    export_file.write(path, export_file.Header(export_file.KIND, 1, "1", "now", "a.", 2), [("r/a", b"\0\xff")] * 100)
     whole = path.read_bytes()
-    assert list(table_file.entries_of(path)) == [("r/a", b"\0\xff")] * 100
+    assert list(export_file.entries_of(path)) == [("r/a", b"\0\xff")] * 100
     newer = gzip.compress(b'{"kind": "retranslate-table", "format": 2}')
     for content, cause in [(whole[:-4], "cut short"), (b"id,text", "not from"), (b"", "not from"), (newer, "newer")]:
         path.write_bytes(content)
         with pytest.raises(ConfigError, match=cause):
-            (table_file.header_of(path), list(table_file.entries_of(path)))
+            (export_file.header_of(path), list(export_file.entries_of(path)))
 
 
 def test_a_pause_the_spending_and_each_age_survive_a_move():
     idle = ProviderState(day=8, characters=900, stopped_ms=50)
     paused = ProviderState(paused=True, day=9, characters=7, stopped_ms=100, stopped_since_ms=700)
-    merged = table_providers.merged([idle, paused, ProviderState(day=9, characters=4)], 1000)
-    shares = table_providers.shared_out(merged, 3)
+    merged = provider_states.merged([idle, paused, ProviderState(day=9, characters=4)], 1000)
+    shares = provider_states.shared_out(merged, 3)
     assert [(state.paused, state.characters) for state in shares] == [(True, 4), (True, 4), (True, 3)]
     times = {"due_ms": 0, "started_ms": 400, "ended_ms": 0}
     row = Row(
         state="queued", round=1, lane=("p", "", "", "es", "text"), priority=0, tier=0, call="", origins={}, **times
     )
-    assert merged.age_clock_ms(5000) - table_providers.rebased(row, paused, 1000).started_ms == 200
+    assert merged.age_clock_ms(5000) - provider_states.rebased(row, paused, 1000).started_ms == 200

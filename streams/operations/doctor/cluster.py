@@ -16,9 +16,9 @@ from streams.core.events import OUTCOMES
 from streams.kafka import clients, reading, topology
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.topology import CHANGELOG
-from streams.operations import doctor_findings as judged
-from streams.operations.doctor_findings import Finding, Topic
-from streams.operations.table_view import Failures
+from streams.operations.doctor import findings as judged
+from streams.operations.doctor.findings import Finding, Topic
+from streams.operations.table.view import Failures
 
 _NEEDED = {AclOperation.READ: "Read", AclOperation.WRITE: "Write", AclOperation.DESCRIBE_CONFIGS: "DescribeConfigs"}
 _NOT_FOR_THE_PIPELINE = {("failures", "Write"): "`import`"} | {

@@ -10,14 +10,14 @@ from confluent_kafka.admin import AdminClient
 from streams.config.settings import Settings
 from streams.kafka import reading, topology
 from streams.kafka.clients import REQUEST_TIMEOUT_S
-from streams.ledger.asking import asking_kafka
-from streams.operations.replay_forecast import Bill, Effect, Forecast
-from streams.operations.replay_routing import Rehearsal
-from streams.operations.table_view import Failures, refuse_while_running
+from streams.kafka.errors import explain_errors
+from streams.operations.replay.dry_run import DryRunClassifier
+from streams.operations.replay.forecast import Bill, Effect, Forecast
+from streams.operations.table.view import Failures, refuse_while_running
 
 
 @dataclass(frozen=True)
-class Plan:
+class ReplayPlan:
     records: int  # that the classifier will read
     unread: int  # of those, what it would have read without a replay
     paid: int
@@ -33,15 +33,15 @@ class Plan:
 
 
 def require_no_classifier(settings: Settings, admin: AdminClient) -> None:
-    with asking_kafka("look for running classifiers"):
+    with explain_errors("look for running classifiers"):
         refuse_while_running(settings, admin, "classifier")
 
 
-def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> Plan:
+def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> ReplayPlan:
     """From the first record at or after `since_ms`, or else the earliest."""
-    classifier = Rehearsal(settings, topology.inspect(settings, admin))
+    classifier = DryRunClassifier(settings, topology.inspect(settings, admin))
     effects, bill, unread = Counter[Effect](), Bill(settings), 0
-    with asking_kafka("plan the replay"), closing(Forecast(settings)) as forecast:
+    with explain_errors("plan the replay"), closing(Forecast(settings)) as forecast:
         failures = Failures(settings, admin)
         # Never forward: that would skip records which nothing has read.
         starts = {
@@ -57,7 +57,7 @@ def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> Plan:
             if effect in ("new", "reopened"):
                 bill.add(decision.job)
     paid = effects["new"] + effects["reopened"]
-    return Plan(
+    return ReplayPlan(
         records=effects.total(),
         unread=unread,
         paid=paid,
@@ -78,7 +78,7 @@ def reset(settings: Settings, admin: AdminClient, offsets: dict[int, int]) -> No
     topic = settings.topics.name("failures")
     partitions = [TopicPartition(topic, partition, offset) for partition, offset in offsets.items()]
     request = ConsumerGroupTopicPartitions(settings.topics.name("classifier"), partitions)
-    with asking_kafka("reset the classifier's offsets"):
+    with explain_errors("reset the classifier's offsets"):
         [future] = admin.alter_consumer_group_offsets([request], request_timeout=REQUEST_TIMEOUT_S).values()
         for partition in future.result().topic_partitions:
             if partition.error:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from streams.errors import ConfigError
-from streams.importing.fields import Columns, Records, Unusable
+from streams.operations.importing.fields import Columns, Records, Unusable
 
 HEADER_WITHIN = 50  # rows; titles and notes may stand above it
 

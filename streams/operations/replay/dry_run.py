@@ -16,7 +16,7 @@ from streams.kafka.topology import Topology
 from streams.wire.registry import Held
 
 
-class Rehearsal:
+class DryRunClassifier:
     def __init__(self, settings: Settings, topology: Topology) -> None:
         # With outcomes in JSON the router registers no schema.
         self._router = Router(replace(settings, topics=replace(settings.topics, format="json")), topology)

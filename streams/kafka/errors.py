@@ -12,7 +12,7 @@ from streams.wire.avro import UnknownSchema
 
 
 @contextmanager
-def asking_kafka(what: str) -> Iterator[None]:
+def explain_errors(what: str) -> Iterator[None]:
     try:
         yield
     except KafkaException as error:

@@ -13,9 +13,9 @@ from streams.config.settings import Settings
 from streams.core.calls import Failure
 from streams.errors import RetranslateError
 from streams.kafka import clients
-from streams.operations import doctor_findings as judged
-from streams.operations.doctor_findings import MAX_SKEW_MS, Finding
-from streams.operations.doctor_kafka import Cluster
+from streams.operations.doctor import findings as judged
+from streams.operations.doctor.cluster import Cluster
+from streams.operations.doctor.findings import MAX_SKEW_MS, Finding
 
 _REACH = "Check that the brokers run, and bootstrap.servers and the security settings under [kafka]."
 _PROVIDER_FIXES = {

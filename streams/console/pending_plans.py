@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from streams.errors import ConfigError
 from streams.ledger.ledger import Ledger
 from streams.operations import sending
-from streams.operations.plans import Plan
+from streams.operations.plans import CommandPlan
 from streams.operations.sending import Sent
 
 KEPT_S = 15 * 60
@@ -21,7 +21,7 @@ _TARGET_BYTES = 400
 
 @dataclass
 class _Kept:
-    plan: Plan
+    plan: CommandPlan
     owner: str
     made_s: float
     sent: Sent | None = None
@@ -29,10 +29,10 @@ class _Kept:
 
     @property
     def size(self) -> int:
-        return _TARGET_BYTES * len(self.plan.targets) + 4 * len(self.plan.order.text or "")
+        return _TARGET_BYTES * len(self.plan.targets) + 4 * len(self.plan.command.text or "")
 
 
-class Desk:
+class PendingPlans:
     """In memory: a restart loses only plans that nobody has confirmed. Past its bounds the oldest go first."""
 
     def __init__(self, ledger: Ledger, clock: Callable[[], float] = monotonic) -> None:
@@ -40,8 +40,8 @@ class Desk:
         self._kept: dict[str, _Kept] = {}
         self._lock = threading.Lock()
 
-    def keep(self, plan: Plan, owner: str) -> str:
-        if not plan.targets and plan.order.action not in ("pause", "resume"):
+    def keep(self, plan: CommandPlan, owner: str) -> str:
+        if not plan.targets and plan.command.action not in ("pause", "resume"):
             raise ConfigError("There is nothing to do: no job matches now, or none would change.")
         plan_id = secrets.token_hex(16)
         with self._lock:
@@ -52,7 +52,7 @@ class Desk:
                     size -= self._kept.pop(old_id).size
         return plan_id
 
-    def plan(self, plan_id: str, owner: str) -> Plan:
+    def plan(self, plan_id: str, owner: str) -> CommandPlan:
         return self._find(plan_id, owner).plan
 
     def confirm(self, plan_id: str, owner: str, operator: str) -> Sent:

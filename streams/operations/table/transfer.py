@@ -16,11 +16,11 @@ from streams.core.row import ProviderState
 from streams.core.table import JOB, PART, PROVIDER, ROW
 from streams.errors import ConfigError, RetranslateError
 from streams.kafka import clients, reading, topology
+from streams.kafka.errors import explain_errors
 from streams.kafka.topology import CHANGELOG
-from streams.ledger.asking import asking_kafka
-from streams.operations import table_file, table_providers
-from streams.operations.table_file import Entry
-from streams.operations.table_view import MOVED_HEADER, Failures, TableView, refuse_while_running
+from streams.operations.table import export_file, provider_states
+from streams.operations.table.export_file import Entry
+from streams.operations.table.view import MOVED_HEADER, Failures, TableView, refuse_while_running
 from streams.version import __version__
 from streams.wire import internal
 from streams.wire.avro import UnknownSchema
@@ -34,7 +34,7 @@ def export(settings: Settings, admin: AdminClient, path: Path, *, leave_unread: 
     """Does not inspect the topics: a partition count that no longer matches is the main reason to be here."""
     if path.exists():
         raise ConfigError(f"{path} exists: name a new file.")
-    with asking_kafka("export the table"), closing(TableView(*_CARRIED)) as table:
+    with explain_errors("export the table"), closing(TableView(*_CARRIED)) as table:
         for role in ("classifier", "worker"):
             refuse_while_running(settings, admin, role)
         table.load(settings, admin)
@@ -51,10 +51,10 @@ def export(settings: Settings, admin: AdminClient, path: Path, *, leave_unread: 
         unclassified = sum(1 for _ in reading.read(settings, failures.classified, failures.ends))
         states = Counter[str]()
         time = datetime.now(UTC).isoformat(timespec="seconds")
-        header = table_file.Header(
-            table_file.KIND, table_file.FORMAT, __version__, time, settings.topics.prefix, len(table.ends)
+        header = export_file.Header(
+            export_file.KIND, export_file.FORMAT, __version__, time, settings.topics.prefix, len(table.ends)
         )
-        table_file.write(path, header, _entries(table, states))
+        export_file.write(path, header, _entries(table, states))
     left = {"unread": unread.total(), "unclassified": unclassified}
     return {"file": str(path), "jobs": states.total(), "states": dict(states), **left}
 
@@ -64,25 +64,25 @@ def _entries(table: TableView, states: Counter[str]) -> Iterator[Entry]:
     for key, value, partition in table.entries(PROVIDER):
         providers[key[len(PROVIDER) :].rpartition(b"/")[0].decode()][partition] = internal.decode_provider(value)
     for name, by_partition in providers.items():
-        yield PROVIDER.decode() + name, internal.encode_provider(table_providers.merged([*by_partition.values()], now))
+        yield PROVIDER.decode() + name, internal.encode_provider(provider_states.merged([*by_partition.values()], now))
     for key, value, partition in table.entries(ROW):
         row = internal.decode_row(value)
         states[row.state] += 1
-        moved = table_providers.rebased(row, providers[row.lane.provider].get(partition), now)
+        moved = provider_states.rebased(row, providers[row.lane.provider].get(partition), now)
         yield key.decode(), value if moved is row else internal.encode_row(moved)
     for prefix in (JOB, PART):
         yield from ((key.decode(), value) for key, value, _ in table.entries(prefix))
 
 
-class Import:
+class TableImport:
     """Checks the file and the target when it is made, and writes nothing until `write`."""
 
     def __init__(self, settings: Settings, admin: AdminClient, path: Path) -> None:
         self._settings, self._admin, self._path = settings, admin, path
         self._changelog = settings.topics.name(CHANGELOG)
-        self.header = table_file.header_of(path)
+        self.header = export_file.header_of(path)
         patient = replace(settings, kafka=settings.kafka | {"transaction.timeout.ms": _TRANSACTION_MS})
-        with asking_kafka("import the table"):
+        with explain_errors("import the table"):
             refuse_while_running(settings, admin, "worker")
             [config] = topology.topic_configs(admin, [reading.partitions_of(admin, self._changelog)[0][0]]).values()
             self._producer = clients.producer(
@@ -99,7 +99,7 @@ class Import:
         """In one transaction: a worker that found half a table would pay for the other half again."""
         self._require_empty()
         producer, queued = self._producer, 0
-        with asking_kafka("import the table"):
+        with explain_errors("import the table"):
             producer.begin_transaction()
             try:
                 for key, value, partition in self._records():
@@ -115,9 +115,9 @@ class Import:
                 raise
 
     def _records(self) -> Iterator[tuple[str, bytes, int]]:
-        for key, value in table_file.entries_of(self._path):
+        for key, value in export_file.entries_of(self._path):
             if key.encode().startswith(PROVIDER):
-                shares = table_providers.shared_out(internal.decode_provider(value), self.target.partitions)
+                shares = provider_states.shared_out(internal.decode_provider(value), self.target.partitions)
                 yield from ((key, internal.encode_provider(state), number) for number, state in enumerate(shares))
             else:
                 yield key, value, self.target.partition_of(key.split("/")[1])
@@ -138,11 +138,11 @@ class Import:
             version = self.header.product_version
             raise ConfigError(f"{self._path} is from retranslate {version}: import it with that version.") from None
         except (ValueError, IndexError):
-            raise table_file.damaged(self._path) from None
+            raise export_file.damaged(self._path) from None
         return states
 
     def _require_empty(self) -> None:
-        with asking_kafka("read the target's table"):
+        with explain_errors("read the target's table"):
             refuse_while_running(self._settings, self._admin, "worker")
             if any(
                 (record.key() or b"").startswith(_CARRIED)

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from streams.errors import ConfigError
-from streams.importing import grid
-from streams.importing.fields import Columns, Records, Unusable
-from streams.importing.text import MAX_ROW_CHARS, lines_of
+from streams.operations.importing import grid
+from streams.operations.importing.fields import Columns, Records, Unusable
+from streams.operations.importing.text import MAX_ROW_CHARS, lines_of
 
 _SEPARATORS = ",;\t|"
 

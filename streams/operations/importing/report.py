@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from streams.importing.estimate import CALL_S
-from streams.importing.fields import Columns
-from streams.importing.plan import Plan
-from streams.importing.sources import Source
-from streams.ledger.wording import counted, duration
-from streams.operations.replay_forecast import amount
+from streams.operations.importing.estimate import CALL_S
+from streams.operations.importing.fields import Columns
+from streams.operations.importing.plan import ImportPlan
+from streams.operations.importing.sources import Source
+from streams.operations.replay.forecast import amount
+from streams.wording import counted, duration
 
 _SHOWN = 20
 _LEFT_OUT = {
@@ -27,7 +27,7 @@ _HINT_FORMS = {
 }
 
 
-def document(plan: Plan, source: Source, columns: Columns, unchecked: str | None) -> dict[str, Any]:
+def document(plan: ImportPlan, source: Source, columns: Columns, unchecked: str | None) -> dict[str, Any]:
     """`unchecked` says why the pipeline was not asked for its finished jobs."""
     names = ("error_code", "failure_class", "priority", "action")
     return {
@@ -51,7 +51,7 @@ def document(plan: Plan, source: Source, columns: Columns, unchecked: str | None
     }
 
 
-def lines(facts: dict[str, Any], plan: Plan, source: Source) -> Iterator[str]:
+def lines(facts: dict[str, Any], plan: ImportPlan, source: Source) -> Iterator[str]:
     """They hold users' text, so they must be escaped for a terminal."""
     unit = source.unit
     yield f"{source.name}: {counted(plan.rows, 'row')} ({', '.join(filter(None, [source.kind, source.encoding]))})"
@@ -91,7 +91,7 @@ _BECOMES = {
 }
 
 
-def _totals(facts: dict[str, Any], plan: Plan) -> Iterator[str]:
+def _totals(facts: dict[str, Any], plan: ImportPlan) -> Iterator[str]:
     if not plan.jobs:
         yield "There is nothing to send."
         return

@@ -13,8 +13,8 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 
 from streams.errors import ConfigError, RetranslateError
-from streams.importing import grid
-from streams.importing.fields import Columns, Records, Unusable
+from streams.operations.importing import grid
+from streams.operations.importing.fields import Columns, Records, Unusable
 
 MAX_UNPACKED_MB = 1000
 MAX_STRINGS_MB = 250  # a workbook's texts are in one part, which is held in memory

@@ -7,7 +7,7 @@ from msgspec import Struct
 from sqlalchemy import select
 
 from streams.clock import now_ms
-from streams.ledger import wording
+from streams.ledger import descriptions
 from streams.ledger.database import Database
 from streams.ledger.overview import provider_states
 from streams.ledger.records import Entry, Event, Letter, event_of
@@ -19,33 +19,33 @@ MAX_TIMELINE = 1000
 _ORDER = {"scheduled": 0, "verdict": 0, "timeout-evidence": 2, "success": 3, "dlq": 3, "duplicate": 4}
 
 
-class Line(Struct, frozen=True):
+class TimelineEvent(Struct, frozen=True):
     at_ms: int
     words: str
     event: Event
 
 
-class Story(Struct, frozen=True):
+class JobTimeline(Struct, frozen=True):
     entry: Entry
     standing: str  # "Busy, next try at 14:05:00 UTC." or "Needs your attention: ..."
     letter: Letter | None  # its last dead letter, unless it has succeeded since or was purged
     original: str | None  # that letter's failure event, with what is not UTF-8 spelled out
-    timeline: list[Line]  # the last MAX_TIMELINE events, oldest first
+    events: list[TimelineEvent]  # the last MAX_TIMELINE events, oldest first
 
 
-def story(ledger: Database, entry: Entry) -> Story:
+def timeline_of(ledger: Database, entry: Entry) -> JobTimeline:
     """`entry` is one that `jobs.find` gave."""
     query = select(events.c.at_ms, events.c.body).where(events.c.job_key == entry.job_key)
     with ledger.read() as connection:
         rows = connection.execute(query.order_by(events.c.at_ms.desc()).limit(MAX_TIMELINE)).all()
-    lines = [Line(at_ms, wording.happening(event := event_of(body)), event) for at_ms, body in rows]
+    lines = [TimelineEvent(at_ms, descriptions.happening(event := event_of(body)), event) for at_ms, body in rows]
     lines.sort(key=lambda line: (line.at_ms, _ORDER.get(line.event.kind, 1), line.event.event_id))
     letter = letter_of(entry)
     value = letter and letter.original and letter.original.get("value")
     stopped = next((p.state for p in provider_states(ledger) if p.name == entry.provider and p.state != "ok"), None)
-    standing = wording.standing(entry, now_ms(), letter.advice if letter else None, stopped)
+    standing = descriptions.standing(entry, now_ms(), letter.advice if letter else None, stopped)
     original = b64decode(value).decode("utf-8", "backslashreplace") if value else None
-    return Story(entry, standing, letter, original, lines)
+    return JobTimeline(entry, standing, letter, original, lines)
 
 
 def letter_of(entry: Entry) -> Letter | None:

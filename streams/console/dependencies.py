@@ -10,7 +10,7 @@ from starlette.datastructures import FormData, QueryParams
 from streams.clock import now_ms
 from streams.config.values import Duration
 from streams.console.access import Session
-from streams.console.desk import Desk
+from streams.console.pending_plans import PendingPlans
 from streams.core.job import Reason
 from streams.ledger import jobs
 from streams.ledger.filters import JobFilter
@@ -23,8 +23,8 @@ async def _ledger(request: Request) -> object:
     return request.app.state.ledger
 
 
-async def _desk(request: Request) -> object:
-    return request.app.state.desk
+async def _pending_plans(request: Request) -> object:
+    return request.app.state.pending_plans
 
 
 async def _session(request: Request) -> object:
@@ -32,7 +32,7 @@ async def _session(request: Request) -> object:
 
 
 TheLedger = Annotated[Ledger, Depends(_ledger)]
-TheDesk = Annotated[Desk, Depends(_desk)]
+ThePendingPlans = Annotated[PendingPlans, Depends(_pending_plans)]
 TheSession = Annotated[Session, Depends(_session)]
 
 _LISTS = ("id", "reason", "error_code")

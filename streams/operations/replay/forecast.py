@@ -11,8 +11,8 @@ from streams.core.lifecycle import arrivals
 from streams.core.lifecycle.moves import StepContext
 from streams.core.row import OPEN
 from streams.core.table import ROW
-from streams.ledger.wording import counted
-from streams.operations.table_view import TableView
+from streams.operations.table.view import TableView
+from streams.wording import counted
 
 # The first two lead to calls and the next two to an outcome with no call. The rest are duplicates, by the job's state.
 Effect: TypeAlias = Literal["new", "reopened", "dead_letter", "rule", "succeeded", "unfinished", "dead", "discarded"]

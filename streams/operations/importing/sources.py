@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from streams.errors import ConfigError
-from streams.importing import delimited, folder, grid, json_, text
-from streams.importing.fields import Columns, Records
-from streams.importing.snapshots import Snapshot, checksum
+from streams.operations.importing import delimited, folder, grid, json_, text
+from streams.operations.importing.fields import Columns, Records
+from streams.operations.importing.snapshots import Snapshot, checksum
 
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 
@@ -39,7 +39,7 @@ class Source:
 
 def open_source(source: str, options: Options, columns: Columns, snapshot: Snapshot) -> Source:
     if options.query is not None:
-        from streams.importing import sql  # SQLAlchemy is slow to load
+        from streams.operations.importing import sql  # SQLAlchemy is slow to load
 
         url = sql.url_of(source)
         return _listing(sql.shown(url), "sql", sql.rows(url, options.query), columns, snapshot, sql.plain)
@@ -88,7 +88,7 @@ def _file(path: Path, options: Options, columns: Columns, snapshot: Snapshot) ->
     if magic.startswith(b"SQLite format 3"):
         raise ConfigError(f"{path} is a SQLite database: give --query 'SELECT ...'.")
     if suffix in (".xlsx", ".xlsm") or magic.startswith(b"PK\3\4"):
-        from streams.importing import workbook  # openpyxl is slow to load
+        from streams.operations.importing import workbook  # openpyxl is slow to load
 
         return Source(name, "xlsx", None, sha256, workbook.read(copy, columns, options.sheet))
 

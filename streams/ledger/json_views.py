@@ -1,4 +1,4 @@
-"""Entries and stories as JSON documents: what `--json` prints. Times are RFC 3339."""
+"""Entries and timelines as JSON: what `--json` prints. Times are RFC 3339."""
 
 import json
 from typing import Any
@@ -8,7 +8,7 @@ import msgspec
 from streams.ledger.ledger import Freshness
 from streams.ledger.overview import Overview
 from streams.ledger.records import Entry, time_of
-from streams.ledger.story import Story
+from streams.ledger.timeline import JobTimeline
 
 _BRIEF = (
     *("id", "job_key", "status", "reason", "tenant", "version", "round", "provider", "language_from", "language_to"),
@@ -43,10 +43,10 @@ def full(entry: Entry) -> dict[str, Any]:
     )
 
 
-def told(story: Story) -> dict[str, Any]:
-    timeline = [msgspec.to_builtins(line.event) | {"words": line.words} for line in story.timeline]
-    letter = msgspec.to_builtins(story.letter)
-    return full(story.entry) | {"standing": story.standing, "dead_letter": letter, "timeline": timeline}
+def with_timeline(timeline: JobTimeline) -> dict[str, Any]:
+    events = [msgspec.to_builtins(line.event) | {"words": line.words} for line in timeline.events]
+    letter = msgspec.to_builtins(timeline.letter)
+    return full(timeline.entry) | {"standing": timeline.standing, "dead_letter": letter, "timeline": events}
 
 
 def status(now: Overview, freshness: Freshness) -> dict[str, Any]:

@@ -15,17 +15,17 @@ from streams.core.intake.classify import Decision
 from streams.core.intake.hints import hints_of
 from streams.core.intake.validate import IMPORT_HEADER, Refused
 from streams.core.job import Job, Origin, Retry, Verdict
-from streams.importing import folder
-from streams.importing.estimate import Workload
-from streams.importing.fields import Columns, Unusable, event_of
-from streams.importing.snapshots import Entry, Snapshot
-from streams.importing.sources import Source
-from streams.importing.target import Target
 from streams.kafka import reading
-from streams.ledger.asking import asking_kafka
-from streams.operations.replay_forecast import Bill, Forecast
-from streams.operations.replay_routing import Rehearsal
-from streams.operations.table_view import Failures, scratch
+from streams.kafka.errors import explain_errors
+from streams.operations.importing import folder
+from streams.operations.importing.estimate import Workload
+from streams.operations.importing.fields import Columns, Unusable, event_of
+from streams.operations.importing.snapshots import Entry, Snapshot
+from streams.operations.importing.sources import Source
+from streams.operations.importing.target import Target
+from streams.operations.replay.dry_run import DryRunClassifier
+from streams.operations.replay.forecast import Bill, Forecast
+from streams.operations.table.view import Failures, scratch
 
 MAX_LISTED = 1000  # of the rejected rows and the ignored values; the counts are whole
 _MAX_GROUPS = 1000
@@ -34,7 +34,7 @@ _HEADERS = [(IMPORT_HEADER, b"0" * 22)]  # as long as an import's id
 _REJECTED = ("unreadable", "invalid", "too_large")
 
 
-class Plan:
+class ImportPlan:
     """Only counts and short lists. The rows go to the snapshot."""
 
     def __init__(self, settings: Settings) -> None:
@@ -53,15 +53,15 @@ class Plan:
         return self.actions.total()
 
 
-class Planner:
+class ImportPlanner:
     def __init__(self, settings: Settings, target: Target, columns: Columns, *, reopen_dead: bool) -> None:
         self._settings, self._target, self._columns, self._reopen_dead = settings, target, columns, reopen_dead
-        self._classifier = Rehearsal(msgspec.structs.replace(settings, registry=None), target.topology)
+        self._classifier = DryRunClassifier(msgspec.structs.replace(settings, registry=None), target.topology)
         self._forecast = Forecast(settings)
         self._seen = scratch("CREATE TABLE seen (key BLOB PRIMARY KEY) WITHOUT ROWID")
-        self.plan = Plan(settings)
+        self.plan = ImportPlan(settings)
 
-    def run(self, source: Source, snapshot: Snapshot, advance: Callable[[], None]) -> Plan:
+    def run(self, source: Source, snapshot: Snapshot, advance: Callable[[], None]) -> ImportPlan:
         with closing(self._forecast), closing(self._seen), snapshot.rows.open("wb") as rows:
             if self._target.admin:
                 self._learn(self._target.admin)
@@ -74,10 +74,10 @@ class Planner:
 
     def _learn(self, admin: AdminClient) -> None:
         """What is still on `failures` counts too: an earlier run of this import may be waiting there."""
-        with asking_kafka("read what the pipeline knows"):
+        with explain_errors("read what the pipeline knows"):
             failures = Failures(self._settings, admin)
             self._forecast.load(admin)
-            classifier = Rehearsal(self._settings, self._target.topology)
+            classifier = DryRunClassifier(self._settings, self._target.topology)
             for message in reading.read(self._settings, failures.classified, failures.ends):
                 self._forecast.apply(classifier.decide_about(message).record)
 

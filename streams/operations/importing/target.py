@@ -9,12 +9,12 @@ from streams.config.settings import Settings
 from streams.core.events import OUTCOMES
 from streams.core.intake.validate import IMPORT_HEADER
 from streams.errors import RetranslateError
-from streams.importing.snapshots import Snapshot
 from streams.kafka import clients, topology
+from streams.kafka.errors import explain_errors
 from streams.kafka.topology import Topology
-from streams.ledger.asking import asking_kafka
-from streams.ledger.wording import counted
 from streams.operations import writing
+from streams.operations.importing.snapshots import Snapshot
+from streams.wording import counted
 
 _USUAL_LIMIT = 1_040_000  # what fits Kafka's default max.message.bytes
 
@@ -31,7 +31,7 @@ def reach(settings: Settings, *, to_send: bool) -> Target:
     found = topology.inspect(settings, admin)
     if to_send:
         writing.require_right(admin, name)
-    with asking_kafka(f"inspect {name}"):
+    with explain_errors(f"inspect {name}"):
         size = int(topology.topic_configs(admin, [name])[name]["max.message.bytes"])
     return Target(found, topology.largest_value(size), admin)
 

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from streams.config.documents import DocumentSettings
 from streams.core.job import Job
 from streams.documents.folders import for_tenant
-from streams.importing.snapshots import checksum
+from streams.operations.importing.snapshots import checksum
 
 _NOT_DOCUMENTS = (".", "~$")  # hidden files, and the lock files of Office
 

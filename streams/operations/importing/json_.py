@@ -11,8 +11,8 @@ import ijson  # type: ignore[import-untyped]
 
 from streams.core.intake.validate import Refused
 from streams.errors import ConfigError
-from streams.importing.fields import Columns, Records, Unusable
-from streams.importing.text import lines_of
+from streams.operations.importing.fields import Columns, Records, Unusable
+from streams.operations.importing.text import lines_of
 from streams.wire.failures import MAX_DEPTH, parse_json
 
 # The C parser turns a lone surrogate into "?", which would make another job than the producer's.

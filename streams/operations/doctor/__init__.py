@@ -1,0 +1,1 @@
+"""`retranslate doctor`: checks of a set-up, and what they find."""

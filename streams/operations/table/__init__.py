@@ -1,0 +1,1 @@
+"""The dedupe table as operators reach it: read from its changelog, exported and imported."""
