@@ -33,12 +33,12 @@ def drill(
     """
     from streams.drill.cluster import running_cluster
     from streams.drill.faults import KINDS
-    from streams.drill.run import Drill, Plan
+    from streams.drill.run import Drill, DrillPlan
     from streams.local.process import exit_on_signals
 
     if unknown := [kind for kind in only if kind not in KINDS]:
         raise ConfigError(f"There is no fault called {plain(unknown[0])}: choose from {', '.join(KINDS)}.")
-    plan = Plan(
+    plan = DrillPlan(
         secrets.randbelow(1_000_000) if seed is None else seed, jobs, faults, rate, tuple(dict.fromkeys(only or KINDS))
     )
     began, folder = time.monotonic(), Path(tempfile.mkdtemp(prefix="retranslate-drill-"))

@@ -33,7 +33,7 @@ _MOST_CRASHES = 20
 
 
 @dataclass(frozen=True)
-class Plan:
+class DrillPlan:
     seed: int
     jobs: int
     faults: int
@@ -47,7 +47,7 @@ class Plan:
 
 
 class Drill:
-    def __init__(self, plan: Plan, cluster: Cluster, folder: Path, say: Callable[[str], None]) -> None:
+    def __init__(self, plan: DrillPlan, cluster: Cluster, folder: Path, say: Callable[[str], None]) -> None:
         self.evidence = Evidence(terms=load.TERMS)
         self.crashes: list[str] = []
         self._plan, self._cluster, self._folder, self._say = plan, cluster, folder, say

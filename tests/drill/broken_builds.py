@@ -14,7 +14,7 @@ from streams.drill.checks.judge import GUARANTEES
 from streams.drill.cluster import running_cluster
 from streams.drill.evidence import save
 from streams.drill.report import report
-from streams.drill.run import Drill, Plan
+from streams.drill.run import Drill, DrillPlan
 
 HERE = Path(__file__).parent
 
@@ -28,7 +28,9 @@ def cluster(tmp_path_factory):
 
 
 def results(name, command, cluster, folder):
-    plan = Plan(1, 150, 1, 50, ("poison",), workers=1, classifiers=1, patience_s=12, prefix=f"{name}.", command=command)
+    plan = DrillPlan(
+        1, 150, 1, 50, ("poison",), workers=1, classifiers=1, patience_s=12, prefix=f"{name}.", command=command
+    )
     drill = Drill(plan, cluster, folder, print)
     drill.run()
     if os.environ.get("DRILL_RECORD"):
@@ -38,7 +40,7 @@ def results(name, command, cluster, folder):
 
 
 def test_the_sound_build_passes_the_same_drill(cluster, tmp_path):
-    assert results("sound", Plan.command, cluster, tmp_path) == dict.fromkeys(GUARANTEES, "held")
+    assert results("sound", DrillPlan.command, cluster, tmp_path) == dict.fromkeys(GUARANTEES, "held")
 
 
 @pytest.mark.parametrize("guarantee", GUARANTEES)

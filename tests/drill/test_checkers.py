@@ -23,8 +23,8 @@ def evidence():
     return load(RECORDED / "sound.json.gz")
 
 
-def story(evidence, words):
-    return next(each for each in Case(evidence).stories.values() if words in each.event.source_text)
+def job_with(evidence, words):
+    return next(each for each in Case(evidence).jobs.values() if words in each.event.source_text)
 
 
 def breaches(evidence, guarantee):
@@ -116,7 +116,7 @@ def test_a_repeated_dead_letter_is_caught(evidence, reason, rounds_later, senten
 
 
 def test_a_retry_two_milliseconds_early_is_caught(evidence):
-    job = story(evidence, BREAKS)
+    job = job_with(evidence, BREAKS)
     wait = next(attempt for attempt in job.audited("attempt") if attempt.due_at)
     retry = next(call for call in job.calls if call.arrived_at * 1000 >= wait.due_at)
     retry.arrived_at = (wait.due_at - 2) / 1000
@@ -124,14 +124,14 @@ def test_a_retry_two_milliseconds_early_is_caught(evidence):
 
 
 def test_a_due_time_that_ignores_the_hint_is_caught(evidence):
-    job = next(each for each in Case(evidence).stories.values() if each.event.retry_after)
+    job = next(each for each in Case(evidence).jobs.values() if each.event.retry_after)
     scheduled = job.audited("scheduled")[0]
     change(evidence.audits, scheduled, due_at=scheduled.occurred_at + 1500)
     assert "told to wait 1500 ms, not 2000 ms" in breaches(evidence, "never early")
 
 
 def test_a_repeat_under_a_new_key_is_caught(evidence):
-    story(evidence, LOSES).calls[-1].key = "fresh"
+    job_with(evidence, LOSES).calls[-1].key = "fresh"
     assert "under a new key" in breaches(evidence, "paid once")
 
 
@@ -139,8 +139,8 @@ def test_a_repeat_under_a_new_key_is_caught(evidence):
 def test_one_lost_answer_covers_the_segments_of_one_request_however_they_are_sent_again(evidence, lost_requests, sound):
     job = next(
         each
-        for each in Case(evidence).stories.values()
-        if len(each.requests()) == len(each.calls) > 1 == len(each.successes)
+        for each in Case(evidence).jobs.values()
+        if len(each.requests) == len(each.calls) > 1 == len(each.successes)
     )
     [attempt, *_] = job.audited("attempt")
     evidence.audits.append(replace(attempt, kind="interrupted", possibly_billed=True))
@@ -149,18 +149,18 @@ def test_one_lost_answer_covers_the_segments_of_one_request_however_they_are_sen
 
 
 def test_two_texts_under_one_key_are_caught(evidence):
-    story(evidence, PLAIN).calls[0].key = story(evidence, LOSES).calls[0].key
+    job_with(evidence, PLAIN).calls[0].key = job_with(evidence, LOSES).calls[0].key
     assert "the key of another text" in breaches(evidence, "paid once")
 
 
 def test_a_request_that_the_audit_lacks_is_caught_even_if_it_was_free(evidence):
-    job = story(evidence, BREAKS)
+    job = job_with(evidence, BREAKS)
     evidence.audits.remove(job.audited("attempt")[0])
     assert "and the audit has" in breaches(evidence, "paid once")
 
 
 def test_a_charge_that_is_audited_as_free_is_caught(evidence):
-    story(evidence, BREAKS).calls[0].billed = 40
+    job_with(evidence, BREAKS).calls[0].billed = 40
     assert "billed 1 times, and the audit allows for 0" in breaches(evidence, "paid once")
 
 
@@ -174,7 +174,7 @@ def test_a_call_for_an_unknown_job_is_caught(evidence):
     [(True, "freeze-worker", True), (True, "kill-worker", False), (False, "freeze-worker", False)],
 )
 def test_a_call_after_success_passes_only_as_a_frozen_workers_interrupted_one(evidence, interrupted, fault, excused):
-    job = story(evidence, PLAIN)
+    job = job_with(evidence, PLAIN)
     call, [attempt] = job.calls[0], job.audited("attempt")
     if interrupted:
         evidence.audits.append(replace(attempt, kind="interrupted", possibly_billed=True))
@@ -185,7 +185,7 @@ def test_a_call_after_success_passes_only_as_a_frozen_workers_interrupted_one(ev
 
 
 def test_a_slot_that_outlasts_its_deadline_is_caught_unless_its_worker_may_have_been_frozen(evidence):
-    call = story(evidence, HANGS).calls[0]
+    call = job_with(evidence, HANGS).calls[0]
     call.finished_at = call.arrived_at + 8
     assert "kept its slot for 8.0 s" in breaches(evidence, "isolated")
     evidence.faults.append(Injected("freeze-worker", "worker-1", call.arrived_at + 1, call.finished_at - 0.1))
@@ -195,11 +195,11 @@ def test_a_slot_that_outlasts_its_deadline_is_caught_unless_its_worker_may_have_
 
 
 def test_an_answer_used_exactly_at_the_deadline_is_late(evidence):
-    [attempt] = story(evidence, PLAIN).audited("attempt")
+    [attempt] = job_with(evidence, PLAIN).audited("attempt")
     change(evidence.audits, attempt, elapsed_s=evidence.terms.timeout_s)
     assert "used an answer after 3.000 s" in breaches(evidence, "no late success")
 
 
 def test_a_timeout_without_its_evidence_is_caught(evidence):
-    evidence.timeouts.remove(story(evidence, LATE).timeouts[0])
+    evidence.timeouts.remove(job_with(evidence, LATE).timeouts[0])
     assert "timeout evidence does not show" in breaches(evidence, "no late success")

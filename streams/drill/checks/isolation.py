@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import inf
 
-from streams.drill.checks.case import Case, Finding, Story
+from streams.drill.checks.case import Case, Finding
+from streams.drill.checks.commands import pauses
+from streams.drill.checks.timeline import JobTimeline
 from streams.drill.checks.timing import held_s
 from streams.local.sandbox.meter import Call
 
@@ -18,23 +20,28 @@ _RECOVERY_S = 30.0  # after a fault, a wait may be the fault's doing: a held pro
 class _Queue:
     """The jobs of one partition for one provider."""
 
-    first_calls: list[tuple[float, float, Story]] = field(default_factory=list)  # when due, and when made
+    first_calls: list[tuple[float, float, JobTimeline]] = field(default_factory=list)  # when due, and when made
     arrivals: list[float] = field(default_factory=list)
 
 
 def isolated(case: Case) -> Finding:
     """Examines the hung calls that no fault came near, since only there is it plain why another job waited."""
     finding, timeout_s = Finding(), case.terms.timeout_s
-    slow = [
-        (story, call) for story in case.stories.values() for call in story.requests() if held_s(call) > 0.9 * timeout_s
-    ]
+    slow = {
+        call.request: (job, call)
+        for job in case.jobs.values()
+        for call in job.requests
+        if held_s(call) > 0.9 * timeout_s
+    }.values()
+    disturbed = [(fault.began, fault.ended) for fault in case.evidence.faults]
+    disturbed += [(pause.since_ms / 1000, pause.until_ms / 1000) for pause in pauses(case.evidence, any)]
     queues = _queues(case)
-    for story, call in slow:
+    for job, call in slow:
         if call.arrived_at + held_s(call) > _deadline(case, call) + _HANG_UP_S:
-            finding.breaches.append(f"{story} kept its slot for {held_s(call):.1f} s")
-        elif _is_calm(case, call) and sum(_overlap(call, other) for _, other in slow) < case.terms.concurrency:
+            finding.breaches.append(f"{job} kept its slot for {held_s(call):.1f} s")
+        elif _is_calm(call, disturbed) and sum(_overlap(call, other) for _, other in slow) < case.terms.concurrency:
             finding.examined += 1
-            finding.breaches += [f"{victim} waited until {story} timed out" for victim in _held_up(call, queues)]
+            finding.breaches += [f"{victim} waited until {job} timed out" for victim in _held_up(call, queues)]
     return finding
 
 
@@ -47,10 +54,9 @@ def _deadline(case: Case, call: Call) -> float:
     return deadline
 
 
-def _is_calm(case: Case, call: Call) -> bool:
+def _is_calm(call: Call, disturbed: list[tuple[float, float]]) -> bool:
     return not any(
-        fault.began < call.arrived_at + held_s(call) and call.arrived_at < fault.ended + _RECOVERY_S
-        for fault in case.evidence.faults
+        began < call.arrived_at + held_s(call) and call.arrived_at < ended + _RECOVERY_S for began, ended in disturbed
     )
 
 
@@ -60,18 +66,20 @@ def _overlap(one: Call, other: Call) -> bool:
 
 def _queues(case: Case) -> list[_Queue]:
     queues: dict[tuple[int, str], _Queue] = defaultdict(_Queue)
-    for story in case.stories.values():
-        if due_ms := story.next_due_ms(-inf):
+    for job in case.jobs.values():
+        if due_ms := job.scheduled_due_ms(-inf):
             # The audit is keyed like the tiers and has as many partitions, so its partition is the job's.
-            queue = queues[story.audits[0].partition, story.event.provider]
-            queue.first_calls.append((due_ms / 1000, story.calls[0].arrived_at if story.calls else inf, story))
-            queue.arrivals += [call.arrived_at for call in story.calls]
+            queue = queues[job.audits[0].partition, job.event.provider]
+            # A document waits for slots of its own, and a job that a verdict has ended waits for an operator.
+            if not job.event.document and not job.audited("verdict"):
+                queue.first_calls.append((due_ms / 1000, job.calls[0].arrived_at if job.calls else inf, job))
+            queue.arrivals += [call.arrived_at for call in job.calls]
     for queue in queues.values():
         queue.arrivals.sort()
     return list(queues.values())
 
 
-def _held_up(hung: Call, queues: list[_Queue]) -> Iterator[Story]:
+def _held_up(hung: Call, queues: list[_Queue]) -> Iterator[JobTimeline]:
     """A job of each queue that stood still, with that job due, for the last two thirds of the hang.
 
     A job that waits while its queue moves is behind a backlog, which says something of the machine and not of the hang.
@@ -79,4 +87,4 @@ def _held_up(hung: Call, queues: list[_Queue]) -> Iterator[Story]:
     since, until = hung.arrived_at + held_s(hung) / 3, hung.arrived_at + held_s(hung) * 0.95
     for queue in queues:
         if bisect_left(queue.arrivals, since) == bisect_left(queue.arrivals, until):
-            yield from [story for due, called, story in queue.first_calls if due <= since and until <= called < inf][:1]
+            yield from [job for due, called, job in queue.first_calls if due <= since and until <= called < inf][:1]

@@ -3,63 +3,92 @@
 from collections.abc import Iterator
 from math import inf
 
-from streams.drill.checks.case import Case, Finding, Story
-from streams.drill.evidence import Terms
+from streams.drill.checks.case import Case, Finding
+from streams.drill.checks.commands import Pause, pauses
+from streams.drill.checks.timeline import JobTimeline
+from streams.drill.evidence import Outcome
 from streams.local.sandbox.meter import Call
 
 
 def never_early(case: Case) -> Finding:
-    """No request arrives while its job waits, and no wait is shorter than its tier or than the provider's hint."""
-    finding = Finding()
-    for story in case.stories.values():
-        finding.examined += len(story.requests())
-        finding.breaches += _short_waits(story, case.terms)
-        for since_ms, due_ms in _waits(story):
-            for call in case.sent_between(story, since_ms, due_ms):
-                finding.breaches.append(f"{story} was called {due_ms / 1000 - call.arrived_at:.3f} s before it was due")
+    """No request arrives while its job waits or its provider is paused; no wait is shorter than its tier or hint."""
+    finding, paused = Finding(), list(pauses(case.evidence, all))
+    for job in case.jobs.values():
+        finding.examined += len(job.requests)
+        finding.breaches += [*_short_waits(case, job), *_while_paused(case, job, paused)]
+        for since_ms, due_ms in _waits(job):
+            for call in case.sent_between(job, since_ms, due_ms):
+                finding.breaches.append(f"{job} was called {due_ms / 1000 - call.arrived_at:.3f} s before it was due")
     return finding
 
 
-def _waits(story: Story) -> Iterator[tuple[float, float]]:
-    yield -inf, story.next_due_ms(-inf) or inf
-    for letter in story.dead_letters:
-        if due_ms := story.next_due_ms(letter.occurred_at):
-            yield letter.occurred_at, due_ms
-    for attempt in story.audited("attempt"):
+def _waits(job: JobTimeline) -> Iterator[tuple[float, float]]:
+    """A wait that its round did not outlive is over when the next round opens."""
+    openings = [*job.applied("redrive"), *job.audited("reopened")]
+    yield -inf, min([job.scheduled_due_ms(-inf) or inf, *(audit.occurred_at for audit in job.applied("redrive"))])
+    for letter in job.dead_letters:
+        if reopening := job.reopening(letter):
+            later = [each.occurred_at for each in openings if (each.round or 0) > (letter.round or 0) + 1]
+            yield reopening.at_ms, min([reopening.due_ms, *later])
+    for attempt in job.audited("attempt"):
         if attempt.due_at:
-            yield attempt.occurred_at, attempt.due_at
+            later = [each.occurred_at for each in openings if (each.round or 0) > (attempt.round or 0)]
+            yield attempt.occurred_at, min([attempt.due_at, *later])
 
 
-def _short_waits(story: Story, terms: Terms) -> Iterator[str]:
-    for audit in story.audited("scheduled", "attempt"):
-        if audit.kind == "scheduled":
-            hint_s = story.event.retry_after or 0
-        else:
-            hint_s = terms.retry_after_s if audit.failure_class == "rate_limited" else 0
-        least_ms = max(terms.tiers_ms[audit.tier] if audit.tier else 0, hint_s * 1000)
+def _short_waits(case: Case, job: JobTimeline) -> Iterator[str]:
+    for audit in job.audited("scheduled", "attempt"):
+        least_ms = max(case.terms.tiers_ms[audit.tier] if audit.tier else 0, _hint_s(case, job, audit) * 1000)
         wait_ms = (audit.due_at or audit.occurred_at) - audit.occurred_at
         if wait_ms < least_ms:
-            yield f"{story} was told to wait {wait_ms} ms, not {least_ms:.0f} ms"
+            yield f"{job} was told to wait {wait_ms} ms, not {least_ms:.0f} ms"
+
+
+def _hint_s(case: Case, job: JobTimeline, audit: Outcome) -> float:
+    if audit.kind == "scheduled":
+        event = case.events.get(audit.origin) if audit.origin else None
+        return (event or job.event).retry_after or 0
+    if audit.failure_class != "rate_limited" or audit.state in ("dead", "discarded"):
+        return 0
+    # A document's attempt is also put off under this class when its provider is held, and then there is no hint.
+    return 0 if job.event.document and audit.error_code != "429" else case.terms.retry_after_s
+
+
+def _while_paused(case: Case, job: JobTimeline, paused: list[Pause]) -> Iterator[str]:
+    """The meter does not name the provider, so a job that was moved to another is judged only while both are paused."""
+    if not paused:
+        return
+    providers = {
+        job.event.provider,
+        *(audit.provider for audit in job.audited("attempt", "interrupted") if audit.provider),
+    }
+    for call in job.requests:
+        at_ms = call.arrived_at * 1000
+        since = {
+            each.provider: each.since_ms for each in paused if each.since_ms + case.transit_ms < at_ms < each.until_ms
+        }
+        if providers <= since.keys() and not case.may_be_delayed(call):
+            yield f"{job} was called {(at_ms - since[job.event.provider]) / 1000:.3f} s into a pause"
 
 
 def no_late_success(case: Case) -> Finding:
     """Every answer that was used was in time, by the meter and by the audit, and every timeout left its evidence."""
-    finding, timeout_s = Finding(), case.terms.timeout_s
-    for story in case.stories.values():
-        attempts = story.audited("attempt")
-        used = [attempt for attempt in attempts if attempt.failure_class is None]
+    finding, terms = Finding(), case.terms
+    for job in case.jobs.values():
+        attempts, used = job.audited("attempt"), len(job.answers_used())
         timed_out = sum(attempt.error_code == "timeout" for attempt in attempts)
-        finding.examined += len(used) + timed_out
-        in_time = sum(call.status == 200 and held_s(call) < timeout_s for call in story.requests())
-        if (needed := max(len(used), len(story.successes))) > in_time:
-            finding.breaches.append(f"{story} used {needed} answers, and the provider gave {in_time} in time")
+        finding.examined += used + timed_out
+        in_time = sum(call.status == 200 and held_s(call) < terms.timeout_s for call in job.requests)
+        if (needed := max(used, len(job.translations()))) > in_time:
+            finding.breaches.append(f"{job} used {needed} answers, and the provider gave {in_time} in time")
+        deadline_s = terms.document_timeout_s if job.event.document else terms.timeout_s
         finding.breaches += [
-            f"{story} used an answer after {attempt.elapsed_s:.3f} s"
-            for attempt in used
-            if (attempt.elapsed_s or 0) >= timeout_s
+            f"{job} used an answer after {attempt.elapsed_s:.3f} s"
+            for attempt in attempts
+            if attempt.failure_class is None and (attempt.elapsed_s or 0) >= deadline_s
         ]
-        if timed_out != sum(record.deliverable is False for record in story.timeouts):
-            finding.breaches.append(f"{story} timed out {timed_out} times, which its timeout evidence does not show")
+        if timed_out != sum(record.deliverable is False for record in job.timeouts):
+            finding.breaches.append(f"{job} timed out {timed_out} times, which its timeout evidence does not show")
     return finding
 
 
