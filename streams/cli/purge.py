@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from streams.cli.ledger import Acting, acting, current_ledger, report
 from streams.cli.options import confirm
-from streams.cli.output import print_json, print_table
+from streams.cli.output import plain, print_json, print_table
 from streams.ledger import json_views
 from streams.operations import purge as purging
 from streams.wording import counted, when
@@ -19,7 +19,7 @@ from streams.wording import counted, when
 def purge(tenant: str | None, ids: tuple[str, ...], how: Acting) -> None:
     """Erase a tenant's or a job's text, keeping the keys that stop a second charge.
 
-    Exits 1 unless every job was reached.
+    Exits 1 unless every job was reached, or if it names a file that may still hold the text.
     """
     with current_ledger() as ledger:
         planned = purging.plan(ledger, tenant, ids)
@@ -32,7 +32,7 @@ def purge(tenant: str | None, ids: tuple[str, ...], how: Acting) -> None:
         print_json(document)
     else:
         _print(done)
-    if done.table.unanswered or done.on_the_way:
+    if done.table.unanswered or done.on_the_way or done.still_in:
         sys.exit(1)
 
 
@@ -47,6 +47,10 @@ def _print(done: purging.Purged) -> None:
         click.echo(
             f"Still in a tier, and out of reach: {counted(done.on_the_way, 'job')}. Purge again when they are due."
         )
+    if done.still_in:
+        click.echo("\nThese may still hold the text. Purge again when nothing else is using them, or delete them:")
+        for path in done.still_in:
+            click.echo(f"  {plain(path)}")
     click.echo("\nKafka may still hold a copy:")
     rows = [(copy.topic, copy.holds, when(copy.until_ms) or "someone deletes it") for copy in done.copies]
     print_table(["Topic", "Of", "Until (UTC)"], rows)

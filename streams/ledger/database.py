@@ -22,8 +22,11 @@ from streams.config.ledger import LedgerSettings
 from streams.config.settings import Settings
 from streams.errors import ConfigError, RetranslateError
 from streams.ledger.tables import REVISION, VERSION_TABLE
+from streams.logs import log
 
 _LOCK_WAIT_S = 300  # another process may be rebuilding
+_READER_WAIT_S = 30.0
+_CHECKPOINT = "PRAGMA wal_checkpoint(TRUNCATE)"
 _POSTGRES_LOCK = int.from_bytes(b"ledger")
 
 
@@ -36,7 +39,8 @@ class Database:
         url = _url(settings, self.options)
         self.is_sqlite = url.drivername == "sqlite"
         self.name = str(url.database) if self.is_sqlite else f"{url.host or 'localhost'}/{url.database}"
-        self._engine = _sqlite(url) if self.is_sqlite else _postgres(url)
+        self.file = Path(url.database or "").expanduser() if self.is_sqlite else None
+        self._engine = _sqlite(url, self.file) if self.file else _postgres(url)
         with self.read() as connection:
             current = _revision(connection) == REVISION
         if not current:
@@ -57,10 +61,37 @@ class Database:
         with self._transaction("BEGIN IMMEDIATE", f"SELECT pg_advisory_xact_lock({_POSTGRES_LOCK})") as connection:
             yield connection
 
-    def drop_old_pages(self) -> None:
-        """SQLite's write-ahead log holds rows as they were. PostgreSQL's own vacuum sees to its copies."""
-        with self._transaction("PRAGMA wal_checkpoint(TRUNCATE)", "SELECT 1"):
-            pass
+    def erase_deleted_data(self) -> list[str]:
+        """Leave no byte of a deleted or changed value in a SQLite ledger. Returns the files where some may remain.
+
+        `secure_delete` is not enough: when SQLite moves a row to another page, it does not clear the old place.
+        """
+        if self.file is None:  # PostgreSQL's own vacuum removes its old rows
+            return []
+        try:
+            with self._transaction("VACUUM"):
+                pass
+            if self.truncate_log():
+                return []
+            problem = f"Another process has been reading it for {_READER_WAIT_S:g} s."
+        except RetranslateError as error:
+            problem = str(error)
+        log.warning("the ledger's files cannot be rewritten", problem=problem)
+        return [str(self.file), f"{self.file}-wal"]
+
+    def truncate_log(self) -> bool:
+        """Move SQLite's write-ahead log into the file, and empty it. False if a reader still needs the old pages."""
+        if self.file is None:
+            return True
+        deadline = monotonic() + _READER_WAIT_S
+        # Many short tries: a checkpoint blocks the writers while it waits, and fails at once if another is running.
+        with self._transaction("PRAGMA busy_timeout = 200") as connection:
+            try:
+                while (busy := connection.exec_driver_sql(_CHECKPOINT).scalar()) and monotonic() < deadline:
+                    sleep(0.1)
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * _LOCK_WAIT_S}").close()
+        return not busy
 
     def close(self) -> None:
         self._engine.dispose()
@@ -72,7 +103,7 @@ class Database:
         self.close()
 
     @contextmanager
-    def _transaction(self, on_sqlite: str, on_postgres: str) -> Iterator[Connection]:
+    def _transaction(self, on_sqlite: str, on_postgres: str = "") -> Iterator[Connection]:
         try:
             with self._engine.begin() as connection:
                 connection.exec_driver_sql(on_sqlite if self.is_sqlite else on_postgres).close()
@@ -80,6 +111,10 @@ class Database:
         except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0].rstrip(".")  # further lines may quote a row
             raise RetranslateError(f"Cannot use the ledger at {self.name}: {cause}.") from None
+
+
+def default_file(settings: Settings) -> Path:
+    return settings.state_dir() / "ledger.db"
 
 
 def _revision(connection: Connection) -> str | None:
@@ -90,15 +125,14 @@ def _revision(connection: Connection) -> str | None:
 
 def _url(settings: Settings, options: LedgerSettings) -> URL:
     if options.url is None:
-        return URL.create("sqlite", database=str(settings.state_dir() / "ledger.db"))
+        return URL.create("sqlite", database=str(default_file(settings)))
     try:
         return make_url(options.url)
     except (ArgumentError, ValueError):
         raise ConfigError("Invalid configuration at ledger: url is not a database's address.") from None
 
 
-def _sqlite(url: URL) -> Engine:
-    path = Path(url.database or "").expanduser()
+def _sqlite(url: URL, path: Path) -> Engine:
     try:
         # It holds users' text. SQLite gives its side files the same mode.
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -123,7 +157,7 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or monotonic() > deadline:
                 raise
             sleep(0.01)
-    # A power cut may lose the last commits, but their positions with them. What a purge frees is overwritten.
+    # A power cut may lose the last commits, but their positions with them. Freed pages are overwritten.
     connection.executescript(
         "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -65536;"
         "PRAGMA mmap_size = 2147418112; PRAGMA journal_size_limit = 67108864;"

@@ -65,7 +65,7 @@ class Ledger(Database):
     def rebuild(self, progress: Progress | None = None) -> None:
         """Empty the ledger, whoever it belonged to, and fill it from the dedupe table and the outcome topics."""
         self._read_to_end(afresh=True, progress=progress)
-        self.drop_old_pages()
+        self.truncate_log()
 
     def follow(self, stop: threading.Event) -> None:
         """Keep it current and pruned until `stop` is set, through outages of Kafka or the database.

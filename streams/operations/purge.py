@@ -15,7 +15,7 @@ from streams.kafka.errors import explain_errors
 from streams.kafka.topology import CHANGELOG
 from streams.ledger import fold
 from streams.ledger.bulk import chunks
-from streams.ledger.database import Database
+from streams.ledger.database import Database, default_file
 from streams.ledger.entries import Entries
 from streams.ledger.filters import JobFilter
 from streams.ledger.jobs import conditions
@@ -55,6 +55,7 @@ class Purged(Struct, frozen=True):
     snapshot_rows: int
     on_the_way: int
     copies: list[Copy]
+    still_in: list[str]  # files and folders on this machine that may still hold the text
 
 
 def plan(ledger: Ledger, tenant: str | None, ids: tuple[str, ...] = ()) -> Purge:
@@ -89,17 +90,18 @@ def run(ledger: Ledger, purge: Purge, operator: str, patience_s: float = 10.0) -
     """Safe to repeat. The workers go first, so that none publishes an artifact after the others are deleted."""
     settings = ledger.settings
     receipt = sending.wait(ledger, sending.send(ledger, purge.plan, operator), patience_s)
-    entries = erase_from_ledger(ledger, purge.keys)
+    entries, in_ledger = erase_from_ledger(ledger, purge.keys)
     scratches: list[Path | None] = list(settings.state_dir().glob("worker-*/scratch")) or [None]
     try:
         artifacts = sum(erase_artifacts(settings.documents, key, at) for key in purge.documents for at in scratches)
     except OSError as error:
         raise RetranslateError(f"Cannot delete {error.filename}: {error.strerror}. Run the purge again.") from None
-    rows = snapshots.erase(settings, set(purge.keys), purge.tenant, purge.ids)
-    return Purged(receipt, entries, artifacts, rows, purge.on_the_way, copies(ledger))
+    rows, in_snapshots = snapshots.erase(settings, set(purge.keys), purge.tenant, purge.ids)
+    return Purged(receipt, entries, artifacts, rows, purge.on_the_way, copies(ledger), [*in_ledger, *in_snapshots])
 
 
-def erase_from_ledger(ledger: Database, keys: frozenset[str]) -> int:
+def erase_from_ledger(ledger: Database, keys: frozenset[str]) -> tuple[int, list[str]]:
+    """Returns how many entries it erased, and the files that may still hold their text."""
     erased = 0
     for chunk in chunks(keys):
         with ledger.write() as connection:
@@ -108,8 +110,10 @@ def erase_from_ledger(ledger: Database, keys: frozenset[str]) -> int:
                 fold.erase(entry)
             entries.save()
         erased += len(entries.now)
-    ledger.drop_old_pages()
-    return erased
+    still_in, default = ledger.erase_deleted_data(), default_file(ledger.settings)
+    if ledger.file is None or ledger.file.resolve() != default.resolve():  # left from before `ledger.url` was set
+        still_in += [str(file) for file in (default, Path(f"{default}-wal")) if file.exists()]
+    return erased, still_in
 
 
 def copies(ledger: Ledger) -> list[Copy]:

@@ -76,7 +76,7 @@ def fill(ledger, jobs=1_000_000):
             start, share = f"({now_ms() // span_ms + 1} - n) * {span_ms}", copies * span_ms / _SPREAD_MS
             copy(tables.tallies, count, span_ms=str(span_ms), start_ms=start, value=f"value * {share}")
         run(f"UPDATE ledger_tallies SET value = value * {copies} WHERE span_ms = 0")
-    ledger.drop_old_pages()
+    ledger.truncate_log()
 
 
 def timed(name, work, runs):

@@ -52,11 +52,11 @@ def test_erasing_takes_out_a_job_or_a_tenant_and_nothing_else(plan_of, settings)
     other = plan_of(header + "5,Fifth,es,b\n", keep=True).folder
     plan_of(header + "6,Torn, apart,es,a\n7,Seventh,es,b\n", keep=True)
 
-    assert snapshots.erase(settings, {job_key(id="1", language_to="es", text="First", tenant="a")}, None) == 1
+    assert snapshots.erase(settings, {job_key(id="1", language_to="es", text="First", tenant="a")}, None) == (1, [])
     assert b"First" not in on_disk(settings)
     assert b"Second" in on_disk(settings)
 
-    assert snapshots.erase(settings, set(), "a") == 1
+    assert snapshots.erase(settings, set(), "a") == (1, [])
     assert [word for word in (b"Second", b"Rejected", b"Torn", b"Third") if word in on_disk(settings)] == [b"Third"]
     assert (other / "source.csv").exists()
     assert json.loads((mixed / "manifest.json").read_text())["rows_sha256"] == snapshots.checksum(mixed / "rows.jsonl")
@@ -66,14 +66,28 @@ def test_erasing_finds_an_id_that_the_table_does_not_know(plan_of, settings):
     plan_of("id,source_text,language_to,tenant\n1,First,es,a\n1,Other,es,b\n2,Second,es,a\n", keep=True)
     plan_of("id,source_text,language_to,tenant\n1,Rejected,,a\n3,Third,es,a\n", keep=True)
 
-    assert snapshots.erase(settings, set(), "a", {"1"}) == 2
+    assert snapshots.erase(settings, set(), "a", {"1"}) == (2, [])
     left = [word for word in (b"First", b"Rejected", b"Other", b"Second") if word in on_disk(settings)]
     assert left == [b"Other", b"Second"]
 
 
-def test_erasing_does_not_pass_over_an_import_that_is_running(settings):
-    with snapshots.draft(settings) as running, pytest.raises(RetranslateError, match=running.id):
-        snapshots.erase(settings, set(), "a")
+@pytest.mark.parametrize("row", ["1,Secret, torn,es,a,", "1,Secret,es,a,{not json"])
+@pytest.mark.parametrize("tenant", [None, "a"])
+def test_erasing_an_id_deletes_a_source_with_a_row_whose_id_could_not_be_read(plan_of, settings, row, tenant):
+    header = "id,source_text,language_to,tenant,metadata\n"
+    assert plan_of(f"{header}{row}x\n2,Second,es,a,\n", keep=True).rejected == 1
+    other = plan_of(f"{header}3,Rejected,,a,\n4,Fourth,es,a,\n", keep=True).folder
+
+    assert snapshots.erase(settings, set(), tenant, {"1"}) == (0, [])
+    assert [word for word in (b"Secret", b"Second") if word in on_disk(settings)] == [b"Second"]
+    assert (other / "source.csv").exists()
+
+
+def test_erasing_names_the_snapshots_that_it_cannot_change_and_does_the_others(plan_of, settings):
+    damaged, _ = (plan_of(f"id,source_text,language_to,tenant\n{n},Hi,es,a\n", keep=True).folder for n in (1, 2))
+    (damaged / "rows.jsonl").unlink()
+    with snapshots.draft(settings) as running:
+        assert snapshots.erase(settings, set(), "a") == (1, sorted([str(damaged), str(running.folder)]))
 
 
 def test_a_folder_gives_a_job_for_each_document_that_a_worker_would_take(tmp_path):

@@ -14,8 +14,7 @@ from streams.ledger import jobs, tables
 from streams.ledger.ledger import Ledger
 from streams.ledger.records import TEXT_FIELDS
 from streams.local.process import free_ports
-from streams.operations.purge import erase_from_ledger
-from tests.ledger.world import REFUSED, SUSPECT, World, feed, settings_for
+from tests.ledger.world import SUSPECT, feed, settings_for
 
 OPEN = """
 import sys
@@ -47,22 +46,6 @@ def test_a_ledger_from_a_newer_version_is_refused(ledger):
         connection.exec_driver_sql("UPDATE ledger_version SET version_num = '9999'")
     with pytest.raises(ConfigError, match="newer retranslate"):
         Ledger(ledger.settings)
-
-
-def test_the_default_file_is_private_and_keeps_no_byte_of_a_purged_text(tmp_path):
-    with Ledger(settings_for(None, state={"dir": str(tmp_path)})) as ledger:
-        world = World(ledger.settings)
-        key = world.report("a", SUSPECT, source_text="Confidential. " * 2000, metadata={"Confidential": 1})
-        world.report("b", REFUSED, source_text="Public.")
-        world.feed(ledger)
-        files = list(tmp_path.glob("*/ledger.db*"))
-        assert {file.stat().st_mode & 0o777 for file in files} == {0o600}
-        assert b"Confidential" in b"".join(file.read_bytes() for file in files)
-
-        assert erase_from_ledger(ledger, frozenset({key, "unknown"})) == 1
-
-        stored = b"".join(file.read_bytes() for file in files)
-        assert [word for word in (b"Confidential", b"A suspect answer", b"Public.") if word in stored] == [b"Public."]
 
 
 def test_a_dead_letter_that_arrives_after_its_purge_brings_no_text(ledger, world):

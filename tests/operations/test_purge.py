@@ -9,6 +9,7 @@ from streams.ledger import jobs
 from streams.ledger.ledger import Ledger
 from streams.ledger.pruning import prune
 from streams.ledger.seeding import Changelog
+from streams.operations.importing import snapshots
 from streams.wire.internal import decode_job
 from tests.operations import commands
 from tests.support.pipeline import failure
@@ -45,6 +46,11 @@ def test_a_tenants_text_goes_from_table_ledger_artifacts_and_snapshots_but_its_k
         assert until[pipeline.topic("dedupe-changelog")] < until[pipeline.topic("success")]
         table = {key: decode_job(job) for _, key, job, _ in Changelog(settings, ledger.admin).records(JOB)}
         assert [job.text for job in table.values() if job.text or job.original] == ["Public and dead."]
+        assert report["still_in"] == []
+        with snapshots.draft(settings) as running:
+            again = ["purge", "--tenant", "gone", "--yes"]
+            assert f"  {running.folder}\n" in commands.run(pipeline, *again, status=1).stdout
+            assert commands.document(pipeline, *again, status=1)["still_in"] == [str(running.folder)]
         ledger.rebuild()
         assert {e.tenant: e.source_text for e in jobs.find(ledger, "dead")} == {
             "gone": None,

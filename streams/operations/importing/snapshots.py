@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 import uuid
 from collections.abc import Iterator, Mapping, Set
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from hashlib import file_digest
 from pathlib import Path
@@ -17,6 +17,7 @@ import msgspec
 
 from streams.config.settings import Settings
 from streams.errors import ConfigError, RetranslateError
+from streams.logs import log
 
 FORMAT = 1
 _MANIFEST, _ROWS, _SOURCE = "manifest.json", "rows.jsonl", "source"
@@ -61,6 +62,11 @@ class Snapshot:
             named = entry.id in ids or entry.job_key in ids if ids else tenant is not None
             return entry.job_key in job_keys or (named and tenant in (None, entry.tenant or ""))
 
+        def may_be_meant(entry: Entry) -> bool:
+            """Of a rejected row, whose id or tenant may not have been readable."""
+            id_fits = entry.id is None or entry.id in ids if ids else tenant is not None
+            return id_fits and (tenant is None or entry.tenant in (None, tenant))
+
         manifest = json.loads((self.folder / _MANIFEST).read_bytes())
         if manifest["format"] != FORMAT:
             raise RetranslateError(f"The snapshot {self.folder} is from a newer retranslate: purge with that version.")
@@ -68,9 +74,8 @@ class Snapshot:
         count, unknown = 0, False
         for entry in self.entries():
             count += is_meant(entry) and bool(copies or entry.event)
-            unknown |= entry.outcome == "rejected" and entry.tenant is None
-        # A row that could not be read may be the tenant's too.
-        if not count and not (copies and unknown and tenant is not None and not ids):
+            unknown |= entry.outcome == "rejected" and may_be_meant(entry)
+        if not count and not (copies and unknown):
             return 0
         for copy in copies:  # a spreadsheet cannot be edited row by row, so the copy goes as a whole
             copy.unlink()
@@ -117,27 +122,31 @@ def draft(settings: Settings) -> Iterator[Snapshot]:
                 shutil.rmtree(snapshot.folder)
 
 
-def erase(settings: Settings, job_keys: set[str], tenant: str | None, ids: Set[str] = frozenset()) -> int:
-    """Take the text of these jobs out of the snapshots, and return how many rows had any.
+def erase(
+    settings: Settings, job_keys: set[str], tenant: str | None, ids: Set[str] = frozenset()
+) -> tuple[int, list[str]]:
+    """Take the text of these jobs out of the snapshots. Returns how many rows had any, and the folders not done.
 
     A snapshot outlives the table's rows, so `tenant` and `ids` choose further rows, as they do in a purge.
-    Raises, after doing the others, if an import is still using its snapshot.
     """
-    count, busy = 0, []
+    count, not_done = 0, []
     for snapshot in (Snapshot(folder) for folder in sorted(_root(settings).glob("*")) if folder.is_dir()):
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(_locked(snapshot))
-            except BlockingIOError:
-                busy.append(snapshot.id)
-                continue
-            if snapshot.is_kept:
-                count += snapshot.erase(job_keys, tenant, ids)
-            else:  # left by an import that was killed before it sent anything
-                shutil.rmtree(snapshot.folder)
-    if busy:
-        raise RetranslateError(f"The import {busy[0]} is running and may hold the text: purge again when it has ended.")
-    return count
+        try:
+            with _locked(snapshot):
+                if snapshot.is_kept:
+                    count += snapshot.erase(job_keys, tenant, ids)
+                else:  # left by an import that was killed before it sent anything
+                    shutil.rmtree(snapshot.folder)
+            continue
+        except BlockingIOError:
+            problem = "Its import is still running."
+        except (OSError, RetranslateError) as error:
+            problem = str(error)
+        except (ValueError, msgspec.DecodeError):  # the message could quote a row
+            problem = "Its files are damaged."
+        log.warning("a snapshot cannot be purged", snapshot=snapshot.id, problem=problem)
+        not_done.append(str(snapshot.folder))
+    return count, not_done
 
 
 @contextmanager
