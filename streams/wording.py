@@ -21,8 +21,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def priced(characters: int, cost: float | None) -> str:
-    """A price is in the currency of `price_per_million_chars`, which the configuration does not name."""
-    if cost is None:
-        return counted(characters, "character")
-    return f"{counted(characters, 'character')}, costing {cost:,.{2 if cost >= 1 else 4}f}"
+def money(value: float) -> str:
+    """In the currency of `price_per_million_chars`, which the configuration does not name."""
+    return f"{value:,.{4 if 0 < value < 1 else 2}f}"
+
+
+def priced(characters: int, cost: float | None, documents: int = 0) -> str:
+    """`documents` counts those whose characters are not known yet."""
+    text = counted(characters, "character") + ("" if cost is None else f", costing {money(cost)}")
+    return text + (f", plus {counted(documents, 'document')} whose length is not known yet" if documents else "")

@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Literal, TypeAlias, overload
 
 import msgspec
-from confluent_kafka import KafkaException, Message
+from confluent_kafka import Message
 
 from streams.api.config import Config, settings_for
 from streams.api.records import Audit, DeadLetter, Success, TimeoutEvidence
@@ -54,15 +54,11 @@ def outcomes(
         raise ConfigError(f"{topic} is not an outcome topic: choose one of {', '.join(_TYPES)}.")
     settings = settings_for(config)
     name, admin = settings.topics.name(topic), clients.admin(settings)
-    try:
-        places = reading.partitions_of(admin, name)
-        ends = None if follow or group else reading.end_offsets(admin, places)
-    except KafkaException as error:
-        raise RetranslateError(f"Cannot read {name}: {clients.sentence(error)}.") from None
+    # This checks that the topic can be read, also for a group. It fetches nothing until it is iterated.
+    messages = reading.read_topic(settings, admin, name, follow=follow or bool(group))
     if group in (settings.topics.name("classifier"), settings.topics.name("worker")):
         raise ConfigError(f"{group} is the pipeline's own consumer group: choose another.")
-    messages = _as_member(settings, name, group) if group else reading.read(settings, dict.fromkeys(places, 0), ends)
-    return _typed(topic, messages)
+    return _typed(topic, _as_member(settings, name, group) if group else messages)
 
 
 def _typed(topic: Topic, messages: Generator[Message, None, None]) -> Generator[AnyOutcome, None, None]:

@@ -8,7 +8,7 @@ from streams.cli.output import json_option, plain, print_json, print_table, sett
 from streams.kafka import clients
 from streams.operations import reconcile as operation
 from streams.operations.reconcile import Report
-from streams.wording import counted
+from streams.wording import counted, priced
 
 _WAITS = {"failures": "not classified yet", "tiers": "in a tier or on control", "table": "in the table"}
 
@@ -75,9 +75,8 @@ def _print(report: Report) -> None:
     columns = ["occurred_at", "provider", "id", "kind", "error_code", "characters", "cost"]
     _list("Possibly billed: the answer was lost", report.billed_calls, calls, columns)
     for name, totals in report.billed_totals.items():
-        cost = f", costing {totals['cost']:,.4f}" if totals["cost"] else ""
-        billed = counted(int(totals["calls"]), "call")
-        click.echo(f"{plain(name)} may have billed {billed} of {totals['characters']:,} characters{cost}.")
+        billed = priced(int(totals["characters"]), totals["cost"] or None)
+        click.echo(f"{plain(name)} may have billed {counted(int(totals['calls']), 'call')} of {billed}.")
     click.echo()
     for gap in report.gaps:
         click.echo(f"LOST: {plain(gap)} Ask their producers to send them again.")

@@ -7,7 +7,7 @@ from streams.cli.output import json_option, print_json, settings
 from streams.errors import ConfigError
 from streams.kafka import clients
 from streams.operations.replay import rewind
-from streams.operations.replay.forecast import amount
+from streams.wording import priced
 
 
 @click.command()
@@ -47,7 +47,7 @@ def _described(plan: rewind.ReplayPlan) -> str:
         (plan.discarded, "are discarded by a rule"),
         (plan.duplicates, "are duplicates, which cost nothing"),
     ]
-    cost = f": {amount(plan.characters, plan.cost, plan.documents)}" if plan.paid else ""
+    cost = f": {priced(plan.characters, plan.cost or None, plan.documents)}" if plan.paid else ""
     return "\n".join(
         [
             f"The classifier will read {plan.records:,} records{unread}.",

@@ -28,11 +28,7 @@ _REASONS = {
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if value == round(value) else _money(value)
-
-
-def _money(value: float) -> str:
-    return f"{value:,.{2 if value >= 1 or not value else 4}f}"
+    return f"{value:,.0f}" if value == round(value) else wording.money(value)
 
 
 def _ago(ms: int) -> Markup:
@@ -59,7 +55,7 @@ _templates.filters.update(
     clock=lambda ms, form: time_of(ms).strftime(form),
     counted=wording.counted,
     duration=wording.duration,
-    money=_money,
+    money=wording.money,
     number=_number,
     prose=_prose,
     reason=lambda reason: _REASONS.get(reason, reason),

@@ -1,6 +1,6 @@
 """Reading partitions outside any group, up to an end that is found by position."""
 
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from time import monotonic
 
@@ -19,6 +19,7 @@ from streams.config.settings import Settings
 from streams.errors import RetranslateError
 from streams.kafka import clients, rights
 from streams.kafka.clients import REQUEST_TIMEOUT_S
+from streams.kafka.errors import explain_errors
 
 Place = tuple[str, int]  # a topic's full name and a partition
 
@@ -122,13 +123,13 @@ def read(
                 raise RetranslateError(f"Kafka sent nothing of {min(left)[0]} for {_STALL_S:.0f} s.")
 
 
-def read_topic(settings: Settings, admin: AdminClient, topic: str, *, follow: bool = False) -> Iterator[Message]:
+def read_topic(
+    settings: Settings, admin: AdminClient, topic: str, *, follow: bool = False
+) -> Generator[Message, None, None]:
     """A whole topic, by its full name, as it is now; or with `follow`, for ever."""
-    try:
+    with explain_errors(f"read {topic}"):
         places = partitions_of(admin, topic)
         ends = None if follow else end_offsets(admin, places)
-    except KafkaException as error:
-        raise RetranslateError(f"Cannot read {topic}: {clients.sentence(error)}.") from None
     return read(settings, dict.fromkeys(places, 0), ends)
 
 

@@ -11,12 +11,13 @@ from streams.config.settings import Settings
 from streams.core.events import OUTCOMES
 from streams.errors import ConfigError
 from streams.kafka import reading
+from streams.kafka.changelog import Changelog
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.reading import Place
 from streams.ledger import tables
 from streams.ledger.bulk import upsert
 from streams.ledger.database import Database
-from streams.ledger.seeding import Changelog, seed_from_table
+from streams.ledger.seeding import seed_from_table
 from streams.logs import log
 
 _WAY_OUT = "give this pipeline another ledger.url, or run `retranslate ledger rebuild` to start that one afresh."

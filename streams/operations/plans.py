@@ -18,6 +18,7 @@ from streams.ledger.database import Database
 from streams.ledger.filters import JobFilter
 from streams.ledger.jobs import conditions
 from streams.ledger.tables import jobs
+from streams.operations.cost import total_cost
 from streams.wording import counted, duration, priced
 
 MAX_NOTE_CHARS, MAX_LABELS = 1000, 20
@@ -182,10 +183,9 @@ def _described(targets: list[Target]) -> str:
 def _price(settings: Settings, targets: list[Target], provider: str | None) -> tuple[int, float | None]:
     sizes: Counter[str] = Counter()
     for target in targets:
-        sizes[provider or target.provider or ""] += target.characters
-    facts = settings.policy().providers if settings.providers else {}
-    costs = [facts[name].cost(size) if name in facts else None for name, size in sizes.items() if size]
-    return sizes.total(), None if None in costs or not costs else sum(filter(None, costs))
+        if target.characters:
+            sizes[provider or target.provider or ""] += target.characters
+    return sizes.total(), total_cost(settings, sizes) if sizes else None
 
 
 def _require_one(targets: list[Target], what: str, text: str) -> None:

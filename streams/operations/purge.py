@@ -11,6 +11,7 @@ from streams.core.table import JOB
 from streams.documents.artifacts import erase as erase_artifacts
 from streams.errors import ConfigError, RetranslateError
 from streams.kafka import topology
+from streams.kafka.changelog import Changelog
 from streams.kafka.errors import explain_errors
 from streams.kafka.topology import CHANGELOG
 from streams.ledger import fold
@@ -20,7 +21,6 @@ from streams.ledger.entries import Entries
 from streams.ledger.filters import JobFilter
 from streams.ledger.jobs import conditions
 from streams.ledger.ledger import Ledger
-from streams.ledger.seeding import Changelog
 from streams.ledger.tables import jobs
 from streams.operations import sending
 from streams.operations.importing import snapshots
@@ -64,8 +64,8 @@ def plan(ledger: Ledger, tenant: str | None, ids: tuple[str, ...] = ()) -> Purge
         raise ConfigError("Say whose text to erase: a tenant, or ids.")
     named, in_table = set(ids), {}
     with explain_errors("read the dedupe table"):
-        for _, key, payload, _ in Changelog(ledger.settings, ledger.admin).records(JOB):
-            job = decode_job(payload) if payload else None
+        for change in Changelog(ledger.settings, ledger.admin).changes(JOB):
+            key, job = change.name, decode_job(change.value) if change.value else None
             if job and tenant in (None, job.tenant or "") and (not named or key in named or job.id in named):
                 in_table[key] = Target(key, characters=len(job.text))
             else:

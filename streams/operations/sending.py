@@ -14,12 +14,11 @@ from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.job import Command
 from streams.errors import ConfigError, RetranslateError
-from streams.kafka import topology
+from streams.kafka import clients, topology, writing
 from streams.kafka.topology import CONTROL, Topology
 from streams.ledger.ledger import Ledger
 from streams.ledger.records import event_of
 from streams.ledger.tables import events, jobs
-from streams.operations import writing
 from streams.operations.plans import CommandPlan
 from streams.wire.internal import encode_input
 
@@ -67,7 +66,7 @@ def send_without_ledger(settings: Settings, admin: AdminClient, plan: CommandPla
         writing.Outgoing(command.job_key or command.provider, _encoded(command, limit), partition)
         for partition, command in _commands(plan, template, topics)
     )
-    count, problem = writing.write(settings, control, limit, records)
+    count, problem = writing.write(clients.producer(settings, limit), control, records)
     if problem:
         raise RetranslateError(
             f"Kafka confirmed only {count:,} of the commands ({problem}): it is safe to run this again."

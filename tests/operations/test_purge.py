@@ -5,10 +5,10 @@ import json
 from streams.clock import now_ms
 from streams.config.load import load
 from streams.core.table import JOB
+from streams.kafka.changelog import Changelog
 from streams.ledger import jobs
 from streams.ledger.ledger import Ledger
 from streams.ledger.pruning import prune
-from streams.ledger.seeding import Changelog
 from streams.operations.importing import snapshots
 from streams.wire.internal import decode_job
 from tests.operations import commands
@@ -44,7 +44,7 @@ def test_a_tenants_text_goes_from_table_ledger_artifacts_and_snapshots_but_its_k
         until = {copy["topic"]: copy["until"] for copy in report["copies"]}
         assert until[pipeline.topic("dlq")] is None
         assert until[pipeline.topic("dedupe-changelog")] < until[pipeline.topic("success")]
-        table = {key: decode_job(job) for _, key, job, _ in Changelog(settings, ledger.admin).records(JOB)}
+        table = {job.name: decode_job(job.value) for job in Changelog(settings, ledger.admin).changes(JOB)}
         assert [job.text for job in table.values() if job.text or job.original] == ["Public and dead."]
         assert report["still_in"] == []
         with snapshots.draft(settings) as running:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from streams.config.load import load
-from streams.operations import writing
+from streams.kafka import clients, writing
 from tests.operations.commands import run
 from tests.security.cluster import SecuredCluster, documented_rights
 from tests.support.pipeline import Pipeline, failure
@@ -27,6 +27,8 @@ def test_an_import_and_a_command_name_the_right_that_they_lack(sandbox, tmp_path
 
         # As if the right were taken away after the check: the producer's fatal error is no traceback either.
         records = [writing.Outgoing("key", "value")] * 3
-        written = writing.write(load(pipeline.config_path, reader), pipeline.topic("failures"), 10_000, records)
+        written = writing.write(
+            clients.producer(load(pipeline.config_path, reader)), pipeline.topic("failures"), records
+        )
         assert written.confirmed == 0
         assert "authorization failed" in written.problem

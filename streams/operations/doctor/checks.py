@@ -16,6 +16,7 @@ from streams.kafka import clients
 from streams.operations.doctor import findings as judged
 from streams.operations.doctor.cluster import Cluster
 from streams.operations.doctor.findings import MAX_SKEW_MS, Finding
+from streams.wording import counted
 
 _REACH = "Check that the brokers run, and bootstrap.servers and the security settings under [kafka]."
 _PROVIDER_FIXES = {
@@ -51,7 +52,7 @@ def _kafka(settings: Settings) -> Iterator[Finding]:
     except (RetranslateError, KafkaException) as error:
         yield Finding("error", "kafka", _said(error), _REACH)
         return
-    yield Finding("ok", "kafka", f"The cluster answers, with {cluster.brokers} broker{'s' * (cluster.brokers > 1)}.")
+    yield Finding("ok", "kafka", f"The cluster answers, with {counted(cluster.brokers, 'broker')}.")
     checks: list[tuple[str, Callable[[], Iterable[Finding]], str]] = [
         ("topics", cluster.existence, "All exist."),
         ("partitions", cluster.partitions, "The tiers, control and the table agree."),

@@ -6,17 +6,17 @@ from concurrent.futures import wait
 from contextlib import closing
 from functools import cached_property
 
-from confluent_kafka import KafkaError, KafkaException, Message, TopicCollection
+from confluent_kafka import KafkaException, Message, TopicCollection
 from confluent_kafka.admin import AclOperation, AdminClient
 from confluent_kafka.cimpl import NewTopic
 
 from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.events import OUTCOMES
-from streams.kafka import clients, reading, topology
+from streams.kafka import clients, reading, topology, writing
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.topology import CHANGELOG
-from streams.operations.doctor import findings as judged
+from streams.operations.doctor import findings
 from streams.operations.doctor.findings import Finding, Topic
 from streams.operations.table.view import Failures
 
@@ -58,10 +58,12 @@ class Cluster:
     def partitions(self) -> Iterator[Finding]:
         if CHANGELOG not in self.present:
             return iter([Finding("skipped", "partitions", "The table's topic is missing.")])
-        return judged.partitions(self._settings, self.topics, topology.recorded_partitions(self._settings, self._admin))
+        return findings.partitions(
+            self._settings, self.topics, topology.recorded_partitions(self._settings, self._admin)
+        )
 
     def retention(self) -> Iterator[Finding]:
-        yield from judged.retention(self._settings, self.topics)
+        yield from findings.retention(self._settings, self.topics)
         for gap in Failures(self._settings, self._admin).gaps() if "failures" in self.present else ():
             fix = "Ask the producers to send them again, raise retention.ms, and keep a classifier running."
             yield Finding("error", "retention", gap, fix)
@@ -100,23 +102,23 @@ class Cluster:
             yield Finding("skipped", "clock", detail, "Run `doctor` as a user who may create and delete topics.")
             return
         try:
-            times = self._stamp(name)
+            times = self._timed_write(name)
         finally:
             [deleted] = wait(self._admin.delete_topics([name], request_timeout=30).values()).done
-        yield from judged.skew(*times)
+        yield from findings.skew(*times)
         if deleted.exception():
             yield Finding("warning", "clock", f"The temporary topic {name} could not be deleted.", "Delete it.")
 
-    def _stamp(self, topic: str) -> tuple[int, int, int]:
-        producer, reports = clients.producer(self._settings), list[tuple[KafkaError | None, Message]]()
+    def _timed_write(self, topic: str) -> tuple[int, int, int]:
+        """This host's time before a write, the broker's time on the record, and this host's time after."""
+        producer, written = clients.producer(self._settings), list[Message]()
+        empty = [writing.Outgoing(None, b"", 0)]
         for _ in range(2):  # the first waits for the new topic's leader, which would blur the measurement
             sent_ms = now_ms()
-            producer.produce(topic, b"", partition=0, on_delivery=lambda *report: reports.append(report))
-            producer.list_topics(topic, timeout=REQUEST_TIMEOUT_S)
-            if producer.flush(REQUEST_TIMEOUT_S) or reports[-1][0]:
-                producer.purge()
-                raise KafkaException(reports[-1][0] if reports else "the write timed out")
-        return sent_ms, reports[-1][1].timestamp()[1], now_ms()
+            result = writing.write(producer, topic, empty, on_confirmed=written.append, timeout_s=REQUEST_TIMEOUT_S)
+            if result.problem:
+                raise KafkaException(result.problem)
+        return sent_ms, written[-1].timestamp()[1], now_ms()
 
     def _transactions(self, prefix: str) -> Iterator[Finding]:
         producer = clients.producer(self._settings, transactional_id=f"{prefix}doctor")

@@ -17,6 +17,7 @@ from streams.core.intake.validate import IMPORT_HEADER, Refused
 from streams.core.job import Job, Origin, Retry, Verdict
 from streams.kafka import reading
 from streams.kafka.errors import explain_errors
+from streams.operations.cost import Bill
 from streams.operations.importing import folder
 from streams.operations.importing.estimate import Workload
 from streams.operations.importing.fields import Columns, Unusable, event_of
@@ -24,7 +25,7 @@ from streams.operations.importing.snapshots import Entry, Snapshot
 from streams.operations.importing.sources import Source
 from streams.operations.importing.target import Target
 from streams.operations.replay.dry_run import DryRunClassifier
-from streams.operations.replay.forecast import Bill, Forecast
+from streams.operations.replay.forecast import Forecast
 from streams.operations.table.view import Failures, scratch
 
 MAX_LISTED = 1000  # of the rejected rows and the ignored values; the counts are whole

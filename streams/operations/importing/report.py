@@ -7,8 +7,7 @@ from streams.operations.importing.estimate import CALL_S
 from streams.operations.importing.fields import Columns
 from streams.operations.importing.plan import ImportPlan
 from streams.operations.importing.sources import Source
-from streams.operations.replay.forecast import amount
-from streams.wording import counted, duration
+from streams.wording import counted, duration, priced
 
 _SHOWN = 20
 _LEFT_OUT = {
@@ -95,7 +94,8 @@ def _totals(facts: dict[str, Any], plan: ImportPlan) -> Iterator[str]:
     if not plan.jobs:
         yield "There is nothing to send."
         return
-    yield f"{counted(plan.jobs, 'job')} to send: {amount(plan.bill.characters, plan.bill.cost, plan.bill.documents)}."
+    bill = priced(plan.bill.characters, plan.bill.cost or None, plan.bill.documents)
+    yield f"{counted(plan.jobs, 'job')} to send: {bill}."
     if plan.reopened:
         yield f"{plan.reopened:,} of them are dead letters that get another round."
     if plan.bill.characters:

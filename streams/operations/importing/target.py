@@ -9,10 +9,9 @@ from streams.config.settings import Settings
 from streams.core.events import OUTCOMES
 from streams.core.intake.validate import IMPORT_HEADER
 from streams.errors import RetranslateError
-from streams.kafka import clients, topology
+from streams.kafka import clients, topology, writing
 from streams.kafka.errors import explain_errors
 from streams.kafka.topology import Topology
-from streams.operations import writing
 from streams.operations.importing.snapshots import Snapshot
 from streams.wording import counted
 
@@ -44,8 +43,10 @@ def assumed() -> Target:
 def send(settings: Settings, target: Target, snapshot: Snapshot, advance: Callable[[], None]) -> None:
     """Returns once the brokers have every row."""
     rows = (writing.Outgoing(entry.job_key, entry.event) for entry in snapshot.entries() if entry.event)
-    topic = settings.topics.name("failures")
-    taken, problem = writing.write(settings, topic, target.limit, rows, {IMPORT_HEADER: snapshot.id}, advance)
+    producer, topic = clients.producer(settings, target.limit), settings.topics.name("failures")
+    taken, problem = writing.write(
+        producer, topic, rows, headers={IMPORT_HEADER: snapshot.id}, on_confirmed=lambda _: advance()
+    )
     if problem:
         raise RetranslateError(
             f"The import {snapshot.id} stopped after {counted(taken, 'job')} ({problem}): "

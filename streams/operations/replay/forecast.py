@@ -6,13 +6,12 @@ from confluent_kafka.admin import AdminClient
 
 from streams.clock import now_ms
 from streams.config.settings import Settings
-from streams.core.job import Command, Job, Retry, Verdict
+from streams.core.job import Command, Retry, Verdict
 from streams.core.lifecycle import arrivals
 from streams.core.lifecycle.moves import StepContext
 from streams.core.row import OPEN
 from streams.core.table import ROW
 from streams.operations.table.view import TableView
-from streams.wording import counted
 
 # The first two lead to calls and the next two to an outcome with no call. The rest are duplicates, by the job's state.
 Effect: TypeAlias = Literal["new", "reopened", "dead_letter", "rule", "succeeded", "unfinished", "dead", "discarded"]
@@ -55,34 +54,3 @@ class Forecast:
 
     def close(self) -> None:
         self._table.close()
-
-
-class Bill:
-    """The characters of some jobs, by provider. A document's are not known until it is parsed."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._providers = settings.policy().providers
-        self.by_provider: dict[str, int] = {}
-        self.documents = 0
-
-    def add(self, job: Job) -> None:
-        self.by_provider[job.provider] = self.by_provider.get(job.provider, 0) + len(job.text)
-        self.documents += job.document is not None
-
-    @property
-    def characters(self) -> int:
-        return sum(self.by_provider.values())
-
-    @property
-    def cost(self) -> float | None:
-        """None unless every provider that is used has a price."""
-        costs = [self._providers[name].cost(characters) for name, characters in self.by_provider.items()]
-        return None if None in costs else round(sum(cost or 0.0 for cost in costs), 6)
-
-
-def amount(characters: int, cost: float | None, documents: int = 0) -> str:
-    text = counted(characters, "character")
-    if cost:
-        text += f", about {cost:,.2f}" if cost >= 0.005 else ", under 0.01"
-        text += " at the configured prices"
-    return text + (f", plus {counted(documents, 'document')} whose length is not known yet" if documents else "")

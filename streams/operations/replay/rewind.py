@@ -11,8 +11,9 @@ from streams.config.settings import Settings
 from streams.kafka import reading, topology
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.errors import explain_errors
+from streams.operations.cost import Bill
 from streams.operations.replay.dry_run import DryRunClassifier
-from streams.operations.replay.forecast import Bill, Effect, Forecast
+from streams.operations.replay.forecast import Effect, Forecast
 from streams.operations.table.view import Failures, refuse_while_running
 
 

@@ -15,19 +15,19 @@ from streams.config.settings import Settings
 from streams.core.row import ProviderState
 from streams.core.table import JOB, PART, PROVIDER, ROW
 from streams.errors import ConfigError, RetranslateError
-from streams.kafka import clients, reading, topology
+from streams.kafka import clients, reading, topology, writing
+from streams.kafka.changelog import MOVED_HEADER, Changelog
 from streams.kafka.errors import explain_errors
 from streams.kafka.topology import CHANGELOG
 from streams.operations.table import export_file, provider_states
 from streams.operations.table.export_file import Entry
-from streams.operations.table.view import MOVED_HEADER, Failures, TableView, refuse_while_running
+from streams.operations.table.view import Failures, TableView, refuse_while_running
 from streams.version import __version__
 from streams.wire import internal
 from streams.wire.avro import UnknownSchema
 
 _CARRIED = ROW, JOB, PART, PROVIDER  # the inputs' offsets and the partition count belong to the topics
 _TRANSACTION_MS = 900_000  # the most that a broker allows by default
-_FLUSH_BYTES = 8 << 20
 
 
 def export(settings: Settings, admin: AdminClient, path: Path, *, leave_unread: bool) -> dict[str, object]:
@@ -98,15 +98,16 @@ class TableImport:
     def write(self) -> None:
         """In one transaction: a worker that found half a table would pay for the other half again."""
         self._require_empty()
-        producer, queued = self._producer, 0
+        producer, timeout_s = self._producer, _TRANSACTION_MS / 1000
         with explain_errors("import the table"):
             producer.begin_transaction()
             try:
-                for key, value, partition in self._records():
-                    producer.produce(self._changelog, value, key, partition, headers=[(MOVED_HEADER, None)])
-                    if (queued := queued + len(value) + 200) > _FLUSH_BYTES:
-                        producer.flush()
-                        queued = 0
+                records = (writing.Outgoing(*record) for record in self._records())
+                _, problem = writing.write(
+                    producer, self._changelog, records, headers={MOVED_HEADER: None}, timeout_s=timeout_s
+                )
+                if problem:
+                    raise KafkaException(problem)
                 refuse_while_running(self._settings, self._admin, "worker")
                 producer.commit_transaction()
             except BaseException:
@@ -118,7 +119,8 @@ class TableImport:
         for key, value in export_file.entries_of(self._path):
             if key.encode().startswith(PROVIDER):
                 shares = provider_states.shared_out(internal.decode_provider(value), self.target.partitions)
-                yield from ((key, internal.encode_provider(state), number) for number, state in enumerate(shares))
+                for partition, state in enumerate(shares):
+                    yield key, internal.encode_provider(state), partition
             else:
                 yield key, value, self.target.partition_of(key.split("/")[1])
 
@@ -144,10 +146,7 @@ class TableImport:
     def _require_empty(self) -> None:
         with explain_errors("read the target's table"):
             refuse_while_running(self._settings, self._admin, "worker")
-            if any(
-                (record.key() or b"").startswith(_CARRIED)
-                for record in reading.read_topic(self._settings, self._admin, self._changelog)
-            ):
+            if any(Changelog(self._settings, self._admin).changes(*_CARRIED)):
                 raise RetranslateError(
                     f"{self._changelog} holds a table already, which this would overwrite: "
                     "run `retranslate setup` under a new topics.prefix, and import there before any worker starts."

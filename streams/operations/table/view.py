@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator
 
-from confluent_kafka import Message, TopicCollection
+from confluent_kafka import TopicCollection
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from streams.config.settings import Settings
@@ -13,14 +13,12 @@ from streams.core.row import Row
 from streams.core.table import INPUTS, PROVIDER, ROW
 from streams.errors import RetranslateError
 from streams.kafka import clients, reading, topology
+from streams.kafka.changelog import Change, Changelog
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.reading import Place
-from streams.kafka.topology import CHANGELOG, CONTROL
+from streams.kafka.topology import CONTROL
 from streams.wire import internal
 from streams.wire.avro import UnknownSchema, schema
-
-# On a job that `table import` wrote: its outcome may be in the topics of the pipeline that it came from.
-MOVED_HEADER = "retranslate-moved"
 
 
 def scratch(tables: str) -> sqlite3.Connection:
@@ -81,10 +79,10 @@ class TableView:
         self.ends: dict[Place, int] = {}
 
     def load(self, settings: Settings, admin: AdminClient) -> None:
-        places = reading.partitions_of(admin, settings.topics.name(CHANGELOG))
-        self.ends = reading.end_offsets(admin, places)
-        records = reading.read(settings, dict.fromkeys(places, 0), self.ends)
-        self._db.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?)", self._wanted(records))
+        changelog = Changelog(settings, admin)
+        self.ends = changelog.ends
+        changes = changelog.changes(INPUTS, *self._prefixes)
+        self._db.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?)", self._entries_of(changes))
 
     def row(self, job_key: str) -> Row | None:
         value, _ = self.get(ROW + job_key.encode())
@@ -123,7 +121,7 @@ class TableView:
                 record, _ = internal.decode_input(message.value() or b"")
             except UnknownSchema:
                 raise
-            except ValueError:  # a stranger's record, which names no job
+            except ValueError:  # another program's record, which names no job
                 continue
             if isinstance(record, Command) or record.job:
                 yield reading.place_of(message)[0], record
@@ -131,12 +129,12 @@ class TableView:
     def close(self) -> None:
         self._db.close()
 
-    def _wanted(self, records: Iterable[Message]) -> Iterator[tuple[bytes, bytes | None, int, bool]]:
-        for record in records:
-            key, value, partition = record.key() or b"", record.value(), reading.place_of(record)[1]
-            if key == INPUTS and value:
-                self._applied[partition] = schema("inputs").decode(value)["offsets"]
-            elif key.startswith(self._prefixes):
-                if key.startswith(PROVIDER):  # every partition has its own
-                    key += b"/%d" % partition
-                yield key, value, partition, MOVED_HEADER in dict(reading.headers_of(record))
+    def _entries_of(self, changes: Iterable[Change]) -> Iterator[Change]:
+        for change in changes:
+            if change.key == INPUTS:
+                if change.value:
+                    self._applied[change.partition] = schema("inputs").decode(change.value)["offsets"]
+            elif change.key.startswith(PROVIDER):  # every partition has its own
+                yield change._replace(key=b"%b/%d" % (change.key, change.partition))
+            else:
+                yield change

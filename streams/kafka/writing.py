@@ -1,18 +1,16 @@
-"""Writing an operator's records to one topic, and knowing how many of them Kafka has."""
+"""Writing records to one topic, and knowing how many of them Kafka has."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from confluent_kafka import KafkaError, KafkaException, Message, TopicCollection
+from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicCollection
 from confluent_kafka.admin import AclOperation, AdminClient
 
-from streams.config.settings import Settings
 from streams.kafka import clients, rights
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.errors import explain_errors
 
 _FLUSH_BYTES, _RECORD_BYTES = 4 << 20, 200
-_FLUSH_S = 30.0
 
 
 class Outgoing(NamedTuple):
@@ -37,28 +35,32 @@ def require_right(admin: AdminClient, topic: str) -> None:
 
 
 def write(
-    settings: Settings,
+    producer: Producer,
     topic: str,
-    max_bytes: int,
     records: Iterable[Outgoing],
+    *,
     headers: dict[str, str | bytes | None] | None = None,
-    advance: Callable[[], None] = lambda: None,
+    on_confirmed: Callable[[Message], object] = lambda _: None,
+    timeout_s: float = 30.0,
 ) -> Written:
-    """Stops at the first failure, and sends nothing after it has returned."""
-    producer, problems = clients.producer(settings, max_bytes), list[str]()
+    """Stops at the first failure, and sends nothing after it has returned.
+
+    It waits up to `timeout_s` for the brokers after every few megabytes, so memory stays bounded.
+    """
+    problems: list[str] = []
     confirmed = queued = 0
 
-    def delivered(error: KafkaError | None, _: Message) -> None:
+    def delivered(error: KafkaError | None, message: Message) -> None:
         nonlocal confirmed
         if error:
             problems.append(error.str().rstrip("."))
         else:
             confirmed += 1
-            advance()
+            on_confirmed(message)
 
     def flush() -> None:
-        if producer.flush(_FLUSH_S):
-            problems.append(f"no answer for {_FLUSH_S:.0f} s")
+        if producer.flush(timeout_s):
+            problems.append(f"no answer for {timeout_s:.0f} s")
 
     try:
         producer.list_topics(topic, timeout=REQUEST_TIMEOUT_S)  # else the first record waits out a timer
@@ -78,5 +80,6 @@ def write(
             raise
         problems.insert(0, clients.sentence(cause))
     finally:
-        producer.purge(blocking=False)
+        if len(producer):
+            producer.purge(blocking=False)
     return Written(confirmed, problems[0] if problems else None)
