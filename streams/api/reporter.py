@@ -36,10 +36,10 @@ class Reporter:
         settings = settings_for(config)
         self._topic = settings.topics.name("failures")
         self._pid = os.getpid()
-        self._trouble = ""
+        self._last_error = ""
         own = {
             "message.timeout.ms": max(10, round(timeout_s * 1000)),
-            "error_cb": self._remember,
+            "error_cb": self._note_error,
             # An idempotent producer can fail for good, as it does for a user who may write nowhere, and would take
             # the caller's later reports with it. The pipeline needs no order, and a repeat costs nothing.
             "enable.idempotence": False,
@@ -103,7 +103,7 @@ class Reporter:
             if problem:
                 receipt.set_exception(self._undelivered(problem))
             else:
-                self._trouble = ""
+                self._last_error = ""
                 receipt.set_result(Receipt(job.key, self._topic, message.partition() or 0, message.offset() or 0))
 
         headers: dict[str, str | bytes | None] = {EVENT_HEADER: "1"}
@@ -124,13 +124,13 @@ class Reporter:
         while not self._closed.is_set() or len(self._producer):
             self._producer.poll(0.1)
 
-    def _remember(self, error: KafkaError) -> None:
+    def _note_error(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
-            self._trouble = f" The client's last error: {error.str()}"
+            self._last_error = f" The client's last error: {error.str()}"
 
     def _undelivered(self, cause: KafkaError | str) -> DeliveryError:
         if isinstance(cause, KafkaError):
             if clients.is_denied(cause):
                 return DeliveryError(str(rights.denial(cause, "Write", self._topic)))
             cause = cause.str().rstrip(".")
-        return DeliveryError(f"Kafka did not confirm the event for {self._topic}: {cause}.{self._trouble}")
+        return DeliveryError(f"Kafka did not confirm the event for {self._topic}: {cause}.{self._last_error}")

@@ -10,7 +10,7 @@ import click
 import msgspec
 from msgspec.structs import replace
 
-from streams.cli.ledger import Acting, acting, carry_out, current_ledger, note_option, stale_option
+from streams.cli.ledger import SendOptions, current_ledger, note_option, send_options, send_plan, stale_option
 from streams.cli.options import job_filters
 from streams.cli.output import json_option, plain, print_json, print_table
 from streams.cli.trace import print_heading, print_timeline
@@ -148,13 +148,13 @@ def export(file: Path, where: JobFilter, format: str | None, stale_ok: bool, as_
 @click.argument("labels", nargs=-1)
 @click.option("--remove", multiple=True, metavar="LABEL", help="Take this one off; may be repeated.")
 @job_filters(required=True)
-@acting
-def label(labels: tuple[str, ...], remove: tuple[str, ...], where: JobFilter, how: Acting) -> None:
+@send_options
+def label(labels: tuple[str, ...], remove: tuple[str, ...], where: JobFilter, how: SendOptions) -> None:
     """Put LABELS on dead letters."""
     with current_ledger() as ledger:
         if where.ids and not dead_letters.count(ledger, where):
             raise RetranslateError("No job of that id is dead now: see `retranslate trace`.")
-        carry_out(ledger, plans.label(ledger, where, labels, remove), how, where)
+        send_plan(ledger, plans.label(ledger, where, labels, remove), how, where)
 
 
 @dlq.command()
@@ -168,7 +168,7 @@ def label(labels: tuple[str, ...], remove: tuple[str, ...], where: JobFilter, ho
 @click.option("--to-provider", metavar="NAME", help="Send them to this provider instead.")
 @click.option("--fresh-key", is_flag=True, help="Use new idempotency keys, so that no stored answer is returned.")
 @note_option
-@acting
+@send_options
 def redrive(
     where: JobFilter,
     limit: int | None,
@@ -180,7 +180,7 @@ def redrive(
     to_provider: str | None,
     fresh_key: bool,
     note: str,
-    how: Acting,
+    how: SendOptions,
 ) -> None:
     """Try dead letters again, in a new round. This costs money."""
     text = _text(text, text_file)
@@ -188,7 +188,7 @@ def redrive(
         text=text, language_from=source, language_to=target, provider=to_provider, fresh_key=fresh_key
     )
     with current_ledger() as ledger:
-        carry_out(ledger, plans.redrive(ledger, where, fix, limit=limit, rate=rate, note=note), how, where)
+        send_plan(ledger, plans.redrive(ledger, where, fix, limit=limit, rate=rate, note=note), how, where)
 
 
 @dlq.command()
@@ -196,27 +196,27 @@ def redrive(
 @click.option("--text", help="The translation.")
 @_file_option
 @note_option
-@acting
-def resolve(where: JobFilter, text: str | None, text_file: BinaryIO | None, note: str, how: Acting) -> None:
+@send_options
+def resolve(where: JobFilter, text: str | None, text_file: BinaryIO | None, note: str, how: SendOptions) -> None:
     """Emit a person's translation as the success of one dead letter."""
     if (translation := _text(text, text_file)) is None:
         raise ConfigError("Give the translation with --text or --text-file.")
     with current_ledger() as ledger:
-        carry_out(ledger, plans.resolve(ledger, where, translation, note), how, where)
+        send_plan(ledger, plans.resolve(ledger, where, translation, note), how, where)
 
 
 @dlq.command()
 @job_filters(required=True)
 @_limit_option
 @note_option
-@acting
-def discard(where: JobFilter, limit: int | None, note: str, how: Acting) -> None:
+@send_options
+def discard(where: JobFilter, limit: int | None, note: str, how: SendOptions) -> None:
     """Close dead letters for good, with no translation. Needs your reason, as --note."""
     if not note.strip():
         filtering = " --reason only chooses dead letters by what they died of." if where.reasons else ""
         raise ConfigError(f'Say why, for the audit: add --note "...".{filtering}')
     with current_ledger() as ledger:
-        carry_out(ledger, plans.discard(ledger, where, note, limit=limit), how, where)
+        send_plan(ledger, plans.discard(ledger, where, note, limit=limit), how, where)
 
 
 def _text(text: str | None, file: BinaryIO | None) -> str | None:

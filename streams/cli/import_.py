@@ -81,16 +81,16 @@ def import_(
         )
 
 
-def _pipeline(config: Settings, *, dry_run: bool, offline: bool) -> tuple[target.Target, str | None]:
+def _pipeline(config: Settings, *, dry_run: bool, offline: bool) -> tuple[target.ImportTarget, str | None]:
     """The target, and why Kafka was not asked if it was not."""
     if offline:
-        return target.assumed(), "Kafka was not asked."
+        return target.without_kafka(), "Kafka was not asked."
     try:
-        return target.reach(config, to_send=not dry_run), None
+        return target.connect(config, to_send=not dry_run), None
     except RetranslateError as error:
         if not dry_run:
             raise
-        return target.assumed(), str(error)
+        return target.without_kafka(), str(error)
 
 
 @contextmanager

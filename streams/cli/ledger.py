@@ -34,14 +34,14 @@ why_option = click.option("--note", "--reason", "note", **_NOTE)  # where `--rea
 
 
 @dataclass(frozen=True)
-class Acting:
+class SendOptions:
     operator: str
     yes: bool
     wait_s: float
     as_json: bool
 
 
-def acting(command: Callable[..., None]) -> Callable[..., None]:
+def send_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options of a command that goes to the workers, and passes them on as `how`."""
 
     @yes_option
@@ -57,10 +57,10 @@ def acting(command: Callable[..., None]) -> Callable[..., None]:
     )
     @json_option
     @functools.wraps(command)
-    def with_acting(operator: str, yes: bool, wait_s: float, as_json: bool, **options: Any) -> None:
-        command(how=Acting(operator, yes, wait_s, as_json), **options)
+    def with_send_options(operator: str, yes: bool, wait_s: float, as_json: bool, **options: Any) -> None:
+        command(how=SendOptions(operator, yes, wait_s, as_json), **options)
 
-    return with_acting
+    return with_send_options
 
 
 def catch_up(ledger: Ledger, stale_ok: bool = False) -> Freshness:
@@ -93,24 +93,24 @@ def _progress() -> Iterator[Callable[[int], None] | None]:
         click.echo("\r\x1b[K", err=True, nl=False)
 
 
-def carry_out(ledger: Ledger, plan: CommandPlan, how: Acting, where: JobFilter) -> None:
+def send_plan(ledger: Ledger, plan: CommandPlan, how: SendOptions, where: JobFilter) -> None:
     """Confirm, send, wait and report. `where` is the filter that chose the plan's jobs."""
     if plan.targets:
         confirm(plain(plan.summary), how.yes)
         sent = sending.send(ledger, plan, how.operator)
-        with awaiting(sent):
+        with explain_unread_answers(sent):
             receipt = sending.wait(ledger, sent, how.wait_s)
     elif where.ids and plan.command.action != "label":
         among = "" if where == JobFilter(ids=where.ids) else " and matches the other filters"
         raise RetranslateError(f"No job of that id is {plan.command.state} now{among}: see `retranslate trace`.")
     else:
         receipt = Receipt("", plan.command.action, 0, 0, [], 0)
-    conclude(plan, receipt, how, "job")
+    report_and_exit(plan, receipt, how, "job")
 
 
 @contextmanager
-def awaiting(sent: Sent) -> Iterator[None]:
-    """An error from here on must not read as if nothing had been done."""
+def explain_unread_answers(sent: Sent) -> Iterator[None]:
+    """Adds to an error that the command was sent all the same."""
     try:
         yield
     except RetranslateError as error:
@@ -119,7 +119,7 @@ def awaiting(sent: Sent) -> Iterator[None]:
         ) from None
 
 
-def conclude(plan: CommandPlan, receipt: Receipt, how: Acting, noun: str) -> None:
+def report_and_exit(plan: CommandPlan, receipt: Receipt, how: SendOptions, noun: str) -> None:
     if how.as_json:
         print_json(msgspec.to_builtins(receipt) | {"characters": plan.characters, "cost": plan.cost})
     else:

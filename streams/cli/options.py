@@ -68,7 +68,7 @@ class _Time(click.ParamType):
         return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
 
 
-class _Filled(click.ParamType):
+class _NotBlank(click.ParamType):
     """A shell variable that is not set must not widen a filter."""
 
     name = "text"
@@ -79,7 +79,7 @@ class _Filled(click.ParamType):
         return str(value)
 
 
-TIME, FILLED = _Time(), _Filled()
+TIME, FILLED = _Time(), _NotBlank()
 REASONS: tuple[str, ...] = get_args(Reason)
 
 _FILTERS = [
@@ -132,7 +132,7 @@ def _narrows(where: JobFilter) -> bool:
 
 
 def _note_from_reason(where: JobFilter, note: str) -> tuple[JobFilter, str]:
-    """Beside ids, `--reason obsolete` can only be the operator's own. A misspelt filter is not taken for one."""
+    """With ids, a `--reason` that is no dead-letter reason, nor a misspelling of one, is the operator's note."""
     if note or not where.ids or len(where.reasons) != 1 or get_close_matches(where.reasons[0].lower(), REASONS, 1, 0.8):
         return where, note
     return replace(where, reasons=()), where.reasons[0]

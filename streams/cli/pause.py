@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 import click
 
-from streams.cli.ledger import Acting, acting, awaiting, conclude, why_option
+from streams.cli.ledger import SendOptions, explain_unread_answers, report_and_exit, send_options, why_option
 from streams.cli.output import plain, settings
 from streams.config.settings import Settings
 from streams.kafka import clients
@@ -15,16 +15,16 @@ def switch(planner: Callable[[Settings, str | None, str], CommandPlan], descript
     @click.command(planner.__name__, help=f"{description} It does not ask first.")
     @click.argument("provider", required=False)
     @why_option
-    @acting
-    def command(provider: str | None, note: str, how: Acting) -> None:
+    @send_options
+    def command(provider: str | None, note: str, how: SendOptions) -> None:
         config = settings()
         plan = planner(config, provider, note)
         click.echo(plain(plan.summary), err=True)
         # Before the ledger is opened: spending must be stoppable while its database is down.
         sent = sending.send_without_ledger(config, clients.admin(config), plan, how.operator)
-        with awaiting(sent), Ledger(config) as ledger:
+        with explain_unread_answers(sent), Ledger(config) as ledger:
             receipt = sending.wait(ledger, sent, how.wait_s)
-        conclude(plan, receipt, how, "partition")
+        report_and_exit(plan, receipt, how, "partition")
 
     return command
 

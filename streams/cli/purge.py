@@ -4,7 +4,7 @@ import click
 import msgspec
 from msgspec.structs import replace
 
-from streams.cli.ledger import Acting, acting, current_ledger, report
+from streams.cli.ledger import SendOptions, current_ledger, report, send_options
 from streams.cli.options import confirm
 from streams.cli.output import plain, print_json, print_table
 from streams.ledger import json_views
@@ -15,8 +15,8 @@ from streams.wording import counted, when
 @click.command()
 @click.option("--tenant", metavar="NAME", help="Every job of this tenant; with --id, only those.")
 @click.option("--id", "ids", multiple=True, metavar="ID", help="A business id or a job key; may be repeated.")
-@acting
-def purge(tenant: str | None, ids: tuple[str, ...], how: Acting) -> None:
+@send_options
+def purge(tenant: str | None, ids: tuple[str, ...], how: SendOptions) -> None:
     """Erase a tenant's or a job's text, keeping the keys that stop a second charge.
 
     Exits 1 unless every job was reached, or if it names a file that may still hold the text.

@@ -6,8 +6,8 @@ import click
 from streams.cli.options import TIME
 from streams.cli.output import json_option, plain, print_json, print_table, settings
 from streams.kafka import clients
-from streams.operations import reconcile as operation
-from streams.operations.reconcile import Report
+from streams.operations.reconcile import accounting
+from streams.operations.reconcile.accounting import Report
 from streams.wording import counted, priced
 
 _WAITS = {"failures": "not classified yet", "tiers": "in a tier or on control", "table": "in the table"}
@@ -20,7 +20,7 @@ _WAITS = {"failures": "not classified yet", "tiers": "in a tier or on control", 
 def reconcile(since_ms: int | None, limit: int, as_json: bool) -> None:
     """Account for every record on `failures`, and list the calls that may have been billed. Exits 1 if one is lost."""
     config = settings()
-    report = operation.reconcile(config, clients.admin(config), since_ms, limit)
+    report = accounting.reconcile(config, clients.admin(config), since_ms, limit)
     if as_json:
         print_json(_document(report))
     else:

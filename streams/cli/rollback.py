@@ -1,6 +1,6 @@
 import click
 
-from streams.cli.ledger import Acting, acting, carry_out, current_ledger, why_option
+from streams.cli.ledger import SendOptions, current_ledger, send_options, send_plan, why_option
 from streams.cli.options import FILLED, TIME
 from streams.ledger.filters import JobFilter
 from streams.operations import plans
@@ -15,9 +15,9 @@ from streams.operations import plans
 @click.option("--tenant", metavar="NAME", help="Only this tenant's.")
 @click.option("--language", "language_to", metavar="TAG", help="Only into this language.")
 @why_option
-@acting
-def rollback(note: str, how: Acting, **filters: object) -> None:
+@send_options
+def rollback(note: str, how: SendOptions, **filters: object) -> None:
     """Withdraw the translations of a bad run. Each becomes a `withdrawn` dead letter, to be redriven under new keys."""
     where = JobFilter(**filters)  # type: ignore[arg-type]  # the options are named and typed as its fields
     with current_ledger() as ledger:
-        carry_out(ledger, plans.rollback(ledger, where, note), how, where)
+        send_plan(ledger, plans.rollback(ledger, where, note), how, where)

@@ -4,7 +4,7 @@ from streams.cli.ledger import catch_up, stale_option
 from streams.cli.output import json_option, plain, print_json, print_table, settings
 from streams.ledger import json_views
 from streams.ledger.ledger import Ledger
-from streams.ledger.overview import Overview, Provider, overview
+from streams.ledger.overview import Overview, ProviderStatus, overview
 from streams.wording import counted, duration, priced, when
 
 
@@ -54,7 +54,7 @@ def _listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
 
-def _provider(provider: Provider) -> str:
+def _provider(provider: ProviderStatus) -> str:
     parts = [
         f"{provider.name}: {provider.state}",
         provider.operator and f" by {provider.operator}",

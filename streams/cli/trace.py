@@ -14,7 +14,7 @@ from streams.wording import when
 @stale_option
 @json_option
 def trace(id: str, tenant: str | None, stale_ok: bool, as_json: bool) -> None:
-    """Tell the story of the job with this business id or job key. An id may name several, one for each language."""
+    """Show the timeline of the job with this business id or job key. An id may name several, one for each language."""
     with current_ledger(stale_ok) as ledger:
         timelines = [timeline_of(ledger, entry) for entry in jobs.find(ledger, id, tenant)]
         if not timelines:

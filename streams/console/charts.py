@@ -38,7 +38,9 @@ def columns(series: Series, keys: list[str] | None = None) -> Columns:
         top, blocks = 100.0, []
         for key, each in values.items():
             if each[at] > 0:
-                height = max(100 * each[at] / ceiling, 0.8)  # one dead letter shows beside a million successes
+                height = max(
+                    100 * each[at] / ceiling, 0.8
+                )  # a least height, so that one dead letter shows beside a million successes
                 top -= height
                 blocks.append(Block(key, each[at], round(top, 2), round(height, 2)))
         stacks.append((start_ms, blocks))

@@ -9,9 +9,9 @@ from starlette.datastructures import FormData
 
 from streams.console.access import same_secret
 from streams.console.dependencies import Filters, TheLedger, ThePendingPlans, TheSession, one_job, receipt_query
-from streams.console.guard import MAX_BODY_BYTES, local
+from streams.console.guard import MAX_BODY_BYTES, local_address
 from streams.console.rendering import render
-from streams.console.texts import corrected, typed
+from streams.console.texts import corrected, with_original_line_ends
 from streams.errors import ConfigError
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
@@ -42,7 +42,7 @@ def signed_in_or_asked() -> Response:
 
 @open_router.post("/sign-in")
 def sign_in(request: Request, form: TheForm) -> Response:
-    access, then = request.app.state.access, local(_field(form, "then"))
+    access, then = request.app.state.access, local_address(_field(form, "then"))
     session = access.sign_in(request, _field(form, "token"))
     if session is None:
         return render(request, "sign_in.html", 401, problem="That is not a token of this console.", then=then)
@@ -77,7 +77,7 @@ def plan_for_one(
     if _field(form, "round") != str(entry.round) or entry.status != "dlq":
         raise HTTPException(409, "The job has moved on since this page was shown. Look at it again.")
     if _field(form, "action") == "resolve":
-        plan = plans.resolve(ledger, where, typed(entry, _field(form, "translation")))
+        plan = plans.resolve(ledger, where, with_original_line_ends(entry, _field(form, "translation")))
     else:
         plan = _plan(ledger, where, form, corrected(entry, _field(form, "text")) if "text" in form else None)
     return _review(pending.keep(plan, session.csrf))

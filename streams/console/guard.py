@@ -55,7 +55,7 @@ class Guard:
             return self._follow_link(request)
         session = request.state.session = self._session(request)
         if session is None and path != "/sign-in":
-            return _unknown(request)
+            return _not_signed_in(request)
         if reads:
             return None
         # Another port of this host is the same site to a cookie, but not the same origin.
@@ -82,23 +82,23 @@ class Guard:
         """Trade the token for a cookie, and take it out of the address bar."""
         session = self._access.sign_in(request, request.query_params["token"])
         if session is None:
-            return _unknown(request, "That link's token is wrong, or from before the console was restarted.")
+            return _not_signed_in(request, "That link's token is wrong, or from before the console was restarted.")
         response = RedirectResponse(_address(request), 303)
         self._access.remember(request, response, session)
         return response
 
 
-def local(address: str) -> str:
+def local_address(address: str) -> str:
     """An address on this console, whatever was given."""
     return address if re.fullmatch(r"/(?![/\\])[!-~]*", address) else "/"
 
 
 def _address(request: Request) -> str:
     query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
-    return local(quote(request.scope["path"]) + (query and f"?{query}"))
+    return local_address(quote(request.scope["path"]) + (query and f"?{query}"))
 
 
-def _unknown(request: Request, problem: str | None = None) -> Response:
+def _not_signed_in(request: Request, problem: str | None = None) -> Response:
     if is_api(request):
         response = refusal(request, 401, "Send a token of this console as `Authorization: Bearer TOKEN`.")
     else:

@@ -40,7 +40,7 @@ TheReceipt = Annotated[Receipt | None, Depends(_receipt)]
 @router.get("/")
 def overview_page(request: Request, ledger: TheLedger, receipt: TheReceipt, window: Window = "1h") -> Response:
     now, over = overview(ledger), partial(series, ledger, window_ms=Duration(window).ms)
-    # Costs are summed only if every provider has a price: a part must not pass for the whole.
+    # Costs are summed only if every provider has a price: a partial sum would look like the total.
     priced = bool(now.spend) and all(each.cost is not None for each in now.spend)
     return render(
         request,
@@ -60,7 +60,7 @@ def overview_page(request: Request, ledger: TheLedger, receipt: TheReceipt, wind
 
 @router.get("/banner")
 def banner(request: Request) -> Response:
-    """What a page asks for if the rest of it must hold still, as a list does while someone selects from it."""
+    """The banner alone, for a page that must not refresh whole, such as a list in which someone is selecting."""
     return render(request, "base.html")
 
 

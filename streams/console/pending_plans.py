@@ -20,7 +20,7 @@ _TARGET_BYTES = 400
 
 
 @dataclass
-class _Kept:
+class _PendingPlan:
     plan: CommandPlan
     owner: str
     made_s: float
@@ -37,7 +37,7 @@ class PendingPlans:
 
     def __init__(self, ledger: Ledger, clock: Callable[[], float] = monotonic) -> None:
         self._ledger, self._clock = ledger, clock
-        self._kept: dict[str, _Kept] = {}
+        self._kept: dict[str, _PendingPlan] = {}
         self._lock = threading.Lock()
 
     def keep(self, plan: CommandPlan, owner: str) -> str:
@@ -45,7 +45,7 @@ class PendingPlans:
             raise ConfigError("There is nothing to do: no job matches now, or none would change.")
         plan_id = secrets.token_hex(16)
         with self._lock:
-            self._kept[plan_id] = _Kept(plan, owner, self._clock())
+            self._kept[plan_id] = _PendingPlan(plan, owner, self._clock())
             size = sum(kept.size for kept in self._kept.values())
             for old_id, old in list(self._kept.items())[:-1]:
                 if size > MAX_BYTES or len(self._kept) > MAX_PLANS or self._clock() - old.made_s > KEPT_S:
@@ -62,7 +62,7 @@ class PendingPlans:
             kept.sent = kept.sent or sending.send(self._ledger, kept.plan, operator)
             return kept.sent
 
-    def _find(self, plan_id: str, owner: str) -> _Kept:
+    def _find(self, plan_id: str, owner: str) -> _PendingPlan:
         kept = self._kept.get(plan_id)
         if kept is None or kept.owner != owner or self._clock() - kept.made_s > KEPT_S:
             raise HTTPException(404, f"There is no such plan: one is kept for {KEPT_S // 60} minutes. Make it again.")

@@ -52,7 +52,7 @@ def _badge(found: regex.Match[str]) -> str:
     return f'<abbr class="unseen" dir="ltr" title="{code} {name}">{_SHORT.get(character, code)}</abbr>'
 
 
-def typed(entry: Entry, text: str) -> str:
+def with_original_line_ends(entry: Entry, text: str) -> str:
     """A browser sends every line end as CRLF. They go back to the kind that the job's text has."""
     return text if "\r\n" in (entry.source_text or "") else text.replace("\r\n", "\n")
 
@@ -60,4 +60,4 @@ def typed(entry: Entry, text: str) -> str:
 def corrected(entry: Entry, text: str) -> str | None:
     """None if the person changed nothing, so that the job keeps its keys and what it has paid for."""
     lines = regex.compile(r"\r\n?|\n").split
-    return None if lines(text) == lines(texts_of(entry).editable) else typed(entry, text)
+    return None if lines(text) == lines(texts_of(entry).editable) else with_original_line_ends(entry, text)

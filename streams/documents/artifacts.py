@@ -33,7 +33,7 @@ def output_folder(settings: DocumentSettings, tenant: str | None) -> Path:
 
 
 def prove_writable(output: Path, attempt: Attempt) -> None:
-    """Before anything is paid for."""
+    """Raises OSError now, before a provider is paid for a file that could not be stored."""
     (output / INCOMING).mkdir(parents=True, exist_ok=True)
     (probe := output / INCOMING / _incoming_name(attempt)).touch()
     probe.unlink()

@@ -74,7 +74,7 @@ def _resident_bytes() -> int:
 
 
 def _for_descendants(act: "Callable[[Process], None]") -> None:
-    import psutil  # a third of a short step's time, and such a step ends before it is looked at
+    import psutil  # imported late: that takes a third of a short step's time, and such a step never needs it
 
     for process in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.Error):

@@ -15,7 +15,7 @@ class Progress:
     deadline: float  # on the monotonic clock
     stage: Stage = "download"
     unconfirmed: bool = False  # work may go on outside this process: a child, or a call or job at the provider
-    stop_sent: bool = False  # a keeper has stopped its tree
+    stop_sent: bool = False  # a keeper has stopped the child process and its descendants
     possibly_billed: bool = False
     remote_job_id: str | None = None
 

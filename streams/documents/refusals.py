@@ -63,7 +63,7 @@ def interrupted() -> AttemptFailed:
 
 
 def ended_by(number: int) -> AttemptFailed:
-    """A parser died of a signal: sent from outside, or earned by what it read."""
+    """A parser died of a signal: sent from outside, or caused by the file that it read."""
     if number in (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         return interrupted()
     return damaged(f"The parser crashed on this file: {signal.strsignal(number)}.")

@@ -66,7 +66,7 @@ class RemoteJob:
             message = f"The provider {self._provider.name} has no document API."
             raise refusals.not_set_up("no_remote_api", message, advice)
         try:
-            job = self._known() or await self._submit(await obtain())
+            job = self._existing_job() or await self._submit(await obtain())
             self._progress.remote_job_id = job.job_id
             kept = await blocking(lambda: next(self._fetched.glob(f"{self._kept_name(job)}.*"), None))
             kept = kept or await self._collect(job)
@@ -77,7 +77,7 @@ class RemoteJob:
         await blocking(lambda: shutil.copyfile(kept, target))
         return int(kept.suffix[1:])
 
-    def _known(self) -> Remote | None:
+    def _existing_job(self) -> Remote | None:
         job = self._remote
         if job and job.phase == "uploading":
             raise _upload_lost()
@@ -151,7 +151,7 @@ class RemoteJob:
             if isinstance(outcome, Path):
                 return outcome
             tries += 1
-            if _hopeless(outcome, tries):
+            if _should_leave_to_next_attempt(outcome, tries):
                 raise AttemptFailed(outcome)
             await asyncio.sleep(min(_FIRST_PAUSE_S, self._settings.poll_interval))
 
@@ -177,7 +177,7 @@ class RemoteJob:
     def _after_failed_poll(self, failure: Failure, failures: int) -> None:
         if failure.code == _GONE and self._remote and self._remote.phase == "fetching":
             raise _review("download_lost", "The result can be downloaded once, and that download was lost.", True)
-        if _hopeless(failure, failures):
+        if _should_leave_to_next_attempt(failure, failures):
             # A poll costs nothing, and a slow one is not this attempt's deadline.
             raise AttemptFailed(replace(failure, possibly_billed=False, billed=False, timeout=None))
 
@@ -208,7 +208,7 @@ class RemoteJob:
         return kept
 
 
-def _hopeless(failure: Failure, tries: int) -> bool:
+def _should_leave_to_next_attempt(failure: Failure, tries: int) -> bool:
     """Whether to leave the next try to a later attempt."""
     return failure.failure_class != "transient" or bool(failure.retry_after_s) or tries >= _TRIES
 

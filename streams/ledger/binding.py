@@ -20,11 +20,11 @@ from streams.ledger.database import Database
 from streams.ledger.seeding import seed_from_table
 from streams.logs import log
 
-_WAY_OUT = "give this pipeline another ledger.url, or run `retranslate ledger rebuild` to start that one afresh."
+_REMEDY = "give this pipeline another ledger.url, or run `retranslate ledger rebuild` to start that one afresh."
 
 
 @dataclass(frozen=True)
-class Survey:
+class OutcomeTopics:
     """The outcome topics as they are now."""
 
     ids: dict[str, str]
@@ -34,7 +34,7 @@ class Survey:
 
 @dataclass(frozen=True)
 class Position:
-    """Where a ledger is. It holds only while the generation stays the same."""
+    """How far a ledger has read. A rebuild gives it a new generation, which makes older positions void."""
 
     generation: str
     prefix: str
@@ -43,7 +43,7 @@ class Position:
     seeded: dict[Place, int]
 
 
-def survey(settings: Settings, admin: AdminClient) -> Survey:
+def describe_topics(settings: Settings, admin: AdminClient) -> OutcomeTopics:
     names = [settings.topics.name(topic) for topic in OUTCOMES]
     futures, topics = admin.describe_topics(TopicCollection(names), request_timeout=REQUEST_TIMEOUT_S), {}
     for name, future in futures.items():
@@ -59,7 +59,7 @@ def survey(settings: Settings, admin: AdminClient) -> Survey:
         return reading.offsets(admin, places, spec, IsolationLevel.READ_COMMITTED)
 
     ids = {name: str(topic.topic_id) for name, topic in topics.items()}
-    return Survey(ids, offsets(OffsetSpec.earliest()), offsets(OffsetSpec.latest()))  # type: ignore[no-untyped-call]
+    return OutcomeTopics(ids, offsets(OffsetSpec.earliest()), offsets(OffsetSpec.latest()))  # type: ignore[no-untyped-call]
 
 
 def position_of(connection: Connection) -> Position | None:
@@ -78,20 +78,20 @@ def position_of(connection: Connection) -> Position | None:
 
 def require_prefix(database: Database, position: Position | None) -> None:
     if position and position.prefix != database.settings.topics.prefix:
-        raise ConfigError(f"The ledger at {database.name} belongs to the prefix {position.prefix!r}: {_WAY_OUT}")
+        raise ConfigError(f"The ledger at {database.name} belongs to the prefix {position.prefix!r}: {_REMEDY}")
 
 
-def bind(database: Database, admin: AdminClient, *, afresh: bool = False) -> tuple[Position, Survey]:
+def bind(database: Database, admin: AdminClient, *, afresh: bool = False) -> tuple[Position, OutcomeTopics]:
     """Where to read on from. A ledger that is new, or that retention has passed, is first seeded from the table."""
     if not afresh:
         with database.read() as connection:
             position = position_of(connection)
-        topics = survey(database.settings, admin)
+        topics = describe_topics(database.settings, admin)
         if position and _is_ours(database, position, topics) and _has_no_gap(position, topics):
             return position, topics
     with database.write() as connection:
         # Asked again under the lock: no position is then past these ends, and another process may have done the work.
-        position, topics = None if afresh else position_of(connection), survey(database.settings, admin)
+        position, topics = None if afresh else position_of(connection), describe_topics(database.settings, admin)
         if position and not _is_ours(database, position, topics):
             log.warning("the topics are not those of the ledger; rebuilding it")
             position = None
@@ -100,20 +100,20 @@ def bind(database: Database, admin: AdminClient, *, afresh: bool = False) -> tup
     return position, topics
 
 
-def _is_ours(database: Database, position: Position, topics: Survey) -> bool:
+def _is_ours(database: Database, position: Position, topics: OutcomeTopics) -> bool:
     """The default file is a cache, and starts afresh. A ledger that someone has named may be their only history."""
     require_prefix(database, position)
     if position.ids != topics.ids and database.options.url:
-        raise ConfigError(f"The ledger at {database.name} is of another cluster, or of deleted topics: {_WAY_OUT}")
+        raise ConfigError(f"The ledger at {database.name} is of another cluster, or of deleted topics: {_REMEDY}")
     return position.ids == topics.ids
 
 
-def _has_no_gap(position: Position, topics: Survey) -> bool:
+def _has_no_gap(position: Position, topics: OutcomeTopics) -> bool:
     return all(position.offsets.get(place, -1) >= start for place, start in topics.starts.items())
 
 
 def _seed(
-    connection: Connection, settings: Settings, admin: AdminClient, position: Position | None, topics: Survey
+    connection: Connection, settings: Settings, admin: AdminClient, position: Position | None, topics: OutcomeTopics
 ) -> Position:
     if position is None:
         for table in tables.metadata.sorted_tables:

@@ -34,7 +34,7 @@ class Group(Struct, frozen=True):
 
 
 def page(ledger: Database, where: JobFilter = _EVERY, limit: int = 50, after: str | None = None) -> Page:
-    """Pages follow on from a dead letter and not from a count, so none is skipped while others are cleared."""
+    """`after` names the last dead letter of the page before, so none is skipped when others are resolved."""
     if not 1 <= limit <= MAX_PAGE:
         raise ConfigError(f"A page has from 1 to {MAX_PAGE:,} dead letters.")
     with ledger.read() as connection:

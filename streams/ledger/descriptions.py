@@ -8,7 +8,7 @@ from streams.core.job import Reason
 from streams.ledger.records import Entry, Event, ms_of, time_of
 from streams.wording import duration, priced, when
 
-_DONE = {
+_COMMAND_DONE = {
     "redrive": "sent it to be translated again",
     "resolve": "resolved it with a translation",
     "discard": "discarded it",
@@ -39,8 +39,8 @@ def standing(entry: Entry, now_ms: int, letter_advice: str | None = None, stoppe
     return f"Busy, next try at {time_of(due_ms).strftime(day + '%H:%M:%S')} UTC."
 
 
-def happening(event: Event) -> str:
-    words = _WORDS.get(event.kind)
+def describe_event(event: Event) -> str:
+    words = _SENTENCES.get(event.kind)
     return " ".join(filter(None, words(event) if words else [event.detail or f"{event.kind.capitalize()}."]))
 
 
@@ -91,10 +91,13 @@ def _command(event: Event) -> list[str | None]:
     if not event.command.applied:
         return [f"The {action} by {event.operator} was refused.", event.detail]
     labels = f": {', '.join(event.command.labels) or 'none'}" if action == "label" else ""
-    return [f"{event.operator} {_DONE.get(action, action)}{labels}.", event.detail and f"Reason: {event.detail}"]
+    return [
+        f"{event.operator} {_COMMAND_DONE.get(action, action)}{labels}.",
+        event.detail and f"Reason: {event.detail}",
+    ]
 
 
-_WORDS: dict[str, Callable[[Event], list[str | None]]] = {
+_SENTENCES: dict[str, Callable[[Event], list[str | None]]] = {
     "scheduled": _classified,
     "verdict": _classified,
     "attempt": _attempt,

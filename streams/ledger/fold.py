@@ -36,20 +36,20 @@ def fold(entry: Entry, arrival: Arrival, forgets_after_ms: int) -> Entry:
             return entry
         if mark < entry.state_mark and at_ms > entry.heard_ms + forgets_after_ms:
             entry = Entry(job_key=entry.job_key)
-        if _reach(entry, event.round, state, at_ms) and event.kind != "duplicate":
+        if _advance_state(entry, event.round, state, at_ms) and event.kind != "duplicate":
             entry.provider = event.provider
             if state in OPEN:
-                _wait(entry, event, at_ms)
+                _apply_wait(entry, event, at_ms)
         if event.kind in _STATE_OF:
-            _outcome(entry, arrival, mark)
+            _apply_outcome(entry, arrival, mark)
     elif event.kind in ("scheduled", "verdict"):
-        _classified(entry, arrival)
+        _apply_classification(entry, arrival)
     if event.kind in CALLS:
-        _called(entry, event, at_ms)
+        _apply_call(entry, event, at_ms)
     elif event.kind == "discarded":
         entry.note = event.detail
     elif event.command:
-        _commanded(entry, event)
+        _apply_command(entry, event)
     if entry.id is None:
         entry.id, entry.tenant, entry.version = content.id, content.tenant, content.version
     if entry.purged:
@@ -63,7 +63,7 @@ def seed(entry: Entry, row: Row, job: Job, tiers: list[str], now_ms: int) -> Ent
     if mark < entry.state_mark:  # forgotten, and sent again
         entry = Entry(job_key=entry.job_key)
     is_open = row.state in OPEN
-    _reach(entry, row.round, row.state, min(row.due_ms or now_ms, now_ms) if is_open else row.ended_ms)
+    _advance_state(entry, row.round, row.state, min(row.due_ms or now_ms, now_ms) if is_open else row.ended_ms)
     entry.id, entry.tenant, entry.version, entry.provider = job.id, job.tenant, job.version, job.provider or None
     entry.language_from = job.language_from or entry.language_from
     entry.language_to, entry.format = job.language_to or None, job.format if job.language_to else None
@@ -95,7 +95,7 @@ def _mark(round_: int, state: State) -> int:
     return 4 * round_ + (_ENDS[state][0] if state in _ENDS else 0)
 
 
-def _reach(entry: Entry, round_: int, state: State, at_ms: int) -> bool:
+def _advance_state(entry: Entry, round_: int, state: State, at_ms: int) -> bool:
     """Move the entry on to this state. False if it is past it."""
     mark = _mark(round_, state)
     if mark < entry.state_mark:
@@ -113,14 +113,14 @@ def _reach(entry: Entry, round_: int, state: State, at_ms: int) -> bool:
     return True
 
 
-def _wait(entry: Entry, event: Event, at_ms: int) -> None:
+def _apply_wait(entry: Entry, event: Event, at_ms: int) -> None:
     if event.due_at or event.kind in CALLS:
         entry.tier, entry.due_ms = event.tier, ms_of(event.due_at) if event.due_at else at_ms
     if entry.status == "pending" and (event.failure_class or event.kind == "interrupted"):
         entry.status, entry.changed_ms = "retrying", at_ms
 
 
-def _classified(entry: Entry, arrival: Arrival) -> None:
+def _apply_classification(entry: Entry, arrival: Arrival) -> None:
     """Only the first event that names a job describes it: the others are its duplicates."""
     event, details = arrival.event, arrival.event.job or JobDetails()
     if entry.first_seen_ms is not None:
@@ -143,7 +143,7 @@ def _describe(entry: Entry, details: JobDetails, content: Content) -> None:
     entry.metadata = None if content.metadata is None else json.dumps(content.metadata, ensure_ascii=False)
 
 
-def _outcome(entry: Entry, arrival: Arrival, mark: int) -> None:
+def _apply_outcome(entry: Entry, arrival: Arrival, mark: int) -> None:
     event, content = arrival.event, arrival.content
     if event.kind == "success":
         entry.first_success_ms = min(entry.first_success_ms or arrival.at_ms, arrival.at_ms)
@@ -162,7 +162,7 @@ def _outcome(entry: Entry, arrival: Arrival, mark: int) -> None:
     entry.characters = len(content.source_text or "") or entry.characters
 
 
-def _called(entry: Entry, event: Event, at_ms: int) -> None:
+def _apply_call(entry: Entry, event: Event, at_ms: int) -> None:
     entry.calls += event.state != "calling"  # a document reports its segments while its one attempt goes on
     entry.last_call_ms = max(entry.last_call_ms or 0, at_ms)
     if event.cost is not None and not event.possibly_billed:
@@ -172,7 +172,7 @@ def _called(entry: Entry, event: Event, at_ms: int) -> None:
         entry.error_message, entry.error_mark = None, mark
 
 
-def _commanded(entry: Entry, event: Event) -> None:
+def _apply_command(entry: Entry, event: Event) -> None:
     assert event.command
     action = event.command.action
     if event.state:

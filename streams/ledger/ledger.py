@@ -20,7 +20,7 @@ from streams.ledger.projector import Projector
 from streams.ledger.tables import pipeline
 from streams.logs import log
 
-_LOOK_EVERY_S, _PRUNE_EVERY_S, _RETRY_S = 2.0, 60.0, 2.0
+_REFRESH_EVERY_S, _PRUNE_EVERY_S, _RETRY_S = 2.0, 60.0, 2.0
 _STALE_AFTER_MS = 15_000
 
 Progress = Callable[[int], object]  # is told how many offsets are left
@@ -70,7 +70,7 @@ class Ledger(Database):
     def follow(self, stop: threading.Event) -> None:
         """Keep it current and pruned until `stop` is set, through outages of Kafka or the database.
 
-        Raises only a ConfigError, which waiting does not cure.
+        Raises only a ConfigError, because trying again would not help.
         """
         while not stop.is_set():
             try:
@@ -92,26 +92,26 @@ class Ledger(Database):
 
     def _read_to_end(self, *, afresh: bool, progress: Progress | None) -> None:
         with self.projector(afresh=afresh) as projector:
-            had_news = projector.behind
+            was_behind = projector.behind
             while projector.behind:
                 projector.step(0.2)
                 if progress:
                     progress(projector.behind)
-        if had_news:  # where no role runs, this is all the pruning that there is
+        if was_behind:  # where no role runs, this is all the pruning that there is
             pruning.prune(self, now_ms())
         self._problem = None
 
     def _follow(self, stop: threading.Event) -> None:
         with self.projector() as projector:
-            look_at, prune_at = monotonic() + _LOOK_EVERY_S, 0.0
+            refresh_at, prune_at = monotonic() + _REFRESH_EVERY_S, 0.0
             while not stop.is_set():
                 projector.step(0.2)
                 if projector.behind:
                     continue
                 self._problem = None
-                if monotonic() >= look_at:
-                    projector.look()
-                    look_at = monotonic() + _LOOK_EVERY_S
+                if monotonic() >= refresh_at:
+                    projector.refresh_ends()
+                    refresh_at = monotonic() + _REFRESH_EVERY_S
                 if monotonic() >= prune_at and pruning.prune(self, now_ms()) < pruning.BATCH:
                     prune_at = monotonic() + _PRUNE_EVERY_S
                 stop.wait(0.05)  # lets a batch gather, and another writer have its turn

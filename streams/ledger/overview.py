@@ -28,7 +28,7 @@ class Tier(Struct, frozen=True):
     sent: int  # ever
 
 
-class Provider(Struct, frozen=True):
+class ProviderStatus(Struct, frozen=True):
     name: str
     state: Literal["ok", "paused", "held"]
     why: str | None = None
@@ -51,7 +51,7 @@ class Overview(Struct, frozen=True):
     dead_letters: dict[str, int]  # by reason
     tiers: list[Tier]
     oldest_overdue: Entry | None
-    providers: list[Provider]
+    providers: list[ProviderStatus]
     spend: list[Spend]  # ever
     top_errors: dict[str, int]  # of the last 24 hours: failures reported, and failed calls of ours
     events: dict[str, int]  # ever, by kind: scheduled, verdict, attempt, duplicate, success, dlq, gap...
@@ -104,18 +104,20 @@ def series(ledger: Database, metric: Metric, window_ms: int, points: int = 60) -
     return Series(step_ms, list(starts), dict(sorted(values.items())))
 
 
-def provider_states(ledger: Database) -> list[Provider]:
+def provider_states(ledger: Database) -> list[ProviderStatus]:
     """Every configured provider, and any other that is paused or held."""
     with ledger.read() as connection:
         rows = connection.execute(providers.select().where(providers.c.active)).mappings()
         flags = [ProviderFlag(**row) for row in rows]
-    states, now = {name: Provider(name, "ok") for name in ledger.settings.providers}, now_ms()
+    states, now = {name: ProviderStatus(name, "ok") for name in ledger.settings.providers}, now_ms()
     for flag in sorted(flags, key=lambda flag: flag.partition):  # a pause outranks the hold
         name, since_ms = flag.provider, flag.since_ms or None
         if flag.partition != HOLD:
-            states[name] = Provider(name, "paused", flag.detail, since_ms, flag.operator)
+            states[name] = ProviderStatus(name, "paused", flag.detail, since_ms, flag.operator)
         elif now - flag.heard_ms <= HOLD_LASTS_MS:
-            states[name] = Provider(name, "held", flag.detail, since_ms, None, flag.failure_class, flag.error_code)
+            states[name] = ProviderStatus(
+                name, "held", flag.detail, since_ms, None, flag.failure_class, flag.error_code
+            )
     return list(states.values())
 
 

@@ -25,7 +25,7 @@ def project(
     """`before_seed` has the ids of the events that were written before the dedupe table was last read."""
     keys = {arrival.event.job_key for arrival in arrivals if arrival.event.job_key}
     entries, flags = Entries(connection, keys), _read_flags(connection)
-    seen = _seen(connection, entries.now.keys(), [a.event.event_id for a in arrivals if not _names_job(a)])
+    seen = _seen(connection, entries.by_key.keys(), [a.event.event_id for a in arrivals if not _names_job(a)])
     forgets_after_ms = min(_MAX_SKEW_MS, settings.retry.dedupe_window.ms)
     rows: list[dict[str, Any]] = []
     for arrival in arrivals:
@@ -33,21 +33,21 @@ def project(
         if event.event_id in seen:
             continue
         seen.add(event.event_id)
-        entries.tally.happened(arrival)
-        entry = entries.now.get(key)
+        entries.tally.count_event(arrival)
+        entry = entries.by_key.get(key)
         if not _names_job(arrival):
             rows.append(_row("", arrival, _note_provider(flags, arrival)))
             if entry:  # the table has forgotten the job, but a purge must still reach this entry
-                entries.now[key] = fold(entry, arrival, forgets_after_ms)
+                entries.by_key[key] = fold(entry, arrival, forgets_after_ms)
         elif event.round and event.event_id in before_seed and not (entry and entry.round):
             # Only a closed job is ever forgotten. It may have been purged, so nothing of it comes back.
             if event.state:
-                entries.now.pop(key, None)
+                entries.by_key.pop(key, None)
         else:
-            entries.now[key] = fold(entry or Entry(job_key=key), arrival, forgets_after_ms)
+            entries.by_key[key] = fold(entry or Entry(job_key=key), arrival, forgets_after_ms)
             rows.append(_row(key, arrival, event.kind == "dlq"))
     entries.save()
-    upsert(connection, events, [row for row in rows if not row["job_key"] or row["job_key"] in entries.now])
+    upsert(connection, events, [row for row in rows if not row["job_key"] or row["job_key"] in entries.by_key])
     upsert(connection, providers, [asdict(flag) for flag in flags.values()])
 
 
@@ -63,14 +63,14 @@ def _seen(connection: Connection, keys: Collection[str], others: list[str]) -> s
     return {event_id for query in queries for event_id in connection.scalars(query)}
 
 
-def _row(key: str, arrival: Arrival, is_news: bool) -> dict[str, Any]:
+def _row(key: str, arrival: Arrival, notify: bool) -> dict[str, Any]:
     event = arrival.event
     return {
         "job_key": key,
         "event_id": event.event_id,
         "at_ms": arrival.at_ms,
         "command_id": event.command.id if event.command else None,
-        "unsent_ms": arrival.at_ms if is_news else None,
+        "unsent_ms": arrival.at_ms if notify else None,
         "urgency": 2 * (event.next == "dlq") + (not event.stop_confirmed) if event.stage else None,
         "stage": event.stage,
         "body": arrival.body,
@@ -83,7 +83,7 @@ def _read_flags(connection: Connection) -> _Flags:
 
 
 def _note_provider(flags: _Flags, arrival: Arrival) -> bool:
-    """Follow a pause or a hold. Returns whether the event is news to someone on call."""
+    """Follow a pause or a hold. Returns whether the webhook should be told of the event."""
     event, answer, at_ms = arrival.event, arrival.event.command, arrival.at_ms
     if event.provider and event.kind in ("held", "resumed"):
         partition, active = HOLD, event.kind == "held"

@@ -31,51 +31,51 @@ class Projector:
         self._consumer: Consumer | None = None
         self._generation = ""
         self._read: dict[Place, int] = {}
-        self._aim(afresh)
+        self._bind(afresh)
 
     @property
     def behind(self) -> int:
-        """Offsets up to where the topics ended when they were last looked at."""
+        """Offsets up to where the topics ended at the last `refresh_ends`."""
         return sum(max(0, end - self._read[place]) for place, end in self._ends.items())
 
-    def look(self) -> None:
+    def refresh_ends(self) -> None:
         """Ask where the topics end now."""
-        self._aim(afresh=False)
+        self._bind(afresh=False)
 
     def step(self, timeout_s: float) -> None:
         """Project what has arrived, or arrives within the timeout, in one transaction."""
         messages, reached = self._fetch(timeout_s)
         if reached is None or not self._apply(messages, reached):
             self.close()
-            self.look()
+            self.refresh_ends()
         elif reached:
             self._read |= reached
-            self._heard_s = monotonic()
-        elif self.behind and monotonic() - self._heard_s > _STALL_S:
+            self._progressed_s = monotonic()
+        elif self.behind and monotonic() - self._progressed_s > _STALL_S:
             raise RetranslateError(f"Kafka sent no outcomes for {_STALL_S:.0f} s, though it has some.")
-        self._stamp()
+        self._mark_current()
 
     def close(self) -> None:
         if self._consumer is not None:
             self._consumer.close()
             self._consumer = None
 
-    def _aim(self, afresh: bool) -> None:
-        self._looked_ms: int | None = now_ms()
+    def _bind(self, afresh: bool) -> None:
+        self._ends_read_ms: int | None = now_ms()
         position, topics = binding.bind(self._database, self._admin, afresh=afresh)
         if position.generation != self._generation:
             self.close()
         if self._consumer is None:
             self._read = dict(position.offsets)
-        self._generation, self._ends, self._heard_s = position.generation, topics.ends, monotonic()
-        self._stamp()
+        self._generation, self._ends, self._progressed_s = position.generation, topics.ends, monotonic()
+        self._mark_current()
 
-    def _stamp(self) -> None:
-        if self._looked_ms and not self.behind:
+    def _mark_current(self) -> None:
+        if self._ends_read_ms and not self.behind:
             with self._database.write() as connection:
                 ours = pipeline.c.generation == self._generation
-                connection.execute(pipeline.update().where(ours).values(current_ms=self._looked_ms))
-            self._looked_ms = None
+                connection.execute(pipeline.update().where(ours).values(current_ms=self._ends_read_ms))
+            self._ends_read_ms = None
 
     def _fetch(self, timeout_s: float) -> tuple[list[Message], dict[Place, int] | None]:
         """The records, and the positions that have moved; none if retention has deleted what was to come next."""

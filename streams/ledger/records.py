@@ -73,7 +73,7 @@ class Entry(Struct, gc=False):
     state_mark: int = 0
     outcome_mark: int = 0
     error_mark: int = 0
-    heard_ms: int = 0
+    heard_ms: int = 0  # the time of the latest event in the present state
 
     # Users' text: what a purge erases. It comes last, where a database need not read it to filter on the rest.
     error_message: str | None = None
@@ -99,7 +99,7 @@ class JobDetails(Struct, frozen=True, omit_defaults=True, gc=False):
     failed_at: _Time | None = None
 
 
-class Answer(Struct, frozen=True, omit_defaults=True, gc=False):
+class CommandAnswer(Struct, frozen=True, omit_defaults=True, gc=False):
     """A worker's answer to a command."""
 
     id: _Name
@@ -139,7 +139,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     product_version: str | None = None
     repairs: tuple[str, ...] = ()
     operator: str | None = None
-    command: Answer | None = None
+    command: CommandAnswer | None = None
     withdrawn_event_id: str | None = None
     stage: _Key | None = None
     deadline_s: float | None = None

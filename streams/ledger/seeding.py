@@ -41,6 +41,6 @@ def seed_from_table(connection: Connection, settings: Settings, changelog: Chang
     for chunk in chunks(payloads, 500):
         entries = Entries(connection, {key for key, _ in chunk})
         for key, payload in chunk:
-            entry = entries.now.get(key) or Entry(job_key=key)
-            entries.now[key] = seed(entry, internal.decode_row(rows[key]), internal.decode_job(payload), tiers, now)
+            entry = entries.by_key.get(key) or Entry(job_key=key)
+            entries.by_key[key] = seed(entry, internal.decode_row(rows[key]), internal.decode_job(payload), tiers, now)
         entries.save()

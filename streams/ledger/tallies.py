@@ -28,14 +28,14 @@ Metric: TypeAlias = Literal[
 ]
 
 
-class Tally:
+class TallyChanges:
     """Changes to the sums, to be saved in the transaction that makes them true."""
 
     def __init__(self) -> None:
         self._gauges: defaultdict[tuple[Gauge, str], int] = defaultdict(int)
         self._minutes: defaultdict[tuple[Metric, int, str], float] = defaultdict(float)
 
-    def count(self, entry: Entry, sign: int) -> None:
+    def count_entry(self, entry: Entry, sign: int) -> None:
         """1 for an entry as it is saved, and -1 for the one that it replaces."""
         self._gauges["status", entry.status] += sign
         if entry.due_ms is not None:
@@ -45,7 +45,7 @@ class Tally:
             for label in set(entry.labels):
                 self._gauges["label", label] += sign
 
-    def happened(self, arrival: Arrival) -> None:
+    def count_event(self, arrival: Arrival) -> None:
         event, at_ms = arrival.event, arrival.at_ms
         self._add("events", at_ms, event.kind)
         if event.tier:
@@ -58,8 +58,8 @@ class Tally:
             if event.cost is not None:
                 self._add("unsure_cost" if unsure else "cost", at_ms, provider, event.cost)
 
-    def recovered(self, entry: Entry, sign: int) -> None:
-        """Like `count`. It takes two topics to know when a job came and when it succeeded."""
+    def count_recovery(self, entry: Entry, sign: int) -> None:
+        """Like `count_entry`. It needs the entry, because the start and the success come on different topics."""
         if entry.first_success_ms is not None and entry.first_seen_ms is not None:
             taken_s = (entry.first_success_ms - entry.first_seen_ms) / 1000
             class_ = RECOVERY_CLASSES[bisect_left(RECOVERY_BOUNDS_S, taken_s)]

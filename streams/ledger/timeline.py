@@ -38,7 +38,7 @@ def timeline_of(ledger: Database, entry: Entry) -> JobTimeline:
     query = select(events.c.at_ms, events.c.body).where(events.c.job_key == entry.job_key)
     with ledger.read() as connection:
         rows = connection.execute(query.order_by(events.c.at_ms.desc()).limit(MAX_TIMELINE)).all()
-    lines = [TimelineEvent(at_ms, descriptions.happening(event := event_of(body)), event) for at_ms, body in rows]
+    lines = [TimelineEvent(at_ms, descriptions.describe_event(event := event_of(body)), event) for at_ms, body in rows]
     lines.sort(key=lambda line: (line.at_ms, _ORDER.get(line.event.kind, 1), line.event.event_id))
     letter = letter_of(entry)
     value = letter and letter.original and letter.original.get("value")

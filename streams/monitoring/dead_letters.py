@@ -16,7 +16,7 @@ _ANSWER_S = 1.0
 
 
 class LedgerGauges:
-    """Reads the ledger's own sums when asked. A database that is away has no gauges; the role logs why."""
+    """Reads the ledger's own sums when asked. With the database unreachable there are none; the role logs why."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

@@ -69,13 +69,13 @@ class _Handler(MetricsHandler):
             self.registry = self.server.registry
             super().do_GET()
         elif path == "/healthz":
-            self._verdict("stalled", health.stalled())
+            self._answer_health("stalled", health.stalled())
         elif path == "/readyz":
-            self._verdict("not ready", health.unready())
+            self._answer_health("not ready", health.unready())
         else:
             self._answer(404, "There is /metrics, /healthz and /readyz.")
 
-    def _verdict(self, problem: str, roles: list[str]) -> None:
+    def _answer_health(self, problem: str, roles: list[str]) -> None:
         self._answer(*((503, f"{problem}: {', '.join(roles)}") if roles else (200, "ok")))
 
     def _answer(self, status: int, text: str) -> None:

@@ -16,7 +16,7 @@ _FIELDS = {
     "dlq": ("reason", "failure_class", "attempts"),
     "timeout-evidence": ("provider", "attempt", "stage", "deadline_s", "stop_confirmed", "next"),
 }
-_CLASSIFIED = ("failure_class", "tier")  # its code and provider are the producer's words
+_CLASSIFIED = ("failure_class", "tier")  # not its code or provider, which the producer wrote
 
 
 class Journal:

@@ -32,7 +32,7 @@ def _rows(entries: Iterable[Entry]) -> Iterator[list[str]]:
 
 
 def _csv(entries: Iterable[Entry], file: BinaryIO) -> int:
-    """CSV has no types. An apostrophe disarms a formula, and the byte-order mark makes Excel read UTF-8."""
+    """A leading apostrophe makes a formula plain text, and the byte-order mark makes Excel read UTF-8."""
     text, count = io.TextIOWrapper(file, "utf-8-sig", newline=""), 0
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(COLUMNS)

@@ -36,7 +36,7 @@ class Target(Struct, frozen=True, gc=False):
 
 
 class CommandPlan(Struct, frozen=True, kw_only=True):
-    command: Command  # as every target gets it, less its id, its operator and the target's own fields
+    command: Command  # a template: sending adds the id, the operator and each target's own fields
     targets: list[Target]  # none for a pause or a resume
     summary: str  # for a person who is about to confirm
     characters: int = 0  # the most that it sends to be translated, if each job needs one call

@@ -33,8 +33,8 @@ _NEVER = 100 * 365 * 86_400_000  # Kafka says "for ever" with -1 in one setting 
 _METADATA_ONLY = ("audit", "timeout-evidence")
 
 
-class Purge(Struct, frozen=True):
-    plan: CommandPlan  # also for the jobs that only the ledger has: the refusal is what reaches other ledgers
+class PurgePlan(Struct, frozen=True):
+    plan: CommandPlan  # also for jobs that the table has forgotten: other ledgers erase on the audited refusal
     keys: frozenset[str]
     documents: frozenset[str]  # those that have no text of their own, and so may have artifacts
     on_the_way: int  # jobs that no worker has taken from their tier yet, which a command cannot reach
@@ -42,7 +42,7 @@ class Purge(Struct, frozen=True):
     ids: frozenset[str]
 
 
-class Copy(Struct, frozen=True):
+class TopicCopy(Struct, frozen=True):
     topic: str
     holds: str
     until_ms: int | None  # by the topic's settings; none if it is kept until someone deletes it
@@ -54,11 +54,11 @@ class Purged(Struct, frozen=True):
     artifacts: int
     snapshot_rows: int
     on_the_way: int
-    copies: list[Copy]
+    copies: list[TopicCopy]
     still_in: list[str]  # files and folders on this machine that may still hold the text
 
 
-def plan(ledger: Ledger, tenant: str | None, ids: tuple[str, ...] = ()) -> Purge:
+def plan(ledger: Ledger, tenant: str | None, ids: tuple[str, ...] = ()) -> PurgePlan:
     """Reads the whole dedupe table, which keeps a job's text for longer than the ledger may keep the job."""
     if not tenant and not ids:
         raise ConfigError("Say whose text to erase: a tenant, or ids.")
@@ -83,13 +83,13 @@ def plan(ledger: Ledger, tenant: str | None, ids: tuple[str, ...] = ()) -> Purge
     commands = CommandPlan(
         command=new_command("purge", ""), targets=[Target(key) for key in sorted(keys)], summary=summary
     )
-    return Purge(commands, keys, documents, on_the_way, tenant, frozenset(ids))
+    return PurgePlan(commands, keys, documents, on_the_way, tenant, frozenset(ids))
 
 
-def run(ledger: Ledger, purge: Purge, operator: str, patience_s: float = 10.0) -> Purged:
+def run(ledger: Ledger, purge: PurgePlan, operator: str, wait_s: float = 10.0) -> Purged:
     """Safe to repeat. The workers go first, so that none publishes an artifact after the others are deleted."""
     settings = ledger.settings
-    receipt = sending.wait(ledger, sending.send(ledger, purge.plan, operator), patience_s)
+    receipt = sending.wait(ledger, sending.send(ledger, purge.plan, operator), wait_s)
     entries, in_ledger = erase_from_ledger(ledger, purge.keys)
     scratches: list[Path | None] = list(settings.state_dir().glob("worker-*/scratch")) or [None]
     try:
@@ -106,17 +106,17 @@ def erase_from_ledger(ledger: Database, keys: frozenset[str]) -> tuple[int, list
     for chunk in chunks(keys):
         with ledger.write() as connection:
             entries = Entries(connection, chunk)
-            for entry in entries.now.values():
+            for entry in entries.by_key.values():
                 fold.erase(entry)
             entries.save()
-        erased += len(entries.now)
+        erased += len(entries.by_key)
     still_in, default = ledger.erase_deleted_data(), default_file(ledger.settings)
     if ledger.file is None or ledger.file.resolve() != default.resolve():  # left from before `ledger.url` was set
         still_in += [str(file) for file in (default, Path(f"{default}-wal")) if file.exists()]
     return erased, still_in
 
 
-def copies(ledger: Ledger) -> list[Copy]:
+def copies(ledger: Ledger) -> list[TopicCopy]:
     """Kafka deletes whole segments, so a record can outlive its retention by the time that a segment stays open."""
     names = {ledger.settings.topics.name(topic): topic for topic in topology.all_topics(ledger.settings)}
     with explain_errors("read the topics' retention"):
@@ -124,12 +124,12 @@ def copies(ledger: Ledger) -> list[Copy]:
     found, now = [], now_ms()
     for name, topic in names.items():
         config = configs[name]
-        if topic == CHANGELOG:  # the lag closes the segment too
+        if topic == CHANGELOG:  # Kafka also closes a compacted segment once this lag has passed
             life_ms = int(config["max.compaction.lag.ms"])
         elif "delete" in config["cleanup.policy"] and int(config["retention.ms"]) >= 0:
             life_ms = int(config["retention.ms"]) + int(config["segment.ms"])
         else:
             life_ms = _NEVER
         holds = "metadata" if topic in _METADATA_ONLY else "text and metadata"
-        found.append(Copy(name, holds, now + life_ms if life_ms < _NEVER else None))
+        found.append(TopicCopy(name, holds, now + life_ms if life_ms < _NEVER else None))
     return found

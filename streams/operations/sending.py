@@ -89,18 +89,18 @@ def receipt(ledger: Ledger, sent: Sent) -> Receipt:
     return Receipt(sent.command_id, sent.action, sent.count, applied, refused, unanswered)
 
 
-def wait(ledger: Ledger, sent: Sent, patience_s: float = 10.0) -> Receipt:
-    """Follow the outcomes until every command is answered, or none has been for `patience_s`."""
+def wait(ledger: Ledger, sent: Sent, wait_s: float = 10.0) -> Receipt:
+    """Follow the outcomes until every command is answered, or none has been for `wait_s`."""
     query = select(func.count()).where(events.c.command_id == sent.command_id)
     with ledger.projector() as projector:
-        answered, give_up_at = 0, monotonic() + patience_s
+        answered, give_up_at = 0, monotonic() + wait_s
         while answered < sent.count and (projector.behind or monotonic() < give_up_at):
             projector.step(0.1)
             with ledger.read() as connection:
                 before, answered = answered, connection.scalar(query) or 0
             if answered > before:
-                give_up_at = monotonic() + patience_s
-        projector.look()  # what the commands led to is on other topics than their answers
+                give_up_at = monotonic() + wait_s
+        projector.refresh_ends()  # what the commands led to is on other topics than their answers
         while projector.behind:
             projector.step(0.1)
     return receipt(ledger, sent)

@@ -52,7 +52,7 @@ class LibreTranslate(Adapter):
     def build(self, request: Request) -> httpx.Request | Failure:
         texts = [item.text for item in request.items]
         if request.source is None and len(texts) > 1:
-            # A failed batch is taken apart, which is what this one needs.
+            # Reported as a failure, because a failed batch is split and its parts are sent alone.
             return Failure("fixable", "batch_needs_source", "LibreTranslate detects one language for a whole batch.")
         body = without_none(
             q=texts if len(texts) > 1 else texts[0],

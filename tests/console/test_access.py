@@ -6,7 +6,7 @@ import pytest
 
 from streams.config.load import load, settings_of
 from streams.console import api, forms, pages
-from streams.console.guard import MAX_BODY_BYTES, local
+from streams.console.guard import MAX_BODY_BYTES, local_address
 from streams.errors import ConfigError
 from streams.ledger.ledger import Ledger
 from tests.console.support import serving
@@ -55,7 +55,7 @@ def test_the_link_becomes_a_cookie_that_neither_holds_the_token_nor_reaches_scri
 
 @pytest.mark.parametrize("address", ["//example.test", "/\\example.test", "https://example.test", "/\t/x", ""])
 def test_signing_in_never_leads_to_another_site(address):
-    assert (local(address), local("/timeouts?stage=parse")) == ("/", "/timeouts?stage=parse")
+    assert (local_address(address), local_address("/timeouts?stage=parse")) == ("/", "/timeouts?stage=parse")
 
 
 def test_the_read_only_token_reads_everything_and_is_refused_every_command(console, key):

@@ -12,7 +12,7 @@ from streams.console import charts, pending_plans
 from streams.console.headline import headline
 from streams.console.texts import corrected, reveal
 from streams.ledger.ledger import Freshness
-from streams.ledger.overview import Provider, Series, overview
+from streams.ledger.overview import ProviderStatus, Series, overview
 from streams.ledger.records import Entry
 from streams.operations import plans
 from tests.console.support import mark_current
@@ -44,7 +44,7 @@ def test_the_headline_is_the_worst_thing_that_is_true(ledger, world):
     now = overview(ledger)
 
     def title(late_s=0, states=(), stale=False, dead=0, translated=0):
-        providers = [Provider(state, state) for state in states]
+        providers = [ProviderStatus(state, state) for state in states]
         at_ms = now.oldest_overdue.due_ms + 1000 * late_s
         recent = Series(60_000, [0], {"dlq": [dead], "success": [translated]})
         freshness = Freshness(stale, 0, None)

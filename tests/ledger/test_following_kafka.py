@@ -52,7 +52,7 @@ def test_two_projectors_count_each_event_once_even_across_a_rebuild(pipeline, le
 
         def read_on(*projectors):
             for projector in projectors:
-                projector.look()
+                projector.refresh_ends()
             for projector in projectors:
                 while projector.behind:
                     projector.step(0.1)
@@ -67,7 +67,7 @@ def test_two_projectors_count_each_event_once_even_across_a_rebuild(pipeline, le
 
         world.classify("after")
         publish(pipeline, world)
-        slow.look()
+        slow.refresh_ends()
         with two.projector(afresh=True):  # emptied, and left before it has read anything
             pass
         while slow.behind:

@@ -7,8 +7,8 @@ from confluent_kafka import OFFSET_END, TopicPartition
 
 from streams.config.load import load
 from streams.core.row import Row
-from streams.operations.reconcile import reconcile
-from streams.operations.reconcile_judge import Evidence, judge
+from streams.operations.reconcile.accounting import reconcile
+from streams.operations.reconcile.judge import Evidence, judge
 from streams.operations.replay import rewind
 from tests.operations import commands
 from tests.support.pipeline import failure

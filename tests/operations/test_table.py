@@ -9,7 +9,7 @@ from streams.config.load import load
 from streams.core.row import ProviderState, Row
 from streams.errors import ConfigError, RetranslateError
 from streams.local.sandbox.pseudo import restore
-from streams.operations.reconcile import reconcile
+from streams.operations.reconcile.accounting import reconcile
 from streams.operations.table import export_file, provider_states, transfer
 from tests.operations import commands
 from tests.support.pipeline import Pipeline, failure
@@ -83,10 +83,10 @@ def test_a_pause_the_spending_and_each_age_survive_a_move():
     idle = ProviderState(day=8, characters=900, stopped_ms=50)
     paused = ProviderState(paused=True, day=9, characters=7, stopped_ms=100, stopped_since_ms=700)
     merged = provider_states.merged([idle, paused, ProviderState(day=9, characters=4)], 1000)
-    shares = provider_states.shared_out(merged, 3)
+    shares = provider_states.split_among(merged, 3)
     assert [(state.paused, state.characters) for state in shares] == [(True, 4), (True, 4), (True, 3)]
     times = {"due_ms": 0, "started_ms": 400, "ended_ms": 0}
     row = Row(
         state="queued", round=1, lane=("p", "", "", "es", "text"), priority=0, tier=0, call="", origins={}, **times
     )
-    assert merged.age_clock_ms(5000) - provider_states.rebased(row, paused, 1000).started_ms == 200
+    assert merged.age_clock_ms(5000) - provider_states.on_merged_clock(row, paused, 1000).started_ms == 200

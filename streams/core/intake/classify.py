@@ -13,7 +13,7 @@ from streams.core.events import MAX_MESSAGE_CHARS, AuditEvent, printable, safe_c
 from streams.core.intake.hints import Hints, hints_of
 from streams.core.intake.redact import redacted
 from streams.core.intake.rules import Rule
-from streams.core.intake.validate import MAX_NAME_CHARS, Refused, job_of, remains_of, string
+from streams.core.intake.validate import MAX_NAME_CHARS, Refused, job_of, partial_job_of, string
 from streams.core.job import Job, Origin, Original, Reason, Retry, Verdict, without_payload
 from streams.core.policy import Policy
 
@@ -47,7 +47,7 @@ def classify(
         code = string(event, "error_code", None, integer=True)
         message = (string(event, "error_message", None) or "")[:MAX_MATCHED_CHARS]
     except Refused as refused:
-        job = remains_of(fields, origin, kept, keys.origin_key(origin, original["value"]))
+        job = partial_job_of(fields, origin, kept, keys.origin_key(origin, original["value"]))
         return _verdict(job, refused.reason, "permanent", None, str(refused), None, now_ms)
 
     code = code and printable(code[:MAX_NAME_CHARS])

@@ -144,7 +144,7 @@ def job_of(
     )
 
 
-def remains_of(event: Mapping[str, Any], origin: Origin, original: Original, key: str) -> Job:
+def partial_job_of(event: Mapping[str, Any], origin: Origin, original: Original, key: str) -> Job:
     """What can be known of a refused event, so that its sender can find the dead letter."""
     known: dict[str, Any] = {}
     for name in ("id", "tenant", "version", "metadata"):

@@ -31,7 +31,7 @@ def cuts(window: str, block_edges: list[int], tag_edges: list[int]) -> Iterator[
     yield _ends(_LINE, window)
     yield _ends(_SPACE, window)
     yield tag_edges
-    # The library takes quadratic time over a row of flags, so each stands aside for another two-part grapheme.
+    # The library takes quadratic time over a row of flags, so each is replaced by another two-part grapheme.
     window = _FLAG.sub("\u2690\ufe0f", window)
     graphemes = list(accumulate(map(len, _GRAPHEME.findall(window))))
     yield sorted(set(_ends(_WORD, window)).intersection(graphemes))

@@ -10,7 +10,7 @@ from streams.core.text.boundaries import SENTENCE_END
 from streams.core.text.markup import Tag, attributes, is_untranslatable, pair_up, tags_in, unescape
 from streams.core.text.placeholders import placeholders_in
 
-# Lengths are in Latin letters' worth: see `_weight`. Below this, length says nothing about a translation.
+# Lengths are counted as `_weight` does. Below this, length says nothing about a translation.
 _LONG = 40
 # An answer of this share of its source, or more, is never called truncated.
 _FULL_SHARE = 0.65

@@ -62,19 +62,19 @@ class _Splitter:
         self.begins = [tag.begin for tag in self.tags]
         self.pairs = pair_up(self.tags)
         # By offset, how many elements are open there. A span is balanced if it ends at the depth where it began
-        # and holds no wall.
+        # and passes no stop.
         self.depth = bytearray(len(text) + 1)
-        # By tag, the next wall for a span that reaches it: a tag without a partner, or the end of the element around.
-        self.walls = [len(text)] * (len(self.tags) + 1)
-        self._survey()
+        # By tag, the next stop, an offset that no span may pass: an unpaired tag, or the end of the enclosing element.
+        self.stops = [len(text)] * (len(self.tags) + 1)
+        self._find_depths_and_stops()
         for begin, end in uncuttable(text):
             self._forbid(begin, end)
-        # In plain text these may be no more than a lookalike, which is no reason to refuse a job.
+        # Plain text may only look like a tag or an entity, so there one that is too long may be cut.
         for begin, end in [entity.span() for entity in ENTITY.finditer(text)] + [tag[:2] for tag in tags]:
             if format == "html" or fits(text[begin:end]):
                 self._forbid(begin, end)
 
-    def _survey(self) -> None:
+    def _find_depths_and_stops(self) -> None:
         closers = set(self.pairs.values())
         depth = 0
         for index, tag in enumerate(self.tags):
@@ -86,12 +86,12 @@ class _Splitter:
         for index in reversed(range(len(self.tags))):
             tag = self.tags[index]
             if tag.kind in ("void", "opaque"):
-                self.walls[index] = self.walls[index + 1]
-            elif (closer := self.pairs.get(index)) and self.walls[index + 1] == self.begins[closer]:
-                self.walls[index] = self.walls[closer + 1]
+                self.stops[index] = self.stops[index + 1]
+            elif (closer := self.pairs.get(index)) and self.stops[index + 1] == self.begins[closer]:
+                self.stops[index] = self.stops[closer + 1]
             else:
-                # An element with an unpaired tag inside cannot travel whole, so its opening tag is a wall too.
-                self.walls[index] = tag.begin
+                # An element with an unpaired tag inside cannot be sent whole, so its opening tag is a stop too.
+                self.stops[index] = tag.begin
 
     def _forbid(self, begin: int, end: int) -> None:
         self.depth[begin + 1 : end] = bytes([_NO_CUT]) * (end - begin - 1)
@@ -114,22 +114,22 @@ class _Splitter:
         """Where to go on, if no span can or should begin with this tag."""
         tag = self.tags[index]
         end = self.tags[self.pairs.get(index, index)].end
-        if tag.kind != "opaque" and self.walls[index] > tag.begin and self._holds(tag.begin, end):
+        if tag.kind != "opaque" and self.stops[index] > tag.begin and self._span_fits(tag.begin, end):
             return None
         # Without its tags, nothing would tell the provider to leave the content alone.
         return end if tag.kind == "open" and is_untranslatable(self.text, tag) else tag.end
 
-    def _holds(self, begin: int, end: int) -> bool:
+    def _span_fits(self, begin: int, end: int) -> bool:
         # In every unit a character counts for at least one.
         return end - begin <= self.size and self.fits(self.text[begin:end])
 
     def _cut(self, begin: int, index: int) -> int:
-        wall = self.walls[index]
-        if self._holds(begin, wall):
-            return wall
-        room = min(wall - begin, self.size)
-        if not self._holds(begin, begin + room):
-            room = bisect_left(range(1, room), True, key=lambda length: not self._holds(begin, begin + length))
+        stop = self.stops[index]
+        if self._span_fits(begin, stop):
+            return stop
+        room = min(stop - begin, self.size)
+        if not self._span_fits(begin, begin + room):
+            room = bisect_left(range(1, room), True, key=lambda length: not self._span_fits(begin, begin + length))
         near = self.tags[index : bisect_right(self.begins, begin + room)]
         blocks = [tag for tag in near if _BLOCK.fullmatch(tag.name)]
         window = self.text[begin : begin + room + LOOKAHEAD]

@@ -29,8 +29,8 @@ def reading_order(line: list[Glyph]) -> str:
     words.sort(key=lambda word: -sorted(glyph.x for glyph in word)[len(word) // 2])
     from_right = " ".join(map(_from_right, words))
     if not right_to_left(from_right):
-        return AGAINST_LEFT.sub(lambda found: _turned(found[0]), _turned(from_right))
-    text = AGAINST_RIGHT.sub(lambda found: _turned(found[0]), from_right)
+        return AGAINST_LEFT.sub(lambda found: _reversed(found[0]), _reversed(from_right))
+    text = AGAINST_RIGHT.sub(lambda found: _reversed(found[0]), from_right)
     brackets = regex.findall(r"[()\[\]]", text)
     if brackets and brackets[0] in ")]" and brackets[-1] in "([":  # stored by shape, which is mirrored here
         text = text.translate(_MIRROR)
@@ -51,5 +51,5 @@ def _from_right(word: list[Glyph]) -> str:
     return "".join(clusters).replace("اهلل", "الله")  # PDFium turns this one ligature round in a word that it does not
 
 
-def _turned(text: str) -> str:
+def _reversed(text: str) -> str:
     return "".join(reversed(regex.findall(r"\X", text)))

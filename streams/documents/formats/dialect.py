@@ -8,7 +8,7 @@ from markdown_it.rules_inline import StateInline
 
 from streams.documents.formats.inline import MAX_DEPTH
 
-# A formula hugs its dollar signs and has no digit beside them, which tells it from two prices.
+# A formula has no space inside its dollar signs and no digit outside them, which tells it from two prices.
 _VERBATIM = re.compile(
     r"(\$\$)[^$]+\$\$|(?<![0-9A-Za-z])\$(?!\s)[^$\n]+(?<!\s)\$(?![0-9A-Za-z])|<(code|kbd|samp|var)>[^<]*</\2>"
 )

@@ -47,7 +47,7 @@ for _notes in (CONTENT_TYPE.WML_FOOTNOTES, CONTENT_TYPE.WML_ENDNOTES):
     PartFactory.part_type_for[_notes] = XmlPart  # python-docx leaves notes unparsed
 
 
-def _look(run: Element) -> str:
+def _formatting(run: Element) -> str:
     """Equal for runs that look the same."""
     settings = () if run.rPr is None else run.rPr.iterdescendants()
     values = [(setting.tag, {**setting.attrib, qn("w:hint"): ""}) for setting in settings]
@@ -66,23 +66,23 @@ def _pieces(parent: Element) -> Iterator[tuple[Element, Element]]:
                 yield run, part
 
 
-def _looks(pieces: list[tuple[Element, Element]]) -> list[str | None]:
+def _formatting_by_piece(pieces: list[tuple[Element, Element]]) -> list[str | None]:
     """A space joins the text before it, unless it is underlined: providers drop a tag that holds no word."""
     looks: list[str | None] = []
     for run, part in pieces:
         if part.tag != qn("w:t"):
             looks.append(None)
-        elif part.text.isspace() and looks and looks[-1] and qn("w:u") + "'" not in _look(run) + looks[-1]:
+        elif part.text.isspace() and looks and looks[-1] and qn("w:u") + "'" not in _formatting(run) + looks[-1]:
             looks.append(looks[-1])
         else:
-            looks.append(_look(run))
+            looks.append(_formatting(run))
     return looks
 
 
 def _read(parent: Element) -> tuple[Element, list[Node]]:
     """The run whose look most of the text has, and the content. Text with that look needs no mark."""
     pieces = list(_pieces(parent))
-    looks = _looks(pieces)
+    looks = _formatting_by_piece(pieces)
     weights: Counter[str] = Counter()
     for look, (_, part) in zip(looks, pieces, strict=True):
         if look is not None:
@@ -140,7 +140,7 @@ def _fill(parent: Element, content: list[Element]) -> Element:
     return parent
 
 
-def _turn(paragraph: Element, rtl: bool) -> None:
+def _set_direction(paragraph: Element, rtl: bool) -> None:
     settings = paragraph.get_or_add_pPr()
     for old in settings.findall(qn("w:bidi")):
         settings.remove(old)
@@ -148,7 +148,7 @@ def _turn(paragraph: Element, rtl: bool) -> None:
     settings.insert(at, OxmlElement("w:bidi", {qn("w:val"): str(int(rtl))}))
 
 
-class Word:
+class WordDocument:
     format: Format = "html"
 
     def __init__(self, path: Path) -> None:
@@ -171,15 +171,15 @@ class Word:
                 rtl = right_to_left(plain(nodes))
                 _fill(element, list(_build(nodes, run, rtl)))
                 if rtl != right_to_left(plain(paragraph.nodes)):
-                    _turn(element, rtl)
+                    _set_direction(element, rtl)
         self._document.save(str(path))
 
 
-def load(path: Path) -> Word:
+def load(path: Path) -> WordDocument:
     with path.open("rb") as file:
         if file.read(len(_COMPOUND_FILE)) == _COMPOUND_FILE:
             raise refusals.encrypted("The file is an encrypted Word document, or an old .doc under another name.")
     try:
-        return Word(path)
+        return WordDocument(path)
     except PackageNotFoundError:
         raise refusals.damaged("The file is not a Word document, or is cut short or damaged.") from None

@@ -128,15 +128,17 @@ class Page:
             else:
                 self._runs += [[token], []]
         self._paragraphs = [Paragraph(_nest(run)) for run in self._runs]
-        self._spoken = [(token, name, Paragraph([text])) for token in tokens for name, text in _spoken(token)]
+        self._translatable_attributes = [
+            (token, name, Paragraph([text])) for token in tokens for name, text in _translatable_attributes(token)
+        ]
         self._root = next((token for token in tokens if token.name == "html"), None)
         self._head = next((token for token in tokens if token.name == "head"), self._root)
         self._declares = any(re.match(_CHARSET, token.raw) for token in tokens if token.name == "meta")
-        every = [*self._paragraphs, *(paragraph for _, _, paragraph in self._spoken)]
+        every = [*self._paragraphs, *(paragraph for _, _, paragraph in self._translatable_attributes)]
         self.blocks = [paragraph.block for paragraph in every if paragraph.block]
 
     def render(self, translations: Mapping[str, str], language: str) -> str:
-        for token, name, paragraph in self._spoken:
+        for token, name, paragraph in self._translatable_attributes:
             if paragraph.block:
                 _set(token, name, plain(paragraph.translated(translations)))
         translated = [paragraph.translated(translations) for paragraph in self._paragraphs]
@@ -163,7 +165,7 @@ def _declare_utf8(match: re.Match[str]) -> str:
     return match[0] if match[2].lower() == "utf-8" else f"{match[1]}utf-8"
 
 
-def _spoken(token: _Token) -> list[tuple[str, str]]:
+def _translatable_attributes(token: _Token) -> list[tuple[str, str]]:
     """The attributes of a tag that a reader sees or hears."""
     names = list(_SPOKEN) if token.name != "link" else []
     if token.name == "meta" and token.attributes.get("name") == "description":
@@ -201,7 +203,7 @@ def _write(nodes: list[Node], run: list[_Token]) -> str:
 
 def load(path: Path) -> Page:
     content = path.read_bytes()
-    # As in a browser, a byte order mark outranks the page's own word.
+    # As in a browser, a byte order mark overrides the encoding that the page declares.
     declared = None if content.startswith(codecs.BOM_UTF8) else re.search(_CHARSET.encode(), content[:4096])
     name = declared[2].decode().lower() if declared else ""
     return Page(decode(content, _AS_BROWSERS_READ.get(name, name)))

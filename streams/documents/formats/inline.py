@@ -24,7 +24,7 @@ class Mark:
 
     value: Any  # whatever its format needs to write it again
     children: list[Node] | None = None
-    breaks: bool = False  # it parts words, as a line break does
+    breaks: bool = False  # it separates words, as a line break does
     ordered: bool = False  # half of a pair, so such marks must stay in their order
 
 

@@ -95,14 +95,14 @@ def _write(nodes: list[Node], escaped: bool, tags: bool) -> Iterator[str]:
             yield opening + inner + closing
 
 
-def _said(nodes: list[Node]) -> str:
+def _words_and_syntax(nodes: list[Node]) -> str:
     """The words and the syntax that is not emphasis, for telling whether Markdown reads as it was meant."""
     return "".join(
         "".join(node.split())
         if isinstance(node, str)
-        else _said(node.children or [])
+        else _words_and_syntax(node.children or [])
         if node.value[2] or re.fullmatch(r"</?(em|strong|s)>", node.value[0])
-        else "".join(f"{node.value[0]}{_said(node.children or [])}\0{node.value[1]}".split())
+        else "".join(f"{node.value[0]}{_words_and_syntax(node.children or [])}\0{node.value[1]}".split())
         for node in nodes
     )
 
@@ -158,7 +158,7 @@ class Markdown:
             tokens = (PARSER.parse if parent == "p" else PARSER.parseInline)(written, self._fresh_references())
             alone = [token.type for token in tokens] in (["inline"], ["paragraph_open", "inline", "paragraph_close"])
             read = _nodes(tokens[len(tokens) // 2].children or []) if alone else []
-            if _said(read) == _said(nodes):
+            if _words_and_syntax(read) == _words_and_syntax(nodes):
                 return written.replace("|", "\\|") if parent in ("th", "td") else written
         raise refusals.suspect("A translated paragraph cannot be written as Markdown.", plain(nodes))
 

@@ -41,7 +41,7 @@ def extract(source: Path, target: Path, max_image_pages_percent: int = 0) -> int
                 if _is_image(page, layer, text):
                     scans.append(number + 1)
             file.writelines(f"{paragraph}\n\n" for paragraph in paragraphs(text))
-    # A typed cover sheet must not pass for the translation of the scans behind it.
+    # Otherwise a scan with a typed cover sheet would succeed with only the cover translated.
     if len(scans) * 100 > pages * max_image_pages_percent:
         raise refusals.image_pages(scans, pages)
     return len(scans)

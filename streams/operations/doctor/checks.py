@@ -13,7 +13,7 @@ from streams.config.settings import Settings
 from streams.core.calls import Failure
 from streams.errors import RetranslateError
 from streams.kafka import clients
-from streams.operations.doctor import findings as judged
+from streams.operations.doctor import findings
 from streams.operations.doctor.cluster import Cluster
 from streams.operations.doctor.findings import MAX_SKEW_MS, Finding
 from streams.wording import counted
@@ -50,16 +50,16 @@ def _kafka(settings: Settings) -> Iterator[Finding]:
     try:
         cluster = Cluster(settings, clients.admin(settings))
     except (RetranslateError, KafkaException) as error:
-        yield Finding("error", "kafka", _said(error), _REACH)
+        yield Finding("error", "kafka", _error_text(error), _REACH)
         return
     yield Finding("ok", "kafka", f"The cluster answers, with {counted(cluster.brokers, 'broker')}.")
     checks: list[tuple[str, Callable[[], Iterable[Finding]], str]] = [
         ("topics", cluster.existence, "All exist."),
         ("partitions", cluster.partitions, "The tiers, control and the table agree."),
-        ("compaction", lambda: judged.compaction(settings, cluster.topics), "Only the table is compacted."),
+        ("compaction", lambda: findings.compaction(settings, cluster.topics), "Only the table is compacted."),
         ("retention", cluster.retention, "Every topic keeps its records long enough."),
-        ("sizes", lambda: judged.sizes(settings, cluster.topics), "No topic is smaller than it must be."),
-        ("replication", lambda: judged.replication(cluster.topics, cluster.brokers), "It suits this cluster."),
+        ("sizes", lambda: findings.sizes(settings, cluster.topics), "No topic is smaller than it must be."),
+        ("replication", lambda: findings.replication(cluster.topics, cluster.brokers), "It suits this cluster."),
         ("rights", cluster.rights, "This user may use the topics, the groups and transactions."),
         ("clock", cluster.clock, f"This host is within {MAX_SKEW_MS / 1000:g} s of a broker."),
     ]
@@ -72,15 +72,15 @@ def _kafka(settings: Settings) -> Iterator[Finding]:
 
 def _checked(check: str, run: Callable[[], Iterable[Finding]], fine: str, fix: str) -> list[Finding]:
     """`fix` is for the case that the check itself cannot be made."""
-    findings: list[Finding] = []
+    found: list[Finding] = []
     try:
-        findings += run()
+        found += run()
     except (RetranslateError, KafkaException, OSError) as error:
-        findings.append(Finding("error", check, _said(error), fix))
-    return findings or [Finding("ok", check, fine)]
+        found.append(Finding("error", check, _error_text(error), fix))
+    return found or [Finding("ok", check, fine)]
 
 
-def _said(error: Exception) -> str:
+def _error_text(error: Exception) -> str:
     return f"Kafka answers: {clients.sentence(error)}." if isinstance(error, KafkaException) else str(error)
 
 

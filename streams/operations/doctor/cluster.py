@@ -18,7 +18,7 @@ from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.topology import CHANGELOG
 from streams.operations.doctor import findings
 from streams.operations.doctor.findings import Finding, Topic
-from streams.operations.table.view import Failures
+from streams.operations.table.view import FailureOffsets
 
 _NEEDED = {AclOperation.READ: "Read", AclOperation.WRITE: "Write", AclOperation.DESCRIBE_CONFIGS: "DescribeConfigs"}
 _NOT_FOR_THE_PIPELINE = {("failures", "Write"): "`import`"} | {
@@ -64,7 +64,7 @@ class Cluster:
 
     def retention(self) -> Iterator[Finding]:
         yield from findings.retention(self._settings, self.topics)
-        for gap in Failures(self._settings, self._admin).gaps() if "failures" in self.present else ():
+        for gap in FailureOffsets(self._settings, self._admin).gaps() if "failures" in self.present else ():
             fix = "Ask the producers to send them again, raise retention.ms, and keep a classifier running."
             yield Finding("error", "retention", gap, fix)
 

@@ -42,6 +42,6 @@ def _lines(path: Path, encoding: str, dialect: dict[str, Any]) -> Iterator[grid.
                 return
             except csv.Error:
                 advice = "Close it, or give --no-quotes if the file's quotes are ordinary characters."
-                if reader.line_num > line:  # it has swallowed other rows, and nothing tells where they begin
+                if reader.line_num > line:  # the open quote takes in later rows, and nothing tells where they begin
                     raise ConfigError(f"The row on line {line} has a quote that is not closed. {advice}") from None
                 yield line, Unusable(f"A quote does not end with its cell. {advice}")

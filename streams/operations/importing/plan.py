@@ -21,12 +21,12 @@ from streams.operations.cost import Bill
 from streams.operations.importing import folder
 from streams.operations.importing.estimate import Workload
 from streams.operations.importing.fields import Columns, Unusable, event_of
-from streams.operations.importing.snapshots import Entry, Snapshot
+from streams.operations.importing.snapshots import Snapshot, SnapshotRow
 from streams.operations.importing.sources import Source
-from streams.operations.importing.target import Target
+from streams.operations.importing.target import ImportTarget
 from streams.operations.replay.dry_run import DryRunClassifier
 from streams.operations.replay.forecast import Forecast
-from streams.operations.table.view import Failures, scratch
+from streams.operations.table.view import FailureOffsets, scratch
 
 MAX_LISTED = 1000  # of the rejected rows and the ignored values; the counts are whole
 _MAX_GROUPS = 1000
@@ -55,7 +55,7 @@ class ImportPlan:
 
 
 class ImportPlanner:
-    def __init__(self, settings: Settings, target: Target, columns: Columns, *, reopen_dead: bool) -> None:
+    def __init__(self, settings: Settings, target: ImportTarget, columns: Columns, *, reopen_dead: bool) -> None:
         self._settings, self._target, self._columns, self._reopen_dead = settings, target, columns, reopen_dead
         self._classifier = DryRunClassifier(msgspec.structs.replace(settings, registry=None), target.topology)
         self._forecast = Forecast(settings)
@@ -65,7 +65,7 @@ class ImportPlanner:
     def run(self, source: Source, snapshot: Snapshot, advance: Callable[[], None]) -> ImportPlan:
         with closing(self._forecast), closing(self._seen), snapshot.rows.open("wb") as rows:
             if self._target.admin:
-                self._learn(self._target.admin)
+                self._load_known_jobs(self._target.admin)
             for line, values in source.records:
                 entry = self._entry(line, values, in_folder=source.kind == "folder")
                 rows.write(msgspec.json.encode(entry) + b"\n")
@@ -73,16 +73,16 @@ class ImportPlanner:
                 advance()
         return self.plan
 
-    def _learn(self, admin: AdminClient) -> None:
+    def _load_known_jobs(self, admin: AdminClient) -> None:
         """What is still on `failures` counts too: an earlier run of this import may be waiting there."""
         with explain_errors("read what the pipeline knows"):
-            failures = Failures(self._settings, admin)
+            failures = FailureOffsets(self._settings, admin)
             self._forecast.load(admin)
             classifier = DryRunClassifier(self._settings, self._target.topology)
             for message in reading.read(self._settings, failures.classified, failures.ends):
                 self._forecast.apply(classifier.decide_about(message).record)
 
-    def _entry(self, line: int, values: dict[str, Any] | Unusable, *, in_folder: bool) -> Entry:
+    def _entry(self, line: int, values: dict[str, Any] | Unusable, *, in_folder: bool) -> SnapshotRow:
         if isinstance(values, Unusable):
             return self._reject(line, values.cause, None)
         try:
@@ -101,9 +101,9 @@ class ImportPlanner:
             return self._reject(line, refusal, job)
         if why := self._left_out(decision):
             self.plan.left_out[why] += 1
-            return Entry(line, why, job.key, job.tenant, id=job.id)
+            return SnapshotRow(line, why, job.key, job.tenant, id=job.id)
         self._count(line, event, decision)
-        return Entry(line, "sent", job.key, job.tenant, event=value.decode(), id=job.id)
+        return SnapshotRow(line, "sent", job.key, job.tenant, event=value.decode(), id=job.id)
 
     def _left_out(self, decision: Decision) -> str | None:
         record = decision.record
@@ -140,12 +140,12 @@ class ImportPlanner:
             at = next(at for at, character in enumerate(job.text) if not character.isascii())
             plan.sample = line, job.text[max(0, at - 20) : at + 40]
 
-    def _reject(self, line: int, cause: str, job: Job | None) -> Entry:
+    def _reject(self, line: int, cause: str, job: Job | None) -> SnapshotRow:
         self.plan.rejected += 1
         if self.plan.rejected <= MAX_LISTED:
             self.plan.rejected_rows.append({"line": line, "cause": cause})
         tenant, id_ = (job.tenant, job.id) if job else (None, None)
-        return Entry(line, "rejected", tenant=tenant, cause=printable(cause), id=id_)
+        return SnapshotRow(line, "rejected", tenant=tenant, cause=printable(cause), id=id_)
 
 
 def _encoded(event: dict[str, Any]) -> bytes:

@@ -23,7 +23,7 @@ FORMAT = 1
 _MANIFEST, _ROWS, _SOURCE = "manifest.json", "rows.jsonl", "source"
 
 
-class Entry(msgspec.Struct, omit_defaults=True, gc=False):
+class SnapshotRow(msgspec.Struct, omit_defaults=True, gc=False):
     """One row of the source."""
 
     line: int
@@ -49,21 +49,21 @@ class Snapshot:
     def is_kept(self) -> bool:
         return (self.folder / _MANIFEST).exists()
 
-    def entries(self) -> Iterator[Entry]:
-        decode = msgspec.json.Decoder(Entry).decode
+    def entries(self) -> Iterator[SnapshotRow]:
+        decode = msgspec.json.Decoder(SnapshotRow).decode
         with self.rows.open("rb") as lines:
             yield from map(decode, lines)
 
     def keep(self, operator: str, about: Mapping[str, Any]) -> None:
-        self._seal({"format": FORMAT, "id": self.id, "time": _now(), "operator": operator, **about})
+        self._write_manifest({"format": FORMAT, "id": self.id, "time": _now(), "operator": operator, **about})
 
     def erase(self, job_keys: set[str], tenant: str | None, ids: Set[str]) -> int:
-        def is_meant(entry: Entry) -> bool:
+        def is_meant(entry: SnapshotRow) -> bool:
             named = entry.id in ids or entry.job_key in ids if ids else tenant is not None
             return entry.job_key in job_keys or (named and tenant in (None, entry.tenant or ""))
 
-        def may_be_meant(entry: Entry) -> bool:
-            """Of a rejected row, whose id or tenant may not have been readable."""
+        def may_be_meant(entry: SnapshotRow) -> bool:
+            """For a rejected row, whose id or tenant may not have been readable."""
             id_fits = entry.id is None or entry.id in ids if ids else tenant is not None
             return id_fits and (tenant is None or entry.tenant in (None, tenant))
 
@@ -86,10 +86,10 @@ class Snapshot:
                     entry.event = None
                 file.write(msgspec.json.encode(entry) + b"\n")
         rewritten.replace(self.rows)
-        self._seal(manifest | {"purged": [*manifest.get("purged", []), {"time": _now(), "rows": count}]})
+        self._write_manifest(manifest | {"purged": [*manifest.get("purged", []), {"time": _now(), "rows": count}]})
         return count
 
-    def _seal(self, manifest: dict[str, Any]) -> None:
+    def _write_manifest(self, manifest: dict[str, Any]) -> None:
         written = self.folder / "manifest.new"
         written.unlink(missing_ok=True)
         written.write_text(json.dumps(manifest | {"rows_sha256": checksum(self.rows)}, indent=2) + "\n")

@@ -19,28 +19,28 @@ _USUAL_LIMIT = 1_040_000  # what fits Kafka's default max.message.bytes
 
 
 @dataclass(frozen=True)
-class Target:
+class ImportTarget:
     topology: Topology
     limit: int  # the largest value that `failures` takes
     admin: AdminClient | None
 
 
-def reach(settings: Settings, *, to_send: bool) -> Target:
+def connect(settings: Settings, *, to_send: bool) -> ImportTarget:
     admin, name = clients.admin(settings), settings.topics.name("failures")
     found = topology.inspect(settings, admin)
     if to_send:
         writing.require_right(admin, name)
     with explain_errors(f"inspect {name}"):
         size = int(topology.topic_configs(admin, [name])[name]["max.message.bytes"])
-    return Target(found, topology.largest_value(size), admin)
+    return ImportTarget(found, topology.largest_value(size), admin)
 
 
-def assumed() -> Target:
+def without_kafka() -> ImportTarget:
     """For a plan that is made without Kafka."""
-    return Target(Topology(1, {}, dict.fromkeys(OUTCOMES, _USUAL_LIMIT), 0, _USUAL_LIMIT), _USUAL_LIMIT, None)
+    return ImportTarget(Topology(1, {}, dict.fromkeys(OUTCOMES, _USUAL_LIMIT), 0, _USUAL_LIMIT), _USUAL_LIMIT, None)
 
 
-def send(settings: Settings, target: Target, snapshot: Snapshot, advance: Callable[[], None]) -> None:
+def send(settings: Settings, target: ImportTarget, snapshot: Snapshot, advance: Callable[[], None]) -> None:
     """Returns once the brokers have every row."""
     rows = (writing.Outgoing(entry.job_key, entry.event) for entry in snapshot.entries() if entry.event)
     producer, topic = clients.producer(settings, target.limit), settings.topics.name("failures")

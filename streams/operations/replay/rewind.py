@@ -14,7 +14,7 @@ from streams.kafka.errors import explain_errors
 from streams.operations.cost import Bill
 from streams.operations.replay.dry_run import DryRunClassifier
 from streams.operations.replay.forecast import Effect, Forecast
-from streams.operations.table.view import Failures, refuse_while_running
+from streams.operations.table.view import FailureOffsets, refuse_while_running
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> Replay
     classifier = DryRunClassifier(settings, topology.inspect(settings, admin))
     effects, bill, unread = Counter[Effect](), Bill(settings), 0
     with explain_errors("plan the replay"), closing(Forecast(settings)) as forecast:
-        failures = Failures(settings, admin)
+        failures = FailureOffsets(settings, admin)
         # Never forward: that would skip records which nothing has read.
         starts = {
             place: min(offset, max(failures.classified[place], failures.starts[place]))

@@ -19,13 +19,13 @@ def merged(states: Sequence[ProviderState], now_ms: int) -> ProviderState:
     )
 
 
-def rebased(row: Row, state: ProviderState | None, now_ms: int) -> Row:
+def on_merged_clock(row: Row, state: ProviderState | None, now_ms: int) -> Row:
     """The row on the merged age clock, exactly as old as it was on the clock of its partition."""
     if state is None or row.state not in OPEN:
         return row
     return replace(row, started_ms=row.started_ms + now_ms - state.age_clock_ms(now_ms))
 
 
-def shared_out(state: ProviderState, partitions: int) -> list[ProviderState]:
+def split_among(state: ProviderState, partitions: int) -> list[ProviderState]:
     each, rest = divmod(state.characters, partitions)
     return [replace(state, characters=each + (number < rest)) for number in range(partitions)]

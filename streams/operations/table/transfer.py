@@ -21,7 +21,7 @@ from streams.kafka.errors import explain_errors
 from streams.kafka.topology import CHANGELOG
 from streams.operations.table import export_file, provider_states
 from streams.operations.table.export_file import Entry
-from streams.operations.table.view import Failures, TableView, refuse_while_running
+from streams.operations.table.view import FailureOffsets, TableView, refuse_while_running
 from streams.version import __version__
 from streams.wire import internal
 from streams.wire.avro import UnknownSchema
@@ -47,7 +47,7 @@ def export(settings: Settings, admin: AdminClient, path: Path, *, leave_unread: 
             )
         if reading.end_offsets(admin, table.ends) != table.ends:
             raise RetranslateError("The table changed while it was read: stop every worker, then try again.")
-        failures = Failures(settings, admin)
+        failures = FailureOffsets(settings, admin)
         unclassified = sum(1 for _ in reading.read(settings, failures.classified, failures.ends))
         states = Counter[str]()
         time = datetime.now(UTC).isoformat(timespec="seconds")
@@ -68,7 +68,7 @@ def _entries(table: TableView, states: Counter[str]) -> Iterator[Entry]:
     for key, value, partition in table.entries(ROW):
         row = internal.decode_row(value)
         states[row.state] += 1
-        moved = provider_states.rebased(row, providers[row.lane.provider].get(partition), now)
+        moved = provider_states.on_merged_clock(row, providers[row.lane.provider].get(partition), now)
         yield key.decode(), value if moved is row else internal.encode_row(moved)
     for prefix in (JOB, PART):
         yield from ((key.decode(), value) for key, value, _ in table.entries(prefix))
@@ -118,7 +118,7 @@ class TableImport:
     def _records(self) -> Iterator[tuple[str, bytes, int]]:
         for key, value in export_file.entries_of(self._path):
             if key.encode().startswith(PROVIDER):
-                shares = provider_states.shared_out(internal.decode_provider(value), self.target.partitions)
+                shares = provider_states.split_among(internal.decode_provider(value), self.target.partitions)
                 for partition, state in enumerate(shares):
                     yield key, internal.encode_provider(state), partition
             else:

@@ -43,7 +43,7 @@ def refuse_while_running(settings: Settings, admin: AdminClient, role: str) -> N
         )
 
 
-class Failures:
+class FailureOffsets:
     """The offsets of `failures` at one moment."""
 
     def __init__(self, settings: Settings, admin: AdminClient) -> None:

@@ -18,9 +18,9 @@ from streams.core.job import Command, Job, Origin
 from streams.core.table import JOB, ROW
 from streams.kafka import reading, topology
 from streams.kafka.errors import explain_errors
-from streams.operations.reconcile_judge import Evidence, Kind, Status, judge
+from streams.operations.reconcile.judge import Evidence, Kind, Status, judge
 from streams.operations.replay.dry_run import DryRunClassifier
-from streams.operations.table.view import Failures, TableView, scratch
+from streams.operations.table.view import FailureOffsets, TableView, scratch
 from streams.wire import internal, outcomes
 from streams.wire.outcomes import Fields
 
@@ -67,7 +67,7 @@ class _Reconciler:
 
     def run(self) -> Report:
         # Each stage is read after the one that feeds it, so a job that moves on meanwhile is found further down.
-        failures = Failures(self._settings, self._admin)
+        failures = FailureOffsets(self._settings, self._admin)
         self._table.load(self._settings, self._admin)
         self._db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?, ?, ?, ?)", self._marks())
         kept_since_ms = self._kept_since_ms()
@@ -99,7 +99,7 @@ class _Reconciler:
         for topic in _TOPICS:
             for event in self._events(topic):
                 if topic == "audit":
-                    self._note(event)
+                    self._report_gap_or_billed_call(event)
                 origin: Origin | None = event["origin"]
                 if (kind := _kind(topic, event)) and origin and origin["topic"] == self._failures:
                     yield origin["partition"], origin["offset"], event["job_key"], event["round"], kind
@@ -113,7 +113,7 @@ class _Reconciler:
             if event.keys() >= {"job_key", "origin", "round", "occurred_at"}:
                 yield event
 
-    def _note(self, event: Fields) -> None:
+    def _report_gap_or_billed_call(self, event: Fields) -> None:
         is_gap, report = event.get("kind") == "gap", self._report
         if not (is_gap or event.get("possibly_billed")):
             return
@@ -132,7 +132,7 @@ class _Reconciler:
             report.billed_calls.append({name: event[name] for name in _CALL_FIELDS})
 
     def _kept_since_ms(self) -> dict[str, int]:
-        """Only what a topic's own retention explains is excused, not what someone has deleted ahead of it."""
+        """By topic, the time before which retention explains a missing outcome. Deleting by hand does not."""
         name, kept = self._settings.topics.name, dict[str, int]()
         configs = topology.topic_configs(self._admin, map(name, _TOPICS))
         for topic in _TOPICS:

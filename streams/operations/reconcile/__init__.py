@@ -1,0 +1,1 @@
+"""`retranslate reconcile`: finding what became of every record on `failures`."""
