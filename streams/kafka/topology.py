@@ -1,6 +1,6 @@
 """The topics as they are, checked against what the guarantees need."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from confluent_kafka import (
     KafkaException,
     TopicCollection,
     TopicPartition,
+    Uuid,
     murmur2,
 )
 from confluent_kafka.admin import AdminClient, ConfigResource, ResourceType
@@ -23,6 +24,7 @@ from streams.wire.avro import schema
 CONTROL, CHANGELOG = "control", "dedupe-changelog"
 
 _SETTLED_S = 30.0  # long enough for the broker to abort what a killed member left open
+_NO_ID = str(Uuid(0, 0))
 MIN_RECORD_BYTES = 32_768
 _FRAMING_BYTES = 400  # a batch's header, and a record's key and headers
 
@@ -64,9 +66,31 @@ def topic_configs(admin: AdminClient, topics: Iterable[str]) -> dict[str, dict[s
     }
 
 
+def topic_ids(admin: AdminClient, topics: Iterable[str]) -> dict[str, str]:
+    """By the topics' full names. Raises one sentence if the cluster has no ids."""
+    futures = admin.describe_topics(TopicCollection([*topics]), request_timeout=REQUEST_TIMEOUT_S)
+    ids = {topic: str(future.result().topic_id) for topic, future in futures.items()}
+    require_ids(ids)
+    return ids
+
+
+def require_ids(ids: Mapping[str, str]) -> None:
+    """The table keeps each input's offset under the topic's id, so topics without one would share an offset."""
+    for topic, topic_id in ids.items():
+        if topic_id == _NO_ID:
+            raise ConfigError(
+                f"Kafka gives {topic} no topic id, without which jobs would be skipped after a restart: "
+                "use Kafka 2.8 or later, with an inter.broker.protocol.version of 2.8 or later."
+            )
+
+
 def recorded_partitions(settings: Settings, admin: AdminClient) -> int | None:
-    """The count that `setup` wrote as the changelog's first record, where compaction leaves it."""
+    """The count that `setup` wrote as the changelog's first record, where compaction leaves it.
+
+    `setup`, `inspect` and `doctor` all ask for this, so it is also where they refuse a cluster without topic ids.
+    """
     place = (settings.topics.name(CHANGELOG), 0)
+    topic_ids(admin, [place[0]])
     with closing(reading.read(settings, {place: 0}, reading.end_offsets(admin, [place]))) as records:
         value = next((record.value() for record in records if record.key() == LAYOUT), None)
     return int(schema("layout").decode(value)["partitions"]) if value else None
@@ -109,10 +133,10 @@ def _inspect(settings: Settings, admin: AdminClient) -> Topology:
 
     retired = [t for t in cluster.topics if t.startswith(name("retry-")) and t not in map(name, all_topics(settings))]
     _refuse_unread(settings, admin, [place for topic in retired for place in reading.partitions_of(admin, topic)])
-    described = admin.describe_topics(TopicCollection([*map(name, keyed)]), request_timeout=REQUEST_TIMEOUT_S)
+    ids = topic_ids(admin, map(name, keyed))
     return Topology(
         partitions=partitions,
-        ids={topic: str(described[name(topic)].result().topic_id) for topic in keyed},
+        ids={topic: ids[name(topic)] for topic in keyed},
         limits=limits,
         tombstone_life_ms=int(configs[name(CHANGELOG)]["delete.retention.ms"]),
         job_limit=min(limits[topic] for topic in keyed),
@@ -156,10 +180,8 @@ def _has_records(settings: Settings, place: reading.Place, start: int, ends: dic
 
 def _applied(settings: Settings, admin: AdminClient, place: reading.Place) -> int:
     topic, table, inputs = place[0], (settings.topics.name(CHANGELOG), place[1]), None
-    topic_id = (
-        admin.describe_topics(TopicCollection([topic]), request_timeout=REQUEST_TIMEOUT_S)[topic].result().topic_id
-    )
+    topic_id = topic_ids(admin, [topic])[topic]
     for record in reading.read(settings, {table: 0}, reading.end_offsets(admin, [table])):
         if record.key() == INPUTS:
             inputs = record.value()
-    return int(schema("inputs").decode(inputs)["offsets"].get(str(topic_id), 0)) if inputs else 0
+    return int(schema("inputs").decode(inputs)["offsets"].get(topic_id, 0)) if inputs else 0
