@@ -9,6 +9,7 @@ from time import monotonic
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Message, TopicPartition
 
+from streams.classifier.batching import ByteLimit, counts_that_fit
 from streams.classifier.router import Router
 from streams.config.settings import Settings
 from streams.core.events import Event
@@ -25,6 +26,21 @@ _BATCH_RECORDS = 2000
 _IDLE_COMMIT_S = 1.0
 _POLL_S = 0.2
 _REGISTRY_PATIENCE_S = 0.2  # in one pass of the loop, however many schemas are new
+# A fetch cannot be called back, and takes the link from a transaction for as long as it lasts.
+_LITTLE_PREFETCH = {"fetch.max.bytes": "1000000", "queued.max.messages.kbytes": "2048"}
+
+
+@dataclass(slots=True)
+class _Routed:
+    """What one input record leads to, or one notice. A transaction takes all of it or none."""
+
+    offset: int  # where to read on from for as long as this is not committed
+    records: list[Record]
+    audit: Event
+    size: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.size = sum([len(record[1] or b"") for record in self.records])
 
 
 @dataclass(slots=True)
@@ -33,9 +49,13 @@ class _Partition:
     committed: int
     read: int  # everything before it is routed
     fetched: deque[Message] = field(default_factory=deque)  # not yet routed
-    routed: list[Record] = field(default_factory=list)
-    audited: list[Event] = field(default_factory=list)
+    fetched_to: int | None = None  # the offset after the last that the consumer has handed over
+    routed: list[_Routed] = field(default_factory=list)  # not yet committed
     paused: bool = False
+
+    def offset_after(self, count: int) -> int:
+        """The offset to commit with the first `count` of `routed`."""
+        return self.routed[count].offset if count < len(self.routed) else self.read
 
 
 class Classifier:
@@ -49,10 +69,13 @@ class Classifier:
         self._state_dir = LockedStateDir(settings, "classifier")
         self._transactions = Transactions(settings, self._state_dir.transactional_id, min(topology.limits.values()))
         self._settings = settings
-        self._consumer = clients.consumer(settings, "classifier")
+        self._consumer = self._new_consumer()
         self._partitions: dict[Place, _Partition] = {}
         self._committed_at = 0.0
-        self._aborted = False  # the last transaction was, so the next must be no larger
+        self._limit = ByteLimit(clients.transaction_timeout_s(settings))
+        self._failed = False  # the last transaction did, so the next waits a moment
+        # From a failed transaction until all that is routed is committed, nothing is fetched: both use the same link.
+        self._resending = False
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set() and not self._transactions.settle():
@@ -61,10 +84,8 @@ class Classifier:
         try:
             while not stop.is_set():
                 self.ticked_s = monotonic()
-                self._take(reading.fetch(self._consumer, _POLL_S, _BATCH_RECORDS))
-                result = self._commit()
-                self._aborted = result is Result.ABORTED
-                if result is Result.UNKNOWN:
+                self._take(self._fetch())
+                if self._commit() is Result.UNKNOWN:
                     self._start_over()
             self._committed_at = 0.0
             self._commit()
@@ -72,6 +93,9 @@ class Classifier:
             self.ready = False
             self._consumer.close()
             self._router.close()
+
+    def _new_consumer(self) -> Consumer:
+        return clients.consumer(self._settings, "classifier", defaults=_LITTLE_PREFETCH)
 
     def _subscribe(self) -> None:
         topic = self._settings.topics.name("failures")
@@ -82,7 +106,7 @@ class Classifier:
         self.ready = False
         self._consumer.close()
         self._partitions.clear()
-        self._consumer = clients.consumer(self._settings, "classifier")
+        self._consumer = self._new_consumer()
         self._transactions.settle()
         self._subscribe()
 
@@ -106,19 +130,26 @@ class Classifier:
                 with suppress(KafkaException, RuntimeError):  # the consumer is closing
                     consumer.resume([partition])
 
+    def _fetch(self) -> list[Message]:
+        """Always polls, to stay in the group, but takes only one record while a full transaction is waiting."""
+        waiting = sum(routed.size for partition in self._partitions.values() for routed in partition.routed)
+        timeout_s = _POLL_S if self._failed or not waiting else 0
+        if waiting > self._limit.bytes:
+            return self._consumer.consume(1, timeout_s)
+        return reading.fetch(self._consumer, timeout_s, _BATCH_RECORDS)
+
     def _take(self, messages: list[Message]) -> None:
         for message in messages:
             partition = self._partitions.get(reading.place_of(message))
-            if reading.position_after(message) is not None and partition:
+            if (position := reading.position_after(message)) is not None and partition:
                 partition.fetched.append(message)
+                partition.fetched_to = position
+        self._resending &= any(partition.routed for partition in self._partitions.values())
         deadline = monotonic() + _REGISTRY_PATIENCE_S
         for partition in self._partitions.values():
-            if self._aborted:
-                self._pause(partition, bool(partition.fetched))  # whose first record then says where to resume
-                continue
             while (held := self._route(partition)) and (left_s := deadline - monotonic()) > 0 and held.wait(left_s):
                 pass
-            self._pause(partition, held is not None)
+            self._pause(partition, self._resending or held is not None)
 
     def _route(self, partition: _Partition) -> Held | None:
         """Route what was fetched, as far as a record that has to wait for the schema registry."""
@@ -138,20 +169,18 @@ class Classifier:
                     if alert := self._router.alert(held, origin):
                         self._note(partition, alert)
                     return held
-                partition.routed += records
-                partition.audited.append(decision.audit)
+                partition.routed.append(_Routed(offset, records, decision.audit))
                 partition.read += 1
             fetched.popleft()
         return None
 
     def _note(self, partition: _Partition, event: Event) -> None:
-        partition.routed.append(self._router.notice(event))
-        partition.audited.append(event)
+        partition.routed.append(_Routed(partition.read, [self._router.notice(event)], event))
 
     def _pause(self, partition: _Partition, paused: bool) -> None:
-        if paused == partition.paused:
+        if paused == partition.paused or partition.fetched_to is None:  # without it, there is nowhere to resume
             return
-        partition.paused, at = paused, TopicPartition(*partition.place, partition.read)
+        partition.paused, at = paused, TopicPartition(*partition.place, partition.fetched_to)
         if paused:
             self._consumer.pause([at])
         else:
@@ -159,17 +188,32 @@ class Classifier:
             self._consumer.resume([at])
 
     def _commit(self) -> Result | None:
-        """After an abort the same records go again, unless their partition is gone by then."""
-        moved = [each for each in self._partitions.values() if each.read > max(0, each.committed) or each.routed]
-        records = [record for each in moved for record in each.routed]
-        if not moved or not (records or monotonic() - self._committed_at > _IDLE_COMMIT_S):
+        """After an abort fewer of the same records go again, unless their partition is gone by then."""
+        counts = self._next_transaction()
+        batch = [routed for partition, count in counts for routed in partition.routed[:count]]
+        if not counts or not (batch or monotonic() - self._committed_at > _IDLE_COMMIT_S):
             return None
-        offsets = [TopicPartition(*each.place, each.read) for each in moved]
+        records = [record for routed in batch for record in routed.records]
+        offsets = [TopicPartition(*partition.place, partition.offset_after(count)) for partition, count in counts]
+        size, started_s = sum(routed.size for routed in batch), monotonic()
         result = self._transactions.commit(records, offsets, self._consumer.consumer_group_metadata())
-        if result is Result.COMMITTED:
-            for observer in self.observers:
-                observer([event for each in moved for event in each.audited])
-            for each in moved:
-                each.committed, each.routed, each.audited = each.read, [], []
-            self._committed_at = monotonic()
+        self._failed = result is not Result.COMMITTED
+        if self._failed:
+            self._limit.failed(size)
+            self._resending = True
+            return result
+        self._committed_at = monotonic()
+        self._limit.committed(size, self._committed_at - started_s)
+        for observer in self.observers:
+            observer([routed.audit for routed in batch])
+        for partition, count in counts:
+            partition.committed = partition.offset_after(count)
+            del partition.routed[:count]
+            self._partitions[partition.place] = self._partitions.pop(partition.place)  # those left out go first next
         return result
+
+    def _next_transaction(self) -> list[tuple[_Partition, int]]:
+        """The partitions whose offsets it moves, each with how much of `routed` it takes."""
+        moved = [each for each in self._partitions.values() if each.read > max(0, each.committed) or each.routed]
+        counts = counts_that_fit([[routed.size for routed in each.routed] for each in moved], self._limit.bytes)
+        return [(each, count) for each, count in zip(moved, counts, strict=True) if count or not each.routed]

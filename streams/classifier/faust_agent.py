@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from time import monotonic
 from typing import Any
 
@@ -26,6 +26,7 @@ except ImportError:
 
 _BATCH_RECORDS = 500
 _BATCH_S = 0.05
+_PART_BYTES = 500_000  # of input; what is written for it is about twice as much
 _TICK_S = 0.1
 _STOP_S = 15.0
 
@@ -78,7 +79,8 @@ class FaustClassifier:
         """No exception may leave: Faust would restart the agent and commit past the batch."""
         try:
             async for batch in stream.noack().noack_take(_BATCH_RECORDS, within=_BATCH_S):
-                await self._handle(batch)
+                for part in _parts(batch):
+                    await self._handle(part)
         except (Exception, asyncio.CancelledError) as error:
             if self._app.should_stop:
                 raise
@@ -167,6 +169,20 @@ class FaustClassifier:
     @property
     def _consumer(self) -> Consumer:
         return self._app.consumer  # type: ignore[return-value]  # made by our own transport
+
+
+def _parts(batch: Sequence[EventT[Any]]) -> Iterator[list[EventT[Any]]]:
+    """Each is delivered before the next is sent, so that on a slow link no request times out and the offsets move."""
+    part: list[EventT[Any]] = []
+    size = 0
+    for event in batch:
+        length = len(event.message.value or b"")
+        if part and size + length > _PART_BYTES:
+            yield part
+            part, size = [], 0
+        part.append(event)
+        size += length
+    yield part
 
 
 def _describe(error: BaseException) -> str:

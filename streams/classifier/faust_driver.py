@@ -15,6 +15,7 @@ from streams.config.settings import Settings
 from streams.kafka import clients
 
 _COMMIT_EVERY_S = 0.5
+_MAX_FETCH_BYTES = 1_000_000  # aiokafka's 50 MB would time out on a slow link, every time
 _MAX_REQUEST_BYTES = 100_000_000  # each record is checked against its own topic's limit instead
 
 
@@ -22,6 +23,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"  # Faust has no setting for it
+        consumer._fetch_max_bytes = _MAX_FETCH_BYTES  # nor for this
         return consumer
 
 

@@ -47,8 +47,17 @@ def session_timeout_s(settings: Settings) -> float:
     return int((_CONSUMER | settings.kafka_properties())["session.timeout.ms"]) / 1000
 
 
-def consumer(settings: Settings, group: str, fixed: Mapping[str, Any] | None = None) -> Consumer:
-    """A `read_committed` consumer that commits nothing by itself and reports the end of each partition."""
+def transaction_timeout_s(settings: Settings) -> float:
+    return int((_TRANSACTIONS | settings.kafka_properties())["transaction.timeout.ms"]) / 1000
+
+
+def consumer(
+    settings: Settings, group: str, fixed: Mapping[str, Any] | None = None, defaults: Mapping[str, str] | None = None
+) -> Consumer:
+    """A `read_committed` consumer that commits nothing by itself and reports the end of each partition.
+
+    `[kafka]` overrides `defaults`, but not `fixed`.
+    """
     always = {
         "group.id": settings.topics.name(group),
         "group.protocol": "classic",
@@ -58,7 +67,7 @@ def consumer(settings: Settings, group: str, fixed: Mapping[str, Any] | None = N
         "auto.offset.reset": "earliest",
         "isolation.level": "read_committed",
     }
-    return _make(Consumer, _CONSUMER | settings.kafka_properties() | always | dict(fixed or {}))
+    return _make(Consumer, _CONSUMER | dict(defaults or {}) | settings.kafka_properties() | always | dict(fixed or {}))
 
 
 def producer(

@@ -49,6 +49,7 @@ class Transactions:
 
     def __init__(self, settings: Settings, transactional_id: str, max_bytes: int) -> None:
         self._new = partial(clients.producer, settings, max_bytes, transactional_id, {"error_cb": self._notice})
+        self._settings = settings
         self._producer: Producer | None = None
         self._was_cut_off = False
 
@@ -92,6 +93,9 @@ class Transactions:
                 produce(topic, value, key, partition, headers=headers)
             for (topic, value, key, partition, _), delivered in watched:
                 produce(topic, value, key, partition, on_delivery=delivered)
+            # The offsets share a connection with the records, and would spend their own short timeout behind them.
+            if producer.flush(clients.transaction_timeout_s(self._settings)):
+                raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
             _send_offsets(producer, list(offsets), group)
         except TimeoutError:
             log.warning("the client hangs in a transaction, and is replaced")
