@@ -9,6 +9,7 @@ from streams.core.calls import Document
 from streams.core.job import Command, Job, Retry, Verdict
 from streams.core.row import OPEN, Part, ProviderState, Row
 from streams.core.table import TooLarge
+from streams.wire import shared_text
 from streams.wire.avro import HEADER_BYTES, schema
 
 ENVELOPE_BYTES = 5000  # room for a verdict's own fields around a job
@@ -18,20 +19,30 @@ _OPEN_STATES = tuple(bytes([len(state) * 2]) + state.encode() for state in OPEN)
 
 
 def encode_job(job: Job, limit: int) -> bytes:
-    fields = asdict(job)
-    fields["text"] = job.text.encode("utf-8", "surrogatepass")
+    """A job holds its text twice, once within the original event. If that does not fit, the text is stored once."""
+    fields, room = asdict(job), limit - ENVELOPE_BYTES
+    text = fields["text"] = job.text.encode("utf-8", "surrogatepass")
     fields["document"] = job.document and asdict(job.document)
-    value = schema("job").encode(fields)
-    if len(value) > limit - ENVELOPE_BYTES:
-        # A job holds its text twice, once within the original; xz looks back far enough to store it once.
-        value = lzma.compress(value, filters=[{"id": lzma.FILTER_LZMA2, "preset": 1, "dict_size": 1 << 24}])
-    if len(value) > limit - ENVELOPE_BYTES:
+    whole = schema("job").encode(fields)
+    if len(whole) <= room:
+        return whole
+    if job.original and (prefix := shared_text.prefix(text, job.original["value"] or b"")):
+        value = prefix + schema("job").encode(fields | {"text": b""})
+        if len(value) <= room:
+            return value
+    # This takes ten times as long, but looks back far enough to store anything once.
+    value = lzma.compress(whole, filters=[{"id": lzma.FILTER_LZMA2, "preset": 1, "dict_size": 1 << 24}])
+    if len(value) > room:
         raise TooLarge
     return value
 
 
 def decode_job(value: bytes) -> Job:
-    fields = schema("job").decode(lzma.decompress(value) if value.startswith(_XZ) else value)
+    if value.startswith(shared_text.HEADER):
+        fields = schema("job").decode(value[shared_text.PREFIX_BYTES :])
+        fields["text"] = shared_text.text_in(value, (fields["original"] or {}).get("value") or b"")
+    else:
+        fields = schema("job").decode(lzma.decompress(value) if value.startswith(_XZ) else value)
     fields["text"] = fields["text"].decode("utf-8", "surrogatepass")
     fields["document"] = fields["document"] and Document(**fields["document"])
     return Job(**fields)
