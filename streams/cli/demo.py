@@ -10,7 +10,7 @@ from streams.errors import RetranslateError
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from streams.local.demo.story import Story
+    from streams.local.demo.run import Demo
 
 
 @click.command()
@@ -30,7 +30,7 @@ def demo(with_console: bool, as_json: bool) -> None:
     from rich.console import Console
 
     from streams.local.demo import accounts, report
-    from streams.local.demo.story import Story
+    from streams.local.demo.run import Demo
     from streams.local.process import exit_on_signals
 
     if with_console:
@@ -39,9 +39,9 @@ def demo(with_console: bool, as_json: bool) -> None:
     console = Console(stderr=as_json, highlight=False)
     folder = Path(tempfile.mkdtemp(prefix="retranslate-demo-"))
     try:
-        with closing(Story(folder, console)) as story:
-            story.tell()
-            passes = story.sent, story.first, story.replay
+        with closing(Demo(folder, console)) as running:
+            running.run()
+            passes = running.sent, running.first, running.replay
             problems = accounts.discrepancies(*passes)
             if as_json:
                 click.echo(json.dumps({**report.summarise(*passes), "discrepancies": problems}))
@@ -53,7 +53,7 @@ def demo(with_console: bool, as_json: bool) -> None:
                 raise RetranslateError(f"The accounts do not add up ({found}): see the logs in {folder}.")
             console.print("[green]It adds up:[/] every record ended once, and the replay paid for no job.")
             if with_console:
-                _stay(story, console)
+                _stay(running, console)
     except SystemExit:
         shutil.rmtree(folder)
         raise
@@ -64,17 +64,17 @@ def demo(with_console: bool, as_json: bool) -> None:
     shutil.rmtree(folder)
 
 
-def _stay(story: "Story", console: "Console") -> None:
+def _stay(running: "Demo", console: "Console") -> None:
     import os
     import sys
 
     from streams.local.process import exit_on_signals
 
-    link = story.open_console()
+    link = running.open_console()
     exit_on_signals(0)
     console.print(f"\nThe console is at [bold]{link}[/]", soft_wrap=True)
     console.print("Correct a dead letter there and redrive it. A new failure arrives each second. Ctrl-C ends it all.")
     # Without a desktop, a text browser would take over the terminal.
     if console.is_terminal and (sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
         click.launch(link)
-    story.keep_busy()
+    running.keep_busy()

@@ -19,13 +19,21 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--seed", type=int, help="Fixes the load and the schedule of faults. Default: a new one.")
 @click.option("--jobs", type=click.IntRange(100, 500_000), default=6000, show_default=True, help="Jobs to send.")
-@click.option("--faults", type=click.IntRange(0, 10_000), default=17, show_default=True, help="Faults to inject.")
+@click.option("--faults", type=click.IntRange(0, 10_000), default=24, show_default=True, help="Faults to inject.")
 @click.option("--rate", type=click.IntRange(1, 10_000), default=100, show_default=True, help="Jobs a second.")
 @click.option("--only", multiple=True, metavar="KIND", help="Inject only faults of this kind. May be repeated.")
+@click.option("--documents/--no-documents", default=True, show_default=True, help="Make one job in 150 a document.")
 @click.option("--keep", is_flag=True, help="Keep the logs and the evidence even if every guarantee holds.")
 @json_option
 def drill(
-    seed: int | None, jobs: int, faults: int, rate: int, only: tuple[str, ...], keep: bool, as_json: bool
+    seed: int | None,
+    jobs: int,
+    faults: int,
+    rate: int,
+    only: tuple[str, ...],
+    documents: bool,
+    keep: bool,
+    as_json: bool,
 ) -> None:
     """Break a local pipeline of three brokers and three workers under load, and check the six guarantees.
 
@@ -38,9 +46,8 @@ def drill(
 
     if unknown := [kind for kind in only if kind not in KINDS]:
         raise ConfigError(f"There is no fault called {plain(unknown[0])}: choose from {', '.join(KINDS)}.")
-    plan = DrillPlan(
-        secrets.randbelow(1_000_000) if seed is None else seed, jobs, faults, rate, tuple(dict.fromkeys(only or KINDS))
-    )
+    seed = secrets.randbelow(1_000_000) if seed is None else seed
+    plan = DrillPlan(seed, jobs, faults, rate, tuple(dict.fromkeys(only or KINDS)), documents)
     began, folder = time.monotonic(), Path(tempfile.mkdtemp(prefix="retranslate-drill-"))
 
     def say(line: str) -> None:
@@ -95,8 +102,9 @@ def _show(found: dict[str, Any]) -> None:
         f"in {found['seconds']} s.\n"
         f"{found['successes']:,} successes, {sum(found['dead_letters'].values()):,} dead letters, "
         f"{found['duplicates']:,} duplicates.\n"
-        f"{found['billed_again']:,} calls were billed again; "
-        f"{found['possibly_billed']:,} were audited as possibly billed."
+        f"{found['documents']:,} jobs were documents, and {sum(found['commands'].values()):,} commands were applied.\n"
+        f"{found['billed_again_characters']:,} characters were billed again; "
+        f"{found['possibly_billed_characters']:,} were audited as possibly billed."
     )
     if found["kept"]:
         click.echo(f"The logs and the evidence are in {found['kept']}.")

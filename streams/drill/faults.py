@@ -1,130 +1,113 @@
 """The faults, and their seeded schedule. Each function does its harm, lets it last, undoes it and names its target."""
 
-import threading
-import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack
 from functools import partial
 from random import Random
 
 from confluent_kafka import KafkaException
 
-from streams.drill import load
-from streams.drill.cluster import Cluster
-from streams.drill.fleet import SESSION_S, Fleet
-from streams.drill.relay import Route
-from streams.drill.topics import Topics
+from streams.drill import commands, load
+from streams.drill.fleet import SESSION_S
+from streams.drill.testbed import Testbed
 from streams.errors import RetranslateError
-from streams.local.sandbox.server import Sandbox
 
-_REWIND = {"classifier": 300, "worker": 1_000_000_000}  # offsets of each partition
+# Each group's topics, and by how many offsets of each partition it is moved back; None is to the beginning.
+_REWIND = {"classifier": (["failures"], 300), "worker": (["control", *load.TERMS.tiers_ms], None)}
 _RESET_PATIENCE_S = 90
 
 
-@dataclass
-class Stage:
-    cluster: Cluster
-    fleet: Fleet
-    topics: Topics
-    sandbox: Sandbox
-    to_sandbox: Route
-    over: threading.Event
-
-    def let_last(self, random: Random, least_s: float, most_s: float) -> None:
-        self.over.wait(random.uniform(least_s, most_s))
-
-
-def _kill(role: str, stage: Stage, random: Random, *, with_disk: bool = False) -> str:
-    name = random.choice(stage.fleet.names(role))
-    stage.fleet.kill(name)
+def _kill(role: str, bed: Testbed, random: Random, *, with_disk: bool = False) -> str:
+    name = random.choice(bed.fleet.names(role))
+    bed.fleet.kill(name)
     if with_disk:
-        stage.fleet.lose_disk(name)
-    stage.let_last(random, 0, 2)
-    stage.fleet.start(name)
+        bed.fleet.lose_disk(name)
+    bed.let_last(random, 0, 2)
+    bed.fleet.start(name)
     return name
 
 
-def _freeze(role: str, stage: Stage, random: Random) -> str:
+def _freeze(role: str, bed: Testbed, random: Random) -> str:
     """Mostly for long enough to be replaced, so that it wakes as a zombie."""
-    name = random.choice(stage.fleet.names(role))
-    child = stage.fleet[name]
+    name = random.choice(bed.fleet.names(role))
+    child = bed.fleet[name]
     child.freeze()
-    stage.let_last(random, SESSION_S - 1, SESSION_S + 4)
+    bed.let_last(random, SESSION_S - 1, SESSION_S + 4)
     child.thaw()
     return name
 
 
-def _scale_up(stage: Stage, random: Random) -> str:
+def _scale_up(bed: Testbed, random: Random) -> str:
     """One more worker. If an earlier one is still there, that one is replaced, as in a rolling deploy."""
-    if "worker-extra" in stage.fleet.names("worker"):
-        stage.fleet.stop("worker-extra")
-    stage.fleet.start("worker-extra")
-    stage.let_last(random, 1, 2)
+    if "worker-extra" in bed.fleet.names("worker"):
+        bed.fleet.stop("worker-extra")
+    bed.fleet.start("worker-extra")
+    bed.let_last(random, 1, 2)
     return "worker-extra"
 
 
-def _scale_down(stage: Stage, random: Random) -> str:
-    name = random.choice(stage.fleet.names("worker"))
-    stage.fleet.stop(name)
-    stage.let_last(random, 1, 3)
+def _scale_down(bed: Testbed, random: Random) -> str:
+    name = random.choice(bed.fleet.names("worker"))
+    bed.fleet.stop(name)
+    bed.let_last(random, 1, 3)
     if name != "worker-extra":
-        stage.fleet.start(name)
+        bed.fleet.start(name)
     return name
 
 
-def _reset_offsets(role: str, stage: Stage, random: Random) -> str:
-    names = stage.fleet.names(role)
-    stage.fleet.stop(*names)
-    deadline = time.monotonic() + _RESET_PATIENCE_S
-    while not stage.over.wait(0.2):
-        with suppress(KafkaException):
-            stage.topics.rewind(role, _REWIND[role])
-            break
-        if time.monotonic() > deadline:
-            raise RetranslateError(f"Kafka did not let the drill reset the {role} group in {_RESET_PATIENCE_S} s.")
-    stage.fleet.start(*names)
+def _reset_offsets(role: str, bed: Testbed, random: Random) -> str:
+    def is_reset() -> bool:
+        try:
+            return bed.topics.rewind(role, *_REWIND[role])
+        except KafkaException:
+            return False
+
+    names = bed.fleet.names(role)
+    bed.fleet.stop(*names)
+    if not bed.wait_for(is_reset, _RESET_PATIENCE_S):
+        raise RetranslateError(f"Kafka did not let the drill reset the {role} group in {_RESET_PATIENCE_S} s.")
+    bed.fleet.start(*names)
     return f"the {role} group"
 
 
-def _kill_broker(stage: Stage, random: Random) -> str:
-    node = random.choice(list(stage.cluster.routes))
-    stage.cluster.broker.kill(node)
-    stage.let_last(random, 1, 4)
-    stage.cluster.broker.start(node)
+def _kill_broker(bed: Testbed, random: Random) -> str:
+    node = random.choice(list(bed.cluster.routes))
+    bed.cluster.broker.kill(node)
+    bed.let_last(random, 1, 4)
+    bed.cluster.broker.start(node)
     return f"broker {node}"
 
 
-def _cut_kafka(stage: Stage, random: Random) -> str:
-    routes = stage.cluster.routes
+def _cut_kafka(bed: Testbed, random: Random) -> str:
+    routes = bed.cluster.routes
     nodes = sorted(random.sample(list(routes), random.randint(1, len(routes))))
     with ExitStack() as cuts:
         for node in nodes:
             cuts.enter_context(routes[node].cut())
-        stage.let_last(random, 0.1, SESSION_S + 1)
+        bed.let_last(random, 0.1, SESSION_S + 1)
     return f"broker {', '.join(map(str, nodes))}"
 
 
-def _cut_provider(stage: Stage, random: Random) -> str:
-    with stage.to_sandbox.cut():
-        stage.let_last(random, 0.1, 2)
+def _cut_provider(bed: Testbed, random: Random) -> str:
+    with bed.to_sandbox.cut():
+        bed.let_last(random, 0.1, 2)
     return "the provider"
 
 
-def _misbehave(least_s: float, stage: Stage, random: Random, **fault: object) -> str:
-    stage.sandbox.fail(**fault)
-    stage.let_last(random, least_s, least_s + 2)
-    stage.sandbox.clear("")
+def _misbehave(least_s: float, bed: Testbed, random: Random, **fault: object) -> str:
+    bed.sandbox.fail(**fault)
+    bed.let_last(random, least_s, least_s + 2)
+    bed.sandbox.clear("")
     return "the provider"
 
 
-def _poison(stage: Stage, random: Random) -> str:
-    stage.topics.send(load.poison(random))
+def _poison(bed: Testbed, random: Random) -> str:
+    bed.topics.send(load.poison(random))
     return "failures"
 
 
 # Faults of one lane follow each other; those of different lanes overlap.
-KINDS: dict[str, tuple[str, Callable[[Stage, Random], str]]] = {
+KINDS: dict[str, tuple[str, Callable[[Testbed, Random], str]]] = {
     "kill-worker": ("fleet", partial(_kill, "worker")),
     "kill-classifier": ("fleet", partial(_kill, "classifier")),
     "freeze-worker": ("fleet", partial(_freeze, "worker")),
@@ -142,6 +125,13 @@ KINDS: dict[str, tuple[str, Callable[[Stage, Random], str]]] = {
     "429-storm": ("provider", partial(_misbehave, 1, status=429, retry_after=load.TERMS.retry_after_s)),
     "trickle": ("provider", partial(_misbehave, load.TERMS.timeout_s - 0.5, action="trickle")),
     "poison": ("input", _poison),
+    "redrive": ("operator", commands.redrive),
+    "rollback": ("operator", commands.roll_back),
+    "resolve": ("operator", commands.resolve),
+    "discard": ("operator", commands.discard),
+    "purge": ("operator", commands.purge),
+    "pause": ("operator", commands.pause),
+    "review": ("operator", commands.review),
 }
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import tomli_w
 
-from streams.drill.load import MAX_CHARS, TERMS
+from streams.drill.load import MAX_CHARS, REVIEW_CODE, TERMS
 from streams.errors import RetranslateError
 from streams.local.process import Child
 
@@ -20,7 +20,7 @@ PARTITIONS = 6
 _NO_KAFKA_AT_START = ("Error: Cannot reach Kafka", "Error: Cannot inspect the topics")
 
 
-def configuration(bootstrap: str, prefix: str, provider_url: str) -> dict[str, Any]:
+def configuration(bootstrap: str, prefix: str, provider_url: str, inbox: Path) -> dict[str, Any]:
     """The defaults, but for waits that are short enough to see many of them."""
     provider = {
         "kind": "http",
@@ -39,6 +39,12 @@ def configuration(bootstrap: str, prefix: str, provider_url: str) -> dict[str, A
         "topics": {"prefix": prefix, "partitions": PARTITIONS},
         "retry": {"tiers": [name.removeprefix("retry-") for name in TERMS.tiers_ms]},
         "providers": {"single": provider, "batch": provider | {"max_texts": 10}},
+        "rules": [{"match": {"error_code": REVIEW_CODE}, "class": "review"}],
+        "documents": {
+            "roots": [str(inbox)],
+            "output": str(inbox.with_name("translated")),
+            "timeout": f"{TERMS.document_timeout_s:g}s",
+        },
         "metrics": {"listen": ""},
     }
 
@@ -55,7 +61,7 @@ class Fleet:
         self._lock = threading.RLock()
 
     def set_up(self) -> None:
-        with closing(self._launch("setup", "setup")) as setup:
+        with closing(self.launch("setup", "setup")) as setup:
             if setup.wait(120):
                 raise RetranslateError(f"The drill could not create its topics: see {setup.log}.")
 
@@ -69,7 +75,7 @@ class Fleet:
     def start(self, *names: str) -> None:
         with self._lock:
             for name in names:
-                self._members[name] = self._launch(name, "run", f"--role={name.partition('-')[0]}")
+                self._members[name] = self.launch(name, "run", f"--role={name.partition('-')[0]}")
 
     def kill(self, name: str) -> None:
         with self._lock:
@@ -94,9 +100,9 @@ class Fleet:
         with self._lock:
             for name, child in list(self._members.items()):
                 if not child.running:
-                    last_words = (child.output().strip().splitlines() or ["no output"])[-1]
+                    last_words = child.last_line()
                     if not last_words.startswith(_NO_KAFKA_AT_START):
-                        self.crashes.append(f"{name} exited with status {child.returncode}: {last_words[:300]}")
+                        self.crashes.append(f"{name} exited with status {child.returncode}: {last_words}")
                     child.close()
                     self.start(name)
 
@@ -104,11 +110,12 @@ class Fleet:
         for name in self.names(""):
             self.kill(name)
 
-    def _state(self, name: str) -> Path:
-        return self._folder / "state" / name
-
-    def _launch(self, name: str, *arguments: str) -> Child:
+    def launch(self, name: str, *arguments: str) -> Child:
+        """Start any command of the product. The caller closes it."""
         # The user's own settings could point the drill at a real cluster or a paid provider.
         env = {key: value for key, value in os.environ.items() if not key.startswith("RETRANSLATE_")}
         env["RETRANSLATE_STATE__DIR"] = str(self._state(name))
         return Child([*self._command, *arguments], self._folder / f"{name}.log", env=env)
+
+    def _state(self, name: str) -> Path:
+        return self._folder / "state" / name

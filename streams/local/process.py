@@ -56,6 +56,9 @@ class Child:
             log.seek(self._log_start)
             return log.read().decode(errors="replace")
 
+    def last_line(self) -> str:
+        return (self.output().strip().splitlines() or ["no output"])[-1][:300]
+
     def wait(self, timeout_s: float = 30) -> int:
         return self._process.wait(timeout_s)
 

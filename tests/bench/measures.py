@@ -5,11 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import quantiles
 
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
-
 from tests.bench import table
 from tests.bench.arena import PARTITIONS, SPRING, US, Arena, text
-from tests.scenarios.helpers import logged
+from tests.scenarios.helpers import logged, reset_offsets
 
 
 def steady_rate(records):
@@ -77,7 +75,7 @@ def kill_and_replay(broker, contender):
         if contender == US:
             figures["changelog records read"] = sum(line["records"] for line in logged(successor, "restored"))
 
-        _reset(arena, "classifier" if contender == US else "peer")
+        reset_offsets(arena.pipeline, "classifier" if contender == US else "peer", "failures")
         arena.start()
         if contender == US:
             arena.wait_for(lambda: len(arena.pipeline.read("audit", kind="duplicate")) >= jobs)
@@ -125,15 +123,3 @@ def idle(broker, duration_s=15):
 def _await_working(arena, worker):
     arena.wait_for(lambda: len(logged(worker, "working")) == PARTITIONS)
     return logged(worker, "working")
-
-
-def _reset(arena, group):
-    pipeline = arena.pipeline
-    offsets = [TopicPartition(pipeline.topic("failures"), number, 0) for number in range(PARTITIONS)]
-
-    def is_reset():
-        request = ConsumerGroupTopicPartitions(pipeline.topic(group), offsets)
-        [future] = pipeline.admin.alter_consumer_group_offsets([request]).values()
-        return not future.exception() and not any(each.error for each in future.result().topic_partitions)
-
-    arena.wait_for(is_reset)  # once the last member's session has ended

@@ -3,12 +3,14 @@
 import json
 import uuid
 from concurrent.futures import wait
+from contextlib import closing
 from datetime import datetime
 
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition, murmur2
+from confluent_kafka import Consumer, TopicPartition, murmur2
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from streams.core.job import Command
+from streams.kafka import offsets
 from streams.wire.internal import encode_input
 
 QUICK_SESSION = {"session.timeout.ms": 1500, "heartbeat.interval.ms": 200}
@@ -29,13 +31,11 @@ def await_log(pipeline, process, event, count=1):
 
 
 def reset_offsets(pipeline, group, *topics):
-    """As Kafka's own tool does it, while the group has no member."""
+    """To 0, as soon as the group has no member."""
     partitions = range(pipeline.config["topics"]["partitions"])
-    offsets = [TopicPartition(pipeline.topic(topic), number, 0) for topic in topics for number in partitions]
-    [future] = pipeline.admin.alter_consumer_group_offsets(
-        [ConsumerGroupTopicPartitions(pipeline.topic(group), offsets)]
-    ).values()
-    assert not any(partition.error for partition in future.result().topic_partitions)
+    starts = {(pipeline.topic(topic), number): 0 for topic in topics for number in partitions}
+    with closing(Consumer(pipeline.client | {"group.id": pipeline.topic(group)})) as consumer:
+        pipeline.wait_for(lambda: offsets.reset(consumer, starts), 90)  # a killed member stays for its session
 
 
 def set_topic_config(pipeline, topics, name, value):

@@ -25,7 +25,7 @@ def _duplicates(evidence: Evidence) -> list[Outcome]:
 
 
 def balances(evidence: Evidence) -> dict[Origin, int]:
-    """For each record that is not square: how many endings it is owed, less how many it has.
+    """For each record that has not ended as it should: how many endings it is owed, less how many it has.
 
     It is owed one for each time that it was read, at least once, and one for each command that leads to an outcome.
     """

@@ -4,13 +4,13 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
 
-from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from streams.config.settings import Settings
-from streams.kafka import reading, topology
-from streams.kafka.clients import REQUEST_TIMEOUT_S
+from streams.errors import RetranslateError
+from streams.kafka import clients, reading, topology
 from streams.kafka.errors import explain_errors
+from streams.kafka.offsets import reset as reset_offsets
 from streams.operations.cost import Bill
 from streams.operations.replay.dry_run import DryRunClassifier
 from streams.operations.replay.forecast import Effect, Forecast
@@ -75,12 +75,11 @@ def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> Replay
 
 
 def reset(settings: Settings, admin: AdminClient, offsets: dict[int, int]) -> None:
-    require_no_classifier(settings, admin)  # one may have started meanwhile. The broker refuses too, less clearly.
-    topic = settings.topics.name("failures")
-    partitions = [TopicPartition(topic, partition, offset) for partition, offset in offsets.items()]
-    request = ConsumerGroupTopicPartitions(settings.topics.name("classifier"), partitions)
-    with explain_errors("reset the classifier's offsets"):
-        [future] = admin.alter_consumer_group_offsets([request], request_timeout=REQUEST_TIMEOUT_S).values()
-        for partition in future.result().topic_partitions:
-            if partition.error:
-                raise KafkaException(partition.error)
+    places = {(settings.topics.name("failures"), partition): offset for partition, offset in offsets.items()}
+    with (
+        explain_errors("reset the classifier's offsets"),
+        closing(clients.consumer(settings, "classifier")) as consumer,
+    ):
+        if not reset_offsets(consumer, places):  # a classifier has started since the plan was made
+            require_no_classifier(settings, admin)
+            raise RetranslateError("A classifier was running, so no offset was reset: run this again.")

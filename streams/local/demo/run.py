@@ -7,24 +7,29 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import tomli_w
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from streams.config.load import settings_of
+from streams.core.events import OUTCOMES, Outcome
 from streams.errors import RetranslateError
+from streams.kafka import clients
+from streams.kafka.setup import create_missing
 from streams.local.broker import Broker
 from streams.local.demo.accounts import Pass, Place, place_of
 from streams.local.demo.batch import HANGING_PARSER, HANGING_TEXT, Record, build_batch, trickle
-from streams.local.demo.topics import Topics
 from streams.local.jars import KAFKA_VERSION, kafka_jars
 from streams.local.java import find_java
 from streams.local.process import Child
 from streams.local.sandbox.server import Sandbox
+from streams.local.topics import Topics
+from streams.wire.outcomes import decode
 
 _TIERS = ["300ms", "600ms", "1s"]
+_PARTITIONS = 2
 _LATENCY_S = 0.2
 _PATIENCE_S = 60
 _TRICKLE_S = 1.0
@@ -38,7 +43,7 @@ def _configuration(bootstrap: str, sandbox_url: str, folder: Path) -> dict[str, 
             "heartbeat.interval.ms": 300,
             "transaction.timeout.ms": 4000,
         },
-        "topics": {"partitions": 2},
+        "topics": {"partitions": _PARTITIONS},
         "retry": {"tiers": _TIERS},
         "providers": {"default": {"kind": "http", "url": sandbox_url, "timeout": "1500ms", "concurrency": 10}},
         "documents": {
@@ -53,8 +58,8 @@ def _configuration(bootstrap: str, sandbox_url: str, folder: Path) -> dict[str, 
     }
 
 
-class Story:
-    """After `tell`, `sent`, `first` and `replay` hold what there is to account for. `close` ends every process."""
+class Demo:
+    """After `run`, `sent`, `first` and `replay` hold what there is to account for. `close` ends every process."""
 
     def __init__(self, folder: Path, console: Console) -> None:
         self.sent: dict[Place, Record] = {}
@@ -69,8 +74,8 @@ class Story:
         self._sandbox = Sandbox(latency_s=_LATENCY_S)
         self._show_progress: Callable[[], None] = lambda: None
 
-    def tell(self) -> None:
-        self._set_the_stage()
+    def run(self) -> None:
+        self._start_servers()
         self._first_pass()
         self._replay()
 
@@ -92,11 +97,11 @@ class Story:
     def keep_busy(self) -> None:
         """Send failures until a signal comes, so that there is something to watch."""
         for record in trickle():
-            self._topics.send([record])
+            self._send([record])
             time.sleep(_TRICKLE_S)
             self._require_running()
 
-    def _set_the_stage(self) -> None:
+    def _start_servers(self) -> None:
         # Fail, or download, before anything is announced.
         find_java()
         kafka_jars()
@@ -105,7 +110,10 @@ class Story:
         self._stack.enter_context(self._sandbox)
         configuration = _configuration(kafka.bootstrap, self._sandbox.url, self._folder)
         (self._folder / "retranslate.toml").write_text(tomli_w.dumps(configuration), "utf-8")
-        self._topics = self._stack.enter_context(closing(Topics(settings_of(configuration))))
+        settings = settings_of(configuration)
+        create_missing(settings, clients.admin(settings))
+        topics = Topics(kafka.bootstrap, settings.topics.prefix, _PARTITIONS, OUTCOMES, {"fetch.wait.max.ms": 100})
+        self._topics = self._stack.enter_context(closing(topics))
         self._say(f"Retry tiers are shortened to {', '.join(_TIERS)} (by default 5s, 1m, 10m), and so are timeouts.")
 
     def _first_pass(self) -> None:
@@ -114,7 +122,7 @@ class Story:
             self._sandbox.fail(**fault)
         self._start("classifier")
         self._start("worker")
-        self.sent = self._topics.send(batch.records)
+        self.sent = self._send(batch.records)
         self._say(f"Sent {len(self.sent)} failures to one classifier and one worker.")
         with self._progress():
             self._until("half of the records to end", lambda: 2 * len(self.first.endings()) >= len(self.sent))
@@ -128,7 +136,7 @@ class Story:
     def _replay(self) -> None:
         self._say(f"All {len(self.sent)} have ended. Resetting the classifier's offsets, to replay every one.")
         self._stop("classifier")
-        self._until("the classifier to leave its group", self._topics.rewind_classifier)
+        self._until("the classifier to leave its group", lambda: self._topics.rewind("classifier", ["failures"]))
         self._current = self.replay
         self._start("classifier")
         with self._progress():
@@ -136,18 +144,26 @@ class Story:
         # With the writers gone, nothing can arrive after the last look.
         self._stop("classifier")
         self._stop("worker")
-        self._until("the last outcomes", self._topics.all_read)
+        self._until("the last outcomes", self._has_read_all)
         self.replay.calls = self._sandbox.calls()[len(self.first.calls) :]
         self._say("The replay is over. These figures are read from the topics and the sandbox's meter.\n")
 
     def _finish(self) -> None:
         self._until("every record to end", lambda: self._current.endings().keys() >= self.sent.keys())
-        self._until("the last outcomes", self._topics.all_read)
+        self._until("the last outcomes", self._has_read_all)
+
+    def _send(self, records: list[Record]) -> dict[Place, Record]:
+        places = self._topics.send_and_confirm([(record.key, record.value) for record in records])
+        return dict(zip(places, records, strict=True))
+
+    def _has_read_all(self) -> bool:
+        return self._topics.has_read(self._topics.ends())
 
     def _until(self, what: str, condition: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _PATIENCE_S
         while not condition():
-            self._topics.read_into(self._current)
+            for record in self._topics.read(0.05):
+                self._current.outcomes[record.topic].append(decode(cast("Outcome", record.topic), record.value))
             self._show_progress()
             self._end_the_hang()
             self._require_running()
@@ -160,7 +176,7 @@ class Story:
                 raise RetranslateError(f"The {role} exited with status {child.returncode}: see {child.log}.")
 
     def _end_the_hang(self) -> None:
-        """The text hangs until a timeout is on record, so that the kill cannot take the timeout out of the story."""
+        """The text hangs until a timeout is on record, so that the kill cannot take the timeout out of the demo."""
         for evidence in self._current.outcomes["timeout-evidence"]:
             if HANGING_TEXT.encode() in (self.sent[place_of(evidence)].value or b""):
                 self._sandbox.clear(HANGING_TEXT)
