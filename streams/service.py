@@ -1,6 +1,5 @@
 """Running roles in one process, until a signal or a failure stops them all."""
 
-import asyncio
 import gc
 import signal
 import sys
@@ -124,20 +123,14 @@ class _Service:
     def _worker(self, topics: Topology, admin: AdminClient) -> Role:
         import uvloop
 
-        from streams.monitoring.gauges import WorkerGauges
-        from streams.worker.worker import Worker
+        from streams.monitoring.gauges import worker_gauges
+        from streams.worker.loop import Worker
 
         worker = Worker(self._settings, topics, admin)
-        gauges = WorkerGauges(worker, topics.partitions, self._settings.worker.max_backlog)
         worker.observers.extend(self._observers())
-        self._sources.append(gauges.samples)
-        self._health.watch("worker", lambda: worker.ownership.ready, lambda: worker.ticked_s)
-
-        async def run(stop: threading.Event) -> None:
-            gauges.loop = asyncio.get_running_loop()
-            await worker.run(stop)
-
-        return lambda stop: uvloop.run(run(stop))
+        self._sources.append(lambda: worker_gauges(worker.status, topics.partitions, self._settings.worker.max_backlog))
+        self._health.watch("worker", lambda: worker.ready, lambda: worker.ticked_s)
+        return lambda stop: uvloop.run(worker.run(stop))
 
     def _ledger(self) -> Role:
         from streams.ledger.role import run

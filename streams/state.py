@@ -3,12 +3,16 @@
 import fcntl
 import socket
 import uuid
+from contextlib import suppress
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
+from typing import TextIO
 
 from streams.config.settings import Settings
 from streams.errors import ConfigError
+
+TABLE = "table"  # the folder of a worker's local table
 
 
 class LockedStateDir:
@@ -31,11 +35,39 @@ class LockedStateDir:
         for number in count():
             path = root / f"{role}-{number}"
             path.mkdir(mode=0o700, parents=True, exist_ok=True)  # the table holds users' text
-            self._lock = (path / "lock").open("w")
-            try:
-                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                self._lock.close()
-            else:
+            if lock := try_lock(path):
+                self._lock = lock
                 break
         return path
+
+
+def try_lock(folder: Path) -> TextIO | None:
+    """None if a running process holds the folder. Closing the file lets go of it."""
+    lock = (folder / "lock").open("w")
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        return None
+    return lock
+
+
+class EraseRequest:
+    """A file in a worker's folder which says that its table's files may hold purged text. It outlasts a crash."""
+
+    def __init__(self, folder: Path) -> None:
+        # It is renamed as the work begins, so that a request made meanwhile is not taken for done.
+        self._asked, self._under_way = folder / "erase", folder / "erasing"
+
+    def make(self) -> None:
+        self._asked.touch()
+
+    def is_open(self) -> bool:
+        return self._asked.exists() or self._under_way.exists()
+
+    def begin(self) -> None:
+        with suppress(FileNotFoundError):
+            self._asked.replace(self._under_way)
+
+    def finish(self) -> None:
+        self._under_way.unlink(missing_ok=True)

@@ -84,6 +84,15 @@ class Artifact(Struct, frozen=True, gc=False):
     sha256: str
 
 
+class Delivered(Struct, frozen=True):
+    """The result of a document attempt."""
+
+    artifact: Artifact
+    characters: int = 0  # billed by a remote job
+    unforeseen: int = 0  # of those, how many its upload was not admitted for
+    repairs: tuple[str, ...] = ()
+
+
 class Document(Struct, frozen=True, gc=False):
     uri: str
     sha256: str | None = None

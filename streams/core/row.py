@@ -8,6 +8,7 @@ from streams.core.job import Job
 
 State: TypeAlias = Literal["queued", "calling", "waiting", "succeeded", "dead", "discarded"]
 OPEN: frozenset[str] = frozenset({"queued", "calling", "waiting"})
+AWAITS_CALL: frozenset[str] = frozenset({"queued", "waiting"})
 
 DOCUMENT = "document"
 
@@ -51,6 +52,7 @@ class Row(Struct, frozen=True, kw_only=True, gc=False):
     started_ms: int
     ended_ms: int
     call: str
+    call_characters: int | None = None  # the most that the call can cost; None in a row of release 0.1.0
     origins: dict[str, int]
 
     attempts: int = 0
@@ -74,6 +76,11 @@ class Row(Struct, frozen=True, kw_only=True, gc=False):
     labels: tuple[str, ...] = ()
     reopened: bool = False
     purged: bool = False
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Also a job that a verdict ended during a call, until that call is accounted for."""
+        return self.state in OPEN or bool(self.call)
 
 
 class Part(Struct, frozen=True, gc=False):

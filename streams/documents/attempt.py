@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from streams.core.calls import Artifact, Document, Failure, Format
+from streams.core.calls import Document, Failure, Format
 
 if TYPE_CHECKING:
     from streams.providers.client import Provider
@@ -47,10 +47,3 @@ class AttemptFailed(Exception):
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure.code)
         self.failure = failure
-
-
-class Delivered(Struct, frozen=True):
-    artifact: Artifact
-    characters: int = 0  # billed by a remote job
-    unforeseen: int = 0  # of those, how many its upload was not admitted for
-    repairs: tuple[str, ...] = ()

@@ -10,9 +10,9 @@ import structlog
 
 from streams.config.documents import DocumentSettings
 from streams.core.attempt_status import AttemptStatus, decide
-from streams.core.calls import Artifact, Failure, Stage, Timeout
+from streams.core.calls import Artifact, Delivered, Failure, Stage, Timeout
 from streams.documents import artifacts, refusals, sources, steps
-from streams.documents.attempt import Attempt, AttemptFailed, Delivered
+from streams.documents.attempt import Attempt, AttemptFailed
 from streams.documents.children import run_step
 from streams.documents.deepl import SUFFIXES, unforeseen_characters
 from streams.documents.progress import Progress, blocking

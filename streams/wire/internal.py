@@ -14,8 +14,11 @@ from streams.wire.avro import HEADER_BYTES, schema
 
 ENVELOPE_BYTES = 5000  # room for a verdict's own fields around a job
 _XZ = b"\xfd7zXZ"
-_NO_DETAIL = tuple(field.default for field in msgspec.structs.fields(Row) if not field.required)
-_OPEN_STATES = tuple(bytes([len(state) * 2]) + state.encode() for state in OPEN)  # as Avro writes a short string
+_ROW_FIELDS = msgspec.structs.fields(Row)
+_NO_DETAIL = tuple(field.default for field in _ROW_FIELDS[[field.name for field in _ROW_FIELDS].index("attempts") :])
+# A row begins with its state, and Avro writes a short string as its doubled length and its bytes.
+_SUCCEEDED = b"\x12succeeded"
+_OPEN_STATES = tuple(bytes([len(state) * 2]) + state.encode() for state in OPEN)
 
 
 def encode_job(job: Job, limit: int) -> bytes:
@@ -70,17 +73,30 @@ def decode_input(value: bytes) -> tuple[Retry | Verdict | Command, bytes]:
 def encode_row(row: Row) -> bytes:
     fields = asdict(row)
     fields["detail"] = None if astuple(row)[-len(_NO_DETAIL) :] == _NO_DETAIL else fields
+    if row.call_characters is not None:
+        fields["call"] = f"{row.call}+{row.call_characters}"
     return schema("row").encode(fields)
 
 
 def decode_row(value: bytes) -> Row:
     fields = schema("row").decode(value)
     fields.update(fields.pop("detail") or ())
+    if "+" in fields["call"]:
+        fields["call"], characters = fields["call"].split("+")
+        fields["call_characters"] = int(characters)
     return msgspec.convert(fields, Row)
 
 
-def row_is_open(value: bytes) -> bool:
-    return value.startswith(_OPEN_STATES, HEADER_BYTES)
+def row_is_unfinished(value: bytes) -> bool:
+    """Decodes only the few rows that their state does not answer for."""
+    if value.startswith(_OPEN_STATES, HEADER_BYTES):
+        return True
+    return not value.startswith(_SUCCEEDED, HEADER_BYTES) and decode_row(value).is_unfinished
+
+
+def row_is_purged(value: bytes) -> bool:
+    """`purged` is a row's last field, so only a row that ends in true is decoded."""
+    return value.endswith(b"\1") and decode_row(value).purged
 
 
 def encode_part(part: Part) -> bytes:

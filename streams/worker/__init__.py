@@ -1,1 +1,1 @@
-"""The agent that owns the dedupe table and calls the providers."""
+"""The shell around `core/engine`: clocks, threads, Kafka, RocksDB and HTTP. It decides nothing."""

@@ -6,52 +6,54 @@ from collections.abc import Callable
 from confluent_kafka import OFFSET_END, Consumer, TopicPartition
 
 from streams.config.settings import Settings
+from streams.core.engine.events import Assigned, EngineEvent, Lost, Revoked
 from streams.kafka import clients, reading
-from streams.kafka.topology import CONTROL
+from streams.kafka.topology import CONTROL, partition_mismatch
+
+_POLL_S = 0.2
 
 
 class Membership:
     """Subscribes to `control` and reads nothing. It has a thread to itself, so no work can starve its polling.
 
-    The callbacks run on that thread, and the group waits for them.
+    A generation reaches the engine in order with these events, so it can never vouch for a partition that was lost.
     """
 
-    def __init__(
-        self,
-        settings: Settings,
-        assigned: Callable[[list[int]], None],
-        revoked: Callable[[list[int]], None],
-        lost: Callable[[list[int]], None],
-    ) -> None:
-        self._topic = settings.topics.name(CONTROL)
+    def __init__(self, settings: Settings, partitions: int) -> None:
+        self._topic, self._partitions = settings.topics.name(CONTROL), partitions
         self._consumer = clients.consumer(settings, "worker")
-        self._assigned, self._revoked, self._lost = assigned, revoked, lost
-        # What transactions are fenced with. It is renewed only on this thread, after `lost` has returned, so the
-        # generation of a new membership can never vouch for a partition of the old one.
-        self.group: bytes = self._consumer.consumer_group_metadata()
+        self._handed_over, self._left = threading.Event(), threading.Event()
 
-    def run(self, stop: threading.Event) -> None:
+    def run(self, post: Callable[[EngineEvent], None]) -> None:
+        self._post = post
         self._consumer.subscribe(
-            [self._topic], on_assign=self._on_assign, on_revoke=self._on_revoke, on_lost=self._on_lost
+            [self._topic], on_assign=self._on_assign, on_revoke=self._on_revoke, on_lost=lambda *_: post(Lost())
         )
         try:
-            while not stop.is_set():
-                if (message := self._consumer.poll(0.2)) is not None:
+            while not self._left.is_set():
+                if (message := self._consumer.poll(_POLL_S)) is not None:
                     reading.position_after(message)  # raises what will not pass
         finally:
             self._consumer.close()
 
+    def hand_over(self) -> None:
+        self._handed_over.set()
+
+    def leave(self) -> None:
+        self._left.set()
+        self._handed_over.set()
+
     def _on_assign(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
-        # Called after every rebalance, also one that adds nothing.
-        at_end = [TopicPartition(self._topic, partition.partition, OFFSET_END) for partition in partitions]
+        numbers = [partition.partition for partition in partitions]
+        if numbers and max(numbers) >= self._partitions:
+            raise partition_mismatch(self._topic, max(numbers) + 1, self._partitions)
+        at_end = [TopicPartition(self._topic, number, OFFSET_END) for number in numbers]
         consumer.incremental_assign(at_end)
         consumer.pause(at_end)
-        self.group = consumer.consumer_group_metadata()
-        self._assigned([partition.partition for partition in partitions])
+        self._post(Assigned(numbers, consumer.consumer_group_metadata()))
 
     def _on_revoke(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
-        self.group = consumer.consumer_group_metadata()
-        self._revoked([partition.partition for partition in partitions])
-
-    def _on_lost(self, _: Consumer, partitions: list[TopicPartition]) -> None:
-        self._lost([partition.partition for partition in partitions])
+        self._handed_over.clear()
+        if not self._left.is_set():
+            self._post(Revoked([each.partition for each in partitions], consumer.consumer_group_metadata()))
+            self._handed_over.wait()

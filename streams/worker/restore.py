@@ -1,7 +1,7 @@
 """Bringing the local store up to the end of the changelog. Runs in a thread of its own."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from contextlib import closing
 from time import sleep
 
@@ -24,10 +24,12 @@ class Restorer:
         self._settings, self._topology, self._admin, self._store = settings, topology, admin, store
         self._topic = settings.topics.name(CHANGELOG)
 
-    def restore(self, wanted: Mapping[int, Callable[[], bool]], done: Callable[[int], None]) -> None:
-        """Restore each partition while its `wanted` says so, and call `done` for it as soon as it is whole."""
+    def restore(
+        self, partitions: Collection[int], is_wanted: Callable[[int], bool], done: Callable[[int], None]
+    ) -> None:
+        """Restore each partition while it is wanted, and call `done` for it as soon as it is whole."""
         with closing(clients.consumer(self._settings, "worker")) as consumer:
-            while numbers := [number for number, is_wanted in wanted.items() if is_wanted()]:
+            while numbers := list(filter(is_wanted, partitions)):
                 try:
                     ends = self._ends(consumer, numbers)
                 except KafkaException as error:
@@ -36,7 +38,7 @@ class Restorer:
                     log.debug("restore waits", code=error.args[0].name())
                     sleep(0.1)
                 else:
-                    self._read(consumer, ends, wanted, done)
+                    self._read(consumer, ends, is_wanted, done)
                     return
 
     def _ends(self, consumer: Consumer, numbers: list[int]) -> dict[int, int]:
@@ -65,7 +67,7 @@ class Restorer:
         self,
         consumer: Consumer,
         ends: dict[int, int],
-        wanted: Mapping[int, Callable[[], bool]],
+        is_wanted: Callable[[int], bool],
         done: Callable[[int], None],
     ) -> None:
         starts = {number: self._start(number, end) for number, end in ends.items()}
@@ -73,7 +75,7 @@ class Restorer:
         counts = dict.fromkeys(starts, 0)
         consumer.assign([TopicPartition(self._topic, n, offset) for n, offset in reached.items()])
         while True:
-            for number in [n for n in reached if reached[n] >= ends[n] or not wanted[n]()]:
+            for number in [n for n in reached if reached[n] >= ends[n] or not is_wanted(n)]:
                 offset = reached.pop(number)
                 if offset >= ends[number]:
                     self._store.write([(number, {}, Position(starts[number].topic_id, offset, now_ms()))])

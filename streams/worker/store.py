@@ -2,18 +2,32 @@
 
 import shutil
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from rocksdict import BlockBasedIndexType, BlockBasedOptions, Cache, DBCompressionType, Options, Rdict, WriteBatch
+from rocksdict import (
+    BlockBasedIndexType,
+    BlockBasedOptions,
+    BottommostLevelCompaction,
+    Cache,
+    CompactOptions,
+    DBCompressionType,
+    Options,
+    Rdict,
+    WriteBatch,
+)
 
+from streams.core.engine.ports import TableDamaged
 from streams.core.table import ROW
+from streams.errors import RetranslateError
 from streams.logs import log
-from streams.wire.internal import row_is_open
+from streams.state import TABLE, EraseRequest
+from streams.wire.internal import row_is_purged, row_is_unfinished
 
-FORMAT = 1  # of the keys and positions here. A store of another format is rebuilt.
+FORMAT = 2  # of the keys and positions here. A store of another format is rebuilt.
 
-OPEN_ROW = b"o/"  # an index of the unfinished rows, so that a restart does not read the finished ones
+_UNFINISHED = b"o/"  # an index of the unfinished rows, so that a restart does not read the finished ones
 _POSITION = b"position"
 
 Writes = Mapping[bytes, bytes | None]
@@ -29,29 +43,51 @@ class Position(msgspec.Struct, frozen=True):
 
 
 class Store:
-    """Keys are the changelog's, after two bytes of partition. Safe to use from several threads."""
+    """Keys are the changelog's, after two bytes of partition. Safe to use from several threads, except `reset`.
 
-    def __init__(self, path: Path) -> None:
+    rocksdict has no error type of its own, so any exception from it is taken for damage, unless the disk is full.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._path, self._erase = folder / TABLE, EraseRequest(folder)
+        self._damage: str | None = None
         try:
-            self._db = Rdict(str(path), _options())
-        except Exception as error:  # rocksdict has no error type of its own
-            log.warning("the local store cannot be opened and is rebuilt", error=str(error))
-            shutil.rmtree(path)
-            self._db = Rdict(str(path), _options())
+            self._db = Rdict(str(self._path), _options())
+        except Exception as error:
+            log.warning("the local store is rebuilt", why=f"it cannot be opened: {self._damaged(error)}")
+            self._open_empty()
 
     def get(self, partition: int, key: bytes) -> bytes | None:
-        value: bytes | None = self._db.get(partition.to_bytes(2) + key)
+        self._require_sound()
+        try:
+            value: bytes | None = self._db.get(partition.to_bytes(2) + key)
+        except Exception as error:
+            raise self._damaged(error) from None
         return value
 
-    def scan(self, partition: int, prefix: bytes, after: bytes = b"", most: int = 500) -> list[tuple[bytes, bytes]]:
-        """Entries under a prefix, in order and without it, from the first key past `after`."""
-        prefix = partition.to_bytes(2) + prefix
-        cursor, found = self._db.iter(), list[tuple[bytes, bytes]]()
-        cursor.seek(prefix + after + b"\0")
-        while len(found) < most and cursor.valid() and (key := cursor.key()).startswith(prefix):
-            found.append((key[len(prefix) :], cursor.value()))
-            cursor.next()
+    def scan(self, partition: int, prefix: bytes, after: bytes, most: int) -> list[tuple[bytes, bytes]]:
+        self._require_sound()
+        prefix, found = partition.to_bytes(2) + prefix, list[tuple[bytes, bytes]]()
+        try:
+            cursor = self._db.iter()
+            cursor.seek(prefix + after + b"\0")
+            while len(found) < most and cursor.valid() and (key := cursor.key()).startswith(prefix):
+                found.append((key[len(prefix) :], cursor.value()))
+                cursor.next()
+            cursor.status()  # a cursor that meets damage only looks as if it had come to the end
+        except Exception as error:
+            cursor = None  # the traceback would keep it, and with it the database's lock
+            raise self._damaged(error) from None
         return found
+
+    def unfinished(self, partition: int, after: str, most: int) -> list[str]:
+        return [key.decode() for key, _ in self.scan(partition, _UNFINISHED, after.encode(), most)]
+
+    def count_unfinished(self, partition: int) -> int:
+        count, after = 0, ""
+        while keys := self.unfinished(partition, after, 5000):
+            count, after = count + len(keys), keys[-1]
+        return count
 
     def position(self, partition: int) -> Position | None:
         value = self.get(partition, _POSITION)
@@ -59,35 +95,83 @@ class Store:
 
     def write(self, changes: Iterable[tuple[int, Writes, Position]]) -> None:
         """All or nothing, so that the position always says what the store holds."""
-        batch = WriteBatch(raw_mode=True)
+        self._require_sound()
+        batch, purges = WriteBatch(raw_mode=True), False
         put, delete = batch.put, batch.delete
         for partition, writes, position in changes:
             prefix = partition.to_bytes(2)
-            index = prefix + OPEN_ROW
+            index = prefix + _UNFINISHED
             for key, value in writes.items():
                 if value is None:
                     delete(prefix + key)
                 else:
                     put(prefix + key, value)
                 if key.startswith(ROW):
-                    if value and row_is_open(value):
+                    if value and row_is_unfinished(value):
                         put(index + key[len(ROW) :], b"")
                     else:
                         delete(index + key[len(ROW) :])
+                        purges = purges or (value is not None and row_is_purged(value))
             put(prefix + _POSITION, msgspec.json.encode(position))
-        self._db.write(batch)
+        try:
+            if purges:  # before, in case the process dies; and after, in case an erasure has begun in between
+                self._erase.make()
+            self._db.write(batch)
+            if purges:
+                self._erase.make()
+        except Exception as error:
+            raise self._damaged(error) from None
 
     def wipe(self, partition: int) -> None:
+        """From the files too: a later purge of this partition's text will not come here."""
         if self.get(partition, _POSITION) is not None:
-            self._db.delete_range(partition.to_bytes(2), (partition + 1).to_bytes(2))
+            begin, end = partition.to_bytes(2), (partition + 1).to_bytes(2)
+            try:
+                self._db.delete_range(begin, end)
+            except Exception as error:
+                raise self._damaged(error) from None
+            self.compact(begin, end)
 
-    def compact(self) -> None:
-        """Rewrite the files, so that what was overwritten is gone from the disk."""
-        self._db.flush()
-        self._db.compact_range(None, None)
+    def compact(self, begin: bytes | None = None, end: bytes | None = None) -> None:
+        """Rewrite the files, so that what was overwritten or deleted is gone from the disk."""
+        self._require_sound()
+        options = CompactOptions()
+        options.set_bottommost_level_compaction(BottommostLevelCompaction.force_optimized())
+        try:
+            self._db.flush()
+            self._db.compact_range(begin, end, options)
+            self._db.delete(b"\xff\xff")  # a compaction reports no failure, but the next write does
+        except Exception as error:
+            raise self._damaged(error) from None
+
+    def reset(self) -> None:
+        self.close()
+        self._open_empty()
 
     def close(self) -> None:
-        self._db.close()
+        with suppress(Exception):  # a damaged database fails its last flush, and is closed all the same
+            self._db.close()
+
+    def _open_empty(self) -> None:
+        shutil.rmtree(self._path, ignore_errors=True)
+        try:
+            self._db = Rdict(str(self._path), _options())
+        except Exception as error:
+            raise RetranslateError(f"Cannot make the table in {self._path}: {self._damaged(error)}.") from None
+        self._damage = None
+
+    def _require_sound(self) -> None:
+        if self._damage:  # a write may have been lost since, so even what can be read may be out of date
+            raise TableDamaged(self._damage)
+
+    def _damaged(self, error: Exception) -> TableDamaged:
+        if "No space left" in str(error) or "quota exceeded" in str(error):
+            raise RetranslateError(
+                f"The disk of the state folder {self._path.parent} is full: make room, or move state.dir. "
+                "Nothing is lost, since Kafka has the table."
+            ) from None
+        self._damage = str(error)[:300]
+        return TableDamaged(self._damage)
 
 
 def _options() -> Options:

@@ -3,13 +3,15 @@
 import pytest
 from msgspec.structs import replace
 
-from streams.core.calls import Failure, Timeout, Translated
+from streams.core.calls import Document, Failure, Limits, Timeout, Translated
+from streams.core.engine.attempt import STOPPING, AttemptLosses, explain_budget, id_prefixes
+from streams.core.engine.segments import Allowance, Planner
+from streams.core.engine.settings import ProviderRules
+from streams.core.flow.room import Room
 from streams.core.job import Job
 from streams.core.row import Row, lane_of
 from streams.core.text.mask import Masker
 from streams.documents.artifacts import path_of
-from streams.worker.blocks import Blocks
-from streams.worker.running import STOPPING, Trouble, explain_budget, id_prefixes
 from tests.documents.support import files
 
 JOB = Job(key="ab" * 32, origin={"topic": "failures"}, original=None, language_from="en", language_to="es")
@@ -22,25 +24,25 @@ PROSE = [f"Paragraph {n} is long enough to be taken for real prose." for n in ra
 
 
 def test_calls_that_were_lost_behind_another_failure_are_audited_as_possibly_billed():
-    trouble = Trouble()
+    losses = AttemptLosses()
     for failure, characters in ((BUSY, 1), (LOST, 20), (LOST, 300)):
-        trouble.note(failure, characters, 1, characters)
-    failed = trouble.report("a", trouble.failure, 1)
+        losses.note(failure, characters, 1, characters)
+    failed = losses.report("a", losses.failure, 1)
     assert (failed.failure.code, failed.failure.possibly_billed, failed.characters) == ("429", True, 320)
 
 
 def test_a_call_that_is_lost_after_the_deadline_is_audited_with_the_timeout():
-    trouble = Trouble(STOPPING)
-    trouble.note(LOST, 20, 1, 20)
-    failed = trouble.report("a", Failure("transient", "timeout"), 1)
+    losses = AttemptLosses(STOPPING)
+    losses.note(LOST, 20, 1, 20)
+    failed = losses.report("a", Failure("transient", "timeout"), 1)
     assert (failed.failure.code, failed.failure.possibly_billed, failed.characters) == ("timeout", True, 20)
 
 
 def test_a_bad_answer_is_not_hidden_behind_a_failure_that_would_buy_it_again():
-    trouble = Trouble()
+    losses = AttemptLosses()
     for failure, characters in ((BUSY, 1), (BAD, 20), (BAD, 300)):
-        trouble.note(failure, characters, 1, characters)
-    failed = trouble.report("a", trouble.failure, 1)
+        losses.note(failure, characters, 1, characters)
+    failed = losses.report("a", losses.failure, 1)
     assert (failed.failure, failed.characters, failed.size) == (BAD, 320, 20)
 
 
@@ -55,12 +57,22 @@ def test_a_stage_that_the_budget_cut_short_is_not_blamed(deadline_s, before, nam
     assert ("`budget`" in advice, "Mend the file." in advice) == (names_budget, blames_file)
 
 
-@pytest.mark.anyio
-async def test_a_quotation_may_come_back_unchanged_but_no_more_than_a_quarter_over_all_attempts(bench):
+def test_what_was_lost_beside_a_bad_answer_is_audited_but_not_counted_as_billed():
+    losses = AttemptLosses()
+    losses.note(LOST, 20, 1, 20)
+    losses.note(BAD, 300, 1, 300)
+    failed = losses.report("a", losses.failure, 1)
+    assert (failed.characters, failed.lost, failed.failure.possibly_billed) == (300, 20, True)
+
+
+def test_a_quotation_may_come_back_unchanged_but_no_more_than_a_quarter_over_all_attempts():
+    limits = Limits(max_texts=1, max_text=5000, max_request=5000)
+    planner = Planner(ProviderRules(limits=limits, concurrency=1, timeout_s=1), Masker(), Allowance())
+
     def echo_one(parts):
-        blocks = Blocks(PROSE, "text", JOB, ROW, parts, bench.provider, Masker())
-        before, [segment] = blocks.repairs, blocks.next_batch()
-        return before, *blocks.accept([segment], Translated([segment.item.text])), blocks.repairs
+        plan = planner.plan(replace(JOB, document=Document("file:///a.txt")), ROW, parts, PROSE, "text")
+        before, batch = plan.repairs, plan.take(Room(limits))
+        return before, *plan.accept(batch, Translated([batch.segments[0].text]), 0), plan.repairs
 
     before, part, failure, after = echo_one([])
     assert (before, part.texts, failure, after) == ((), PROSE[:1], None, ("unchanged_paragraphs_kept",))

@@ -35,8 +35,8 @@ def live(world, id, error_code, choices):
             world.call(key, CALLS[move])
         elif move == "crash":
             world.now_ms = max(world.now_ms, world.rows[key].due_ms)
-            world.step(key, CallRecorded(f"lost-{world.now_ms}"))
-            world.step(key, Interrupted(5))
+            world.step(key, CallRecorded(f"lost-{world.now_ms}", 5))
+            world.step(key, Interrupted(world.rows[key].call))
         elif move == "again":
             world.report(id, metadata={"n": 2})
         else:

@@ -13,7 +13,7 @@ from pathlib import Path
 from streams.cli.main import main
 from streams.monitoring import health
 from streams.worker.restore import Restorer
-from streams.worker.worker import Worker
+from streams.core.engine.engine import Engine
 
 def fault(owner, method, name):
     real, switch = getattr(owner, method), Path(__file__).with_name(name)
@@ -27,7 +27,7 @@ def fault(owner, method, name):
 
 health.STALLED_AFTER_S["worker"] = 1
 fault(Restorer, "restore", "restore")
-fault(Worker, "_take_in", "loop")
+fault(Engine, "handle", "loop")
 main()
 """
 
@@ -56,7 +56,7 @@ def test_readyz_waits_for_the_restore_healthz_follows_the_loop_and_a_crash_quote
     assert "Private" not in process.output()
     assert process.output().endswith("The worker stopped on an unexpected error (KeyError); the log says where.\n")
     [crash] = lines(process, "crashed")
-    assert any(frame.startswith("streams.worker.worker:") for frame in crash["exceptions"][0]["frames"])
+    assert any(frame.startswith("streams.worker.loop:") for frame in crash["exceptions"][0]["frames"])
 
 
 def test_a_job_is_overdue_only_once_it_is_due_and_the_dlq_size_outlasts_a_restart(pipeline, sandbox):

@@ -14,7 +14,7 @@ from streams.config.monitoring import MetricsSettings
 from streams.core import events
 from streams.core.intake.classify import classify
 from streams.core.lifecycle import arrivals, calling
-from streams.core.lifecycle.inputs import Answered, CallRecorded, Interrupted
+from streams.core.lifecycle.inputs import Answered, CallRecorded
 from streams.core.lifecycle.moves import StepContext
 from streams.monitoring import catalogue, journal, labels
 from streams.monitoring.endpoint import Exporter
@@ -36,7 +36,7 @@ def classified(**fields):
 def in_a_call(**fields):
     decision = classified(**fields)
     row = arrivals.retry(None, decision.record, LATER).row
-    return calling.slot(row, decision.job, CallRecorded(call="c1"), LATER).row, decision.job
+    return calling.recorded(row, decision.job, CallRecorded("c1", 15), LATER).row, decision.job
 
 
 def recovery(**fields):
@@ -69,7 +69,7 @@ def test_a_recovery_is_timed_from_the_producers_failure_and_priced_for_its_tenan
 
 
 def test_rare_events_are_counted_from_zero():
-    happened = [*calling.interrupted(*in_a_call(), Interrupted(15), LATER).events, events.gap("f", 0, 3, 9, NOW_MS)]
+    happened = [*calling.interrupted(*in_a_call(), LATER).events, events.gap("f", 0, 3, 9, NOW_MS)]
     happened.append(events.notice("registry_down", "", NOW_MS))
     dead = arrivals.verdict(None, None, classified(error_code="unsupported_language").record, LATER).row
     happened += arrivals.retry(dead, replace(classified().record, classified_ms=LATER.now_ms + 1), LATER).events

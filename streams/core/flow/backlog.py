@@ -1,13 +1,14 @@
-"""The index of a provider's due jobs: by priority with ageing, and in turn between tenants.
+"""The index of a provider's due jobs: by priority with ageing, and then the tenant that has the fewest calls.
 
 An entry is 46 bytes that sort in calling order, so that a million fit in memory. It is only a pointer: whoever takes
 one checks it against the table, and an entry that is out of date is simply dropped.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from heapq import heapify, heappop, heappush
 from itertools import count
+from math import inf
 from struct import Struct
 
 from streams.core.row import Lane, Row
@@ -30,18 +31,21 @@ class Queue:
         _, _, partition, key = _ENTRY.unpack(self.entries[0])
         return partition, key.hex()
 
-    def pop(self) -> None:
-        heappop(self.entries)
+    def urgency(self) -> tuple[int, int]:
+        """The first job's priority, and its rank, which is lower the sooner it is to be called."""
+        rank, priority, _, _ = _ENTRY.unpack(self.entries[0])
+        return priority, rank
 
 
 class _Tenant:
-    __slots__ = ("priority", "queues", "since_s", "ticket")
+    __slots__ = ("level", "priority", "queues", "since_s", "ticket")
 
     def __init__(self, now_s: float) -> None:
         self.queues: dict[tuple[Lane, int], Queue] = {}
         self.since_s = now_s  # when it was last served
-        self.priority = 0
-        self.ticket: int | None = None  # of its valid entry among the turns; None while it is served or parked
+        self.priority = 0  # of its first job
+        self.level = 0  # that priority, lifted by age
+        self.ticket: int | None = None  # of its valid entry among the turns; None while it is parked
 
     def first(self) -> Queue:
         queues = self.queues.values()
@@ -57,11 +61,20 @@ class Backlog:
         self._turns: list[tuple[float, int, str]] = []
         self._parked: list[tuple[float, str]] = []
         self._tickets = count()
+        self._size = 0
         self._priorities: Counter[int] = Counter()  # of the tenants' first jobs
         self._latest_ms = 0  # the latest due time so far, which a job's age is counted up to
 
-    def __bool__(self) -> bool:
-        return bool(self._tenants)
+    def __len__(self) -> int:
+        return self._size
+
+    @property
+    def tenants(self) -> Collection[str]:
+        return self._tenants.keys()
+
+    @property
+    def highest_priority(self) -> int:
+        return max(self._priorities)
 
     def push(self, partition: int, key: str, row: Row, now_s: float, parked_until_s: float = 0.0) -> None:
         name = row.lane.tenant
@@ -77,28 +90,44 @@ class Backlog:
             self._latest_ms = row.due_ms
         rank = min(max(0, _RANK_ZERO + row.due_ms - row.priority * self._ageing_ms), 2 * _RANK_ZERO)
         heappush(queue.entries, _ENTRY.pack(rank, row.priority, partition, bytes.fromhex(key)))
+        self._size += 1
         if is_new:
             self.served(name, now_s, parked_until_s)
         elif tenant.ticket is not None and row.priority > tenant.priority:
             self._line_up(name, tenant, row.priority, row.priority)
 
-    def next(self, now_s: float) -> Queue | None:
-        """The queue whose turn it is. Its tenant has no further turn until `served` is called."""
+    def next(self, now_s: float, calls_of: Callable[[str], float], capacity: int) -> Queue | None:
+        """The queue to take from. `calls_of` is infinite for a tenant that may have no more. Call `served` after it.
+
+        Tenants are asked in turn, and the first that has less than an equal part of `capacity` is taken.
+        """
         while self._parked and self._parked[0][0] <= now_s:
             self._rejoin(heappop(self._parked)[1])
-        while self._turns:
-            _, ticket, name = heappop(self._turns)
-            if (tenant := self._tenants.get(name)) and tenant.ticket == ticket:
-                tenant.ticket = None
-                return tenant.first()
-        return None
+        asked, best, fewest = [], None, inf
+        while self._turns and fewest * len(self._tenants) >= capacity:
+            _, ticket, name = turn = heappop(self._turns)
+            if (tenant := self._tenants.get(name)) is None or tenant.ticket != ticket:
+                continue
+            asked.append(turn)
+            if best and tenant.level < best.level:
+                break
+            if (calls := calls_of(name)) < fewest:
+                best, fewest = tenant, calls
+        for turn in asked:
+            heappush(self._turns, turn)
+        return best.first() if best else None
+
+    def pop(self, queue: Queue) -> None:
+        heappop(queue.entries)
+        self._size -= 1
 
     def served(self, name: str, now_s: float, parked_until_s: float = 0.0) -> None:
         """Send a tenant to the back of the line, once `parked_until_s` has come."""
         self._tenants[name].since_s = now_s
         if parked_until_s <= now_s:
             self._rejoin(name)
-        elif self._tidy(name):
+        elif tenant := self._drop_empty_queues(name):
+            tenant.ticket = None
             heappush(self._parked, (parked_until_s, name))
 
     def fronts_due_ms(self) -> Iterator[int]:
@@ -107,17 +136,20 @@ class Backlog:
                 rank, priority, _, _ = _ENTRY.unpack(queue.entries[0])
                 yield rank - _RANK_ZERO + priority * self._ageing_ms
 
-    def unparks_s(self) -> float | None:
-        return self._parked[0][0] if self._parked else None
+    def unparks_s(self, now_s: float) -> float:
+        """When the next tenant's rate lets it be called again, if that is still to come."""
+        return self._parked[0][0] if self._parked and self._parked[0][0] > now_s else inf
 
     def drop(self, partitions: Collection[int]) -> None:
         for name, tenant in list(self._tenants.items()):
             for queue in tenant.queues.values():
-                queue.entries[:] = [entry for entry in queue.entries if _ENTRY.unpack(entry)[2] not in partitions]
-                heapify(queue.entries)
-            self._tidy(name)
+                kept = [entry for entry in queue.entries if _ENTRY.unpack(entry)[2] not in partitions]
+                heapify(kept)
+                self._size -= len(queue.entries) - len(kept)
+                queue.entries = kept
+            self._drop_empty_queues(name)
 
-    def _tidy(self, name: str) -> _Tenant | None:
+    def _drop_empty_queues(self, name: str) -> _Tenant | None:
         tenant = self._tenants.get(name)
         if tenant is None:
             return None
@@ -129,7 +161,7 @@ class Backlog:
         return tenant
 
     def _rejoin(self, name: str) -> None:
-        if tenant := self._tidy(name):
+        if tenant := self._drop_empty_queues(name):
             rank, priority, _, _ = _ENTRY.unpack(tenant.first().entries[0])
             self._line_up(name, tenant, priority, (self._latest_ms - rank + _RANK_ZERO) // self._ageing_ms)
 
@@ -139,8 +171,8 @@ class Backlog:
             self._forget(tenant.priority)
             self._priorities[priority] += 1
         tenant.priority, tenant.ticket = priority, next(self._tickets)
-        level = priority if aged <= priority else min(aged, max(self._priorities))
-        heappush(self._turns, (tenant.since_s - level * self._ageing_s, tenant.ticket, name))
+        tenant.level = priority if aged <= priority else min(aged, max(self._priorities))
+        heappush(self._turns, (tenant.since_s - tenant.level * self._ageing_s, tenant.ticket, name))
 
     def _forget(self, priority: int) -> None:
         self._priorities[priority] -= 1

@@ -11,6 +11,9 @@ class Timers:
     def __init__(self) -> None:
         self._entries: list[bytes] = []
 
+    def __len__(self) -> int:
+        return len(self._entries)
+
     def push(self, partition: int, key: str, due_ms: int) -> None:
         heappush(self._entries, _ENTRY.pack(due_ms, partition, bytes.fromhex(key)))
 
@@ -23,6 +26,10 @@ class Timers:
             return None
         _, partition, key = _ENTRY.unpack(heappop(self._entries))
         return partition, key.hex()
+
+    def fire_all(self) -> None:
+        """Make every entry due, so that each job is looked at again."""
+        self._entries = sorted(bytes(8) + entry[8:] for entry in self._entries)
 
     def drop(self, partitions: Collection[int]) -> None:
         self._entries = [entry for entry in self._entries if _ENTRY.unpack(entry)[1] not in partitions]

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from streams.core import events
 from streams.core.job import Job, Retry, Verdict
+from streams.core.lifecycle.clock_steps import beyond_skew
 from streams.core.lifecycle.moves import Step, StepContext, die, named_by, new_round
 from streams.core.row import OPEN, Row
 
@@ -18,7 +19,8 @@ def retry(row: Row | None, record: Retry, at: StepContext) -> Step:
         return Step(replace(row, state="queued") if row and due else row)
     if row and not _reopens(row, record.classified_ms):
         return _duplicate(row, job, at)
-    fresh = new_round(row, job, record.tier, record.due_ms, at)
+    due_ms = record.due_ms - beyond_skew(record.classified_ms - at.now_ms)
+    fresh = new_round(row, job, record.tier, due_ms, at)
     if row is None:
         return Step(fresh, (), job)
     reopened = events.audit("reopened", str(fresh.round), job, fresh, at.now_ms)

@@ -6,7 +6,7 @@ from streams.core import events
 from streams.core.events import AuditEvent, SuccessEvent
 from streams.core.job import Job
 from streams.core.lifecycle.expiry import expire, is_too_old
-from streams.core.lifecycle.inputs import Answered, CallRecorded, Failed, Interrupted, SegmentsPaid
+from streams.core.lifecycle.inputs import Answered, CallRecorded, Failed, SegmentsPaid
 from streams.core.lifecycle.moves import Step, StepContext, die, succeed
 from streams.core.row import Row
 
@@ -15,34 +15,41 @@ def is_due(row: Row, now_ms: int) -> bool:
     return row.state == "queued" or (row.state == "waiting" and row.due_ms <= now_ms)
 
 
-def slot(row: Row, job: Job, free: CallRecorded, at: StepContext) -> Step:
+def recorded(row: Row, job: Job, call: CallRecorded, at: StepContext) -> Step:
     if not is_due(row, at.now_ms):
         return Step(row)
     if is_too_old(row, at):
         return expire(row, job, at)
-    return Step(replace(row, state="calling", call=free.call))
+    return Step(replace(row, state="calling", call=call.call, call_characters=call.characters))
 
 
 def released(row: Row) -> Step:
-    return Step(replace(row, call="", state="queued" if row.state == "calling" else row.state))
+    return Step(replace(row, call="", call_characters=None, state="queued" if row.state == "calling" else row.state))
 
 
-def interrupted(row: Row, job: Job, lost: Interrupted, at: StepContext) -> Step:
-    if row.state != "calling":
-        return Step(row)
-    spent = row.interruptions >= at.policy.max_interruptions
-    after = replace(row, state="queued", call="", interruptions=row.interruptions + 1, attempts=row.attempts + spent)
-    letters = []
-    if after.attempts >= at.policy.max_attempts:
-        message = f"A worker stopped during this job's call {after.interruptions} times; each may have been billed."
-        after, letter = die(
-            after, job, "attempts_exhausted", at, message, failure_class="transient", code="interrupted"
-        )
-        letters = [letter]
-    audit = events.audit("interrupted", row.call, job, after, at.now_ms)
-    audit.attempt, audit.spent, audit.possibly_billed = row.attempts + 1, spent, True
-    audit.characters, audit.cost = lost.characters, at.provider(job).cost(lost.characters)
+def interrupted(row: Row, job: Job, at: StepContext) -> Step:
+    after, letters = replace(row, call="", call_characters=None), []
+    if row.state == "calling":
+        spent = row.interruptions >= at.policy.max_interruptions
+        after = replace(after, state="queued", interruptions=row.interruptions + 1, attempts=row.attempts + spent)
+        if after.attempts >= at.policy.max_attempts:
+            message = f"A worker stopped during this job's call {after.interruptions} times; each may have been billed."
+            after, letter = die(
+                after, job, "attempts_exhausted", at, message, failure_class="transient", code="interrupted"
+            )
+            letters = [letter]
+    audit = interruption_audit(row, after, job, at)
+    audit.spent = after.attempts > row.attempts
     return Step(after, [audit, *letters])
+
+
+def interruption_audit(before: Row, after: Row, job: Job, at: StepContext) -> AuditEvent:
+    """The row gives up its call, and no later answer will be audited. So all that it can cost is audited now."""
+    characters = len(job.text) if before.call_characters is None else before.call_characters
+    audit = events.audit("interrupted", before.call, job, after, at.now_ms)
+    audit.attempt, audit.spent, audit.possibly_billed = before.attempts + 1, False, True
+    audit.characters, audit.cost = characters, at.provider(job).cost(characters)
+    return audit
 
 
 def answered(row: Row, job: Job, answer: Answered, at: StepContext) -> Step:
@@ -62,14 +69,27 @@ def answered(row: Row, job: Job, answer: Answered, at: StepContext) -> Step:
         return Step(after, [success, attempt_audit(row, after, job, answer, answer.characters, at)])
 
     # More calls are needed, or a verdict ended the round meanwhile. Either way the result is paid for, so it is kept.
-    after = replace(row, call="", characters=characters, timeouts=0, deferrals=0, parts=row.parts + bool(answer.part))
-    if row.state == "calling":
-        after = replace(after, state="queued")
+    after = replace(
+        row,
+        state="queued" if row.state == "calling" else row.state,
+        call="",
+        call_characters=None,
+        characters=characters,
+        timeouts=0,
+        deferrals=0,
+        parts=row.parts + bool(answer.part),
+    )
     return Step(after, [attempt_audit(row, after, job, answer, answer.characters, at)], part=answer.part)
 
 
-def saved(row: Row, job: Job, progress: SegmentsPaid, at: StepContext) -> Step:
-    after = replace(row, parts=row.parts + 1, characters=row.characters + progress.characters, timeouts=0)
+def segments_paid(row: Row, job: Job, progress: SegmentsPaid, at: StepContext) -> Step:
+    after = replace(
+        row,
+        parts=row.parts + 1,
+        characters=row.characters + progress.characters,
+        timeouts=0,
+        call_characters=progress.at_risk,
+    )
     billed = Answered(call=f"{progress.call} {row.parts}", elapsed_s=0, characters=progress.characters)
     audit = attempt_audit(row, after, job, billed, progress.characters, at)
     audit.detail = "Segments of the document."

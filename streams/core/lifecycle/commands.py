@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from streams.core import events, keys
 from streams.core.job import Command, Job
+from streams.core.lifecycle.calling import interruption_audit
 from streams.core.lifecycle.moves import Step, StepContext, die, new_round, succeed, unpaid
 from streams.core.row import OPEN, Row
 
@@ -18,9 +19,10 @@ def apply(row: Row | None, job: Job | None, command: Command, at: StepContext) -
     if problem := _problem(row, job, command, at):
         return refuse(row, job, command, problem, at)
     step = _ACTIONS[command.action](row, job, command, at)
-    return replace(
-        step, events=[*step.events, _result(step.row, step.job or job, command, True, command.note or None, at)]
-    )
+    assert step.row is not None
+    given_up = [interruption_audit(row, step.row, job, at)] if row.call != step.row.call else []
+    result = _result(step.row, step.job or job, command, True, command.note or None, at)
+    return replace(step, events=[*given_up, *step.events, result])
 
 
 def refuse(row: Row | None, job: Job | None, command: Command, why: str, at: StepContext) -> Step:
@@ -78,8 +80,10 @@ def _redrive(row: Row, job: Job, command: Command, at: StepContext) -> Step:
     elif row.remote and row.remote["phase"] == "uploading":
         row = replace(row, remote=None)  # its answer was lost, and the operator has decided to pay again
     corrected = replace(corrected, provider=command.provider or job.provider)
-    row = replace(new_round(row, corrected, 0, command.due_ms or at.now_ms, at), reopened=True)
-    return Step(row, job=None if corrected == job else corrected)
+    after = replace(new_round(row, corrected, 0, command.due_ms or at.now_ms, at), reopened=True)
+    if row.call and corrected == job and not command.fresh_key:  # its answer is on the way, and is paid for
+        after = replace(after, state="calling", call=row.call, call_characters=row.call_characters)
+    return Step(after, job=None if corrected == job else corrected)
 
 
 def _resolve(row: Row, job: Job, command: Command, at: StepContext) -> Step:
@@ -119,7 +123,7 @@ def _withdraw(row: Row, job: Job, command: Command, at: StepContext) -> Step:
 
 def _purge(row: Row, job: Job, command: Command, at: StepContext) -> Step:
     """The row stays, because it is what stops a second charge. A job with no text cannot go on."""
-    row = replace(unpaid(row), purged=True, call="")
+    row = replace(unpaid(row), purged=True, call="", call_characters=None)
     if row.state in OPEN or row.state == "dead":
         row = replace(row, state="discarded", note="Purged.", ended_ms=at.now_ms)
     return Step(row, job=replace(job, text="", document=None, original=None, metadata=None, idempotency_key=""))

@@ -4,17 +4,18 @@ from collections.abc import Mapping
 
 from streams.core.job import Job
 from streams.core.lifecycle.moves import Step, StepContext, die
-from streams.core.row import Row
+from streams.core.row import AWAITS_CALL, Row
 
 
 def is_too_old(row: Row, at: StepContext) -> bool:
-    return row.state in ("queued", "waiting") and at.age_clock_ms - row.started_ms >= at.policy.max_age_ms
+    return row.state in AWAITS_CALL and at.age_clock_ms - row.started_ms >= at.policy.max_age_ms
 
 
 def can_forget(row: Row, log_start: Mapping[str, int], at: StepContext) -> bool:
     """Retention is only a lower bound, so the window alone proves nothing: no replay may be able to name the job."""
     return (
         row.state in ("succeeded", "discarded")
+        and not row.call
         and at.now_ms - row.ended_ms >= at.policy.dedupe_window_ms
         and all(log_start.get(partition, 0) > offset for partition, offset in row.origins.items())
     )

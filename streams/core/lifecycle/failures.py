@@ -7,6 +7,7 @@ from streams.core import events
 from streams.core.calls import Failure, Timeout
 from streams.core.job import Job, Reason, Retry
 from streams.core.lifecycle.calling import attempt_audit
+from streams.core.lifecycle.clock_steps import in_the_past
 from streams.core.lifecycle.inputs import Failed, Refund
 from streams.core.lifecycle.moves import Step, StepContext, die
 from streams.core.policy import Policy
@@ -30,8 +31,9 @@ def failed(row: Row, job: Job, call: Failed, at: StepContext) -> Step:
     failure = call.failure
     entry = Try(at=at.now_ms, failure_class=failure.failure_class, error_code=failure.code, provider=job.provider)
     noted = replace(
-        row,
+        in_the_past(row, at),
         call="",
+        call_characters=None,
         parts=row.parts + bool(call.part),
         history=(*row.history[1 - MAX_HISTORY :], entry),
         characters=row.characters + (call.characters if failure.billed else 0),
@@ -47,7 +49,7 @@ def failed(row: Row, job: Job, call: Failed, at: StepContext) -> Step:
         after, retry = replace(after, state="waiting", due_ms=due_ms), Retry(None, tier, due_ms, at.now_ms)
     if failure.timeout:
         produced.append(_evidence(row, after, job, call, failure.timeout, at))
-    characters = call.characters if failure.billed or failure.possibly_billed else 0
+    characters = call.characters + call.lost if failure.billed or failure.possibly_billed else 0
     audit = attempt_audit(row, after, job, call, characters, at)
     audit.failure_class, audit.error_code = failure.failure_class, failure.code
     audit.possibly_billed = failure.possibly_billed
@@ -57,7 +59,9 @@ def failed(row: Row, job: Job, call: Failed, at: StepContext) -> Step:
 
 
 def spends_attempt(call: Failed) -> bool:
-    return call.failure.failure_class == "transient" and call.jobs == 1 and not call.outage
+    """A batch's failure is any one job's fault at most. It counts only if each may have been billed for it."""
+    failure = call.failure
+    return failure.failure_class == "transient" and (call.jobs == 1 or failure.possibly_billed) and not call.outage
 
 
 def would_end(row: Row, job: Job, call: Failed, policy: Policy) -> bool:
@@ -69,6 +73,8 @@ def refund(row: Row, job: Job, given: Refund, at: StepContext) -> Step:
     if row.state not in OPEN or row.round != given.round or not row.attempts:
         return Step(row)
     row = replace(row, attempts=row.attempts - 1, tier=max(0, row.tier - 1), timeouts=0)
+    if not row.attempts and not row.max_text:
+        row = replace(row, max_batch=0)
     detail = "The provider was down, so the attempt is given back."
     return Step(row, [events.audit("refunded", given.call, job, row, at.now_ms, detail=detail)])
 
@@ -92,11 +98,11 @@ def _decide(row: Row, job: Job, call: Failed, policy: Policy) -> _Next:
     kind = failure.failure_class
     if kind in ("rate_limited", "auth", "quota") or (kind == "transient" and call.outage):
         return _Next(replace(row, deferrals=row.deferrals + 1), tier=row.deferrals // _DEFERRALS_PER_TIER)
+    if spends_attempt(call):
+        return _spend(row, job, call, policy)
     if call.jobs > 1 and not failure.billed:
         halved = replace(row, state="queued", max_batch=(call.jobs + 1) // 2)
         return _Next(halved, tier=0 if failure.retry_after_s else None)
-    if kind == "transient":
-        return _spend(row, job, call, policy)
     if kind == "fixable" and (smaller := _smaller(row, call)):
         return _Next(
             replace(row, state="queued", max_batch=1, max_text=smaller, truncated=row.truncated or failure.billed)
@@ -122,13 +128,16 @@ def _spend(row: Row, job: Job, call: Failed, policy: Policy) -> _Next:
     timeout = call.failure.timeout
     stage = timeout.stage if timeout else ""
     timeouts = (row.timeouts + 1 if stage == row.timeout_stage else 1) if timeout else 0
-    row = replace(row, attempts=row.attempts + 1, deferrals=0, timeouts=timeouts, timeout_stage=stage)
+    # From now on the job goes alone: it neither has others billed again, nor loses an attempt to them.
+    row = replace(row, attempts=row.attempts + 1, deferrals=0, timeouts=timeouts, timeout_stage=stage, max_batch=1)
     if timeouts >= QUARANTINE_AFTER:
         return _Next(row, "quarantined")
     if row.attempts >= policy.max_attempts:
         return _Next(row, "attempts_exhausted")
     if job.document and row.worked_ms >= policy.document_budget_ms:
         return _Next(row, "expired")
+    if call.jobs > 1:  # most of them are sound, and need not wait
+        return _Next(replace(row, state="queued"), tier=0 if call.failure.retry_after_s else None)
     if timeouts == QUARANTINE_AFTER - 1 and stage == "translate" and call.size >= _LONG_TEXT:
         row = replace(row, max_text=(call.size + 1) // 2)
     tier = min(row.tier + 1, len(policy.tiers) - 1)

@@ -11,9 +11,17 @@ from streams.core.row import Part, RemoteJob
 
 
 class CallRecorded(Struct, frozen=True, gc=False):
-    """A call can be made."""
+    """The job is put into a call, which may cost this many characters."""
 
     call: str
+    characters: int
+
+
+class RiskChanged(Struct, frozen=True, gc=False):
+    """A document attempt now has this many characters that may be billed and that no audit event has yet."""
+
+    call: str
+    characters: int
 
 
 class Unsendable(Struct, frozen=True, gc=False):
@@ -29,9 +37,9 @@ class Released(Struct, frozen=True, gc=False):
 
 
 class Interrupted(Struct, frozen=True, gc=False):
-    """A call was recorded by an owner that is gone. `characters` is the most that it can have cost."""
+    """A call may have been sent, and its answer will never come."""
 
-    characters: int
+    call: str
 
 
 class Answered(Struct, frozen=True, kw_only=True, gc=False):
@@ -58,6 +66,7 @@ class Failed(Struct, frozen=True, kw_only=True, gc=False):
     segments: int = 1  # of this job in the call
     size: int = 0  # of the largest, in the provider's unit
     part: Part | None = None  # the segments of a suspect answer that passed the checks
+    lost: int = 0  # characters of a document's other calls, whose answers were lost
     outage: bool = False  # the provider is known to be failing for everyone
 
 
@@ -67,6 +76,8 @@ class SegmentsPaid(Struct, frozen=True, gc=False):
     call: str
     part: Part
     characters: int
+    at_risk: int  # the attempt's other characters, as in RiskChanged
+    number: int | None = None  # of the part, once that is known: the same input is then never stored twice
 
 
 class RemoteJobChanged(Struct, frozen=True, gc=False):
@@ -89,6 +100,10 @@ class Oversize(Struct, frozen=True, gc=False):
     cause: "Input"
 
 
+class ClockSetBack(Struct, frozen=True, gc=False):
+    """The job's wait began at a time that is still to come."""
+
+
 class Sweep(Struct, frozen=True, gc=False):
     """Time has passed. `log_start` is the first offset that each partition of `failures` still has."""
 
@@ -100,6 +115,7 @@ Input: TypeAlias = (
     | Verdict
     | Command
     | CallRecorded
+    | RiskChanged
     | Unsendable
     | Released
     | Interrupted
@@ -109,5 +125,6 @@ Input: TypeAlias = (
     | RemoteJobChanged
     | Refund
     | Oversize
+    | ClockSetBack
     | Sweep
 )

@@ -4,10 +4,11 @@ from msgspec.structs import replace
 
 from streams.core.calls import Failure
 from streams.core.job import Command, Job, Retry, Verdict, without_payload
-from streams.core.lifecycle import arrivals, calling, commands, expiry, failures
+from streams.core.lifecycle import arrivals, calling, clock_steps, commands, expiry, failures
 from streams.core.lifecycle.inputs import (
     Answered,
     CallRecorded,
+    ClockSetBack,
     Failed,
     Input,
     Interrupted,
@@ -15,6 +16,7 @@ from streams.core.lifecycle.inputs import (
     Refund,
     Released,
     RemoteJobChanged,
+    RiskChanged,
     SegmentsPaid,
     Sweep,
     Unsendable,
@@ -42,15 +44,17 @@ def step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> St
         return Step(row)
     match input_:
         case CallRecorded():
-            return calling.slot(row, job, input_, at)
+            return calling.recorded(row, job, input_, at)
         case Answered() if input_.call == row.call:
             return calling.answered(row, job, input_, at)
         case Failed() if input_.call == row.call:
             return failures.failed(row, job, input_, at)
         case Released() if input_.call == row.call:
             return calling.released(row)
-        case SegmentsPaid() if input_.call == row.call:
-            return calling.saved(row, job, input_, at)
+        case RiskChanged() if input_.call == row.call:
+            return Step(replace(row, call_characters=input_.characters))
+        case SegmentsPaid() if input_.call == row.call and input_.number in (None, row.parts):
+            return calling.segments_paid(row, job, input_, at)
         case RemoteJobChanged() if input_.call == row.call:
             return Step(replace(row, remote=input_.remote))
         case Oversize(cause=Answered() | SegmentsPaid() | Failed() as answer) if answer.call == row.call:
@@ -62,10 +66,12 @@ def step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> St
             reason = failure.reason or ("review" if failure.failure_class == "review" else "permanent")
             row, letter = failures.die_of(row, job, reason, failure, at)
             return Step(row, [letter])
-        case Interrupted():
-            return calling.interrupted(row, job, input_, at)
+        case Interrupted() if input_.call == row.call:
+            return calling.interrupted(row, job, at)
         case Refund():
             return failures.refund(row, job, input_, at)
+        case ClockSetBack():
+            return clock_steps.restart_wait(row, at)
         case Sweep() if expiry.is_too_old(row, at):
             return expiry.expire(row, job, at)
         case Sweep() if expiry.can_forget(row, input_.log_start, at):

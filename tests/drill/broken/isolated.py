@@ -1,8 +1,8 @@
 """`retranslate`, but a worker makes one call at a time, whatever its concurrency."""
 
 from streams.cli.main import main
-from streams.worker.line import Line
+from streams.core.engine.provider import ProviderScheduler
 
-slots = Line.slots
-Line.slots = lambda self, now_s: min(1, slots(self, now_s))
+slots = ProviderScheduler.slots
+ProviderScheduler.slots = lambda self, now_s: min(1, slots(self, now_s))
 main()

@@ -4,9 +4,9 @@ import os
 import signal
 
 from streams.cli.main import main
+from streams.core.engine.transaction import Committer
 from streams.kafka import clients
-from streams.worker.committer import Committer
-from streams.worker.dispatcher import Dispatcher
+from streams.worker.storage import Storage
 from streams.worker.store import Store
 
 STEP, STATE = os.environ["DIE_AT"].split(":")
@@ -28,9 +28,9 @@ def before(owner, name, action):
     setattr(owner, name, wrapped)
 
 
-def stepped(_, batch, __):
+def stepped(_, commit):
     global seen
-    rows = [value for changes in batch for key, value in changes.writes.items() if key.startswith(b"r/")]
+    rows = [value for part in commit.partitions for key, value in part.writes.items() if key.startswith(b"r/")]
     seen = any(STATE.encode() in row for row in rows)
     die_at("stepped")
 
@@ -52,7 +52,7 @@ class Producer:
 
 make_producer = clients.producer
 clients.producer = lambda *arguments: Producer(make_producer(*arguments))
-before(Committer, "_commit", stepped)
+before(Storage, "_commit", stepped)
 before(Store, "write", lambda *_: die_at("committed"))
-before(Dispatcher, "committed", lambda *_: die_at("stored"))
+before(Committer, "ended", lambda *_: die_at("stored"))
 main()

@@ -1,5 +1,7 @@
 """The order in which due jobs are called."""
 
+from math import inf
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,11 +19,11 @@ def push(backlog, number, tenant="", priority=0, due_s=0, now_s=0, partition=0):
     backlog.push(partition, f"{number:064x}", row, now_s)
 
 
-def take(backlog, now_s=0, parked_until_s=0):
-    if (queue := backlog.next(now_s)) is None:
+def take(backlog, now_s=0, parked_until_s=0, calls=None):
+    if (queue := backlog.next(now_s, lambda tenant: (calls or {}).get(tenant, 0), capacity=9)) is None:
         return None
     _, key = queue.peek()
-    queue.pop()
+    backlog.pop(queue)
     backlog.served(queue.lane.tenant, now_s, parked_until_s)
     return int(key, 16)
 
@@ -60,7 +62,18 @@ def test_tenants_take_turns_and_one_at_its_limit_does_not_hold_up_the_others():
         push(backlog, number, "a" if number < 10 else "b")
 
     assert [take(backlog), take(backlog), take(backlog, parked_until_s=5), take(backlog)] == [1, 11, 2, 12]
-    assert (take(backlog, 4), backlog.unparks_s(), take(backlog, 5)) == (None, 5, 3)
+    assert (take(backlog, 4), backlog.unparks_s(4), take(backlog, 5)) == (None, 5, 3)
+
+
+def test_the_tenant_with_the_fewest_calls_goes_first_within_a_priority_and_one_that_may_have_no_more_never():
+    backlog = Backlog(HOUR_S)
+    for number, tenant in enumerate("aaabbbccc"):
+        push(backlog, number, tenant)
+    push(backlog, 9, "urgent", priority=1)
+
+    assert take(backlog, calls={"a": 7, "b": 5, "c": 6, "urgent": inf}) == 3
+    assert take(backlog, calls={"urgent": 9}) == 9
+    assert take(backlog, calls=dict.fromkeys("abc", inf)) is None
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(-2, 2), st.integers(0, 1), st.booleans())))

@@ -74,7 +74,7 @@ class Lifecycle(RuleBasedStateMachine):
     def a_call_fails(self, failure, jobs, outage, size):
         before = self.world.row
         after = self.world.fail(failure, self.calls[-1], jobs=jobs, outage=outage, size=size).row
-        if failure.failure_class in ("rate_limited", "auth", "quota") or jobs > 1:
+        if failure.failure_class in ("rate_limited", "auth", "quota") or (jobs > 1 and not failure.possibly_billed):
             assert (after.attempts, after.state in OPEN) == (before.attempts, before.state in OPEN)
         if before.state == "calling" and after.state == "waiting":
             hint_ms = min((failure.retry_after_s or 0) * 1000, POLICY.max_age_ms)
@@ -84,7 +84,7 @@ class Lifecycle(RuleBasedStateMachine):
     @rule(how=st.sampled_from(["crash", "release", "refund"]))
     def a_call_is_taken_back(self, how):
         call = self.calls[-1]
-        inputs = {"crash": Interrupted(5), "release": Released(call), "refund": Refund(f"{call} {self.checked}", 1)}
+        inputs = {"crash": Interrupted(call), "release": Released(call), "refund": Refund(f"{call} {self.checked}", 1)}
         self.world.step(inputs[how])
 
     @rule(action=st.sampled_from(["redrive", "redrive", "resolve", "discard", "withdraw", "label", "purge"]))
@@ -120,7 +120,8 @@ class Lifecycle(RuleBasedStateMachine):
     def all_that_is_written_can_be_stored_and_only_outcomes_hold_text(self):
         if row := self.world.row:
             stored = internal.encode_row(row)
-            assert (internal.decode_row(stored), internal.row_is_open(stored)) == (row, row.state in OPEN)
+            assert (internal.decode_row(stored), internal.row_is_unfinished(stored)) == (row, row.is_unfinished)
+            assert internal.row_is_purged(stored) == row.purged
         for event in self.world.events[self.checked :]:
             assert event.topic in ("success", "dlq") or TEXT not in str(event)
             AVRO.encode(event)

@@ -71,8 +71,7 @@ def test_a_refund_gives_back_an_attempt_of_the_same_round_only(world):
 
 def test_interruptions_are_free_up_to_a_cap(world):
     while world.row.state != "dead":
-        world.call()
-        world.step(Interrupted(5))
+        world.step(Interrupted(world.call()))
 
     assert [event["spent"] for event in world.on("audit", kind="interrupted")] == [False, False, True, True, True]
 

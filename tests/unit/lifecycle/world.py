@@ -63,7 +63,7 @@ class World:
 
     def slot(self):
         self.calls += 1
-        self.step(CallRecorded(f"call{self.calls}"))
+        self.step(CallRecorded(f"call{self.calls}", len(TEXT)))
         return f"call{self.calls}"
 
     def call(self):

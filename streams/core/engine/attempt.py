@@ -1,26 +1,26 @@
-"""What the worker knows of one document attempt while it runs."""
+"""What the engine knows of one attempt at a document."""
 
-import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from hashlib import sha256
 
 from msgspec.structs import replace
 
 from streams.core.calls import Failure
+from streams.core.engine.budget import Charge
+from streams.core.engine.events import DocumentEnded
+from streams.core.engine.partition import Partition
+from streams.core.engine.segments import SegmentPlan
 from streams.core.job import Job
 from streams.core.lifecycle.inputs import Failed
-from streams.core.row import Row
-from streams.documents.attempt import Remote
-from streams.worker.calls import new_call_id
-from streams.worker.line import Line, Request
-from streams.worker.shard import Shard
-from streams.worker.tasks import Tasks
+from streams.core.row import RemoteJob, Row
 
 STOPPING = Failure("rate_limited", "stopping")
 
 
 @dataclass
-class Trouble:
+class AttemptLosses:
     """An attempt makes many calls and reports one failure. That one must account for what all of them cost."""
 
     failure: Failure | None = None  # once it is set, no further call is made
@@ -42,58 +42,65 @@ class Trouble:
             self.failure, self.segments, self.size = failure, segments, size
 
     def report(self, call: str, failure: Failure, elapsed_s: float) -> Failed:
-        size = self.size if failure is self.failure else 0
         doubtful = self.lost if failure.billed else self.lost + self.billed
         return Failed(
             call=call,
             elapsed_s=elapsed_s,
             characters=self.billed if failure.billed else doubtful,
+            lost=self.lost if failure.billed else 0,
             failure=replace(failure, possibly_billed=failure.possibly_billed or doubtful > 0),
             segments=self.segments,
-            size=size,
+            size=self.size if failure == self.failure else 0,
         )
 
 
-@dataclass(eq=False)
-class Running:
-    """One attempt. It is recorded like a call, and its row stays `calling` until it ends."""
+class Wait(Enum):
+    """What an attempt needs from the engine before it can go on."""
 
-    shard: Shard
-    line: Line
+    START = auto()  # its record is not committed yet
+    NOTHING = auto()
+    PLAN = auto()
+    TRANSLATIONS = auto()
+    UPLOAD = auto()
+    COMMIT = auto()  # of what it has reported about a remote job
+
+
+@dataclass(eq=False)
+class DocumentAttempt:
+    """It is recorded like a call, and its row stays `calling` until it ends."""
+
+    id: str
+    partition: Partition
     job: Job
     row: Row  # as it was before the attempt
-    id: str = field(default_factory=new_call_id)
-    task: asyncio.Task[None] | None = None
-    calls: set[asyncio.Task[None]] = field(default_factory=set)
-    remote: Remote | None = None
-    admitted: int = 0  # characters charged to the daily budget for an upload
-    repairs: tuple[str, ...] = ()
-    trouble: Trouble = field(default_factory=Trouble)
+    level: int
+    rank: int
+    remote: RemoteJob | None
+    commit: int | None  # the transaction that it waits for
+    waits_for: Wait = Wait.START
+    plan: SegmentPlan | None = None
+    upload: int = 0  # the characters that its upload costs at least
+    upload_charges: Sequence[Charge] | None = None  # once the upload is allowed
+    calls: int = 0  # recorded or in flight
+    in_calls: int = 0  # their characters
+    losses: AttemptLosses = field(default_factory=AttemptLosses)
+    is_cancelled: bool = False
+    ended: DocumentEnded | None = None
+    started_s: float = 0.0
 
     @property
-    def wanted(self) -> bool:
-        row = self.shard.row(self.job.key) if self.shard.active else None
-        return row is not None and row.state == "calling" and row.call == self.id
+    def upload_in_doubt(self) -> int:
+        """Once the provider has named its job, the next attempt finds it, and the success accounts for its bill."""
+        is_unnamed = self.remote is None or self.remote["phase"] == "uploading"
+        return self.upload if self.upload_charges is not None and is_unnamed else 0
+
+    @property
+    def at_risk(self) -> int:
+        return self.in_calls + self.losses.billed + self.losses.lost + self.upload_in_doubt
 
     @property
     def awaits_paid_answer(self) -> bool:
-        return bool(self.calls) or (self.remote is not None and self.remote.phase != "uploaded")
-
-    async def take_slot(self, characters: int, tasks: Tasks) -> Failure | None:
-        """Take one of the provider's slots, which the caller gives back; or learn why it is held."""
-        request = Request(self.job.tenant or "", characters, asyncio.get_running_loop().create_future())
-        self.line.requests.append(request)
-        tasks.wake()
-        try:
-            return await request.granted
-        except asyncio.CancelledError:
-            if request.granted.done() and not request.granted.cancelled() and request.granted.result() is None:
-                self.return_unused_slot(characters)
-            raise
-
-    def return_unused_slot(self, characters: int) -> None:
-        self.line.lend(-1)
-        self.line.account.charge(-characters)
+        return bool(self.calls) or (self.remote is not None and self.remote["phase"] != "uploaded")
 
 
 def explain_budget(failure: Failure, row: Row, timeout_s: float) -> Failure:

@@ -1,0 +1,214 @@
+"""Choosing the next calls and recording them. Each then waits for its commit."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import inf
+
+from msgspec import Struct
+
+from streams.core.calls import Failure, Item
+from streams.core.engine.attempt import DocumentAttempt, Wait
+from streams.core.engine.budget import Charge
+from streams.core.engine.calls import Call, Member
+from streams.core.engine.documents import DocumentAttempts
+from streams.core.engine.effects import PlanSegments
+from streams.core.engine.holds import BUDGET_SPENT, Holds
+from streams.core.engine.job_index import JobIndex
+from streams.core.engine.ownership import Ownership
+from streams.core.engine.partition import Partition
+from streams.core.engine.provider import ProviderScheduler
+from streams.core.engine.segments import Batch, Planner, SegmentPlan
+from streams.core.engine.settings import EngineSettings
+from streams.core.engine.turn import Turn
+from streams.core.flow.backlog import Backlog, Queue
+from streams.core.flow.room import Room
+from streams.core.lifecycle.calling import is_due
+from streams.core.lifecycle.inputs import CallRecorded, RiskChanged, Unsendable
+from streams.core.row import Row
+
+_SLICE = 500  # jobs of one provider in one turn
+_LONG_CHARS = 20_000  # from here on, planning a text is too slow for the loop
+_PILED_UP_S = 0.25
+
+
+class _Planning(Struct, frozen=True):
+    partition: Partition
+    key: str
+    row: Row
+
+
+class CallBuilder:
+    """For one provider. Texts and documents take turns, and documents get at most half of the slots."""
+
+    def __init__(
+        self,
+        provider: ProviderScheduler,
+        holds: Holds,
+        settings: EngineSettings,
+        ownership: Ownership,
+        index: JobIndex,
+        documents: DocumentAttempts,
+        new_id: Callable[[], str],
+    ) -> None:
+        self.planning: dict[str, _Planning] = {}  # long texts, each of which counts as a call meanwhile
+        self._provider, self._holds, self._masker = provider, holds, settings.masker
+        self._ownership, self._index, self._documents, self._new_id = ownership, index, documents, new_id
+        self._texts = index.backlog(provider.name)
+        self._documents_first = True
+
+    def record_calls(self, commit_s: float, turn: Turn) -> None:
+        provider, left = self._provider, _SLICE
+        if not (self._texts or self._documents.live) or self._holds.stopped():
+            return
+        if provider.starts_s > turn.s + _PILED_UP_S and provider.calls.first_committed():
+            return  # a slow commit has piled calls up, and the rates would never let the pile shrink
+        capacity = provider.capacity(commit_s, turn.s)
+        planner = Planner(provider.rules, self._masker, self._holds.allowance())
+        while turn.room > 0:
+            if provider.records_s > turn.s:
+                turn.wake_at(provider.records_s)
+                return
+            if left <= 0:
+                turn.again()
+                return
+            looked_at = self._documents_first and self._record_for_document(capacity, planner, turn)
+            looked_at = looked_at or self._record_for_texts(capacity, planner, turn)
+            if not (looked_at := looked_at or self._record_for_document(capacity, planner, turn)):
+                turn.wake_at(self._texts.unparks_s(turn.s))
+                return
+            left -= looked_at
+
+    def planned(self, id: str, plan: SegmentPlan | Failure, turn: Turn) -> None:
+        was = self.planning.pop(id)
+        partition, key = was.partition, was.key
+        row = partition.table.row(key) if partition.may_call else None
+        if row and is_due(row, turn.ms) and _plans_alike(row, was.row):
+            if isinstance(plan, Failure):
+                partition.apply(key, Unsendable(plan), turn)
+            else:
+                partition.plans[key] = plan
+        self._index.put(partition, key, turn)
+
+    def _record_for_texts(self, capacity: int, planner: Planner, turn: Turn) -> int:
+        """Returns how many jobs it has looked at, and 0 if there is no point in going on."""
+        provider, backlog = self._provider, self._texts
+        if not backlog or not capacity or self._holds.is_short(documents=False):
+            return 0
+        if (queue := backlog.next(turn.s, self._calls_of, capacity)) is None:
+            return 0
+        tenant, (priority, rank) = queue.lane.tenant, queue.urgency()
+        if len(provider.calls) + len(self.planning) >= capacity:
+            if (other := provider.calls.least_deserving(tenant, priority, rank)) is None:
+                return 0
+            provider.take_back([other])
+        call = Call(self._new_id(), provider.name, tenant, backlog.highest_priority, rank)
+        looked_at = self._fill(call, backlog, queue, planner, turn)
+        if call.members:
+            provider.record(call, self._ownership.share, turn.s)
+            self._documents_first = True
+        backlog.served(tenant, turn.s, provider.tenant_records_s(tenant))
+        return looked_at
+
+    def _calls_of(self, tenant: str) -> float:
+        count = self._provider.calls.count_of(tenant)
+        return count if count < self._provider.shares.most_calls(tenant, self._texts.tenants) else inf
+
+    def _fill(self, call: Call, backlog: Backlog, queue: Queue, planner: Planner, turn: Turn) -> int:
+        """From the front of a queue, as full as the provider and the budget allow."""
+        room, looked_at = Room(planner.rules.limits, self._holds.budget_left(turn.ms)), 0
+        most_jobs = min(queue.max_batch or _SLICE, self._provider.shares.most_jobs(call.tenant))
+        while queue.entries and room.texts and len(call.members) < most_jobs and looked_at < _SLICE:
+            looked_at += 1
+            if (found := self._index.front(backlog, queue, turn)) is None:
+                continue
+            partition, key, row = found
+            if (plan := self._plan(partition, key, row, planner, turn)) is None:
+                backlog.pop(queue)
+                break
+            theirs = self._producer_key(plan)
+            # Answers are matched by key. A job with nothing left to send must not share another job's failure.
+            if call.members and (not plan.left or (theirs and any(item.key == theirs for item in call.items))):
+                break
+            batch = plan.take(room)
+            if plan.left and not batch.segments:
+                partition.plans[key] = plan
+                if call.members:
+                    break
+                self._holds.note_shortage(partition, key, len(plan.left[0].text), document=False)
+                return 0
+            backlog.pop(queue)
+            after = partition.apply(key, CallRecorded(call.id, batch.characters), turn, plan.job)
+            if after and after.state == "calling":  # else it has expired
+                call.add(Member(partition, key, plan, batch, self._charge(batch, partition, turn)))
+                call.items += [
+                    Item(theirs, each.text) if theirs and each.text == plan.job.text else plan.item(each)
+                    for each in batch.segments
+                ]
+                if not batch.segments:
+                    break
+        return looked_at
+
+    def _plan(self, partition: Partition, key: str, row: Row, planner: Planner, turn: Turn) -> SegmentPlan | None:
+        """None if the job leaves its queue: for good, or until it has been planned off the loop."""
+        plan = partition.plans.get(key)
+        if plan and plan.is_for(row, planner.allowance):
+            return plan
+        job, parts = partition.table.job(key), partition.table.parts(key, row) if row.parts else ()
+        if len(job.text) >= _LONG_CHARS:
+            self.planning[plan_id := self._new_id()] = _Planning(partition, key, row)
+            turn.emit(PlanSegments(plan_id, partial(planner.plan, job, row, parts, [job.text], job.format)))
+            return None
+        made = planner.plan(job, row, parts, (job.text,), job.format)
+        if isinstance(made, Failure):
+            partition.apply(key, Unsendable(made), turn, job)
+            return None
+        return made
+
+    def _producer_key(self, plan: SegmentPlan) -> str:
+        """Not after a rollback: the provider would answer that key with the translation that was withdrawn."""
+        return plan.job.idempotency_key if self._provider.rules.reuse_producer_key and not plan.key_epoch else ""
+
+    def _charge(self, batch: Batch, partition: Partition, turn: Turn) -> Sequence[Charge]:
+        budget = self._provider.budget
+        return budget.charge(batch.characters, partition, self._ownership.staying(), turn.ms) if budget else ()
+
+    def _record_for_document(self, capacity: int, planner: Planner, turn: Turn) -> int:
+        provider, live = self._provider, self._documents.live
+        if not live or len(provider.calls) >= capacity or self._holds.is_short(documents=True):
+            return 0
+        calls = sum(each.calls for each in live.values() if each.job.provider == provider.name)
+        if calls >= (provider.slots(turn.s) + 1) // 2:
+            return 0
+        for attempt in sorted(self._documents.wanting_a_call(provider.name), key=lambda each: each.calls):
+            tenant = attempt.row.lane.tenant
+            if provider.tenant_records_s(tenant) > turn.s:
+                turn.wake_at(provider.tenant_records_s(tenant))
+            elif batch := self._next_batch(attempt, planner, turn):
+                partition, key, plan = attempt.partition, attempt.job.key, attempt.plan
+                call = Call(self._new_id(), provider.name, tenant, attempt.level, attempt.rank, attempt.id)
+                at_risk = attempt.at_risk + batch.characters
+                partition.apply(key, RiskChanged(attempt.id, at_risk), turn, attempt.job)
+                call.add(Member(partition, key, plan, batch, self._charge(batch, partition, turn)))
+                call.items += map(plan.item, batch.segments) if plan else ()
+                attempt.calls += 1
+                attempt.in_calls += batch.characters
+                provider.record(call, self._ownership.share, turn.s)
+                self._documents_first = False
+                return len(call.items) or 1
+        return 0
+
+    def _next_batch(self, attempt: DocumentAttempt, planner: Planner, turn: Turn) -> Batch | None:
+        left, plan = self._holds.budget_left(turn.ms), attempt.plan
+        needed = attempt.upload if plan is None else len(plan.left[0].text)
+        if needed <= left:
+            return Batch([], needed) if plan is None else plan.take(Room(planner.rules.limits, left))
+        if needed <= planner.allowance.worker:
+            self._holds.note_shortage(attempt.partition, attempt.job.key, needed, document=True)
+        else:  # an upload cannot be cut; segments can, and the next attempt plans them for the share that it then has
+            is_upload = attempt.waits_for is Wait.UPLOAD
+            attempt.losses.stop(planner.allowance.refusal(needed) if is_upload else BUDGET_SPENT)
+        return None
+
+
+def _plans_alike(one: Row, other: Row) -> bool:
+    return (one.round, one.parts, one.max_text) == (other.round, other.parts, other.max_text)

@@ -1,0 +1,234 @@
+"""Document attempts. The shell reads and writes the files; what they cost, and when they stop, is decided here."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+from streams.core.calls import Delivered, Failure, Translated
+from streams.core.engine.attempt import STOPPING, DocumentAttempt, Wait, explain_budget, id_prefixes
+from streams.core.engine.budget import Charge
+from streams.core.engine.calls import Call
+from streams.core.engine.effects import CancelDocument, PlanSegments, ResumeDocument, StartDocument
+from streams.core.engine.events import DocumentEnded, DocumentEvent, DocumentParsed, RemoteJobReported, UploadWanted
+from streams.core.engine.holds import Holds
+from streams.core.engine.partition import Phase
+from streams.core.engine.provider import ProviderScheduler
+from streams.core.engine.replies import CallInput, Replies, Reply
+from streams.core.engine.segments import Planner, SegmentPlan
+from streams.core.engine.settings import EngineSettings
+from streams.core.engine.turn import Turn
+from streams.core.lifecycle.inputs import Answered, Interrupted, Released, RemoteJobChanged, RiskChanged, SegmentsPaid
+
+_PARALLEL_CALLS = 8  # of one document
+_UNMASKED = Failure(
+    "permanent",
+    "document_unmasked",
+    "An uploaded file would get past [masking].",
+    advice='Set `route = "local"` under [documents], or remove [masking], then redrive.',
+)
+
+
+class DocumentAttempts:
+    def __init__(
+        self,
+        settings: EngineSettings,
+        providers: Mapping[str, ProviderScheduler],
+        holds: Mapping[str, Holds],
+        replies: Replies,
+    ) -> None:
+        self.live: dict[str, DocumentAttempt] = {}
+        self._settings, self._providers, self._holds, self._replies = settings, providers, holds, replies
+
+    def take(self, event: DocumentEvent, turn: Turn) -> None:
+        attempt = self.live[event.attempt]
+        match event:
+            case DocumentParsed():
+                attempt.waits_for = Wait.TRANSLATIONS
+                self._plan(attempt, event, turn)
+            case UploadWanted():
+                attempt.waits_for, attempt.upload = Wait.UPLOAD, event.characters
+                attempt.losses.stop(_UNMASKED if self._settings.has_masking else None)
+            case RemoteJobReported():
+                attempt.waits_for, attempt.remote, attempt.commit = Wait.COMMIT, event.remote, None
+                self._reply(attempt, RemoteJobChanged(attempt.id, event.remote))
+                self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk))
+            case DocumentEnded():
+                attempt.waits_for, attempt.ended = Wait.NOTHING, event
+                attempt.losses.stop(STOPPING)
+
+    def planned(self, attempt: DocumentAttempt, plan: SegmentPlan | Failure) -> None:
+        if attempt.waits_for is Wait.PLAN:
+            attempt.waits_for = Wait.TRANSLATIONS
+            if isinstance(plan, Failure):
+                attempt.losses.stop(plan)
+            else:
+                attempt.plan = plan
+
+    def wanting_a_call(self, provider: str) -> Iterator[DocumentAttempt]:
+        for attempt in self.live.values():
+            if attempt.job.provider != provider or attempt.losses.failure:
+                continue
+            if attempt.waits_for is Wait.UPLOAD:
+                wants = not attempt.calls
+            else:
+                wants = bool(attempt.plan and attempt.plan.left) and attempt.calls < _PARALLEL_CALLS
+            # A reply that is stepped later would put back an older count of the characters at risk.
+            if wants and attempt.partition.may_call and not self._replies.are_waiting(attempt.partition.number):
+                yield attempt
+
+    def upload_allowed(self, call: Call, turn: Turn) -> None:
+        attempt = self._end_call(call)
+        attempt.upload_charges = call.members[0].charges
+        self._resume(attempt, None, turn)
+
+    def call_taken_back(self, call: Call) -> None:
+        attempt, [member] = self._end_call(call), call.members
+        if member.plan:
+            member.plan.put_back(member.batch)
+        self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk), member.charges)
+
+    def call_ended(self, call: Call, result: Translated | Failure) -> None:
+        """Each result is stored as it comes back, so that a later attempt does not pay for it again."""
+        attempt, [member] = self._end_call(call), call.members
+        assert member.plan is not None
+        part, failure = (None, result) if isinstance(result, Failure) else member.plan.accept(member.batch, result, 0)
+        if failure:  # a part that is stored brings the characters of its whole call along
+            attempt.losses.note(failure, 0 if part else call.characters, len(call.items), member.batch.size)
+        if part:
+            self._reply(attempt, SegmentsPaid(attempt.id, part, call.characters, attempt.at_risk))
+        elif failure and not (failure.billed or failure.possibly_billed):
+            self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk), member.charges)
+
+    def advance(self, turn: Turn) -> None:
+        for attempt in list(self.live.values()):
+            self._advance(attempt, turn)
+
+    def _advance(self, attempt: DocumentAttempt, turn: Turn) -> None:
+        partition, losses = attempt.partition, attempt.losses
+        is_wanted = partition.is_in_call(attempt.job.key, attempt.id)
+        if attempt.waits_for is Wait.START:
+            if not is_wanted:
+                self._end(attempt, Released(attempt.id))
+            elif self._is_committed(attempt):
+                self._start(attempt, turn)
+            return
+        if not is_wanted:
+            losses.stop(STOPPING)
+        elif attempt.waits_for is Wait.UPLOAD or (attempt.plan and attempt.plan.left):
+            holds = self._holds[attempt.job.provider]
+            losses.stop(holds.stopped() if attempt.calls else holds.held(documents=True))
+        if losses.failure and attempt.calls:
+            self._providers[attempt.job.provider].take_back_where(lambda call: call.attempt == attempt.id)
+        if attempt.ended:
+            if not attempt.calls:  # a call that is paid for is let finish, so that the next attempt does not repeat it
+                self._finish(attempt, attempt.ended, turn)
+        elif not (is_wanted or attempt.is_cancelled) and (
+            partition.phase is Phase.GONE or not attempt.awaits_paid_answer
+        ):
+            attempt.is_cancelled = True
+            turn.emit(CancelDocument(attempt.id))
+        else:
+            self._resume_if_ready(attempt, turn)
+
+    def _resume_if_ready(self, attempt: DocumentAttempt, turn: Turn) -> None:
+        if attempt.waits_for is Wait.COMMIT:
+            if self._is_committed(attempt):
+                self._resume(attempt, None, turn)
+        elif attempt.waits_for in (Wait.TRANSLATIONS, Wait.UPLOAD) and not attempt.calls:
+            if attempt.losses.failure:
+                self._resume(attempt, attempt.losses.failure, turn)
+            elif attempt.plan and not attempt.plan.left:
+                self._resume(attempt, attempt.plan, turn)
+
+    def _is_committed(self, attempt: DocumentAttempt) -> bool:
+        partition = attempt.partition
+        if partition.phase is Phase.GONE:
+            return False
+        if attempt.commit is None and not self._replies.are_waiting(partition.number):
+            attempt.commit = partition.next_commit()
+        return attempt.commit is not None and partition.committed >= attempt.commit
+
+    def _start(self, attempt: DocumentAttempt, turn: Turn) -> None:
+        settings, (*interrupted, prefix) = self._settings, id_prefixes(attempt.job, attempt.row)
+        budget_left_s = max(1, settings.policy.document_budget_ms - attempt.row.worked_ms) / 1000
+        attempt.waits_for, attempt.started_s = Wait.NOTHING, turn.s
+        start = StartDocument(
+            attempt=attempt.id,
+            job=attempt.job,
+            remote=attempt.remote,
+            artifact_id=prefix + attempt.id,
+            interrupted=interrupted,
+            deadline_s=min(settings.document_timeout_s, budget_left_s),
+        )
+        turn.emit(start)
+
+    def _plan(self, attempt: DocumentAttempt, parsed: DocumentParsed, turn: Turn) -> None:
+        job, partition = attempt.job, attempt.partition
+        if not partition.is_in_call(job.key, attempt.id):
+            attempt.losses.stop(STOPPING)
+            return
+        parts = partition.table.parts(job.key, attempt.row)
+        planner = Planner(
+            self._providers[job.provider].rules, self._settings.masker, self._holds[job.provider].allowance()
+        )
+        attempt.waits_for = Wait.PLAN
+        turn.emit(PlanSegments(attempt.id, partial(planner.plan, job, attempt.row, parts, parsed.texts, parsed.format)))
+
+    def _resume(self, attempt: DocumentAttempt, answer: SegmentPlan | Failure | None, turn: Turn) -> None:
+        attempt.waits_for = Wait.NOTHING
+        turn.emit(ResumeDocument(attempt.id, answer))
+
+    def _end_call(self, call: Call) -> DocumentAttempt:
+        attempt = self.live[call.attempt]
+        attempt.calls -= 1
+        attempt.in_calls -= call.characters
+        return attempt
+
+    def _finish(self, attempt: DocumentAttempt, ended: DocumentEnded, turn: Turn) -> None:
+        result, losses = ended.result, attempt.losses
+        if isinstance(result, Delivered):
+            self._deliver(attempt, result, ended.elapsed_s, turn)
+        elif result and result.code != STOPPING.code:
+            self._fail(attempt, result, ended.elapsed_s, turn)
+        elif attempt.awaits_paid_answer or losses.lost or losses.billed:
+            self._end(attempt, Interrupted(attempt.id))
+        else:
+            self._end(attempt, Released(attempt.id))
+
+    def _deliver(self, attempt: DocumentAttempt, result: Delivered, elapsed_s: float, turn: Turn) -> None:
+        provider, partition = self._providers[attempt.job.provider], attempt.partition
+        if attempt.remote:
+            provider.learn(Translated([]), [attempt.job.key], turn.s)
+        if provider.budget and result.unforeseen and partition.phase is not Phase.GONE:
+            provider.budget.charge(result.unforeseen, partition, (), turn.ms)
+        answer = Answered(
+            call=attempt.id,
+            elapsed_s=elapsed_s,
+            characters=result.characters,
+            artifact=result.artifact,
+            repairs=(*result.repairs, *(attempt.plan.repairs if attempt.plan else ())),
+        )
+        self._end(attempt, answer)
+
+    def _fail(self, attempt: DocumentAttempt, failure: Failure, elapsed_s: float, turn: Turn) -> None:
+        provider, losses = self._providers[attempt.job.provider], attempt.losses
+        # A remote job that is slow says nothing of the provider; a request to it that fails does.
+        stage = failure.timeout.stage if failure.timeout else None
+        blames_provider = not failure.code.startswith("document_") and stage in (None, "connect", "translate", "upload")
+        if failure != losses.failure:  # the provider has learnt from the calls for segments already
+            if blames_provider:
+                provider.learn(failure, [attempt.job.key], turn.s)
+            failure = explain_budget(failure, attempt.row, self._settings.document_timeout_s)
+        if attempt.remote:
+            losses.lost += attempt.upload_in_doubt
+        reply = self._end(attempt, losses.report(attempt.id, failure, elapsed_s))
+        if blames_provider:
+            reply.provider, reply.job, reply.started_s = provider, attempt.job, attempt.started_s
+
+    def _end(self, attempt: DocumentAttempt, input_: CallInput) -> Reply:
+        del self.live[attempt.id]
+        never_left = attempt.upload_charges if attempt.remote is None else None  # or was refused
+        return self._reply(attempt, input_, never_left or ())
+
+    def _reply(self, attempt: DocumentAttempt, input_: CallInput, refunds: Sequence[Charge] = ()) -> Reply:
+        self._replies.add(reply := Reply(attempt.partition.number, attempt.job.key, input_, refunds=refunds))
+        return reply

@@ -1,0 +1,284 @@
+"""The worker's one entry point: `handle(events, now) -> effects`. It records first and acts second."""
+
+from collections.abc import Callable, Iterable
+from itertools import count
+from math import inf
+
+from streams.core.calls import Failure, Translated
+from streams.core.engine import events as e
+from streams.core.engine import transaction
+from streams.core.engine.attempt_builder import AttemptBuilder
+from streams.core.engine.call_builder import CallBuilder
+from streams.core.engine.calls import Call
+from streams.core.engine.documents import DocumentAttempts
+from streams.core.engine.effects import Effect, StartCall
+from streams.core.engine.holds import Holds
+from streams.core.engine.intake import Intake
+from streams.core.engine.job_index import JobIndex
+from streams.core.engine.ownership import Ownership
+from streams.core.engine.partition import Partition, Phase
+from streams.core.engine.ports import Codec, Table, TableDamaged
+from streams.core.engine.provider import ProviderScheduler
+from streams.core.engine.replies import Replies
+from streams.core.engine.settings import EngineSettings
+from streams.core.engine.status import ProviderStatus, Status, condition_of
+from streams.core.engine.sweep import Sweeper
+from streams.core.engine.transaction import Committer
+from streams.core.engine.turn import Now, Turn
+from streams.core.lifecycle.clock_steps import SKEW_MS
+from streams.core.lifecycle.inputs import Interrupted
+
+_TICK_S = 0.25
+_GATHER_S = 0.01  # between two rounds of work while a commit is in flight: nothing could be committed sooner
+
+
+class Engine:
+    """`name` starts every call's id, so no two engines may share it. `random` gives jitter in [0, 1)."""
+
+    def __init__(
+        self, settings: EngineSettings, table: Table, codec: Codec, name: str, random: Callable[[], float]
+    ) -> None:
+        self.wake_s = -inf  # when `handle` is to be called again, at the latest
+        numbers = count()
+
+        def new_id() -> str:
+            return f"{name}{next(numbers):x}"
+
+        self._ownership = ownership = Ownership(settings, table, codec, random)
+        self._partitions = partitions = ownership.partitions
+        self._committer = Committer(settings.lease_s)
+        self._providers = providers = {
+            name: ProviderScheduler(name, rules, settings.partitions) for name, rules in settings.providers.items()
+        }
+        self._holds = holds = {name: Holds(provider, ownership, new_id) for name, provider in providers.items()}
+        self._intake = Intake(partitions, providers, codec)
+        self._index = index = JobIndex(settings, partitions, providers)
+        self._replies = Replies(partitions, settings.policy)
+        self._documents = documents = DocumentAttempts(settings, providers, holds, self._replies)
+        self._attempt_builder = AttemptBuilder(settings.document_concurrency, holds, index, documents, new_id)
+        self._call_builders = [
+            CallBuilder(provider, holds[name], settings, ownership, index, documents, new_id)
+            for name, provider in providers.items()
+        ]
+        self._sweeper = Sweeper(settings, partitions)
+        self._next_tick_s = self._next_work_s = self._clock_offset_ms = -inf
+
+    @property
+    def is_ready(self) -> bool:
+        return self._ownership.is_ready
+
+    def handle(self, events: Iterable[e.EngineEvent], now: Now) -> list[Effect]:
+        turn = Turn(now)
+        for event in events:
+            try:
+                self._take(event, turn)
+            except TableDamaged as damage:
+                self._rebuild_table(str(damage), turn)
+        try:
+            self._work_if_due(turn)
+            self._start_calls(turn)
+        except TableDamaged as damage:
+            self._rebuild_table(str(damage), turn)
+        self._tell_jobs_of_taken_back_calls(turn)
+        self._end_drains(turn)
+        if self._committer.send(self._partitions.values(), self._ownership.generation, turn) and turn.room <= 0:
+            turn.again()
+        self._ownership.advance(self._committer, turn)
+        self._intake.fetch(turn)
+        self.wake_s = turn.wake_s
+        return turn.effects
+
+    def status(self, now: Now) -> Status:
+        partitions = self._partitions.values()
+        first_due_s = min((feed.records[0][0] for p in partitions for feed in p.feeds if feed.records), default=inf)
+        return Status(
+            partitions=len(partitions),
+            unfinished=sum(partition.unfinished for partition in partitions),
+            indexed=len(self._index),
+            overdue_s=max(0, now.s - first_due_s, (now.ms - self._index.first_due_ms()) / 1000),
+            document_attempts=len(self._documents.live),
+            providers={
+                name: ProviderStatus(
+                    condition_of(self._holds[name].held(), is_throttled=provider.throttle.rate is not None),
+                    len(provider.calls.in_flight),
+                    len(provider.calls) - len(provider.calls.in_flight),
+                    provider.rules.concurrency,
+                )
+                for name, provider in self._providers.items()
+            },
+        )
+
+    def _take(self, event: e.EngineEvent, turn: Turn) -> None:
+        match event:
+            case e.CallEnded():
+                provider = self._providers[event.provider]
+                call = provider.call_ended(event.call, event.result, event.elapsed_s, turn.s)
+                self._answer(call, event.result, event.elapsed_s)
+            case e.RecordsFetched():
+                self._intake.fetched(event, turn)
+            case e.CommitEnded():
+                self._committer.ended(event.result, turn)
+                if event.result is e.CommitResult.UNKNOWN:
+                    turn.log("warning", "a commit had no answer; reading the table again")
+                    self._let_go(self._ownership.start_over(turn), turn)
+            case e.ProbeEnded():
+                self._providers[event.provider].probe_ended(event.result, turn.s)
+            case e.SegmentsPlanned():
+                if attempt := self._documents.live.get(event.id):
+                    self._documents.planned(attempt, event.plan)
+                for builder in self._call_builders:
+                    if event.id in builder.planning:
+                        builder.planned(event.id, event.plan, turn)
+            case e.LogStartFound():
+                self._sweeper.log_start_found(event.offsets, turn)
+            case e.Assigned():
+                self._ownership.assigned(event, turn)
+            case e.Restored():
+                self._ownership.restored(event)
+            case e.Revoked():
+                self._ownership.revoked(event, turn)
+            case e.Stopping():
+                self._ownership.stopping(turn)
+            case e.Lost():
+                self._let_go(self._ownership.lost(turn), turn)
+            case e.DamageFound():
+                self._rebuild_table(event.why, turn)
+            case e.EraseWanted():
+                self._ownership.want_erase()
+            case _:
+                self._documents.take(event, turn)
+
+    def _work_if_due(self, turn: Turn) -> None:
+        turn.room = transaction.MAX_BYTES - sum(partition.changes.size for partition in self._partitions.values())
+        if self._committer.is_in_flight and turn.s < self._next_work_s:
+            turn.wake_at(self._next_work_s)
+            return
+        if is_tick := turn.s >= self._next_tick_s:
+            self._tick(turn)
+        turn.wake_at(self._next_tick_s)
+        self._step_inputs(turn)
+        self._record(turn)
+        for holds in self._holds.values():
+            holds.set_age_clocks(turn.ms)
+            if is_tick:
+                holds.announce(turn)
+        self._next_work_s = turn.s if turn.wake_s <= turn.s else turn.s + _GATHER_S
+
+    def _step_inputs(self, turn: Turn) -> None:
+        """Commands come first, and new jobs last."""
+        self._intake.take_commands(turn)
+        self._replies.step(turn)
+        for provider in self._providers.values():
+            self._replies.give_back_attempts(provider, turn)
+        for partition in self._intake.caught_up():
+            self._index.begin(partition)
+        for partition, key, call in self._index.scan(self._is_held, turn) if turn.room > 0 else ():
+            if not self._is_known(partition, call):  # it was cut off with the partition's last owner
+                partition.apply(key, Interrupted(call), turn)
+        self._sweeper.advance(turn)
+        self._intake.take_retries(turn, wanted=self._index.wants_more(self._is_held, turn.ms))
+        self._index.take_new_jobs(turn)
+        self._index.move_due_jobs(turn)
+
+    def _record(self, turn: Turn) -> None:
+        for builder in self._call_builders:
+            builder.record_calls(self._committer.commit_s, turn)
+        self._documents.advance(turn)
+        self._attempt_builder.record_attempts(turn)
+
+    def _start_calls(self, turn: Turn) -> None:
+        for name, provider in self._providers.items():
+            if self._partitions:
+                provider.send_probe_if_due(turn)
+            if (first := provider.calls.first_committed()) is None or self._holds[name].stopped():
+                continue
+            if turn.s >= self._committer.leased_until_s:
+                # This process may have been frozen and replaced. A commit finds that out before anything is paid for.
+                if not self._committer.is_in_flight:
+                    first.members[0].partition.next_commit()
+                continue
+            for call in provider.start_calls(self._index.backlog(name).tenants, self._ownership.share, turn):
+                if call.items:
+                    turn.emit(StartCall(name, call.id, call.request()))
+                    continue
+                provider.calls.end(call.id)
+                if call.attempt:
+                    self._documents.upload_allowed(call, turn)
+                else:  # every segment was paid for earlier
+                    self._answer(call, Translated([]), 0.0)
+                    turn.again()
+
+    def _answer(self, call: Call, result: Translated | Failure, elapsed_s: float) -> None:
+        if call.attempt:
+            self._documents.call_ended(call, result)
+        else:
+            self._replies.call_ended(call, self._providers[call.provider], result, elapsed_s)
+
+    def _tell_jobs_of_taken_back_calls(self, turn: Turn) -> None:
+        for provider in self._providers.values():
+            while provider.taken_back:
+                call = provider.taken_back.pop()
+                (self._documents if call.attempt else self._replies).call_taken_back(call)
+                turn.again()
+
+    def _tick(self, turn: Turn) -> None:
+        self._next_tick_s = turn.s + _TICK_S
+        offset_ms = turn.ms - turn.s * 1000
+        if offset_ms < self._clock_offset_ms - SKEW_MS:
+            turn.log("warning", "the clock was set back", seconds=round((self._clock_offset_ms - offset_ms) / 1000))
+            self._index.clock_set_back()
+        self._clock_offset_ms = offset_ms
+        self._replies.forget_old(turn.s)
+        for name, provider in self._providers.items():
+            provider.tick(turn.s)
+            if provider.budget:
+                provider.budget.follow_clock(self._partitions.values(), turn.ms)
+            self._holds[name].forget_old_shortages(turn.ms)
+            if self._holds[name].stopped():
+                provider.take_back(provider.calls.unstarted())
+            else:
+                provider.take_back_unwanted(self._index.backlog(name).tenants)
+
+    def _end_drains(self, turn: Turn) -> None:
+        for partition in [each for each in self._partitions.values() if each.phase is Phase.DRAINING]:
+            self._take_back_calls_of([partition], turn)
+            if turn.s >= partition.drain_until_s or not self._is_busy(partition):
+                self._let_go(self._ownership.drop([partition]), turn)
+            else:
+                turn.wake_at(partition.drain_until_s)
+
+    def _is_busy(self, partition: Partition) -> bool:
+        return bool(
+            partition.has_changes
+            or partition.committed < partition.sealed
+            or self._replies.concern(partition)
+            or any(partition in call.partitions for each in self._providers.values() for call in each.calls)
+            or any(attempt.partition is partition for attempt in self._documents.live.values())
+        )
+
+    def _is_known(self, partition: Partition, call_id: str) -> bool:
+        return (
+            call_id in self._documents.live
+            or any(call.id == call_id for each in self._providers.values() for call in (*each.calls, *each.taken_back))
+            or any(reply.input.call == call_id for reply in self._replies.unstepped(partition.number))
+        )
+
+    def _is_held(self, provider: str) -> bool:
+        return self._holds[provider].held(documents=False) is not None
+
+    def _rebuild_table(self, why: str, turn: Turn) -> None:
+        turn.log("warning", "the local store is rebuilt", why=f"it is damaged: {why}")
+        self._let_go(self._ownership.start_over(turn, reset_table=True), turn)
+
+    def _let_go(self, gone: list[Partition], turn: Turn) -> None:
+        """Calls in flight go on, since they are paid for, and their replies wait for the partition to come back."""
+        for partition in gone:
+            self._replies.partition_gone(partition, turn.s)
+        self._index.drop({partition.number for partition in gone})
+        self._take_back_calls_of(gone, turn)
+        turn.again()
+
+    def _take_back_calls_of(self, partitions: list[Partition], turn: Turn) -> None:
+        for provider in self._providers.values():
+            provider.take_back_where(lambda call: not call.partitions.isdisjoint(partitions))
+        self._tell_jobs_of_taken_back_calls(turn)

@@ -1,0 +1,206 @@
+"""Where each job waits for its call: among the timers, in a backlog, or, when memory is full, only in the table."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterator, Mapping
+from math import inf
+
+from msgspec import Struct
+
+from streams.core.calls import Failure
+from streams.core.engine.partition import Partition, Phase
+from streams.core.engine.provider import ProviderScheduler
+from streams.core.engine.settings import EngineSettings
+from streams.core.engine.turn import Turn
+from streams.core.flow.backlog import Backlog, Queue
+from streams.core.flow.timers import Timers
+from streams.core.lifecycle.calling import is_due
+from streams.core.lifecycle.clock_steps import wait_ahead_ms
+from streams.core.lifecycle.inputs import ClockSetBack, Unsendable
+from streams.core.row import AWAITS_CALL, DOCUMENT, Row
+
+_SLICE = 500  # rows in one turn
+_RESERVED = 10  # a tenth of the bound is on top of it, shared out so that no provider can crowd out another
+_RESCAN_S = 1.0
+_SOON_MS = 1000
+
+_NO_PROVIDER = Failure("permanent", "unknown_provider", "The worker has no such provider.", reason="invalid")
+
+
+class Waiting:
+    """The texts, or the documents, of one provider."""
+
+    def __init__(self, ageing_s: float) -> None:
+        self.backlog, self.timers = Backlog(ageing_s), Timers()
+        self.left_out: dict[int, int] = {}  # by partition, when the first job that is not in memory is due
+        self.rescan_s = -inf
+
+
+class _Scan(Struct, eq=False):
+    """A pass over one partition's unfinished rows."""
+
+    partition: Partition
+    provider: str | None  # None for a new owner's first pass, which takes all
+    waiting: Waiting | None
+    keys: list[str]  # next, last first
+    after: str | None = ""  # None once the table has no more
+
+
+class JobIndex:
+    """An entry is only a pointer. Whoever takes one out looks at the row, and puts it where it belongs by now."""
+
+    def __init__(
+        self, settings: EngineSettings, partitions: Mapping[int, Partition], providers: Mapping[str, ProviderScheduler]
+    ) -> None:
+        self._partitions, self._providers = partitions, providers
+        self._most = settings.max_backlog
+        self._reserved = max(1, settings.max_backlog // _RESERVED // len(providers))
+        self._waiting = defaultdict[tuple[str, bool], Waiting](lambda: Waiting(settings.ageing_s))
+        self._scans: deque[_Scan] = deque()
+
+    def __len__(self) -> int:
+        return sum(len(each.backlog) + len(each.timers) for each in self._waiting.values())
+
+    def backlog(self, provider: str, *, documents: bool = False) -> Backlog:
+        return self._waiting[provider, documents].backlog
+
+    def wants_more(self, is_held: Callable[[str], bool], now_ms: int) -> bool:
+        """Whether to read on in the tiers. Past the bound that is only for a provider that could use the work."""
+        return len(self) < self._most or any(
+            not is_held(name) and self._is_running_out(name, now_ms) for name in self._providers
+        )
+
+    def first_due_ms(self) -> float:
+        fronts = [due for each in self._waiting.values() for due in each.backlog.fronts_due_ms()]
+        return min([inf, *fronts, *(due for each in self._waiting.values() for due in each.left_out.values())])
+
+    def take_new_jobs(self, turn: Turn) -> None:
+        room = self._most - len(self)
+        for partition in self._partitions.values():
+            while new := partition.to_index:
+                partition.to_index = []
+                for key, row in new if partition.may_call else ():  # a new owner's first pass finds the others
+                    self._place(partition, key, row, turn, is_full=(room := room - 1) < 0)
+
+    def put(self, partition: Partition, key: str, turn: Turn) -> None:
+        """Put back a job whose entry was taken out."""
+        row = partition.table.row(key) if partition.may_call else None
+        if row and row.state in AWAITS_CALL:
+            self._place(partition, key, row, turn, is_full=False)
+
+    def front(self, backlog: Backlog, queue: Queue, turn: Turn) -> tuple[Partition, str, Row] | None:
+        """The first job of a queue, which stays in it. An entry that is out of date is taken out, and gives None."""
+        number, key = queue.peek()
+        partition = self._partitions.get(number)
+        row = partition.table.row(key) if partition and partition.may_call else None
+        if partition and row and is_due(row, turn.ms) and (row.lane, row.max_batch) == (queue.lane, queue.max_batch):
+            return partition, key, row
+        backlog.pop(queue)
+        if partition:
+            self.put(partition, key, turn)
+        return None
+
+    def move_due_jobs(self, turn: Turn) -> None:
+        is_full = len(self) > self._most
+        for waiting in list(self._waiting.values()):
+            for _ in range(2 * _SLICE):
+                if (due := waiting.timers.pop_due(turn.ms)) is None:
+                    break
+                partition = self._partitions.get(due[0])
+                row = partition.table.row(due[1]) if partition and partition.may_call else None
+                if partition and row and row.state in AWAITS_CALL:
+                    self._place(partition, due[1], row, turn, is_full=is_full)
+            if (next_ms := waiting.timers.next_ms()) is not None:
+                turn.wake_at(turn.s + max(0, next_ms - turn.ms) / 1000)
+
+    def clock_set_back(self) -> None:
+        for waiting in self._waiting.values():
+            waiting.timers.fire_all()
+            waiting.left_out = dict.fromkeys(waiting.left_out, 0)
+
+    def begin(self, partition: Partition) -> None:
+        """Read a partition that has caught up. It becomes active once that is done."""
+        partition.phase, partition.to_index = Phase.INDEXING, []
+        self._scans.append(_Scan(partition, None, None, partition.table.uncommitted_keys()))
+
+    def scan(self, is_held: Callable[[str], bool], turn: Turn) -> Iterator[tuple[Partition, str, str]]:
+        """Take a slice of one pass. Yields the jobs that a new owner finds in a call, each with that call."""
+        room = self._most - len(self)
+
+        def can_use(provider: str, waiting: Waiting) -> bool:
+            has_room = room > self._most // 2 or len(waiting.backlog) <= self._reserved // 2
+            return has_room and not (provider in self._providers and is_held(provider))
+
+        for (provider, _), waiting in self._waiting.items():
+            if waiting.left_out and waiting.rescan_s <= turn.s and can_use(provider, waiting):
+                self._look_for_left_out(provider, waiting, turn)
+        for _ in range(len(self._scans)):
+            self._scans.rotate(-1)
+            scan = self._scans[-1]
+            if scan.waiting is None or can_use(scan.provider or "", scan.waiting):
+                yield from self._advance(scan, room, turn)
+                turn.again()
+                return
+
+    def drop(self, numbers: Collection[int]) -> None:
+        self._scans = deque(scan for scan in self._scans if scan.partition.number not in numbers)
+        for waiting in self._waiting.values():
+            waiting.backlog.drop(numbers)
+            waiting.timers.drop(numbers)
+            waiting.left_out = {number: due for number, due in waiting.left_out.items() if number not in numbers}
+
+    def _is_running_out(self, provider: str, now_ms: int) -> bool:
+        both = self._waiting[provider, False], self._waiting[provider, True]
+        if any(due <= now_ms + _SOON_MS for each in both for due in each.left_out.values()):
+            return False
+        is_being_read = any(scan.provider == provider for scan in self._scans)
+        return not is_being_read and sum(len(each.backlog) for each in both) < self._reserved
+
+    def _place(self, partition: Partition, key: str, row: Row, turn: Turn, *, is_full: bool) -> None:
+        lane = row.lane
+        if not is_due(row, turn.ms) and wait_ahead_ms(row, partition.context(lane.provider, turn)):
+            row = partition.apply(key, ClockSetBack(), turn) or row
+        waiting = self._waiting[lane.provider, lane.format == DOCUMENT]
+        if not is_due(row, turn.ms):
+            if not is_full or len(waiting.timers) < self._reserved:
+                waiting.timers.push(partition.number, key, row.due_ms)
+                turn.wake_at(turn.s + (row.due_ms - turn.ms) / 1000)
+                return
+        elif (provider := self._providers.get(lane.provider)) is None:
+            partition.apply(key, Unsendable(_NO_PROVIDER), turn)
+            return
+        elif not is_full or len(waiting.backlog) < self._reserved:
+            # It is a document's calls that wait for its tenant's rate, not the document.
+            parked_until_s = 0.0 if lane.format == DOCUMENT else provider.tenant_records_s(lane.tenant)
+            waiting.backlog.push(partition.number, key, row, turn.s, parked_until_s)
+            return
+        due_ms = min(row.due_ms, turn.ms) if row.state == "queued" else row.due_ms
+        waiting.left_out[partition.number] = min(due_ms, waiting.left_out.get(partition.number, due_ms))
+
+    def _look_for_left_out(self, provider: str, waiting: Waiting, turn: Turn) -> None:
+        under_way = {scan.partition.number for scan in self._scans if scan.waiting is waiting}
+        for number, due_ms in list(waiting.left_out.items()):
+            if due_ms <= turn.ms and number not in under_way:
+                partition, waiting.rescan_s = self._partitions[number], turn.s + _RESCAN_S
+                del waiting.left_out[number]
+                self._scans.append(_Scan(partition, provider, waiting, partition.table.uncommitted_keys()))
+
+    def _advance(self, scan: _Scan, room: int, turn: Turn) -> Iterator[tuple[Partition, str, str]]:
+        partition, only = scan.partition, scan.waiting
+        if not scan.keys and scan.after is not None:
+            scan.keys = partition.table.stored_unfinished(scan.after, _SLICE)[::-1]
+            scan.after = scan.keys[0] if len(scan.keys) == _SLICE else None
+        for _ in range(min(_SLICE, len(scan.keys)) if partition.may_call else 0):
+            if only and room <= 0 and len(only.backlog) >= self._reserved:
+                return  # until some of the backlog has been called
+            key = scan.keys.pop()
+            row = partition.table.row(key)
+            if row and row.state in AWAITS_CALL:
+                if only is None or only is self._waiting[row.lane.provider, row.lane.format == DOCUMENT]:
+                    self._place(partition, key, row, turn, is_full=(room := room - 1) < 0)
+            elif row and row.call and only is None:
+                yield partition, key, row.call
+        if not partition.may_call or not (scan.keys or scan.after):
+            self._scans.remove(scan)
+            if partition.phase is Phase.INDEXING and only is None:
+                partition.phase = Phase.ACTIVE
+                turn.log("info", "working", partition=partition.number, unfinished=partition.unfinished)

@@ -1,0 +1,159 @@
+"""One provider, as a worker sees it: whether it may be called now, and which of its recorded calls starts next."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from math import ceil, inf
+
+from msgspec import Struct
+
+from streams.core.calls import Failure, Translated
+from streams.core.engine.budget import DailyBudget
+from streams.core.engine.calls import Call, Calls
+from streams.core.engine.effects import Probe
+from streams.core.engine.partition import Partition
+from streams.core.engine.settings import ProviderRules
+from streams.core.engine.turn import Turn
+from streams.core.flow.breaker import Breaker
+from streams.core.flow.rates import Buckets, Throttle
+from streams.core.flow.shares import TenantShares
+from streams.core.lifecycle.inputs import Refund
+
+_COMMITS_AHEAD = 5  # an answer waits for the commit under way, then its successor for the next; and both vary
+_MOST_AHEAD = 2  # times the concurrency
+_SMOOTHING = 0.1
+_TENANT_MEMORY = 10  # deadlines
+
+
+class SpentAttempt(Struct, frozen=True, gc=False):
+    partition: Partition
+    key: str
+    refund: Refund
+
+
+class ProviderScheduler:
+    def __init__(self, name: str, rules: ProviderRules, partitions: int) -> None:
+        self.name, self.rules = name, rules
+        self.calls = Calls()
+        self.taken_back: list[Call] = []  # that will never start, until their jobs have been told
+        self.breaker, self.throttle = Breaker(), Throttle()
+        self.shares = TenantShares(rules.concurrency, rules.limits.max_texts, _TENANT_MEMORY * rules.timeout_s)
+        self.budget = None if rules.daily_characters is None else DailyBudget(name, rules.daily_characters, partitions)
+        self.spent_since_it_worked: list[SpentAttempt] = []  # given back if it turns out to be down
+        self.is_probing = False
+
+        # Rates are kept twice: as calls are recorded, and as they start, since a slow commit piles them up.
+        self._recording = Buckets(rules.rates.requests, rules.rates.characters)
+        self._starting = Buckets(rules.rates.requests, rules.rates.characters)
+        self._tenants: dict[str, Buckets] = {}
+        self._call_s = 0.0
+
+    @property
+    def records_s(self) -> float:
+        """When the rates allow the next call to be recorded."""
+        return max(self._recording.ready_s, self.throttle.ready_s)
+
+    @property
+    def starts_s(self) -> float:
+        return max(self._starting.ready_s, self.throttle.paused_until_s)
+
+    def tenant_records_s(self, tenant: str) -> float:
+        buckets = self._tenants.get(tenant)
+        return buckets.ready_s if buckets else 0.0
+
+    def slots(self, now_s: float) -> int:
+        return self.breaker.window(self.rules.concurrency, now_s)
+
+    def capacity(self, commit_s: float, now_s: float) -> int:
+        """The slots, and as many calls again as will end before the next ones can be committed."""
+        ahead = min(_MOST_AHEAD, _COMMITS_AHEAD * commit_s / self._call_s) if self._call_s else 0
+        return ceil(self.slots(now_s) * (1 + ahead))
+
+    def record(self, call: Call, share: float, now_s: float) -> None:
+        """`share` is this worker's part of the fleet's rates."""
+        call.commit = call.members[0].partition.next_commit()
+        self.calls.record(call)
+        self.shares.called(call.tenant, now_s)
+        self.throttle.take(now_s)
+        self._recording.take(call.characters, share, now_s)
+        rates = self.rules.tenant_rates
+        if rates.requests or rates.characters:
+            buckets = self._tenants.setdefault(call.tenant, Buckets(rates.requests, rates.characters))
+            buckets.take(call.characters, share, now_s)
+
+    def start_calls(self, waiting_tenants: Collection[str], share: float, turn: Turn) -> Iterator[Call]:
+        """Give the free slots to committed calls, one by one."""
+        calls, slots = self.calls, self.slots(turn.s)
+
+        def most_calls(tenant: str) -> float:
+            return self.shares.most_calls(tenant, waiting_tenants)
+
+        while (free := slots - len(calls.in_flight)) > 0 and calls.first_committed():
+            if self.starts_s > turn.s:
+                turn.wake_at(self.starts_s)
+                break
+            if (call := calls.next_to_start(free, most_calls)) is None:
+                break
+            if not call.is_wanted():
+                self.take_back([call])
+                continue
+            self._starting.take(call.characters, share, turn.s)
+            calls.start(call, turn.s)
+            yield call
+
+    def take_back(self, calls: Iterable[Call]) -> None:
+        for call in list(calls):
+            self.calls.take_back(call)
+            self.taken_back.append(call)
+
+    def take_back_where(self, condition: Callable[[Call], bool]) -> None:
+        self.take_back(filter(condition, self.calls.unstarted()))
+
+    def take_back_unwanted(self, waiting_tenants: Collection[str]) -> None:
+        """Calls of jobs that have moved on, and of tenants that have more than they may."""
+
+        def is_unwanted(call: Call) -> bool:
+            most = self.shares.most_calls(call.tenant, waiting_tenants)
+            return not call.is_wanted() or (not call.attempt and self.calls.count_of(call.tenant) > most)
+
+        self.take_back_where(is_unwanted)
+
+    def call_ended(self, call_id: str, result: Translated | Failure, elapsed_s: float, now_s: float) -> Call:
+        call = self.calls.end(call_id)
+        self.learn(result, (member.key for member in call.members), now_s)
+        if not isinstance(result, Failure):
+            self._call_s += _SMOOTHING * (elapsed_s - self._call_s) if self._call_s else elapsed_s
+            self.shares.answered(call.tenant, len(call.members))
+            return call
+        if result.timeout:
+            self.shares.timed_out(call.tenant)
+        if result.possibly_billed and len(call.members) > 1:
+            self.shares.lost_batch(call.tenant, len(call.members))
+        return call
+
+    def learn(self, result: Translated | Failure, job_keys: Iterable[str], now_s: float) -> None:
+        """Take note of what a request's result says of the provider."""
+        self.breaker.observe(result, job_keys, now_s)
+        if not isinstance(result, Failure):
+            self.throttle.passed()
+            if not self.breaker.held:
+                self.spent_since_it_worked.clear()
+        elif result.failure_class == "rate_limited":
+            self.throttle.refused(result.retry_after_s, now_s)
+
+    def send_probe_if_due(self, turn: Turn) -> None:
+        due_s = inf if self.is_probing or self.breaker.probe_due_s is None else self.breaker.probe_due_s
+        if due_s > turn.s:
+            turn.wake_at(due_s)
+        else:
+            self.is_probing = True
+            turn.emit(Probe(self.name))
+
+    def probe_ended(self, result: Translated | Failure, now_s: float) -> None:
+        self.is_probing = False
+        self.breaker.probed(result, now_s)
+        if not self.breaker.held:
+            self.spent_since_it_worked.clear()
+
+    def tick(self, now_s: float) -> None:
+        self.throttle.tick(now_s)
+        self.shares.forget_idle(now_s)
+        self._tenants = {name: buckets for name, buckets in self._tenants.items() if buckets.ready_s > now_s - 1}

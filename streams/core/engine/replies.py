@@ -1,0 +1,210 @@
+"""What has come of calls and document attempts, from its arrival until it is committed."""
+
+from collections import defaultdict, deque
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from streams.core.calls import Failure, Translated
+from streams.core.engine.budget import Charge
+from streams.core.engine.calls import Call, Member
+from streams.core.engine.effects import DiscardArtifact
+from streams.core.engine.partition import Partition, Phase
+from streams.core.engine.provider import ProviderScheduler, SpentAttempt
+from streams.core.engine.segments import SegmentPlan
+from streams.core.engine.turn import Turn
+from streams.core.job import Job
+from streams.core.lifecycle import failures
+from streams.core.lifecycle.inputs import (
+    Answered,
+    Failed,
+    Interrupted,
+    Refund,
+    Released,
+    RemoteJobChanged,
+    RiskChanged,
+    SegmentsPaid,
+)
+from streams.core.policy import Policy
+from streams.core.row import Row
+
+_SLICE = 1000
+_KEPT_S = 86_400.0  # after its partition has gone
+
+CallInput: TypeAlias = Answered | Failed | Released | Interrupted | SegmentsPaid | RiskChanged | RemoteJobChanged
+
+
+class Reply(Struct, gc=False):
+    partition: int
+    key: str
+    input: CallInput
+    job: Job | None = None  # saves reading the stored one
+    refunds: Sequence[Charge] = ()
+    provider: ProviderScheduler | None = None  # set for a failure that may be the provider's
+    started_s: float = 0.0
+    plan: SegmentPlan | None = None  # of a text that needs further calls
+    was_stepped: bool = False
+
+
+class _Mailbox:
+    """The replies for one partition number. It outlasts an assignment."""
+
+    def __init__(self) -> None:
+        self.waiting: deque[Reply] = deque()
+        self.awaiting_probe: list[Reply] = []
+        self.stepped: deque[tuple[int, Reply]] = deque()  # each with the transaction that holds it
+        self.gone_s = 0.0
+
+
+class Replies:
+    """A reply that was not committed is kept: if its partition comes back, it saves paying again.
+
+    It counts only if its row is still in that call, so stepping it a second time is safe.
+    """
+
+    def __init__(self, partitions: Mapping[int, Partition], policy: Policy) -> None:
+        self._partitions, self._policy = partitions, policy
+        self._boxes = defaultdict[int, _Mailbox](_Mailbox)
+
+    def add(self, reply: Reply) -> None:
+        self._boxes[reply.partition].waiting.append(reply)
+
+    def are_waiting(self, number: int) -> bool:
+        return bool(self._boxes[number].waiting)
+
+    def unstepped(self, number: int) -> list[Reply]:
+        return [*self._boxes[number].waiting, *self._boxes[number].awaiting_probe]
+
+    def concern(self, partition: Partition) -> bool:
+        """Whether a reply that is not stepped yet is for one of its jobs, or has a refund for it."""
+        return any(
+            number == partition.number or any(charge.partition is partition for charge in reply.refunds)
+            for number in self._partitions
+            for reply in self.unstepped(number)
+        )
+
+    def call_taken_back(self, call: Call) -> None:
+        for member in call.members:
+            self.add(Reply(member.partition.number, member.key, Released(call.id), refunds=member.charges))
+
+    def call_ended(self, call: Call, provider: ProviderScheduler, result: Translated | Failure, took_s: float) -> None:
+        first = 0
+        for member in call.members:
+            self.add(_reply(call, member, provider, result, first, took_s))
+            first += len(member.batch.segments)
+
+    def step(self, turn: Turn) -> None:
+        left = _SLICE
+        for partition in self._partitions.values():
+            box = self._boxes[partition.number]
+            _forget_committed(box, partition)
+            if box.awaiting_probe:
+                box.waiting += box.awaiting_probe
+                box.awaiting_probe = []
+            while box.waiting and turn.room > 0:
+                if not left:
+                    turn.again()
+                    return
+                self._step(box, partition, box.waiting[0], turn)
+                box.waiting.popleft()  # only now, since a read of the table can fail
+                left -= 1
+
+    def give_back_attempts(self, provider: ProviderScheduler, turn: Turn) -> None:
+        """The provider is down, so the failures since it last worked were not the jobs' own."""
+        while provider.breaker.held and provider.spent_since_it_worked:
+            spent = provider.spent_since_it_worked.pop()
+            if spent.partition.phase is not Phase.GONE:
+                spent.partition.apply(spent.key, spent.refund, turn)
+
+    def partition_gone(self, partition: Partition, now_s: float) -> None:
+        box = self._boxes[partition.number]
+        _forget_committed(box, partition)
+        box.waiting.extendleft(reply for _, reply in reversed(box.stepped))
+        box.stepped, box.gone_s = deque(), now_s
+
+    def forget_old(self, now_s: float) -> None:
+        for number, box in list(self._boxes.items()):
+            if number not in self._partitions and now_s - box.gone_s > _KEPT_S:
+                del self._boxes[number]
+
+    def _step(self, box: _Mailbox, partition: Partition, reply: Reply, turn: Turn) -> None:
+        input_, row, after = reply.input, partition.table.row(reply.key), None
+        if row and row.call == input_.call:
+            if isinstance(input_, Failed) and reply.provider:
+                if self._must_await_probe(reply, reply.provider, row, input_):
+                    reply.provider.breaker.ask(turn.s)
+                    box.awaiting_probe.append(reply)
+                    return
+                input_ = replace(input_, outage=reply.provider.breaker.held is not None)
+                if row.state == "calling" and failures.spends_attempt(input_):
+                    spent = SpentAttempt(partition, reply.key, Refund(input_.call, row.round))
+                    reply.provider.spent_since_it_worked.append(spent)
+            elif isinstance(input_, SegmentsPaid) and input_.number is None:
+                input_ = reply.input = replace(input_, number=row.parts)
+            after = partition.apply(reply.key, input_, turn, reply.job)
+            box.stepped.append((partition.sealed + 1, reply))
+            if reply.plan and after and after.state == "queued":
+                partition.plans[reply.key] = reply.plan
+        if reply.refunds:
+            _refund(reply, partition, is_counted=after is not None)
+        artifact = input_.artifact if isinstance(input_, Answered) and not reply.was_stepped else None
+        if artifact and (after is None or after.state != "succeeded"):
+            partition.next_commit()  # which ends the job's round for good, if that is not committed yet
+            partition.changes.then.append(DiscardArtifact(artifact))
+        reply.was_stepped = True
+
+    def _must_await_probe(self, reply: Reply, provider: ProviderScheduler, row: Row, failed: Failed) -> bool:
+        """No job is dead-lettered for a failure while nothing shows that its provider has worked since it was sent."""
+        if provider.breaker.held or provider.breaker.vouched_s >= reply.started_s or row.state != "calling":
+            return False
+        return reply.job is not None and failures.would_end(row, reply.job, failed, self._policy)
+
+
+def _forget_committed(box: _Mailbox, partition: Partition) -> None:
+    while box.stepped and box.stepped[0][0] <= partition.committed:
+        box.stepped.popleft()
+
+
+def _refund(reply: Reply, partition: Partition, *, is_counted: bool) -> None:
+    """A refund must never be made twice. One that cannot be shown to be the first is left out."""
+    # A reply that ends its call counts in only one committed transaction, and so does a refund on the same partition.
+    ends_call = is_counted and isinstance(reply.input, Answered | Failed | Released)
+    for charge in reply.refunds:
+        if ends_call and charge.partition.number == partition.number:
+            charge.refund(partition)
+        elif not reply.was_stepped and charge.partition.phase is not Phase.GONE:
+            charge.refund(charge.partition)
+
+
+def _reply(
+    call: Call, member: Member, provider: ProviderScheduler, result: Translated | Failure, first: int, elapsed_s: float
+) -> Reply:
+    plan, batch, number = member.plan, member.batch, member.partition.number
+    assert plan is not None
+    part, failure = (None, result) if isinstance(result, Failure) else plan.accept(batch, result, first)
+    if failure:
+        failed = Failed(
+            call=call.id,
+            elapsed_s=elapsed_s,
+            characters=batch.characters,
+            failure=failure,
+            jobs=len(call.members),
+            segments=len(batch.segments),
+            size=batch.size,
+            part=part,
+        )
+        refunds = () if failure.billed or failure.possibly_billed else member.charges
+        return Reply(number, member.key, failed, plan.job, refunds, provider, call.started_s)
+    assert isinstance(result, Translated)
+    answer = Answered(
+        call=call.id,
+        elapsed_s=elapsed_s,
+        characters=batch.characters,
+        text=None if plan.left else plan.translations()[0],
+        part=part,
+        repairs=plan.repairs,
+        detected=result.detected[first] if result.detected and batch.segments else None,
+    )
+    return Reply(number, member.key, answer, plan.job, plan=plan if plan.left else None)

@@ -1,0 +1,51 @@
+"""All that an engine is told at its start."""
+
+from msgspec import Struct
+
+from streams.core.calls import Limits
+from streams.core.events import Outcome
+from streams.core.policy import Policy
+from streams.core.text.mask import Masker
+
+
+class Rates(Struct, frozen=True):
+    """For the whole fleet, a second. None is no limit."""
+
+    requests: float | None = None
+    characters: float | None = None
+
+
+class ProviderRules(Struct, frozen=True, kw_only=True):
+    limits: Limits
+    concurrency: int
+    timeout_s: float
+    protects_placeholders: bool = False
+    reuse_producer_key: bool = False
+    rates: Rates = Rates()
+    tenant_rates: Rates = Rates()
+    daily_characters: int | None = None
+
+
+class InputTopic(Struct, frozen=True):
+    name: str
+    id: str  # what its applied offset is stored under, so that a topic that is created anew is read from its start
+    delay_ms: int = 0
+
+
+class EngineSettings(Struct, frozen=True, kw_only=True):
+    """Topics have their full names."""
+
+    policy: Policy
+    providers: dict[str, ProviderRules]
+    masker: Masker
+    has_masking: bool
+    partitions: int
+    control: InputTopic
+    tiers: tuple[InputTopic, ...]
+    outcomes: dict[Outcome, str]
+    max_backlog: int
+    ageing_s: float
+    drain_s: float
+    lease_s: float  # for how long a commit shows that this worker has not been replaced
+    document_concurrency: int
+    document_timeout_s: float

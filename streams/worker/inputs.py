@@ -1,0 +1,65 @@
+"""Reading the tiers and `control`, with a consumer that is in no group and so is never stopped by a rebalance."""
+
+import asyncio
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from confluent_kafka import Message, TopicPartition
+
+from streams.config.settings import Settings
+from streams.core.engine.effects import Fetch, ReadFrom
+from streams.core.engine.events import Fetched, InputRecord, RecordsFetched
+from streams.kafka import clients, reading
+from streams.kafka.reading import Place
+
+_POLL_S = 0.2
+_MOST_RECORDS = 2000
+
+
+class Inputs:
+    """An input that is not wanted is taken out of the assignment, and is assigned again where the engine says."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._consumer = clients.consumer(settings, "worker")
+        self._thread = ThreadPoolExecutor(1, "inputs")
+        self._epochs: dict[Place, int] = {}
+
+    async def fetch(self, fetch: Fetch) -> RecordsFetched:
+        messages = await asyncio.get_running_loop().run_in_executor(self._thread, self._poll, fetch.inputs)
+        return RecordsFetched(self._batches(fetch.inputs, messages) if messages else ())
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._consumer.close()
+
+    def _poll(self, inputs: Sequence[ReadFrom]) -> list[Message]:
+        before, self._epochs = self._epochs, {(each.topic, each.partition): each.epoch for each in inputs}
+        if leaving := [TopicPartition(*place) for place, epoch in before.items() if self._epochs.get(place) != epoch]:
+            self._consumer.incremental_unassign(leaving)
+        if joining := [each for each in inputs if before.get((each.topic, each.partition)) != each.epoch]:
+            self._consumer.incremental_assign([TopicPartition(at.topic, at.partition, at.offset) for at in joining])
+        return reading.fetch(self._consumer, _POLL_S, _MOST_RECORDS)
+
+    def _batches(self, inputs: Sequence[ReadFrom], messages: list[Message]) -> list[Fetched]:
+        wanted, batches = {(each.topic, each.partition): each for each in inputs}, dict[Place, Fetched]()
+        for message in messages:
+            place, position = reading.place_of(message), reading.position_after(message)
+            if position is None or place not in wanted:
+                continue
+            if (batch := batches.get(place)) is None:
+                batch = batches[place] = Fetched(*place, wanted[place].epoch, wanted[place].offset)
+            if is_end := message.error() is not None:
+                batch.end = position
+            if position <= batch.position:
+                continue
+            offset = message.offset() or 0
+            if offset > batch.position and (
+                start := reading.lost_to_retention(self._consumer, place, batch.position, offset)
+            ):
+                batch.gaps.append((batch.position, start))
+            batch.position = position
+            if not is_end:
+                batch.records.append(
+                    InputRecord(offset, message.timestamp()[1], message.key() or b"", message.value() or b"")
+                )
+        return list(batches.values())

@@ -1,0 +1,56 @@
+"""The configuration and the topics, in the form that the engine takes them."""
+
+from collections.abc import Mapping
+from math import inf
+
+from msgspec.structs import replace
+
+from streams.config.settings import Settings
+from streams.core.engine.settings import EngineSettings, InputTopic, ProviderRules, Rates
+from streams.core.events import OUTCOMES
+from streams.core.text.mask import Masker
+from streams.errors import ConfigError
+from streams.kafka import clients
+from streams.kafka.topology import CONTROL, Topology
+from streams.providers.client import Provider
+
+
+def engine_settings(settings: Settings, topology: Topology, providers: Mapping[str, Provider]) -> EngineSettings:
+    policy, masking, name = settings.policy(), settings.masking, settings.topics.name
+    facts = {key: replace(each, parameters=providers[key].parameters) for key, each in policy.providers.items()}
+    try:
+        masker = Masker(masking.kinds, masking.patterns, masking.deny)
+    except ValueError as error:
+        raise ConfigError(f"Invalid configuration at masking: {error}.") from None
+    return EngineSettings(
+        policy=replace(policy, providers=facts),
+        providers={key: _rules(provider) for key, provider in providers.items()},
+        masker=masker,
+        has_masking=bool(masking.kinds or masking.patterns or masking.deny),
+        partitions=topology.partitions,
+        control=InputTopic(name(CONTROL), topology.ids[CONTROL]),
+        tiers=tuple(InputTopic(name(tier.name), topology.ids[tier.name], tier.delay_ms) for tier in policy.tiers),
+        outcomes={topic: name(topic) for topic in OUTCOMES},
+        max_backlog=settings.worker.max_backlog,
+        ageing_s=settings.retry.priority_ageing,
+        drain_s=settings.drain_s(),
+        lease_s=clients.session_timeout_s(settings) / 2,
+        document_concurrency=settings.documents.concurrency,
+        document_timeout_s=settings.documents.timeout,
+    )
+
+
+def _rules(provider: Provider) -> ProviderRules:
+    own = provider.settings
+    for_cost = own.daily_cost and round(own.daily_cost * 1_000_000 / (own.price_per_million_chars or 0), 6)
+    daily = min(own.daily_characters or inf, for_cost or inf)
+    return ProviderRules(
+        limits=provider.limits,
+        concurrency=own.concurrency,
+        timeout_s=own.timeout,
+        protects_placeholders=own.protects_placeholders,
+        reuse_producer_key=own.reuse_producer_key,
+        rates=Rates(own.requests_per_second, own.characters_per_second),
+        tenant_rates=Rates(own.tenant_requests_per_second, own.tenant_characters_per_second),
+        daily_characters=None if daily == inf else int(daily),
+    )
