@@ -42,6 +42,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
     error_message: str | None = None
     retry_count: int = 0
     retry_after: float | None = None
+    priority: int = 0
 
 
 class Input(Struct, frozen=True):

@@ -12,9 +12,9 @@ import psutil
 from streams.config.documents import DocumentSettings
 from streams.config.providers import ProviderSettings
 from streams.config.values import Duration
-from streams.core.calls import Document
+from streams.core.calls import Delivered, Document
 from streams.documents.artifacts import path_of
-from streams.documents.attempt import Attempt, Delivered
+from streams.documents.attempt import Attempt
 from streams.documents.runner import Documents
 from streams.local.sandbox.pseudo import translate
 from streams.providers.client import Provider

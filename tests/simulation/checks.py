@@ -1,0 +1,104 @@
+"""The drill's six checkers, and those that need to see more than the topics and the meter."""
+
+from collections import Counter
+
+from streams.drill.checks.case import Case
+from streams.drill.checks.commands import unanswered
+from streams.drill.checks.judge import GUARANTEES
+from streams.drill.checks.outcomes import balances
+from tests.simulation.documents import REMOTE
+from tests.simulation.faults import PROVIDER_FAULTS
+from tests.simulation.world import AMPLE_BUDGET, NOON_S
+
+
+def is_idle(world):
+    """Every job has ended, every command is answered, and every slot is free."""
+    return not _busy_engines(world) and not balances(world.evidence) and not unanswered(world.evidence)
+
+
+def breaches(world):
+    case, found = Case(world.evidence), []
+    every_job = case.jobs
+    # The meter has no uploads, and a clock that is ahead makes jobs due early: the guarantee allows for that.
+    not_uploaded = {key: job for key, job in every_job.items() if not _is_uploaded(job)}
+    on_time = {key: job for key, job in every_job.items() if key not in world.stepped_while_ahead}
+    for name, (check, _) in GUARANTEES.items():
+        case.jobs = {"never early": on_time, "no late success": not_uploaded}.get(name, every_job)
+        found += [f"{name}: {breach}" for breach in check(case).breaches]
+    case.jobs = every_job
+    for name, check in _MORE.items():
+        found += [f"{name}: {breach}" for breach in check(world, case)]
+    return found
+
+
+def _is_uploaded(job):
+    return job.event.document is not None and REMOTE in job.event.document.uri
+
+
+def _busy_engines(world):
+    if not world.is_ready():
+        return ["the fleet is not ready"]
+    statuses = {process.host.name: process.engine.status(process.now) for process in world.running()}
+    return [
+        f"{name} is left with {status}"
+        for name, status in statuses.items()
+        if status.unfinished
+        or status.document_attempts
+        or any(each.in_flight or each.unstarted for each in status.providers.values())
+    ]
+
+
+def _all_ends(world, _):
+    return _busy_engines(world)
+
+
+def _spend_matches_the_meter(world, case):
+    """The budget has recorded all that was billed, and of texts no more than the audit says may have been."""
+    yield from world.overshoots[:1]
+    for name, daily in world.setup.daily_characters.items():
+        charged, billed = world.charged[name], world.providers.billed.get(name, 0)
+        if charged < billed:
+            yield f"{name} billed {billed} characters, and the budget recorded {charged}"
+        audited = sum(audit.characters or 0 for audit in world.evidence.audits if audit.provider == name)
+        # A refund is left out if its day is over, or if it is for another job's partition, which is gone.
+        is_exact = name == "batch" and daily == AMPLE_BUDGET and world.setup.start_s == NOON_S
+        if is_exact and charged > audited:
+            yield f"the audit allows for {audited} characters at {name}, and the budget recorded {charged}"
+    for job in case.jobs.values():
+        sure = sum(audit.characters or 0 for audit in job.audited("attempt") if not audit.possibly_billed)
+        if not _is_uploaded(job) and sure > (billed := sum(call.billed for call in job.calls)):
+            yield f"{job} is audited as billed {sure} characters, and the meter has {billed}"
+
+
+def _bounded_repeats(world, case):
+    """A round's lost answers are bounded by `max_attempts`, except those that were the provider's fault."""
+    had_outage = any(fault.kind in PROVIDER_FAULTS for fault in world.evidence.faults)
+    for key, job in case.jobs.items():
+        if not job.event.document:
+            lost = Counter(audit.round for audit in job.audited("attempt") if audit.possibly_billed)
+            if max(lost.values(), default=0) > world.setup.max_attempts and not had_outage:
+                yield f"{job} was possibly billed {max(lost.values())} times in a round"
+        elif world.uploads[key] > 1 + len(job.applied("redrive")):
+            yield f"{job} was uploaded {world.uploads[key]} times"
+
+
+def _metrics_count_what_was_committed(world, _):
+    for event_id, times in (Counter(world.reported) - world.committed).items():
+        yield f"event {event_id} was counted {times} times more than it was committed"
+
+
+def _tables_match_the_changelog(world, _):
+    for host in world.hosts:
+        for number, position in host.disk.positions.items():
+            stored = {key: value for key, value in dict(world.logs.changelog[number][:position]).items() if value}
+            if host.disk.entries[number] != stored:
+                yield f"partition {number} on {host.name} is not what the changelog holds up to its position"
+
+
+_MORE = {
+    "all ends": _all_ends,
+    "spend": _spend_matches_the_meter,
+    "bounded repeats": _bounded_repeats,
+    "metrics": _metrics_count_what_was_committed,
+    "tables": _tables_match_the_changelog,
+}

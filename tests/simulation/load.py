@@ -1,0 +1,47 @@
+"""The jobs that a simulation sends. Every sentence names its job, so that the meter's calls can be traced."""
+
+from streams.drill.evidence import Event, File
+from tests.simulation import provider
+from tests.simulation.documents import REMOTE
+
+_TROUBLES = provider.HANGS, provider.LOST, provider.BREAKS, provider.REFUSED, provider.GARBLED
+
+
+def text(number, trouble="is plain", sentences=1, between=" "):
+    return between.join(f"Sentence {n + 1} of job {number} {trouble}." for n in range(sentences))
+
+
+def job(number, trouble="is plain", sentences=1, **fields):
+    defaults = {"tenant": "shop", "provider": "single", "language_to": "es", "error_code": 504}
+    return Event(id=str(number), **defaults | {"source_text": text(number, trouble, sentences)} | fields)
+
+
+def document(world, number, trouble="is plain", paragraphs=3, route="local", **fields):
+    """Only its middle paragraph has the trouble."""
+    lines = text(number, sentences=paragraphs, between="\n\n").split("\n\n")
+    lines[paragraphs // 2] = lines[paragraphs // 2].replace("is plain", trouble)
+    world.evidence.files[uri := f"file:///{route}/{number}.txt"] = "\n\n".join(lines)
+    return job(number, source_text=None, document=File(uri), version="1", **fields)
+
+
+def random_job(world, number):
+    random = world.random
+    roll = random.random()
+    trouble = random.choice(_TROUBLES) if roll < 0.03 else provider.SLOW if roll < 0.06 else "is plain"
+    code, hint_s, retries = random.choices(
+        [(504, None, 0), (503, None, 1), (429, 2.0, 0), (400, None, 0)], [80, 10, 8, 2]
+    )[0]
+    fields = {
+        "tenant": random.choice(["shop", "help", "news"]),
+        "language_to": random.choice(["es", "de"]),
+        "error_code": code,
+        "error_message": "Unsupported language pair" if code == 400 else None,
+        "retry_after": hint_s,
+        "retry_count": retries,
+        "priority": random.choice([0, 0, 0, 0, 1, 5]),
+    }
+    kind = random.random()
+    if kind < 0.05:  # documents all go to `single`, so that the budget of `batch` can be checked exactly
+        return document(world, number, trouble, random.randint(2, 12), REMOTE if kind < 0.01 else "local", **fields)
+    sentences = random.randint(4, 9) if kind < 0.1 else 1
+    return job(number, trouble, sentences, provider=random.choice(["single", "batch", "batch"]), **fields)
