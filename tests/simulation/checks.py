@@ -55,14 +55,14 @@ def _all_ends(world, _):
 def _spend_matches_the_meter(world, case):
     """The budget has recorded all that was billed, and of texts no more than the audit says may have been."""
     yield from world.overshoots[:1]
-    for name, daily in world.setup.daily_characters.items():
+    # The table keeps one day's spending, so a transaction that spans midnight never shows the old day's last charges.
+    for name, daily in world.setup.daily_characters.items() if world.setup.start_s == NOON_S else ():
         charged, billed = world.charged[name], world.providers.billed.get(name, 0)
         if charged < billed:
             yield f"{name} billed {billed} characters, and the budget recorded {charged}"
         audited = sum(audit.characters or 0 for audit in world.evidence.audits if audit.provider == name)
-        # A refund is left out if its day is over, or if it is for another job's partition, which is gone.
-        is_exact = name == "batch" and daily == AMPLE_BUDGET and world.setup.start_s == NOON_S
-        if is_exact and charged > audited:
+        # Near the end of a budget a call is charged to other partitions too, and their refund is lost if they go.
+        if name == "batch" and world.first_budgets[name] == AMPLE_BUDGET and charged > audited:
             yield f"the audit allows for {audited} characters at {name}, and the budget recorded {charged}"
     for job in case.jobs.values():
         sure = sum(audit.characters or 0 for audit in job.audited("attempt") if not audit.possibly_billed)

@@ -79,13 +79,15 @@ def commits_go_unanswered(world, host):
 
 
 def commits_outlast_a_drain(world, host):
-    """They land, but are heard of late. Meanwhile a partition goes to a new worker, which leaves again."""
+    """They land, but are heard of late. A partition goes to a new worker, comes back, and has a replay."""
     late_s = world.setup.drain_s + 1.5
     _for_a_while(world, host, "late_answer_s", late_s, 0.2, 0.4)
     others = [each for each in world.hosts if each is not host]
     visitor = world.random.choice(others) if len(world.hosts) >= _MOST_HOSTS else world.start()
     world.clock.after(late_s - 0.4, lambda: host.process.post(EraseWanted()))
     world.clock.after(late_s + 0.5, deploy, world, visitor)
+    for record in world.evidence.inputs[-20:]:
+        world.clock.after(late_s + world.random.uniform(1, 3), world.classify, record)
     return late_s + SESSION_S
 
 

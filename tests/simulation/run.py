@@ -5,7 +5,7 @@ from random import Random
 from streams.core.engine.settings import Rates
 from streams.drill.evidence import Injected
 from tests.simulation import checks, faults, load
-from tests.simulation.world import AMPLE_BUDGET, MIDNIGHT_S, Setup, World
+from tests.simulation.world import AMPLE_BUDGET, MIDNIGHT_S, NOON_S, Setup, World
 
 _SECONDS_A_FAULT = 1.5
 _PATIENCE_S = 90  # with no new outcome, after the faults have stopped. A held provider's probes are 30 s apart.
@@ -61,8 +61,9 @@ def _setup(random, jobs, duration_s):
     budget = random.random()
     if budget < 0.4:
         setup.daily_characters = dict.fromkeys(("single", "batch"), AMPLE_BUDGET)
-    elif budget < 0.7:  # it runs out, and midnight falls into the run
+    elif budget < 0.7:  # it runs out
         setup.daily_characters = {name: random.randint(2, 15) * jobs for name in ("single", "batch")}
+    if 0.55 < budget < 0.7:
         setup.start_s = MIDNIGHT_S - random.uniform(0.3, 0.9) * duration_s
     return setup
 
@@ -80,6 +81,11 @@ def _strike(world, kind):
 
 
 def _raise_budgets(world):
+    jumped = any(fault.kind == "clock-jumps" for fault in world.evidence.faults)  # over midnight, and back
+    days = 1 if world.setup.start_s == NOON_S else 2 + jumped
+    for name, daily in world.setup.daily_characters.items():
+        if (billed := world.providers.billed.get(name, 0)) > days * daily:
+            world.overshoots.append(f"{name} billed {billed} characters in {days} days of {daily}")
     world.evidence.faults.append(Injected("budget", "", world.setup.start_s, world.clock.now_s))
     world.setup.daily_characters = dict.fromkeys(world.setup.daily_characters, AMPLE_BUDGET)
     for host in world.hosts:

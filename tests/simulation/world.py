@@ -108,7 +108,7 @@ class World:
         self.uploads = Counter()  # by job key
         self.spent = defaultdict(dict)  # by provider and partition: the day and its characters, as last committed
         self.charged = Counter()  # by provider, over all days
-        self.overshoots = []
+        self.first_budgets, self.overshoots = dict(setup.daily_characters), []
         self.stamped_ahead = {}  # by how much, for each event that a clock which was ahead has stamped
         self.stepped_while_ahead = set()  # job keys
         self._numbers = count()

@@ -56,7 +56,6 @@ def layer_of(module):
 
 def layering_faults(root):
     graph = imports_under(root)
-    graph |= {old: set() for old in ("streams.monitoring.gauges", "streams.worker.calls") if old in graph}  # excused
     if unknown := set(map(layer_of, graph)) - set(LAYERS):
         return [f"{name} is not in LAYERS" for name in sorted(unknown)]
     faults = [

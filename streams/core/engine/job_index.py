@@ -199,7 +199,7 @@ class JobIndex:
                     self._place(partition, key, row, turn, is_full=(room := room - 1) < 0)
             elif row and row.call and only is None:
                 yield partition, key, row.call
-        if not partition.may_call or not (scan.keys or scan.after):
+        if not partition.may_call or (not scan.keys and scan.after is None):
             self._scans.remove(scan)
             if partition.phase is Phase.INDEXING and only is None:
                 partition.phase = Phase.ACTIVE

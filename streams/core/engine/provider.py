@@ -20,7 +20,6 @@ from streams.core.lifecycle.inputs import Refund
 _COMMITS_AHEAD = 5  # an answer waits for the commit under way, then its successor for the next; and both vary
 _MOST_AHEAD = 2  # times the concurrency
 _SMOOTHING = 0.1
-_TENANT_MEMORY = 10  # deadlines
 
 
 class SpentAttempt(Struct, frozen=True, gc=False):
@@ -35,7 +34,7 @@ class ProviderScheduler:
         self.calls = Calls()
         self.taken_back: list[Call] = []  # that will never start, until their jobs have been told
         self.breaker, self.throttle = Breaker(), Throttle()
-        self.shares = TenantShares(rules.concurrency, rules.limits.max_texts, _TENANT_MEMORY * rules.timeout_s)
+        self.shares = TenantShares(rules.concurrency, rules.limits.max_texts, rules.timeout_s)
         self.budget = None if rules.daily_characters is None else DailyBudget(name, rules.daily_characters, partitions)
         self.spent_since_it_worked: list[SpentAttempt] = []  # given back if it turns out to be down
         self.is_probing = False
@@ -121,12 +120,12 @@ class ProviderScheduler:
         self.learn(result, (member.key for member in call.members), now_s)
         if not isinstance(result, Failure):
             self._call_s += _SMOOTHING * (elapsed_s - self._call_s) if self._call_s else elapsed_s
-            self.shares.answered(call.tenant, len(call.members))
+            self.shares.answered(call.tenant, len(call.members), now_s)
             return call
         if result.timeout:
-            self.shares.timed_out(call.tenant)
+            self.shares.timed_out(call.tenant, now_s)
         if result.possibly_billed and len(call.members) > 1:
-            self.shares.lost_batch(call.tenant, len(call.members))
+            self.shares.lost_batch(call.tenant, len(call.members), now_s)
         return call
 
     def learn(self, result: Translated | Failure, job_keys: Iterable[str], now_s: float) -> None:

@@ -1,0 +1,120 @@
+"""No tenant, provider or job holds up another. Times are virtual, so they are the same on every machine."""
+
+import pytest
+
+from streams.core.engine.settings import Rates
+from tests.simulation.load import document, job
+from tests.simulation.provider import HANGS
+from tests.simulation.support import audits, calls, finish, fleet, send, status, succeeded, until
+
+DEADLINE_S = 2.0
+
+
+def seconds_for_b(hanging, priority, concurrency, seed):
+    """Until B's first call, and from then until its last success."""
+    world = fleet(seed=seed, concurrency=concurrency, timeout_s=DEADLINE_S)
+    send(world, (job(n, tenant="a") for n in range(5000, 5050)))  # so that calls are recorded ahead
+    send(world, (job(n, HANGS, tenant="a", retry_count=1) for n in range(hanging)))
+    world.clock.run_for(1.5)
+    keys = send(world, (job(n, "is of b", tenant="b", priority=priority) for n in range(2000, 2000 + 60 * concurrency)))
+    first_s = until(world, lambda: calls(world, "is of b")) - 0.3  # its tier
+    done = world.evidence.successes
+    return first_s, until(world, lambda: len(done) >= 50 + len(keys), 600)
+
+
+@pytest.mark.parametrize(("priority", "concurrency"), [(9, 16), (0, 16), (-1, 16), (0, 4)])
+def test_a_tenant_whose_calls_hang_lets_another_start_within_a_deadline_and_keep_half_its_speed(priority, concurrency):
+    _, alone_s = seconds_for_b(0, priority, concurrency, seed=1)
+    first_s, shared_s = seconds_for_b(1000, priority, concurrency, seed=1)
+
+    assert first_s <= DEADLINE_S
+    assert shared_s <= 2 * alone_s
+
+
+def test_a_tenant_whose_calls_hang_has_every_slot_while_it_is_alone():
+    world = fleet(concurrency=16)
+    send(world, (job(n, HANGS) for n in range(200)))
+    world.clock.run_for(3 * DEADLINE_S)
+
+    until(world, lambda: status(world).providers["single"].in_flight == 16, DEADLINE_S)
+
+
+def test_an_urgent_job_takes_the_place_of_calls_that_were_recorded_ahead():
+    world = fleet(concurrency=2, commit_s=0.1)
+    send(world, map(job, range(10)))
+    until(world, lambda: len(succeeded(world)) == 10)
+    send(world, (job(n, HANGS) for n in range(10, 30)))
+    until(world, lambda: status(world).providers["single"].unstarted == 4 and len(calls(world, HANGS)) == 2)
+    world.send(job(99, "is urgent", priority=5))
+    until(world, lambda: calls(world, "is urgent"))
+
+    assert len(calls(world, HANGS)) <= 3
+    finish(world)
+
+
+@pytest.mark.parametrize("hold", ["quota", "pause", "rate"])
+def test_a_provider_whose_jobs_fill_the_backlog_stops_no_other_and_its_jobs_wait_on_disk(hold):
+    world = fleet(max_backlog=100, tenant_rates=Rates(requests=10 if hold == "rate" else None))
+    if hold == "quota":
+        world.providers.faults["single"] = "quota"
+    elif hold == "pause":
+        world.command("pause", provider="single")
+    send(world, map(job, range(600)))
+    world.clock.run_for(2)
+    others = send(world, (job(n, provider="batch") for n in range(1000, 1100)))
+
+    until(world, lambda: succeeded(world) >= set(others), 5)
+    assert status(world).indexed <= 150 < 500 < status(world).unfinished
+    world.providers.faults.clear()
+    world.command("resume", provider="single")
+    finish(world)
+    assert len(succeeded(world)) == 700
+
+
+def test_jobs_that_wait_for_long_fill_the_backlog_and_those_that_are_due_still_go():
+    world = fleet(max_backlog=50)
+    send(world, (job(n, error_code=429, retry_after=30.0) for n in range(200)))
+    world.clock.run_for(3)
+    due = send(world, map(job, range(1000, 1100)))
+
+    until(world, lambda: succeeded(world) == set(due), 15)
+    finish(world)
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_clock_that_was_an_hour_ahead_holds_up_no_retry_once_it_is_set_back(restarts):
+    world = fleet()
+    [host] = world.hosts
+    host.ahead_ms = 3_600_000
+    world.providers.faults["single"] = "429-storm"
+    send(world, [job(1), job(2, error_code=429, retry_after=2.0)])
+    until(world, lambda: len(audits(world, "attempt")) >= 2)
+    world.providers.faults.clear()
+    if restarts:
+        world.stop(host)
+        until(world, lambda: not world.running())
+        world.start(host)
+    host.ahead_ms = 0
+    world.send(job(3))
+
+    assert 0.9 < until(world, lambda: len(succeeded(world)) == 3) < 3  # the provider asked for a second
+
+
+def test_an_event_that_a_classifier_stamped_an_hour_ahead_waits_for_its_tier_and_no_longer():
+    world = fleet()
+    world.clock.now_s += 3600
+    world.send(job(1))
+    world.clock.now_s -= 3600
+
+    assert 0.3 < until(world, lambda: succeeded(world)) < 1
+
+
+def test_documents_and_texts_share_the_slots():
+    world = fleet(concurrency=4)
+    long = [world.send(document(world, n, paragraphs=200)) for n in range(4)]
+    world.clock.run_for(1)
+    texts = send(world, map(job, range(10, 50)))
+
+    until(world, lambda: succeeded(world) >= set(texts))
+    assert not succeeded(world) & set(long)
+    finish(world)
