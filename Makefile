@@ -8,17 +8,23 @@ APERTIUM := apertium-apy apertium-eng-spa
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test bench lint clean java apertium
+.PHONY: help demo quick test simulate bench lint clean java apertium
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
-	@echo 'Variables: PYTHON=$(PYTHON) VENV=$(VENV) ARGS=(passed on to the demo, pytest or the benchmark)'
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@echo 'Variables: PYTHON=$(PYTHON) VENV=$(VENV) ARGS=(passed on to the demo, pytest, the simulation or the benchmark)'
 
 demo: $(VENV)/.plain java ## Recover a batch of failed translations through a real Kafka broker
 	$(BIN)/retranslate demo $(ARGS)
 
+quick: $(VENV)/.dev ## Run the tests that need no broker and are not slow: under a minute
+	$(BIN)/pytest -q -m 'not broker and not slow' $(ARGS)
+
 test: $(VENV)/.dev java apertium ## Run the tests (as root on Debian, this installs Apertium)
 	$(BIN)/pytest $(ARGS)
+
+simulate: $(VENV)/.dev ## Run a million jobs through twelve thousand faults in the simulation
+	$(BIN)/python -m tests.simulation $(ARGS)
 
 bench: $(VENV)/.dev java ## Measure speed and memory beside the Java peers (needs Maven and a JDK)
 	$(BIN)/python -m tests.bench $(ARGS)

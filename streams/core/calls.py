@@ -89,7 +89,7 @@ class Delivered(Struct, frozen=True):
 
     artifact: Artifact
     characters: int = 0  # billed by a remote job
-    unforeseen: int = 0  # of those, how many its upload was not admitted for
+    unforeseen: int = 0  # of those, how many an earlier attempt may not have charged for its upload
     repairs: tuple[str, ...] = ()
 
 

@@ -39,7 +39,7 @@ class Attempt:
     translate: Callable[[list[str], Format], Awaitable[list[str]]]
     # Returns once the phase is committed.
     remember: Callable[[Remote | None], Awaitable[None]]
-    # Waits for rate limits and charges the budget with the least that an upload costs. May raise AttemptFailed.
+    # Waits for rate limits and charges the budget with what an upload is expected to cost. May raise AttemptFailed.
     admit: Callable[[int], Awaitable[None]]
 
 

@@ -14,7 +14,8 @@ from streams.providers.client import Provider
 # An id becomes part of a path, and may come from an event.
 JOB_ID = r"\A[A-Za-z0-9_-]{1,200}\Z"
 _MINIMUM_CHARACTERS = dict.fromkeys((".docx", ".doc", ".pptx", ".xlsx", ".pdf"), 50_000)
-SUFFIXES = {*_MINIMUM_CHARACTERS, ".txt", ".htm", ".html", ".xlf", ".xliff", ".srt", ".jpg", ".jpeg", ".png"}
+_TEXT_FILES = {".txt", ".htm", ".html", ".xlf", ".xliff", ".srt"}
+SUFFIXES = {*_MINIMUM_CHARACTERS, *_TEXT_FILES, ".jpg", ".jpeg", ".png"}
 
 
 class Handle(Struct):
@@ -30,16 +31,16 @@ class Status(Struct):
     message: str | None = None
 
 
-def least_characters(source: Path) -> int:
-    """What the file will be billed at least. Blocks."""
-    if source.suffix == ".txt":
+def expected_characters(source: Path) -> int:
+    """What the file will be billed, as far as that can be told without parsing it. Blocks."""
+    if source.suffix in _TEXT_FILES:  # markup and all, so never too few
         return len(source.read_bytes().decode("utf-8-sig", errors="ignore"))
     return _MINIMUM_CHARACTERS.get(source.suffix, 1)
 
 
 def unforeseen_characters(suffix: str, billed: int) -> int:
-    """How far the bill is above `least_characters`."""
-    return 0 if suffix == ".txt" else max(0, billed - _MINIMUM_CHARACTERS.get(suffix, 1))
+    """How far the bill is above `expected_characters`."""
+    return 0 if suffix in _TEXT_FILES else max(0, billed - _MINIMUM_CHARACTERS.get(suffix, 1))
 
 
 def upload(provider: Provider, source: Path, language_from: str | None, language_to: str) -> httpx.Request:

@@ -59,14 +59,14 @@ class RemoteJob:
         if self._remote is None and document.remote_job_id:
             self._remote = Remote("uploaded", document.remote_job_id, document.remote_job_key or "")
 
-    async def translate(self, obtain: Callable[[], Awaitable[Path]], target: Path) -> int:
-        """Write the provider's file to `target`, and return the characters billed for it."""
+    async def translate(self, obtain: Callable[[], Awaitable[tuple[Path, int]]], target: Path) -> int:
+        """Write the provider's file to `target`, and return its bill. `obtain` gives the source and its likely bill."""
         if self._provider.settings.kind != "deepl":
             advice = 'Redrive it to a provider of kind "deepl", or with --fresh-key once `route` is "local".'
             message = f"The provider {self._provider.name} has no document API."
             raise refusals.not_set_up("no_remote_api", message, advice)
         try:
-            job = self._existing_job() or await self._submit(await obtain())
+            job = self._existing_job() or await self._submit(*await obtain())
             self._progress.remote_job_id = job.job_id
             kept = await blocking(lambda: next(self._fetched.glob(f"{self._kept_name(job)}.*"), None))
             kept = kept or await self._collect(job)
@@ -90,7 +90,7 @@ class RemoteJob:
         self._remote = remote
         await self._attempt.remember(remote)
 
-    async def _submit(self, source: Path) -> Remote:
+    async def _submit(self, source: Path, characters: int) -> Remote:
         attempt = self._attempt
         self._progress.stage = "upload"
         try:
@@ -99,7 +99,7 @@ class RemoteJob:
             )
         except UnsupportedLanguage as error:
             raise AttemptFailed(Failure("permanent", "unsupported_language", str(error))) from None
-        await attempt.admit(await blocking(lambda: deepl.least_characters(source)))
+        await attempt.admit(characters)
         await self._unless_too_late()
         # The request ends by itself at the deadline. Cancelling it here would lose what became of it.
         return await finish(self._upload(request))

@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -14,7 +15,7 @@ from streams.core.calls import Artifact, Delivered, Failure, Stage, Timeout
 from streams.documents import artifacts, refusals, sources, steps
 from streams.documents.attempt import Attempt, AttemptFailed
 from streams.documents.children import run_step
-from streams.documents.deepl import SUFFIXES, unforeseen_characters
+from streams.documents.deepl import SUFFIXES, expected_characters, unforeseen_characters
 from streams.documents.progress import Progress, blocking
 from streams.documents.remote import RemoteJob
 
@@ -167,9 +168,7 @@ class _Work:
             advice = f"Submit it as one of {', '.join(sorted(known))}, or add to [documents.parsers] and redrive."
             raise refusals.refused("unsupported", f"There is no parser for the suffix {self._suffix!r}.", advice)
         options = self._step_options(self._parsers.get(self._suffix))
-        progress.stage = "parse"
-        await run_step("parse", options, folder, self._settings, progress)
-        blocks = await blocking(lambda: msgspec.json.decode((folder / steps.BLOCKS).read_bytes(), type=steps.Blocks))
+        blocks = await self._parse(options)
         self._repairs = blocks.repairs
         # A call that has left cannot be called back.
         earlier, progress.stage, progress.unconfirmed = progress.unconfirmed, "translate", True
@@ -182,9 +181,23 @@ class _Work:
             await run_step("rebuild", options, folder, self._settings, progress)
         return ".txt" if options.as_text else self._suffix, 0
 
+    async def _parse(self, options: steps.StepOptions) -> steps.Blocks:
+        self._progress.stage, parsed = "parse", self._folder / steps.BLOCKS
+        await run_step("parse", options, self._folder, self._settings, self._progress)
+        return await blocking(lambda: msgspec.json.decode(parsed.read_bytes(), type=steps.Blocks))
+
+    async def _obtain_for_upload(self) -> tuple[Path, int]:
+        """With a daily budget a file's text is counted first, since an upload cannot be taken back."""
+        source, provider = await self._obtain(SUFFIXES), self._attempt.provider.settings
+        characters = await blocking(lambda: expected_characters(source))
+        if (provider.daily_characters or provider.daily_cost) and self._suffix in (".docx", ".pdf"):
+            with suppress(AttemptFailed):  # the provider may read what our parser cannot, such as a scan
+                characters = max(characters, sum(map(len, (await self._parse(self._step_options())).texts)))
+        return source, characters
+
     async def _remote(self) -> tuple[str, int]:
         job = RemoteJob(self._attempt, self._settings, self._progress, self._scratch / "fetched")
-        characters = await job.translate(lambda: self._obtain(SUFFIXES), self._folder / steps.ARTIFACT)
+        characters = await job.translate(self._obtain_for_upload, self._folder / steps.ARTIFACT)
         try:
             await blocking(lambda: steps.check_whole(self._folder / steps.ARTIFACT, self._suffix))
             if self._suffix in steps.ZIPPED:

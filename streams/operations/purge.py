@@ -22,7 +22,7 @@ from streams.ledger.filters import JobFilter
 from streams.ledger.jobs import conditions
 from streams.ledger.ledger import Ledger
 from streams.ledger.tables import jobs
-from streams.operations import sending
+from streams.operations import purge_tables, sending
 from streams.operations.importing import snapshots
 from streams.operations.plans import CommandPlan, Target, new_command
 from streams.operations.sending import Receipt
@@ -97,7 +97,9 @@ def run(ledger: Ledger, purge: PurgePlan, operator: str, wait_s: float = 10.0) -
     except OSError as error:
         raise RetranslateError(f"Cannot delete {error.filename}: {error.strerror}. Run the purge again.") from None
     rows, in_snapshots = snapshots.erase(settings, set(purge.keys), purge.tenant, purge.ids)
-    return Purged(receipt, entries, artifacts, rows, purge.on_the_way, copies(ledger), [*in_ledger, *in_snapshots])
+    in_tables = purge_tables.erase(settings.state_dir(), wait_s) if purge.keys else []
+    still_in = [*in_tables, *in_ledger, *in_snapshots]
+    return Purged(receipt, entries, artifacts, rows, purge.on_the_way, copies(ledger), still_in)
 
 
 def erase_from_ledger(ledger: Database, keys: frozenset[str]) -> tuple[int, list[str]]:

@@ -37,6 +37,18 @@ def phases(bench):
     return [remote and remote.phase for remote in bench.phases]
 
 
+@pytest.mark.parametrize("suffix", [".html", ".docx"])
+async def test_a_daily_budget_is_asked_for_the_whole_bill_before_the_upload(bench, desk, sandbox, suffix):
+    budgeted = ProviderSettings(kind="deepl", url=sandbox.url, api_key="key", daily_characters=10**6)
+    bench.provider, text, file = Provider("default", budgeted), "Many words." * 7000, io.BytesIO()
+    written = docx.Document()
+    written.add_paragraph(text)
+    written.save(file)
+
+    result = await bench.run(bench.put(f"long{suffix}", text if suffix == ".html" else file.getvalue()))
+    assert bench.admitted == [result.characters] == [len(text)]
+
+
 async def test_each_phase_is_committed_before_the_step_that_cannot_be_repeated(bench, desk, sandbox):
     seen = []
 

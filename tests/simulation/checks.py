@@ -56,7 +56,7 @@ def _spend_matches_the_meter(world, case):
     """The budget has recorded all that was billed, and of texts no more than the audit says may have been."""
     yield from world.overshoots[:1]
     # The table keeps one day's spending, so a transaction that spans midnight never shows the old day's last charges.
-    for name, daily in world.setup.daily_characters.items() if world.setup.start_s == NOON_S else ():
+    for name in world.setup.daily_characters if world.setup.start_s == NOON_S else ():
         charged, billed = world.charged[name], world.providers.billed.get(name, 0)
         if charged < billed:
             yield f"{name} billed {billed} characters, and the budget recorded {charged}"

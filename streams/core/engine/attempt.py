@@ -79,7 +79,7 @@ class DocumentAttempt:
     commit: int | None  # the transaction that it waits for
     waits_for: Wait = Wait.START
     plan: SegmentPlan | None = None
-    upload: int = 0  # the characters that its upload costs at least
+    upload: int = 0  # the characters that its upload is expected to cost
     upload_charges: Sequence[Charge] | None = None  # once the upload is allowed
     calls: int = 0  # recorded or in flight
     in_calls: int = 0  # their characters

@@ -28,6 +28,16 @@ class Charge(Struct, frozen=True, gc=False):
             partition.table.put_provider(self.provider, replace(state, characters=characters))
 
 
+def part_of(charges: Iterable[Charge], characters: int) -> list[Charge]:
+    """So many characters of a call's charges, to be refunded."""
+    parts = []
+    for charge in charges:
+        if characters > 0:
+            parts.append(replace(charge, characters=min(characters, charge.characters)))
+        characters -= charge.characters
+    return parts
+
+
 class DailyBudget:
     def __init__(self, provider: str, characters: int, partitions: int) -> None:
         self._provider, self._characters, self._partitions = provider, characters, partitions

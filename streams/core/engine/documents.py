@@ -5,7 +5,7 @@ from functools import partial
 
 from streams.core.calls import Delivered, Failure, Translated
 from streams.core.engine.attempt import STOPPING, DocumentAttempt, Wait, explain_budget, id_prefixes
-from streams.core.engine.budget import Charge
+from streams.core.engine.budget import Charge, part_of
 from streams.core.engine.calls import Call
 from streams.core.engine.effects import CancelDocument, PlanSegments, ResumeDocument, StartDocument
 from streams.core.engine.events import DocumentEnded, DocumentEvent, DocumentParsed, RemoteJobReported, UploadWanted
@@ -198,8 +198,9 @@ class DocumentAttempts:
         provider, partition = self._providers[attempt.job.provider], attempt.partition
         if attempt.remote:
             provider.learn(Translated([]), [attempt.job.key], turn.s)
-        if provider.budget and result.unforeseen and partition.phase is not Phase.GONE:
-            provider.budget.charge(result.unforeseen, partition, (), turn.ms)
+        more = result.unforeseen if attempt.upload_charges is None else result.characters - attempt.upload
+        if provider.budget and more > 0 and partition.phase is not Phase.GONE:
+            provider.budget.charge(more, partition, (), turn.ms)
         answer = Answered(
             call=attempt.id,
             elapsed_s=elapsed_s,
@@ -207,7 +208,7 @@ class DocumentAttempts:
             artifact=result.artifact,
             repairs=(*result.repairs, *(attempt.plan.repairs if attempt.plan else ())),
         )
-        self._end(attempt, answer)
+        self._end(attempt, answer).refunds = part_of(attempt.upload_charges or (), -more)
 
     def _fail(self, attempt: DocumentAttempt, failure: Failure, elapsed_s: float, turn: Turn) -> None:
         provider, losses = self._providers[attempt.job.provider], attempt.losses
