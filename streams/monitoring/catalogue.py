@@ -85,7 +85,9 @@ OVERDUE = _define(
     "oldest_overdue_seconds", "worker", "", "How long ago the oldest job at the front of a queue or a tier was due."
 )
 UNFINISHED = _define("unfinished_jobs", "worker", "", "Jobs in the table that are queued, in a call or waiting.")
-BACKLOG_LIMIT = _define("unfinished_jobs_limit", "worker", "", "worker.max_backlog, at which the tiers pause.")
+BACKLOG_LIMIT = _define(
+    "unfinished_jobs_limit", "worker", "", "worker.max_backlog, past which jobs wait in the tiers or on disk."
+)
 PROVIDER_STATE = _define(
     "provider_state",
     "worker",

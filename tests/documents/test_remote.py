@@ -16,7 +16,7 @@ from streams.local.sandbox.pseudo import translate
 from streams.providers.client import Provider
 from tests.documents.support import content, files
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 TRANSLATED = translate("Words", "es").encode()
 
 

@@ -16,6 +16,7 @@ _REFUSALS = {
     BREAKS: Failure("transient", "500"),
     REFUSED: Failure("permanent", "400"),
     "outage": Failure("transient", "503"),
+    "bad key": Failure("auth", "401"),
     "quota": Failure("quota", "402"),
     "429-storm": Failure("rate_limited", "429", retry_after_s=RETRY_AFTER_S),
 }

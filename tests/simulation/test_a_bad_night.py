@@ -1,4 +1,4 @@
-"""An outage or a spent quota outlasts all the tiers, dead-letters nothing, and clears unaided; rates are shared."""
+"""An outage, a bad key or a spent quota outlasts all the tiers, dead-letters nothing, and clears unaided."""
 
 import pytest
 
@@ -9,7 +9,7 @@ from tests.simulation.support import audits, calls, finish, fleet, send, succeed
 
 
 @pytest.mark.parametrize(
-    ("fault", "failure_class"), [("outage", "transient"), ("quota", "quota"), (HANGS, "transient")]
+    ("fault", "failure_class"), [("outage", "transient"), ("quota", "quota"), ("bad key", "auth"), (HANGS, "transient")]
 )
 def test_jobs_wait_it_out_and_another_provider_is_not_delayed(fault, failure_class):
     world = fleet(2)

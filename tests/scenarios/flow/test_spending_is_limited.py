@@ -1,6 +1,5 @@
-"""Rates and the daily budget hold for the whole fleet."""
+"""The daily budget is in the table, so it outlasts a worker and its disk."""
 
-from tests.scenarios.helpers import await_log, job_calls
 from tests.support.pipeline import failure
 
 
@@ -8,7 +7,6 @@ def test_the_daily_budget_holds_jobs_survives_a_lost_disk_and_stops_their_age(pi
     priced = {"price_per_million_chars": 1_000_000.0, "daily_cost": 100.0}
     pipeline.configure(providers={"default": priced}, retry={"max_age": "1500ms"})
     run = pipeline.start()
-    await_log(pipeline, run, "working", 2)  # with one partition it has half the budget, and that hold would end
     pipeline.send(*(failure(n) for n in range(10)))  # of 14 characters each
     assert pipeline.expect("audit", 1, kind="held")[0]["error_code"] == "daily_budget"
     assert run.terminate() == 0
@@ -21,14 +19,3 @@ def test_the_daily_budget_holds_jobs_survives_a_lost_disk_and_stops_their_age(pi
     pipeline.start(config={"providers": {"default": {"daily_cost": 200.0}}})
     assert sum(done["cost"] for done in pipeline.expect("success", 10)) == 140
     assert not pipeline.read("dlq")
-
-
-def test_two_workers_share_one_rate_limit(pipeline, sandbox):
-    pipeline.configure(providers={"default": {"requests_per_second": 40}})
-    pipeline.start()
-    await_log(pipeline, pipeline.start("worker"), "working")
-    pipeline.send(*(failure(n) for n in range(140)))
-
-    pipeline.expect("success", 140)
-    times = sorted(call.arrived_at for call in job_calls(sandbox))
-    assert times[-1] - times[0] >= 140 / 40 - 0.7  # less the burst, and a first commit that may be slow

@@ -1,6 +1,9 @@
 """Whatever happens to a job, in whatever order, the guarantees hold after every step."""
 
+import re
 from collections import Counter
+from itertools import product
+from pathlib import Path
 
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -20,6 +23,15 @@ FAILURES = st.just(timeout()) | st.builds(
     Failure, st.sampled_from(CLASSES), st.just("E"), st.just(TEXT), st.sampled_from([None, 0.0, 90.0, 1e12])
 )
 AVRO = OutcomeEncoder("avro", dict.fromkeys(OUTCOMES, 1_000_000))
+
+
+def documented_transitions():
+    page = (Path(__file__).parents[3] / "docs" / "architecture.md").read_text()
+    rows = [line.split("|")[1:4] for line in page.split("## A job's states")[1].split("##")[0].splitlines()]
+    return {each for cells in rows if cells for each in product(*(re.findall(r"\w+", cell) for cell in cells))}
+
+
+TRANSITIONS = documented_transitions()
 
 
 class Lifecycle(RuleBasedStateMachine):
@@ -98,6 +110,10 @@ class Lifecycle(RuleBasedStateMachine):
     def the_table_is_swept_while_a_replay_is_possible(self):
         known = self.world.row is not None
         assert (self.world.step(Sweep({"0": 0})).row is not None) == known
+
+    @invariant()
+    def every_change_of_state_is_in_the_docs(self):
+        assert self.world.transitions <= TRANSITIONS
 
     @invariant()
     def at_most_one_success_stands_and_the_row_agrees(self):

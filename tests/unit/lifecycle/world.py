@@ -31,7 +31,7 @@ class World:
     def __init__(self, **job_fields):
         self.now_ms, self.jitter = 1_000_000, 0.0
         self.row = self.job = None
-        self.events = []
+        self.events, self.transitions = [], set()
         self.offset = self.calls = 0
         self._job_fields = job_fields
 
@@ -44,6 +44,9 @@ class World:
 
     def step(self, input_):
         result = step(self.row, self.job, input_, StepContext(POLICY, self.now_ms, self.now_ms, self.jitter))
+        before, after = (row.state if row else "none" for row in (self.row, result.row))
+        if before != after:
+            self.transitions.add((before, getattr(input_, "action", type(input_).__name__), after))
         self.row, self.job = result.row, (result.job or self.job) if result.row else None
         self.events += result.events
         return result
