@@ -1,9 +1,12 @@
 """How much the classifier puts into one transaction."""
 
+from types import SimpleNamespace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
 from streams.classifier.batching import FIRST_LIMIT_BYTES, MAX_LIMIT_BYTES, ByteLimit, counts_that_fit
+from streams.classifier.faust_agent import _parts
 
 TIMEOUT_S = 10
 sizes = st.integers(1, 1_000_000)
@@ -49,3 +52,10 @@ def test_the_limit_comes_back_after_an_outage_but_not_on_a_link_that_is_busy():
     for _ in range(13):
         limit.committed(max(1000, limit.bytes), 0.01)
     assert limit.bytes == MAX_LIMIT_BYTES
+
+
+def test_the_faust_engine_delivers_a_batch_in_order_and_in_parts_of_few_bytes():
+    values = [bytes(900_000), None, bytes(200_000), bytes(200_000), bytes(200_000), b"small"]
+    batch = [SimpleNamespace(message=SimpleNamespace(value=value)) for value in values]
+
+    assert list(_parts(batch)) == [batch[:1], batch[1:4], batch[4:]]
