@@ -9,15 +9,17 @@ from time import monotonic
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Message, TopicPartition
 
-from streams.classifier.batching import ByteLimit, counts_that_fit
+from streams.classifier.batching import counts_that_fit
 from streams.classifier.router import Router
 from streams.config.settings import Settings
 from streams.core.events import Event
+from streams.core.flow.byte_limit import ByteLimit
 from streams.core.job import Origin
+from streams.core.table import CommitResult
 from streams.kafka import clients, reading
 from streams.kafka.reading import Place
 from streams.kafka.topology import Topology
-from streams.kafka.transactions import Record, Result, Transactions
+from streams.kafka.transactions import Record, Transactions
 from streams.logs import log
 from streams.state import LockedStateDir
 from streams.wire.registry import Held
@@ -78,14 +80,14 @@ class Classifier:
         self._resending = False
 
     def run(self, stop: threading.Event) -> None:
-        while not stop.is_set() and not self._transactions.settle():
+        while not stop.is_set() and not self._transactions.connect():
             self.ticked_s = monotonic()
         self._subscribe()
         try:
             while not stop.is_set():
                 self.ticked_s = monotonic()
                 self._take(self._fetch())
-                if self._commit() is Result.UNKNOWN:
+                if self._commit() is CommitResult.UNKNOWN:
                     self._start_over()
             self._committed_at = 0.0
             self._commit()
@@ -107,7 +109,7 @@ class Classifier:
         self._consumer.close()
         self._partitions.clear()
         self._consumer = self._new_consumer()
-        self._transactions.settle()
+        self._transactions.connect()
         self._subscribe()
 
     def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
@@ -187,7 +189,7 @@ class Classifier:
             self._consumer.seek(at)  # pausing threw away what the client had fetched ahead
             self._consumer.resume([at])
 
-    def _commit(self) -> Result | None:
+    def _commit(self) -> CommitResult | None:
         """After an abort fewer of the same records go again, unless their partition is gone by then."""
         counts = self._next_transaction()
         batch = [routed for partition, count in counts for routed in partition.routed[:count]]
@@ -197,7 +199,7 @@ class Classifier:
         offsets = [TopicPartition(*partition.place, partition.offset_after(count)) for partition, count in counts]
         size, started_s = sum(routed.size for routed in batch), monotonic()
         result = self._transactions.commit(records, offsets, self._consumer.consumer_group_metadata())
-        self._failed = result is not Result.COMMITTED
+        self._failed = result is not CommitResult.COMMITTED
         if self._failed:
             self._limit.failed(size)
             self._resending = True

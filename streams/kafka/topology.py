@@ -85,12 +85,8 @@ def require_ids(ids: Mapping[str, str]) -> None:
 
 
 def recorded_partitions(settings: Settings, admin: AdminClient) -> int | None:
-    """The count that `setup` wrote as the changelog's first record, where compaction leaves it.
-
-    `setup`, `inspect` and `doctor` all ask for this, so it is also where they refuse a cluster without topic ids.
-    """
+    """The count that `setup` wrote as the changelog's first record, where compaction leaves it."""
     place = (settings.topics.name(CHANGELOG), 0)
-    topic_ids(admin, [place[0]])
     with closing(reading.read(settings, {place: 0}, reading.end_offsets(admin, [place]))) as records:
         value = next((record.value() for record in records if record.key() == LAYOUT), None)
     return int(schema("layout").decode(value)["partitions"]) if value else None

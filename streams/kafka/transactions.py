@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
-from enum import Enum, auto
 from functools import partial
 from threading import Thread
 from typing import TypeAlias
@@ -10,6 +9,7 @@ from typing import TypeAlias
 from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
 
 from streams.config.settings import Settings
+from streams.core.table import CommitResult
 from streams.errors import RetranslateError
 from streams.kafka import clients, rights
 from streams.kafka.clients import REQUEST_TIMEOUT_S
@@ -25,12 +25,6 @@ ANY_PARTITION = -1
 _OFFSETS_TIMEOUT_S = 5.0
 _GENERATION_AT = len(b"CGMDv2:")
 _WILL_NOT_PASS = {KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE, KafkaError.INVALID_RECORD}
-
-
-class Result(Enum):
-    COMMITTED = auto()
-    ABORTED = auto()  # nothing of it is visible, so it can be sent again
-    UNKNOWN = auto()  # only Kafka can tell: read the state again
 
 
 def is_member(group: bytes) -> bool:
@@ -53,7 +47,7 @@ class Transactions:
         self._producer: Producer | None = None
         self._was_cut_off = False
 
-    def settle(self) -> bool:
+    def connect(self) -> bool:
         """Connect, which ends whatever transaction this id had left open. False if Kafka did not answer."""
         if self._producer is not None:
             self._producer.poll(0)
@@ -78,12 +72,12 @@ class Transactions:
         offsets: Sequence[TopicPartition],
         group: bytes,
         watched: Iterable[tuple[Record, Delivered]] = (),
-    ) -> Result:
+    ) -> CommitResult:
         """`watched` records go last, and report their offsets before this returns."""
         # With no concrete offset librdkafka skips the broker, and nothing would fence this transaction.
         assert min(offset.offset for offset in offsets) >= 0
-        if not is_member(group) or not self.settle():
-            return Result.ABORTED
+        if not is_member(group) or not self.connect():
+            return CommitResult.ABORTED
         producer = self._producer
         assert producer is not None
         try:
@@ -100,15 +94,15 @@ class Transactions:
         except TimeoutError:
             log.warning("the client hangs in a transaction, and is replaced")
             self._producer = None
-            return Result.ABORTED  # by its successor, which connects before anything is sent again
+            return CommitResult.ABORTED  # by its successor, which connects before anything is sent again
         except KafkaException as error:
             self._abort(producer, error.args[0])
-            return Result.ABORTED
+            return CommitResult.ABORTED
         try:
             producer.commit_transaction(REQUEST_TIMEOUT_S)
         except KafkaException as error:
-            return Result.ABORTED if self._abort(producer, error.args[0]) else Result.UNKNOWN
-        return Result.COMMITTED
+            return CommitResult.ABORTED if self._abort(producer, error.args[0]) else CommitResult.UNKNOWN
+        return CommitResult.COMMITTED
 
     def _notice(self, error: KafkaError) -> None:
         # A producer that has lost every broker is the one that hangs, so it is replaced before its next transaction.

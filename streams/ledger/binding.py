@@ -14,6 +14,7 @@ from streams.kafka import reading
 from streams.kafka.changelog import Changelog
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.reading import Place
+from streams.kafka.topology import require_ids
 from streams.ledger import tables
 from streams.ledger.bulk import upsert
 from streams.ledger.database import Database
@@ -59,6 +60,7 @@ def describe_topics(settings: Settings, admin: AdminClient) -> OutcomeTopics:
         return reading.offsets(admin, places, spec, IsolationLevel.READ_COMMITTED)
 
     ids = {name: str(topic.topic_id) for name, topic in topics.items()}
+    require_ids(ids)
     return OutcomeTopics(ids, offsets(OffsetSpec.earliest()), offsets(OffsetSpec.latest()))  # type: ignore[no-untyped-call]
 
 

@@ -35,6 +35,7 @@ def engine_settings(settings: Settings, topology: Topology, providers: Mapping[s
         ageing_s=settings.retry.priority_ageing,
         drain_s=settings.drain_s(),
         lease_s=clients.session_timeout_s(settings) / 2,
+        transaction_timeout_s=clients.transaction_timeout_s(settings),
         document_concurrency=settings.documents.concurrency,
         document_timeout_s=settings.documents.timeout,
     )

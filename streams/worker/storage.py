@@ -12,10 +12,11 @@ from confluent_kafka.admin import AdminClient
 from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.engine.effects import Commit, ResetTable, Restore, Wipe
-from streams.core.engine.events import CommitEnded, CommitResult, DamageFound, EngineEvent, Restored
+from streams.core.engine.events import CommitEnded, DamageFound, EngineEvent, Restored
 from streams.core.engine.ports import TableDamaged
+from streams.core.table import CommitResult
 from streams.kafka.topology import CHANGELOG, Topology
-from streams.kafka.transactions import ANY_PARTITION, Record, Result, Transactions, trace_headers
+from streams.kafka.transactions import ANY_PARTITION, Record, Transactions, trace_headers
 from streams.state import EraseRequest
 from streams.worker.restore import Restorer
 from streams.worker.store import Position, Store
@@ -97,7 +98,7 @@ class Storage:
             )
 
         # Connecting ends a transaction of this process that had no answer.
-        while not await loop.run_in_executor(self._commit_thread, self._transactions.settle):  # noqa: ASYNC110
+        while not await loop.run_in_executor(self._commit_thread, self._transactions.connect):  # noqa: ASYNC110
             await asyncio.sleep(_RETRY_S)
         await loop.run_in_executor(self._table_thread, self._restorer.restore, list(epochs), is_wanted, done)
 
@@ -138,8 +139,8 @@ class Storage:
                 watched.append((records.pop(), delivered))
         offsets = [TopicPartition(t, part.partition, o) for part in commit.partitions for t, o in part.offsets.items()]
         result = self._transactions.commit(records, offsets, commit.generation, watched)
-        ended = CommitEnded(CommitResult[result.name])
-        if result is Result.COMMITTED:
+        ended = CommitEnded(result)
+        if result is CommitResult.COMMITTED:
             try:
                 self.store.write(
                     (part.partition, part.writes, Position(self._changelog_id, ends[part.partition], now_ms()))

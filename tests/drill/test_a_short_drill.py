@@ -12,7 +12,6 @@ from tests.support.pipeline import COMMAND, environment
 
 FAULTS = ["kill-worker", "freeze-worker", "replay", "kill-broker", "cut-kafka", "cut-provider", "429-storm", "poison"]
 FAULTS += ["rollback", "pause"]
-DOCUMENTS = False
 
 
 def drill(*arguments, folder):
@@ -28,7 +27,7 @@ def processes_that_use(folder):
 
 @pytest.mark.broker
 def test_the_guarantees_hold_through_faults_and_nothing_is_left_behind(tmp_path):
-    options = ["--documents" if DOCUMENTS else "--no-documents", *(f"--only={kind}" for kind in FAULTS)]
+    options = [f"--only={kind}" for kind in FAULTS]
     done = drill("--seed=1", "--jobs=1200", "--rate=80", f"--faults={len(FAULTS)}", *options, "--json", folder=tmp_path)
 
     assert done.returncode == 0, done.stdout + done.stderr
@@ -37,7 +36,7 @@ def test_the_guarantees_hold_through_faults_and_nothing_is_left_behind(tmp_path)
     assert (found["seed"], found["jobs"], found["faults"]) == (1, 1200, dict.fromkeys(FAULTS, 1))
     assert found["duplicates"] > found["records"] - found["jobs"], "the replay read nothing again"
     assert found["dead_letters"]["unreadable"] > 0
-    assert found["documents"] == (8 if DOCUMENTS else 0)
+    assert found["documents"] == 8
     assert found["commands"].keys() == {"withdraw", "redrive", "pause", "resume"}
     assert processes_that_use(tmp_path) == []
     assert list(tmp_path.glob("retranslate-drill-*")) == []

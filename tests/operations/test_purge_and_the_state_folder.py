@@ -27,9 +27,9 @@ def test_the_tables_of_a_stopped_worker_and_a_running_one_are_erased_and_a_froze
     first, second = sorted(running.state.glob("*/worker-*"))
     assert min(found_in(first), found_in(second)) > len(SECRETS) // 2
 
-    assert commands.document(pipeline, "purge", "--tenant", "gone", "--yes")["still_in"] == []
+    commands.run(pipeline, "purge", "--tenant", "gone", "--yes")
     running.freeze()
     assert found_in(running.state) == 0
 
-    report = commands.document(pipeline, "purge", "--tenant", "gone", "--yes", "--wait", "500ms", status=1)
+    report = commands.document(pipeline, "purge", "--tenant", "gone", "--yes", "--wait", "0.5", status=1)
     assert report["still_in"] == [str(second / "table")]

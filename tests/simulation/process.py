@@ -7,7 +7,6 @@ from streams.core.engine.engine import Engine
 from streams.core.engine.events import (
     CallEnded,
     CommitEnded,
-    CommitResult,
     DamageFound,
     Fetched,
     LogStartFound,
@@ -18,6 +17,7 @@ from streams.core.engine.events import (
 )
 from streams.core.engine.ports import TableDamaged
 from streams.core.engine.turn import Now
+from streams.core.table import CommitResult
 from tests.simulation.documents import DocumentRun
 from tests.simulation.kafka import TRANSACTION_TIMEOUT_S
 from tests.simulation.provider import PROBE
@@ -160,7 +160,13 @@ class Process:
 
     def _commit(self, commit):
         self._world.note_sealed(self.host, commit)
-        self.after(self.host.commit_s * self._random.uniform(0.2, 0.6), self._pass_fence, commit, self.now.ms)
+        values = [v for part in commit.partitions for v in (*part.writes.values(), *(r.value for r in part.records))]
+        sending_s = sum(len(value or b"") for value in values) / self.host.bytes_per_s
+        if sending_s >= TRANSACTION_TIMEOUT_S:
+            self.after(TRANSACTION_TIMEOUT_S, self.post, CommitEnded(CommitResult.ABORTED))
+        else:
+            fence_s = sending_s + self.host.commit_s * self._random.uniform(0.2, 0.6)
+            self.after(fence_s, self._pass_fence, commit, self.now.ms)
 
     def _pass_fence(self, commit, stamp_ms):
         world = self._world

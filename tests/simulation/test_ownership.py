@@ -68,3 +68,13 @@ def test_a_worker_that_was_replaced_while_frozen_starts_nothing_that_it_had_reco
 
     assert len(calls(world, "job")) <= before + in_flight
     assert len(world.evidence.successes) == 40
+
+
+def test_long_texts_get_through_a_link_that_cannot_carry_a_full_transaction_in_time():
+    world = fleet(max_chars=5000)
+    world.hosts[0].bytes_per_s = 125_000
+    send(world, (job(n, sentences=700) for n in range(30)))  # 23,000 characters each, so planned off the loop
+
+    until(world, lambda: len(succeeded(world)) == 30, 300)
+    finish(world)
+    assert len({call.text for call in calls(world, "job")}) == len(calls(world, "job"))

@@ -56,7 +56,7 @@ def count_what_was_not_committed(patch):
     def counting(self, result, turn):
         if result is not transaction.CommitResult.COMMITTED:
             turn.emit(transaction.Report([event for part in self._parts() for event in part.changes.events]))
-        ended(self, result, turn)
+        return ended(self, result, turn)
 
     patch.setattr(Committer, "ended", counting)
 

@@ -25,7 +25,7 @@ from streams.wire.codec import AvroCodec
 from streams.wire.outcomes import OutcomeEncoder
 from tests.simulation.clock import Clock
 from tests.simulation.disk import Disk
-from tests.simulation.kafka import SESSION_S, Group, Logs
+from tests.simulation.kafka import SESSION_S, TRANSACTION_TIMEOUT_S, Group, Logs
 from tests.simulation.process import Process
 from tests.simulation.provider import RETRY_AFTER_S, Providers
 
@@ -67,6 +67,7 @@ class Host(AvroCodec):
         super().__init__(_ENCODER, _RECORD_BYTES, ("single", "batch"))
         self.name, self.disk, self.process = name, Disk(), None
         self.commit_s, self.late_answer_s, self.commit_troubles = world.setup.commit_s, 0.0, {}
+        self.bytes_per_s = float("inf")  # to Kafka
         self.ahead_ms, self.was_ahead = 0, False
         self._world = world
 
@@ -138,6 +139,7 @@ class World:
             ageing_s=3600,
             drain_s=setup.drain_s,
             lease_s=SESSION_S / 2,
+            transaction_timeout_s=TRANSACTION_TIMEOUT_S,
             document_concurrency=4,
             document_timeout_s=setup.document_timeout_s,
         )

@@ -5,8 +5,9 @@ from types import SimpleNamespace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streams.classifier.batching import FIRST_LIMIT_BYTES, MAX_LIMIT_BYTES, ByteLimit, counts_that_fit
+from streams.classifier.batching import counts_that_fit
 from streams.classifier.faust_agent import _parts
+from streams.core.flow.byte_limit import FIRST_LIMIT_BYTES, MAX_LIMIT_BYTES, ByteLimit
 
 TIMEOUT_S = 10
 sizes = st.integers(1, 1_000_000)

@@ -6,7 +6,6 @@ from math import inf
 
 from streams.core.calls import Failure, Translated
 from streams.core.engine import events as e
-from streams.core.engine import transaction
 from streams.core.engine.attempt_builder import AttemptBuilder
 from streams.core.engine.call_builder import CallBuilder
 from streams.core.engine.calls import Call
@@ -46,7 +45,7 @@ class Engine:
 
         self._ownership = ownership = Ownership(settings, table, codec, random)
         self._partitions = partitions = ownership.partitions
-        self._committer = Committer(settings.lease_s)
+        self._committer = Committer(settings.lease_s, settings.transaction_timeout_s)
         self._providers = providers = {
             name: ProviderScheduler(name, rules, settings.partitions) for name, rules in settings.providers.items()
         }
@@ -117,9 +116,7 @@ class Engine:
             case e.RecordsFetched():
                 self._intake.fetched(event, turn)
             case e.CommitEnded():
-                self._committer.ended(event.result, turn)
-                if event.result is e.CommitResult.UNKNOWN:
-                    turn.log("warning", "a commit had no answer; reading the table again")
+                if not self._committer.ended(event.result, turn):
                     self._let_go(self._ownership.start_over(turn), turn)
             case e.ProbeEnded():
                 self._providers[event.provider].probe_ended(event.result, turn.s)
@@ -149,7 +146,7 @@ class Engine:
                 self._documents.take(event, turn)
 
     def _work_if_due(self, turn: Turn) -> None:
-        turn.room = transaction.MAX_BYTES - sum(partition.changes.size for partition in self._partitions.values())
+        turn.room = self._committer.limit.bytes - sum(partition.changes.size for partition in self._partitions.values())
         if self._committer.is_in_flight and turn.s < self._next_work_s:
             turn.wake_at(self._next_work_s)
             return

@@ -1,7 +1,6 @@
 """What happens to an engine. Most are the one answer that an effect gets."""
 
 from collections.abc import Mapping, Sequence
-from enum import Enum, auto
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -9,6 +8,7 @@ from msgspec import Struct
 from streams.core.calls import Delivered, Failure, Format, Translated
 from streams.core.engine.segments import SegmentPlan
 from streams.core.row import RemoteJob
+from streams.core.table import CommitResult
 
 
 class Assigned(Struct, frozen=True):
@@ -70,12 +70,6 @@ class Fetched(Struct):
 
 class RecordsFetched(Struct, frozen=True):
     batches: Sequence[Fetched]
-
-
-class CommitResult(Enum):
-    COMMITTED = auto()
-    ABORTED = auto()  # nothing of it is visible, so it can be sent again
-    UNKNOWN = auto()  # only Kafka can tell: read the state again
 
 
 class CommitEnded(Struct, frozen=True):

@@ -47,5 +47,6 @@ class EngineSettings(Struct, frozen=True, kw_only=True):
     ageing_s: float
     drain_s: float
     lease_s: float  # for how long a commit shows that this worker has not been replaced
+    transaction_timeout_s: float
     document_concurrency: int
     document_timeout_s: float

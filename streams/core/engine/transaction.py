@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from streams.core.engine.effects import Commit, PartitionCommit, Report
-from streams.core.engine.events import CommitResult
 from streams.core.engine.partition import Changes, Partition, Phase
 from streams.core.engine.turn import Turn
-
-MAX_BYTES = 2 << 20  # from here on a transaction takes nothing more in, so that a slow link can carry it in time
+from streams.core.flow.byte_limit import ByteLimit
+from streams.core.table import CommitResult
 
 _RETRY_S = 0.05
+_SMALL_BYTES = 65_536  # a transaction of this size does not fail for its size
 _IDLE_COMMIT_S = 2.0  # how soon a position that only transaction markers have moved is committed
 _SMOOTHING = 0.1
 
@@ -29,12 +29,14 @@ class Transaction(Struct):
 
 
 class Committer:
-    def __init__(self, lease_s: float) -> None:
+    def __init__(self, lease_s: float, timeout_s: float) -> None:
+        self.limit = ByteLimit(timeout_s)
         self.commit_s = 0.0  # how long a commit takes, on average
         self.leased_until_s = float("-inf")  # until then, the group cannot have replaced this worker
         self._lease_s = lease_s
         self._open: Transaction | None = None
         self._last_s = float("-inf")
+        self._slow_failures = 0  # in a row
 
     @property
     def is_in_flight(self) -> bool:
@@ -63,16 +65,15 @@ class Committer:
             turn.emit(Commit([part.commit for part in parts], generation))
         return bool(parts)
 
-    def ended(self, result: CommitResult, turn: Turn) -> None:
+    def ended(self, result: CommitResult, turn: Turn) -> bool:
+        """False if the transaction is given up, so that the engine must start over from the changelog."""
         transaction = self._open
         assert transaction is not None
-        if result is CommitResult.ABORTED:
-            transaction.retry_s = turn.s + _RETRY_S
-            return
-        self._open = None
-        if result is CommitResult.UNKNOWN:
-            return
-        took_s = turn.s - transaction.sent_s
+        took_s, size = turn.s - transaction.sent_s, sum(part.changes.size for part in transaction.parts)
+        if result is not CommitResult.COMMITTED:
+            return self._failed(transaction, result, size if took_s >= self.limit.quick_s else 0, turn)
+        self._open, self._slow_failures = None, 0
+        self.limit.committed(size, took_s)
         self.commit_s += _SMOOTHING * (took_s - self.commit_s) if self.commit_s else took_s
         self.leased_until_s = transaction.sent_s + self._lease_s
         for part in transaction.parts:
@@ -81,6 +82,21 @@ class Committer:
             turn.effects += part.changes.then
         if events := [event for part in transaction.parts for event in part.changes.events]:
             turn.emit(Report(events))
+        return True
+
+    def _failed(self, transaction: Transaction, result: CommitResult, slow_bytes: int, turn: Turn) -> bool:
+        if slow_bytes > _SMALL_BYTES:
+            self._slow_failures += 1
+            self.limit.failed(slow_bytes)
+        if result is CommitResult.UNKNOWN:
+            turn.log("warning", "a commit had no answer; reading the table again")
+        elif self._slow_failures > 1 and slow_bytes > _SMALL_BYTES:  # a sealed transaction cannot be split
+            turn.log("warning", "a commit is too large for the link to Kafka; reading the table again", size=slow_bytes)
+        else:
+            transaction.retry_s = turn.s + _RETRY_S
+            return True
+        self._open = None
+        return False
 
     def _parts(self) -> list[Sealed]:
         return self._open.parts if self._open else []

@@ -13,6 +13,7 @@ from confluent_kafka.cimpl import NewTopic
 from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.events import OUTCOMES
+from streams.errors import ConfigError
 from streams.kafka import clients, reading, topology, writing
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.topology import CHANGELOG
@@ -50,6 +51,12 @@ class Cluster:
         if missing := [name for name in wanted if name not in self._metadata.topics]:
             detail = f"Missing, or hidden from this user: {', '.join(missing)}."
             yield Finding("error", "topics", detail, "Run `retranslate setup`, or check topics.prefix.")
+        try:
+            if self.present:
+                topology.topic_ids(self._admin, map(self._name, self.present))
+        except ConfigError as error:
+            detail, _, fix = str(error).partition(": ")
+            yield Finding("error", "topics", f"{detail}.", fix[0].upper() + fix[1:])
         for name in self._metadata.topics:
             if name.startswith(self._name("retry-")) and name not in wanted and self._has_unread(name):
                 detail = f"{name} is not in retry.tiers, but has unread jobs."

@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Iterable, Iterator
 
-from confluent_kafka import TopicCollection
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from streams.config.settings import Settings
@@ -16,7 +15,7 @@ from streams.kafka import clients, reading, topology
 from streams.kafka.changelog import Change, Changelog
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.reading import Place
-from streams.kafka.topology import CONTROL
+from streams.kafka.topology import CONTROL, topic_ids
 from streams.wire import internal
 from streams.wire.avro import UnknownSchema, schema
 
@@ -109,12 +108,10 @@ class TableView:
         Leaves out a worker's own retry records: they only wake a job that the table holds.
         """
         names = [settings.topics.name(topic) for topic in (*settings.retry.tier_names, CONTROL)]
-        described = admin.describe_topics(TopicCollection(names), request_timeout=REQUEST_TIMEOUT_S)
         starts = {
-            (name, partition.id): self._applied.get(partition.id, {}).get(str(topic.topic_id), 0)
-            for name, future in described.items()
-            for topic in [future.result()]
-            for partition in topic.partitions
+            place: self._applied.get(place[1], {}).get(topic_id, 0)
+            for name, topic_id in topic_ids(admin, names).items()
+            for place in reading.partitions_of(admin, name)
         }
         for message in reading.read(settings, starts, reading.end_offsets(admin, starts)):
             try:

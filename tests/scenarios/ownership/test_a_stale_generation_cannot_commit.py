@@ -4,8 +4,9 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from streams.config.load import load
+from streams.core.table import CommitResult
 from streams.kafka import clients
-from streams.kafka.transactions import Result, Transactions
+from streams.kafka.transactions import Transactions
 
 
 @pytest.mark.parametrize("member", ["that never joined", "that has left"])
@@ -21,8 +22,8 @@ def test_nothing_is_written_for_a_member(pipeline, member):
     consumer.subscribe([control])
     pipeline.wait_for(lambda: (consumer.poll(0.05), consumer.assignment())[1])
     insider = consumer.consumer_group_metadata()
-    assert commit(b"while a member", insider) is Result.COMMITTED
+    assert commit(b"while a member", insider) is CommitResult.COMMITTED
     consumer.close()
 
-    assert commit(b"fenced", outsider if member == "that never joined" else insider) is Result.ABORTED
+    assert commit(b"fenced", outsider if member == "that never joined" else insider) is CommitResult.ABORTED
     assert [record.value() for record in pipeline.records("control")] == [b"while a member"]
