@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from random import random
 from secrets import token_hex
@@ -60,6 +60,8 @@ class Worker:
         self._caller = Caller(providers, tasks)
         self._files = Documents(settings.documents, state_dir.path / "scratch")
         self._documents = DocumentTasks(self._files, providers, tasks)
+        # Not the default pool, where a burst of long texts would hold up files and name look-ups.
+        self._planning = ThreadPoolExecutor(2, "planning")
         self._inputs = Inputs(settings)
         self._membership = Membership(settings, topology.partitions)
         self._log_start = partial(_log_start, admin, settings.topics.name("failures"))
@@ -73,7 +75,7 @@ class Worker:
         def post(event: EngineEvent) -> None:
             loop.call_soon_threadsafe(self._tasks.post, event)
 
-        member = loop.run_in_executor(None, self._membership.run, post)
+        member = loop.run_in_executor(ThreadPoolExecutor(1, "membership"), self._membership.run, post)
         self._tasks.spawn(self._watch(stop))
         try:
             while not self._has_stopped and not member.done():
@@ -150,7 +152,8 @@ class Worker:
         self._tasks.post(await self._inputs.fetch(fetch))
 
     async def _plan(self, plan: do.PlanSegments) -> None:
-        self._tasks.post(SegmentsPlanned(plan.id, await asyncio.to_thread(plan.work)))
+        planned = await asyncio.get_running_loop().run_in_executor(self._planning, plan.work)
+        self._tasks.post(SegmentsPlanned(plan.id, planned))
 
     async def _find_log_start(self) -> None:
         self._tasks.post(LogStartFound(await asyncio.to_thread(self._log_start)))

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from streams.core.calls import Document, Failure, Limits, Timeout, Translated
-from streams.core.engine.attempt import STOPPING, AttemptLosses, explain_budget, id_prefixes
+from streams.core.engine.attempt import STOPPING, AttemptLosses, explain_time_limit, id_prefixes
 from streams.core.engine.segments import Allowance, Planner
 from streams.core.engine.settings import ProviderRules
 from streams.core.flow.room import Room
@@ -53,7 +53,7 @@ def test_a_bad_answer_is_not_hidden_behind_a_failure_that_would_buy_it_again():
 def test_a_stage_that_the_budget_cut_short_is_not_blamed(deadline_s, before, names_budget, blames_file):
     facts = Timeout(stage="parse", deadline_s=deadline_s, elapsed_s=120, stop_requested=True, stop_confirmed=True)
     failure = Failure("transient", "timeout", timeout=facts, advice="Mend the file.")
-    advice = explain_budget(failure, replace(ROW, timeouts=1, timeout_stage=before), 120).advice
+    advice = explain_time_limit(failure, replace(ROW, timeouts=1, timeout_stage=before), 120).advice
     assert ("`budget`" in advice, "Mend the file." in advice) == (names_budget, blames_file)
 
 

@@ -161,7 +161,8 @@ class Process:
     def _commit(self, commit):
         self._world.note_sealed(self.host, commit)
         values = [v for part in commit.partitions for v in (*part.writes.values(), *(r.value for r in part.records))]
-        sending_s = sum(len(value or b"") for value in values) / self.host.bytes_per_s
+        size = sum(len(value or b"") for value in values)
+        self._world.largest_commit, sending_s = max(self._world.largest_commit, size), size / self.host.bytes_per_s
         if sending_s >= TRANSACTION_TIMEOUT_S:
             self.after(TRANSACTION_TIMEOUT_S, self.post, CommitEnded(CommitResult.ABORTED))
         else:
@@ -291,7 +292,7 @@ _CARRY_OUT = {
     do.StartCall: Process._call,
     do.Probe: Process._probe,
     do.PlanSegments: Process._plan,
-    do.FindLogStart: lambda process, _: process.post(LogStartFound({})),
+    do.FindLogStart: lambda process, _: process.post(LogStartFound(process._world.log_start)),
     do.StartDocument: Process._start_document,
     do.ResumeDocument: lambda process, resume: process._documents[resume.attempt].resume(resume.answer),
     do.CancelDocument: lambda process, cancel: process._documents[cancel.attempt].cancel(),

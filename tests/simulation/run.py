@@ -52,6 +52,8 @@ def _setup(random, jobs, duration_s):
         concurrency=random.choice([2, 8, 32] if jobs < 500 else [16, 64]),
         commit_s=random.choice([0.005, 0.02, 0.1]),
         drain_s=random.choice([0.3, 1, 8]),
+        long_text_chars=random.choice([100, 20_000]),
+        success_bytes=random.choice([700, 1_000_000, 1_000_000]),
         max_backlog=random.choice([10, 1_000_000, 1_000_000]),
     )
     if random.random() < 0.2:

@@ -96,3 +96,14 @@ def test_batches_grow_to_the_provider_s_limit_while_none_is_lost():
 
     finish(world)
     assert max(Counter(call.request for call in calls(world, "job")).values()) == 60
+
+
+def test_a_translation_that_does_not_fit_its_topic_is_not_bought_again_by_a_redrive():
+    world = fleet(success_bytes=500)
+    key = world.send(job(1, sentences=6))
+    until(world, lambda: world.evidence.dead_letters)
+    world.command("redrive", key)
+
+    finish(world)
+    assert [letter.error_code for letter in world.evidence.dead_letters] == ["record_too_large"] * 2
+    assert set(Counter(call.text for call in calls(world, "job 1")).values()) == {1}

@@ -3,6 +3,7 @@
 import pytest
 
 from streams.core.engine.settings import Rates
+from tests.simulation.documents import REMOTE
 from tests.simulation.load import document, job
 from tests.simulation.provider import HANGS
 from tests.simulation.support import audits, calls, finish, fleet, send, status, succeeded, until
@@ -118,3 +119,34 @@ def test_documents_and_texts_share_the_slots():
     until(world, lambda: succeeded(world) >= set(texts))
     assert not succeeded(world) & set(long)
     finish(world)
+
+
+def test_documents_that_the_budget_holds_fill_the_backlog_and_texts_still_go():
+    world = fleet(max_backlog=20, daily_characters={"single": 1000})
+    world.command("pause", provider="batch")  # or the tiers would be read for its sake
+    send(world, (document(world, n, paragraphs=20, route=REMOTE) for n in range(60)))
+    until(world, lambda: audits(world, "held"))
+    text = world.send(job(100))
+
+    until(world, lambda: text in succeeded(world), 5)
+
+
+def test_the_long_texts_of_many_tenants_are_not_all_planned_at_once():
+    world = fleet(long_text_chars=10)
+    send(world, (job(n, tenant=str(n)) for n in range(300)))
+    partitions, most = world.hosts[0].process.engine._partitions.values(), 0
+    while len(succeeded(world)) < 300:
+        world.clock.run_for(0.005)
+        most = max(most, sum(len(partition.plans) for partition in partitions))
+
+    assert most <= 3 * world.setup.concurrency
+
+
+def test_calls_that_slow_commits_keep_from_starting_are_overdue_and_logged():
+    world = fleet()
+    world.hosts[0].late_answer_s = 3
+    world.send(job(1))
+    world.clock.run_for(20)
+
+    assert status(world).overdue_s > 10
+    assert any("too slow" in log.message for log in world.hosts[0].process.logs)

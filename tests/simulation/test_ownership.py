@@ -1,8 +1,10 @@
 """Partitions that come and go, and disks that fail, repeat no success and no call that was answered."""
 
 import pytest
+from msgspec.structs import replace
 
 from streams.core.engine.events import EraseWanted
+from streams.core.flow.byte_limit import MAX_LIMIT_BYTES
 from tests.simulation.load import job
 from tests.simulation.support import audits, calls, finish, fleet, send, status, succeeded, until
 
@@ -78,3 +80,41 @@ def test_long_texts_get_through_a_link_that_cannot_carry_a_full_transaction_in_t
     until(world, lambda: len(succeeded(world)) == 30, 300)
     finish(world)
     assert len({call.text for call in calls(world, "job")}) == len(calls(world, "job"))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_text_of_several_calls_is_translated_whole_though_a_commit_between_them_is_lost(seed):
+    world = fleet(seed=seed)
+    world.send(job(1, sentences=12))
+    until(world, lambda: calls(world, "job 1"))
+    world.hosts[0].commit_troubles = {"unanswered": 1}
+    until(world, lambda: not status(world).partitions)
+    world.hosts[0].commit_troubles = {}
+
+    finish(world)
+
+
+def test_the_dead_letters_of_a_provider_that_was_removed_are_spread_over_transactions():
+    world = fleet()
+    [host] = world.hosts
+    send(world, (job(n, sentences=1000, provider="batch", error_code=429, retry_after=4.0) for n in range(150)))
+    until(world, lambda: status(world).unfinished == 150)
+    world.stop(host)
+    world.clock.run_for(6)
+    settings = world.engine_settings()
+    world.engine_settings = lambda: replace(settings, providers={"single": settings.providers["single"]})
+    world.largest_commit = 0
+    world.start(host)
+
+    until(world, lambda: len(world.evidence.dead_letters) == 150)
+    assert world.largest_commit < MAX_LIMIT_BYTES + 200_000
+
+
+def test_a_finished_job_is_forgotten_once_the_window_has_passed_and_no_replay_can_name_it():
+    world = fleet(partitions=1, dedupe_window="10s")
+    first, second = send(world, [job(1, sentences=12), job(2)])
+    world.log_start = {"0": 1}
+    world.clock.run_for(30)
+
+    stored = b" ".join(world.hosts[0].disk.entries[0]).decode()
+    assert (first in stored, second in stored) == (False, True)

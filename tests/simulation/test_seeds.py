@@ -7,6 +7,7 @@ from streams.core.engine.budget import DailyBudget
 from streams.core.engine.documents import DocumentAttempts
 from streams.core.engine.transaction import Committer
 from streams.core.lifecycle import calling, commands
+from streams.core.text.plan import Prepared
 from tests.simulation import checks
 from tests.simulation.run import simulate
 
@@ -84,6 +85,11 @@ def audit_an_interrupted_document_as_free(patch):
     )
 
 
+def leave_a_segment_untranslated(patch):
+    join = Prepared.join
+    patch.setattr(Prepared, "join", lambda self, done: join(self, dict(list(done.items())[:2])))
+
+
 def keep_the_slot_of_a_cancelled_document(patch):
     take = DocumentAttempts.take
     patch.setattr(
@@ -103,6 +109,7 @@ def keep_the_slot_of_a_cancelled_document(patch):
         (store_paid_segments_twice, ["commits-go-unanswered"], "is audited as billed"),
         (drop_the_answer_after_a_redrive, ["verdict-during-a-call"], "paid once: "),
         (audit_an_interrupted_document_as_free, ["kill-worker", "all-calls-hang"], "characters, and the audit allows"),
+        (leave_a_segment_untranslated, ["deploy"], "is not the translation of its text"),
         (keep_the_slot_of_a_cancelled_document, ["deploy", "scale-out"], "all ends: "),
     ],
     ids=lambda value: getattr(value, "__name__", ""),

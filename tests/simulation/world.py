@@ -53,6 +53,9 @@ class Setup:
     tiers: tuple = ("300ms", "600ms", "1s")
     max_attempts: int = 3
     max_age: str = "3d"
+    dedupe_window: str = "30d"
+    long_text_chars: int = 20_000
+    success_bytes: int = _RECORD_BYTES
     max_backlog: int = 1_000_000
     daily_characters: dict = field(default_factory=dict)  # by provider
     rates: Rates = Rates()  # noqa: RUF009  # it is frozen
@@ -64,7 +67,10 @@ class Host(AvroCodec):
     """A machine: its disk, its clock and its link to Kafka. It is its workers' codec, to see when they stamp events."""
 
     def __init__(self, world, name):
-        super().__init__(_ENCODER, _RECORD_BYTES, ("single", "batch"))
+        outcomes = OutcomeEncoder(
+            "avro", dict.fromkeys(OUTCOMES, _RECORD_BYTES) | {"success": world.setup.success_bytes}
+        )
+        super().__init__(outcomes, _RECORD_BYTES, ("single", "batch"))
         self.name, self.disk, self.process = name, Disk(), None
         self.commit_s, self.late_answer_s, self.commit_troubles = world.setup.commit_s, 0.0, {}
         self.bytes_per_s = float("inf")  # to Kafka
@@ -94,7 +100,12 @@ class World:
         http = {"kind": "http", "url": "http://127.0.0.1:1"}
         self._settings = settings_of(
             {
-                "retry": {"tiers": list(setup.tiers), "max_attempts": setup.max_attempts, "max_age": setup.max_age},
+                "retry": {
+                    "tiers": list(setup.tiers),
+                    "max_attempts": setup.max_attempts,
+                    "max_age": setup.max_age,
+                    "dedupe_window": setup.dedupe_window,
+                },
                 "rules": [{"match": {"error_code": str(SENSITIVE)}, "class": "review"}],
                 "providers": {"single": http, "batch": http},
             }
@@ -112,6 +123,8 @@ class World:
         self.first_budgets, self.overshoots = dict(setup.daily_characters), []
         self.stamped_ahead = {}  # by how much, for each event that a clock which was ahead has stamped
         self.stepped_while_ahead = set()  # job keys
+        self.largest_commit = 0  # in bytes
+        self.log_start = {}  # what retention has left of `failures`
         self._numbers = count()
 
     def engine_settings(self):
@@ -140,6 +153,7 @@ class World:
             drain_s=setup.drain_s,
             lease_s=SESSION_S / 2,
             transaction_timeout_s=TRANSACTION_TIMEOUT_S,
+            long_text_chars=setup.long_text_chars,
             document_concurrency=4,
             document_timeout_s=setup.document_timeout_s,
         )

@@ -103,7 +103,7 @@ class DocumentAttempt:
         return bool(self.calls) or (self.remote is not None and self.remote["phase"] != "uploaded")
 
 
-def explain_budget(failure: Failure, row: Row, timeout_s: float) -> Failure:
+def explain_time_limit(failure: Failure, row: Row, timeout_s: float) -> Failure:
     """A stage that the budget cut short is to blame only if it has timed out before."""
     if failure.timeout is None or failure.timeout.deadline_s >= timeout_s:
         return failure

@@ -29,7 +29,7 @@ class AttemptBuilder:
 
     def record_attempts(self, turn: Turn) -> None:
         for _ in range(_SLICE):
-            if len(self._documents.live) >= self._most or turn.room <= 0:
+            if len(self._documents.live) >= self._most or turn.bytes_left <= 0:
                 return
             name = next(filter(self._has_work, self._turns), None)
             if name is None:

@@ -27,7 +27,6 @@ from streams.core.lifecycle.inputs import CallRecorded, RiskChanged, Unsendable
 from streams.core.row import Row
 
 _SLICE = 500  # jobs of one provider in one turn
-_LONG_CHARS = 20_000  # from here on, planning a text is too slow for the loop
 _PILED_UP_S = 0.25
 
 
@@ -35,6 +34,7 @@ class _Planning(Struct, frozen=True):
     partition: Partition
     key: str
     row: Row
+    place_s: float  # its tenant's place in the backlog, which planning must not cost it
 
 
 class CallBuilder:
@@ -51,7 +51,7 @@ class CallBuilder:
         new_id: Callable[[], str],
     ) -> None:
         self.planning: dict[str, _Planning] = {}  # long texts, each of which counts as a call meanwhile
-        self._provider, self._holds, self._masker = provider, holds, settings.masker
+        self._provider, self._holds, self._settings = provider, holds, settings
         self._ownership, self._index, self._documents, self._new_id = ownership, index, documents, new_id
         self._texts = index.backlog(provider.name)
         self._documents_first = True
@@ -63,8 +63,8 @@ class CallBuilder:
         if provider.starts_s > turn.s + _PILED_UP_S and provider.calls.first_committed():
             return  # a slow commit has piled calls up, and the rates would never let the pile shrink
         capacity = provider.capacity(commit_s, turn.s)
-        planner = Planner(provider.rules, self._masker, self._holds.allowance())
-        while turn.room > 0:
+        planner = Planner(provider.rules, self._settings.masker, self._holds.allowance())
+        while turn.bytes_left > 0:
             if provider.records_s > turn.s:
                 turn.wake_at(provider.records_s)
                 return
@@ -88,6 +88,15 @@ class CallBuilder:
             else:
                 partition.plans[key] = plan
         self._index.put(partition, key, turn)
+        tenant = was.row.lane.tenant
+        if (
+            key in partition.plans
+            and tenant in self._texts.tenants
+            and self._provider.tenant_records_s(tenant) <= turn.s
+        ):
+            self._texts.served(
+                tenant, was.place_s
+            )  # or every tenant's text would be planned before the first is called
 
     def _record_for_texts(self, capacity: int, planner: Planner, turn: Turn) -> int:
         """Returns how many jobs it has looked at, and 0 if there is no point in going on."""
@@ -117,7 +126,13 @@ class CallBuilder:
         """From the front of a queue, as full as the provider and the budget allow."""
         room, looked_at = Room(planner.rules.limits, self._holds.budget_left(turn.ms)), 0
         most_jobs = min(queue.max_batch or _SLICE, self._provider.shares.most_jobs(call.tenant))
-        while queue.entries and room.texts and len(call.members) < most_jobs and looked_at < _SLICE:
+        while (
+            queue.entries
+            and room.texts
+            and len(call.members) < most_jobs
+            and looked_at < _SLICE
+            and turn.bytes_left > 0
+        ):
             looked_at += 1
             if (found := self._index.front(backlog, queue, turn)) is None:
                 continue
@@ -154,8 +169,10 @@ class CallBuilder:
         if plan and plan.is_for(row, planner.allowance):
             return plan
         job, parts = partition.table.job(key), partition.table.parts(key, row) if row.parts else ()
-        if len(job.text) >= _LONG_CHARS:
-            self.planning[plan_id := self._new_id()] = _Planning(partition, key, row)
+        if len(job.text) >= self._settings.long_text_chars:
+            self.planning[plan_id := self._new_id()] = _Planning(
+                partition, key, row, self._texts.place_s(row.lane.tenant)
+            )
             turn.emit(PlanSegments(plan_id, partial(planner.plan, job, row, parts, [job.text], job.format)))
             return None
         made = planner.plan(job, row, parts, (job.text,), job.format)

@@ -33,6 +33,7 @@ class Call(Struct, eq=False, gc=False):
     characters: int = 0
     partitions: set[Partition] = set()  # of its jobs and of its charges
     commit: int = 0  # the transaction of its first job's partition that records it
+    recorded_s: float = 0.0
     started_s: float = 0.0
 
     @property

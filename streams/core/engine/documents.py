@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from streams.core.calls import Delivered, Failure, Translated
-from streams.core.engine.attempt import STOPPING, DocumentAttempt, Wait, explain_budget, id_prefixes
+from streams.core.engine.attempt import STOPPING, DocumentAttempt, Wait, explain_time_limit, id_prefixes
 from streams.core.engine.budget import Charge, part_of
 from streams.core.engine.calls import Call
 from streams.core.engine.effects import CancelDocument, PlanSegments, ResumeDocument, StartDocument
@@ -218,7 +218,7 @@ class DocumentAttempts:
         if failure != losses.failure:  # the provider has learnt from the calls for segments already
             if blames_provider:
                 provider.learn(failure, [attempt.job.key], turn.s)
-            failure = explain_budget(failure, attempt.row, self._settings.document_timeout_s)
+            failure = explain_time_limit(failure, attempt.row, self._settings.document_timeout_s)
         if attempt.remote:
             losses.lost += attempt.upload_in_doubt
         reply = self._end(attempt, losses.report(attempt.id, failure, elapsed_s))

@@ -80,7 +80,7 @@ class Engine:
             self._rebuild_table(str(damage), turn)
         self._tell_jobs_of_taken_back_calls(turn)
         self._end_drains(turn)
-        if self._committer.send(self._partitions.values(), self._ownership.generation, turn) and turn.room <= 0:
+        if self._committer.send(self._partitions.values(), self._ownership.generation, turn) and turn.bytes_left <= 0:
             turn.again()
         self._ownership.advance(self._committer, turn)
         self._intake.fetch(turn)
@@ -90,11 +90,12 @@ class Engine:
     def status(self, now: Now) -> Status:
         partitions = self._partitions.values()
         first_due_s = min((feed.records[0][0] for p in partitions for feed in p.feeds if feed.records), default=inf)
+        recorded_s = [call.recorded_s for each in self._providers.values() for call in each.calls.unstarted()]
         return Status(
             partitions=len(partitions),
             unfinished=sum(partition.unfinished for partition in partitions),
             indexed=len(self._index),
-            overdue_s=max(0, now.s - first_due_s, (now.ms - self._index.first_due_ms()) / 1000),
+            overdue_s=max(0, now.s - min([first_due_s, *recorded_s]), (now.ms - self._index.first_due_ms()) / 1000),
             document_attempts=len(self._documents.live),
             providers={
                 name: ProviderStatus(
@@ -133,9 +134,9 @@ class Engine:
             case e.Restored():
                 self._ownership.restored(event)
             case e.Revoked():
-                self._ownership.revoked(event, turn)
+                self._stop_calling(self._ownership.revoked(event, turn), turn)
             case e.Stopping():
-                self._ownership.stopping(turn)
+                self._stop_calling(self._ownership.stopping(turn), turn)
             case e.Lost():
                 self._let_go(self._ownership.lost(turn), turn)
             case e.DamageFound():
@@ -146,7 +147,9 @@ class Engine:
                 self._documents.take(event, turn)
 
     def _work_if_due(self, turn: Turn) -> None:
-        turn.room = self._committer.limit.bytes - sum(partition.changes.size for partition in self._partitions.values())
+        turn.bytes_left = self._committer.limit.bytes - sum(
+            partition.changes.size for partition in self._partitions.values()
+        )
         if self._committer.is_in_flight and turn.s < self._next_work_s:
             turn.wake_at(self._next_work_s)
             return
@@ -169,7 +172,7 @@ class Engine:
             self._replies.give_back_attempts(provider, turn)
         for partition in self._intake.caught_up():
             self._index.begin(partition)
-        for partition, key, call in self._index.scan(self._is_held, turn) if turn.room > 0 else ():
+        for partition, key, call in self._index.scan(self._is_held, turn) if turn.bytes_left > 0 else ():
             if not self._is_known(partition, call):  # it was cut off with the partition's last owner
                 partition.apply(key, Interrupted(call), turn)
         self._sweeper.advance(turn)
@@ -238,9 +241,10 @@ class Engine:
 
     def _end_drains(self, turn: Turn) -> None:
         for partition in [each for each in self._partitions.values() if each.phase is Phase.DRAINING]:
-            self._take_back_calls_of([partition], turn)
             if turn.s >= partition.drain_until_s or not self._is_busy(partition):
-                self._let_go(self._ownership.drop([partition]), turn)
+                self._ownership.drop([partition])
+                self._replies.partition_gone(partition, turn.s)
+                turn.again()
             else:
                 turn.wake_at(partition.drain_until_s)
 
@@ -260,8 +264,8 @@ class Engine:
             or any(reply.input.call == call_id for reply in self._replies.unstepped(partition.number))
         )
 
-    def _is_held(self, provider: str) -> bool:
-        return self._holds[provider].held(documents=False) is not None
+    def _is_held(self, provider: str, documents: bool) -> bool:
+        return provider in self._holds and self._holds[provider].held(documents=documents) is not None
 
     def _rebuild_table(self, why: str, turn: Turn) -> None:
         turn.log("warning", "the local store is rebuilt", why=f"it is damaged: {why}")
@@ -271,11 +275,11 @@ class Engine:
         """Calls in flight go on, since they are paid for, and their replies wait for the partition to come back."""
         for partition in gone:
             self._replies.partition_gone(partition, turn.s)
-        self._index.drop({partition.number for partition in gone})
-        self._take_back_calls_of(gone, turn)
-        turn.again()
+        self._stop_calling(gone, turn)
 
-    def _take_back_calls_of(self, partitions: list[Partition], turn: Turn) -> None:
+    def _stop_calling(self, partitions: list[Partition], turn: Turn) -> None:
+        self._index.drop({partition.number for partition in partitions})
         for provider in self._providers.values():
             provider.take_back_where(lambda call: not call.partitions.isdisjoint(partitions))
         self._tell_jobs_of_taken_back_calls(turn)
+        turn.again()

@@ -18,7 +18,7 @@ BUDGET_SPENT = Failure("quota", "daily_budget", "The daily budget is spent.")
 PAUSED = Failure("rate_limited", "paused", "An operator has paused the provider.")
 REPEAT_S = 60.0  # a hold that is not repeated has ended with its worker
 
-_NO_BUDGET = Allowance()
+_UNLIMITED = Allowance()
 _WHY = {
     "auth": "The provider refuses the key or the address. Jobs wait until a probe passes.",
     "quota": "The provider's allowance is spent. Jobs wait until a probe passes.",
@@ -61,7 +61,7 @@ class Holds:
 
     def allowance(self) -> Allowance:
         if (budget := self._provider.budget) is None:
-            return _NO_BUDGET
+            return _UNLIMITED
         return budget.allowance([*self._ownership.restoring, *(each.number for each in self._ownership.staying())])
 
     def budget_left(self, now_ms: int) -> float:

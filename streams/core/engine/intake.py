@@ -20,6 +20,7 @@ from streams.core.lifecycle import commands
 _SLICE = 200  # records of `control`, and of the tiers, in one turn
 _FROM_ONE_FEED = 100  # before the next has its turn
 _FEED_BYTES = 1 << 20  # held for one feed that is not taken from; past it the feed is not fetched
+_ALL_FEEDS_BYTES = 64 << 20  # which is less for each where there are many
 _DUE_BYTES = 4 << 20  # held of due records; past it nothing is fetched until they are taken
 _KEPT_BYTES = 16_384  # of a foreign record: what fits every topic
 
@@ -41,13 +42,14 @@ class Intake:
         if self._is_fetching:
             return
         inputs, due_bytes = [], 0
+        most = min(_FEED_BYTES, _ALL_FEEDS_BYTES // max(1, sum(len(each.feeds) for each in self._partitions.values())))
         for partition in self._partitions.values():
             takes_tiers = self._takes_tiers and partition.phase is Phase.ACTIVE
             for feed in partition.feeds if partition.phase < Phase.DRAINING else ():
                 if (takes_tiers or feed is partition.control) and feed.is_due(turn.s):
                     feed.paused, due_bytes = False, due_bytes + feed.size
                 else:
-                    feed.paused = feed.size > (_FEED_BYTES // 2 if feed.paused else _FEED_BYTES)
+                    feed.paused = feed.size > (most // 2 if feed.paused else most)
                 if not feed.paused:
                     inputs.append(ReadFrom(feed.topic.name, partition.number, partition.epoch, feed.fetched))
         if inputs and due_bytes <= _DUE_BYTES:
@@ -86,11 +88,11 @@ class Intake:
                 turn.log("error", "records lost to retention", detail=gap.detail)
                 partition.announce(gap)
             for _ in range(min(_FROM_ONE_FEED, left)):
-                if not feed.is_due(turn.s) or turn.room <= 0:
+                if not feed.is_due(turn.s) or turn.bytes_left <= 0:
                     break
                 self._step(partition, feed, feed.pop(), turn)
                 left -= 1
-            if feed.records and turn.room > 0:
+            if feed.records and turn.bytes_left > 0:
                 turn.wake_at(max(turn.s, feed.records[0][0]))
 
     def _step(self, partition: Partition, feed: Feed, stored: InputRecord, turn: Turn) -> None:

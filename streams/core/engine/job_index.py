@@ -1,8 +1,9 @@
 """Where each job waits for its call: among the timers, in a backlog, or, when memory is full, only in the table."""
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
 from math import inf
+from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -25,11 +26,14 @@ _SOON_MS = 1000
 
 _NO_PROVIDER = Failure("permanent", "unknown_provider", "The worker has no such provider.", reason="invalid")
 
+IsHeld: TypeAlias = Callable[[str, bool], bool]  # given a provider, and whether its documents are meant
+
 
 class Waiting:
     """The texts, or the documents, of one provider."""
 
-    def __init__(self, ageing_s: float) -> None:
+    def __init__(self, provider: str, documents: bool, ageing_s: float) -> None:
+        self.provider, self.documents = provider, documents
         self.backlog, self.timers = Backlog(ageing_s), Timers()
         self.left_out: dict[int, int] = {}  # by partition, when the first job that is not in memory is due
         self.rescan_s = -inf
@@ -39,8 +43,7 @@ class _Scan(Struct, eq=False):
     """A pass over one partition's unfinished rows."""
 
     partition: Partition
-    provider: str | None  # None for a new owner's first pass, which takes all
-    waiting: Waiting | None
+    waiting: Waiting | None  # None for a new owner's first pass, which takes all
     keys: list[str]  # next, last first
     after: str | None = ""  # None once the table has no more
 
@@ -54,19 +57,21 @@ class JobIndex:
         self._partitions, self._providers = partitions, providers
         self._most = settings.max_backlog
         self._reserved = max(1, settings.max_backlog // _RESERVED // len(providers))
-        self._waiting = defaultdict[tuple[str, bool], Waiting](lambda: Waiting(settings.ageing_s))
+        self._waiting = dict[tuple[str, bool], Waiting]()
+        self._ageing_s = settings.ageing_s
         self._scans: deque[_Scan] = deque()
 
     def __len__(self) -> int:
         return sum(len(each.backlog) + len(each.timers) for each in self._waiting.values())
 
     def backlog(self, provider: str, *, documents: bool = False) -> Backlog:
-        return self._waiting[provider, documents].backlog
+        return self._waiting_for(provider, documents).backlog
 
-    def wants_more(self, is_held: Callable[[str], bool], now_ms: int) -> bool:
-        """Whether to read on in the tiers. Past the bound that is only for a provider that could use the work."""
+    def wants_more(self, is_held: IsHeld, now_ms: int) -> bool:
+        """Whether to read on in the tiers. Past the bound that is only for a provider that needs more texts."""
         return len(self) < self._most or any(
-            not is_held(name) and self._is_running_out(name, now_ms) for name in self._providers
+            not is_held(name, False) and self._is_running_out(self._waiting_for(name, False), now_ms)
+            for name in self._providers
         )
 
     def first_due_ms(self) -> float:
@@ -74,12 +79,12 @@ class JobIndex:
         return min([inf, *fronts, *(due for each in self._waiting.values() for due in each.left_out.values())])
 
     def take_new_jobs(self, turn: Turn) -> None:
-        room = self._most - len(self)
+        free = self._most - len(self)
         for partition in self._partitions.values():
-            while new := partition.to_index:
-                partition.to_index = []
-                for key, row in new if partition.may_call else ():  # a new owner's first pass finds the others
-                    self._place(partition, key, row, turn, is_full=(room := room - 1) < 0)
+            while partition.to_index and turn.bytes_left > 0:
+                key, row = partition.to_index.popleft()
+                if partition.may_call:  # else a new owner's first pass will find it
+                    self._place(partition, key, row, turn, is_full=(free := free - 1) < 0)
 
     def put(self, partition: Partition, key: str, turn: Turn) -> None:
         """Put back a job whose entry was taken out."""
@@ -103,6 +108,8 @@ class JobIndex:
         is_full = len(self) > self._most
         for waiting in list(self._waiting.values()):
             for _ in range(2 * _SLICE):
+                if turn.bytes_left <= 0:
+                    return
                 if (due := waiting.timers.pop_due(turn.ms)) is None:
                     break
                 partition = self._partitions.get(due[0])
@@ -119,25 +126,26 @@ class JobIndex:
 
     def begin(self, partition: Partition) -> None:
         """Read a partition that has caught up. It becomes active once that is done."""
-        partition.phase, partition.to_index = Phase.INDEXING, []
-        self._scans.append(_Scan(partition, None, None, partition.table.uncommitted_keys()))
+        partition.phase = Phase.INDEXING
+        partition.to_index.clear()
+        self._scans.append(_Scan(partition, None, partition.table.uncommitted_keys()))
 
-    def scan(self, is_held: Callable[[str], bool], turn: Turn) -> Iterator[tuple[Partition, str, str]]:
+    def scan(self, is_held: IsHeld, turn: Turn) -> Iterator[tuple[Partition, str, str]]:
         """Take a slice of one pass. Yields the jobs that a new owner finds in a call, each with that call."""
-        room = self._most - len(self)
+        free = self._most - len(self)
 
-        def can_use(provider: str, waiting: Waiting) -> bool:
-            has_room = room > self._most // 2 or len(waiting.backlog) <= self._reserved // 2
-            return has_room and not (provider in self._providers and is_held(provider))
+        def can_use(waiting: Waiting) -> bool:
+            has_room = free > self._most // 2 or len(waiting.backlog) <= self._reserved // 2
+            return has_room and not is_held(waiting.provider, waiting.documents)
 
-        for (provider, _), waiting in self._waiting.items():
-            if waiting.left_out and waiting.rescan_s <= turn.s and can_use(provider, waiting):
-                self._look_for_left_out(provider, waiting, turn)
+        for waiting in self._waiting.values():
+            if waiting.left_out and waiting.rescan_s <= turn.s and can_use(waiting):
+                self._look_for_left_out(waiting, turn)
         for _ in range(len(self._scans)):
             self._scans.rotate(-1)
             scan = self._scans[-1]
-            if scan.waiting is None or can_use(scan.provider or "", scan.waiting):
-                yield from self._advance(scan, room, turn)
+            if scan.waiting is None or can_use(scan.waiting):
+                yield from self._advance(scan, free, turn)
                 turn.again()
                 return
 
@@ -148,18 +156,21 @@ class JobIndex:
             waiting.timers.drop(numbers)
             waiting.left_out = {number: due for number, due in waiting.left_out.items() if number not in numbers}
 
-    def _is_running_out(self, provider: str, now_ms: int) -> bool:
-        both = self._waiting[provider, False], self._waiting[provider, True]
-        if any(due <= now_ms + _SOON_MS for each in both for due in each.left_out.values()):
+    def _waiting_for(self, provider: str, documents: bool) -> Waiting:
+        if (waiting := self._waiting.get((provider, documents))) is None:
+            waiting = self._waiting[provider, documents] = Waiting(provider, documents, self._ageing_s)
+        return waiting
+
+    def _is_running_out(self, waiting: Waiting, now_ms: int) -> bool:
+        if any(due <= now_ms + _SOON_MS for due in waiting.left_out.values()):
             return False
-        is_being_read = any(scan.provider == provider for scan in self._scans)
-        return not is_being_read and sum(len(each.backlog) for each in both) < self._reserved
+        return len(waiting.backlog) < self._reserved and not any(scan.waiting is waiting for scan in self._scans)
 
     def _place(self, partition: Partition, key: str, row: Row, turn: Turn, *, is_full: bool) -> None:
         lane = row.lane
         if not is_due(row, turn.ms) and wait_ahead_ms(row, partition.context(lane.provider, turn)):
             row = partition.apply(key, ClockSetBack(), turn) or row
-        waiting = self._waiting[lane.provider, lane.format == DOCUMENT]
+        waiting = self._waiting_for(lane.provider, lane.format == DOCUMENT)
         if not is_due(row, turn.ms):
             if not is_full or len(waiting.timers) < self._reserved:
                 waiting.timers.push(partition.number, key, row.due_ms)
@@ -176,27 +187,27 @@ class JobIndex:
         due_ms = min(row.due_ms, turn.ms) if row.state == "queued" else row.due_ms
         waiting.left_out[partition.number] = min(due_ms, waiting.left_out.get(partition.number, due_ms))
 
-    def _look_for_left_out(self, provider: str, waiting: Waiting, turn: Turn) -> None:
+    def _look_for_left_out(self, waiting: Waiting, turn: Turn) -> None:
         under_way = {scan.partition.number for scan in self._scans if scan.waiting is waiting}
         for number, due_ms in list(waiting.left_out.items()):
             if due_ms <= turn.ms and number not in under_way:
                 partition, waiting.rescan_s = self._partitions[number], turn.s + _RESCAN_S
                 del waiting.left_out[number]
-                self._scans.append(_Scan(partition, provider, waiting, partition.table.uncommitted_keys()))
+                self._scans.append(_Scan(partition, waiting, partition.table.uncommitted_keys()))
 
-    def _advance(self, scan: _Scan, room: int, turn: Turn) -> Iterator[tuple[Partition, str, str]]:
+    def _advance(self, scan: _Scan, free: int, turn: Turn) -> Iterator[tuple[Partition, str, str]]:
         partition, only = scan.partition, scan.waiting
         if not scan.keys and scan.after is not None:
             scan.keys = partition.table.stored_unfinished(scan.after, _SLICE)[::-1]
             scan.after = scan.keys[0] if len(scan.keys) == _SLICE else None
         for _ in range(min(_SLICE, len(scan.keys)) if partition.may_call else 0):
-            if only and room <= 0 and len(only.backlog) >= self._reserved:
-                return  # until some of the backlog has been called
+            if turn.bytes_left <= 0 or (only and free <= 0 and len(only.backlog) >= self._reserved):
+                return  # until the next transaction, or until some of the backlog has been called
             key = scan.keys.pop()
             row = partition.table.row(key)
             if row and row.state in AWAITS_CALL:
-                if only is None or only is self._waiting[row.lane.provider, row.lane.format == DOCUMENT]:
-                    self._place(partition, key, row, turn, is_full=(room := room - 1) < 0)
+                if only is None or only is self._waiting_for(row.lane.provider, row.lane.format == DOCUMENT):
+                    self._place(partition, key, row, turn, is_full=(free := free - 1) < 0)
             elif row and row.call and only is None:
                 yield partition, key, row.call
         if not partition.may_call or (not scan.keys and scan.after is None):

@@ -1,6 +1,6 @@
 """Which partitions are this worker's, and the order in which their local copies are restored and wiped."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import count
 
 from streams.core.engine.effects import CancelRestore, HandOver, ResetTable, Restore, Stop, Wipe
@@ -58,13 +58,13 @@ class Ownership:
             number, event.epoch, overlay, event.unfinished, settings, self._codec, self._random
         )
 
-    def revoked(self, event: Revoked, turn: Turn) -> None:
+    def revoked(self, event: Revoked, turn: Turn) -> list[Partition]:
         self.generation, self._revoked = event.generation, list(event.partitions)
-        self._drain(event.partitions, turn)
+        return self._drain(event.partitions, turn)
 
-    def stopping(self, turn: Turn) -> None:
+    def stopping(self, turn: Turn) -> list[Partition]:
         self._stopping = True
-        self._drain([*self.restoring, *self.partitions], turn)
+        return self._drain([*self.restoring, *self.partitions], turn)
 
     def lost(self, turn: Turn) -> list[Partition]:
         turn.log("warning", "partitions lost; rejoining", partitions=sorted([*self.restoring, *self.partitions]))
@@ -105,12 +105,13 @@ class Ownership:
             self._has_stopped = True
             turn.emit(Stop())
 
-    def _drain(self, numbers: Iterable[int], turn: Turn) -> None:
+    def _drain(self, numbers: Collection[int], turn: Turn) -> list[Partition]:
         """Let the calls in flight end and commit their answers, for a bounded time: a deploy must not cost money."""
         self._cancel_restores(numbers, turn)
-        for number in numbers:
-            if (partition := self.partitions.get(number)) and partition.phase is not Phase.DRAINING:
-                partition.phase, partition.drain_until_s = Phase.DRAINING, turn.s + self._settings.drain_s
+        leaving = [partition for partition in self.staying() if partition.number in numbers]
+        for partition in leaving:
+            partition.phase, partition.drain_until_s = Phase.DRAINING, turn.s + self._settings.drain_s
+        return leaving
 
     def _cancel_restores(self, numbers: Iterable[int], turn: Turn) -> None:
         for number in numbers:

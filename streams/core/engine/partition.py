@@ -1,5 +1,6 @@
 """One partition for as long as one assignment of it lasts: where it stands, and what `step` has done to it."""
 
+from collections import deque
 from collections.abc import Callable
 from enum import IntEnum, auto
 from math import inf
@@ -18,7 +19,7 @@ from streams.core.job import Job, Retry
 from streams.core.lifecycle.inputs import Input, Oversize
 from streams.core.lifecycle.moves import Step, StepContext
 from streams.core.lifecycle.step import step
-from streams.core.row import AWAITS_CALL, Row
+from streams.core.row import AWAITS_CALL, Part, Row
 from streams.core.table import TooLarge
 
 _ROW_BYTES = 200
@@ -62,8 +63,8 @@ class Partition:
         self.tiers = [Feed(tier, overlay.offsets.get(tier.id, 0)) for tier in settings.tiers]
         self.feeds = [self.control, *self.tiers]
         self.changes = Changes()
-        self.sealed = self.committed = 0  # how many of its transactions have been
-        self.to_index: list[tuple[str, Row]] = []  # jobs that have begun to wait for a call
+        self.sealed = self.committed = 0  # counts of its transactions
+        self.to_index: deque[tuple[str, Row]] = deque()  # jobs that have begun to wait for a call
         self.plans: dict[str, SegmentPlan] = {}  # of long texts, between their calls
         self._settings, self._codec, self._random = settings, codec, random
 
@@ -101,10 +102,10 @@ class Partition:
         try:
             size = self._write(key, row, result, brought or job, encoded)
         except TooLarge:
-            result = step(row, job, Oversize(input_), at)
+            result = step(row, job, Oversize(input_, self._fits(result.part)), at)
             size = self._write(key, row, result, job, b"")
         self.changes.size += size
-        turn.room -= size
+        turn.bytes_left -= size
         return result.row
 
     def announce(self, event: AuditEvent) -> None:
@@ -126,6 +127,12 @@ class Partition:
         changes, self.changes = self.changes, Changes()
         self.sealed += 1
         return PartitionCommit(self.number, changes.records, self.table.seal(), offsets), changes
+
+    def _fits(self, part: Part | None) -> bool:
+        try:
+            return bool(part and self._codec.encode_part(part))
+        except TooLarge:
+            return False
 
     def _write(self, key: str, before: Row | None, result: Step, job: Job | None, encoded: bytes) -> int:
         # Whatever may not fit is encoded first, so that a step is written whole or not at all.

@@ -15,7 +15,7 @@ from streams.core.engine.turn import Turn
 from streams.core.flow.breaker import Breaker
 from streams.core.flow.rates import Buckets, Throttle
 from streams.core.flow.shares import TenantShares
-from streams.core.lifecycle.inputs import Refund
+from streams.core.lifecycle.inputs import AttemptGivenBack
 
 _COMMITS_AHEAD = 5  # an answer waits for the commit under way, then its successor for the next; and both vary
 _MOST_AHEAD = 2  # times the concurrency
@@ -25,7 +25,7 @@ _SMOOTHING = 0.1
 class SpentAttempt(Struct, frozen=True, gc=False):
     partition: Partition
     key: str
-    refund: Refund
+    given_back: AttemptGivenBack
 
 
 class ProviderScheduler:
@@ -68,7 +68,7 @@ class ProviderScheduler:
 
     def record(self, call: Call, share: float, now_s: float) -> None:
         """`share` is this worker's part of the fleet's rates."""
-        call.commit = call.members[0].partition.next_commit()
+        call.commit, call.recorded_s = call.members[0].partition.next_commit(), now_s
         self.calls.record(call)
         self.shares.called(call.tenant, now_s)
         self.throttle.take(now_s)

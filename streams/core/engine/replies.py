@@ -19,9 +19,9 @@ from streams.core.job import Job
 from streams.core.lifecycle import failures
 from streams.core.lifecycle.inputs import (
     Answered,
+    AttemptGivenBack,
     Failed,
     Interrupted,
-    Refund,
     Released,
     RemoteJobChanged,
     RiskChanged,
@@ -101,9 +101,9 @@ class Replies:
             box = self._boxes[partition.number]
             _forget_committed(box, partition)
             if box.awaiting_probe:
-                box.waiting += box.awaiting_probe
-                box.awaiting_probe = []
-            while box.waiting and turn.room > 0:
+                box.waiting += filter(_knows_its_provider, box.awaiting_probe)
+                box.awaiting_probe = [reply for reply in box.awaiting_probe if not _knows_its_provider(reply)]
+            while box.waiting and turn.bytes_left > 0:
                 if not left:
                     turn.again()
                     return
@@ -116,7 +116,7 @@ class Replies:
         while provider.breaker.held and provider.spent_since_it_worked:
             spent = provider.spent_since_it_worked.pop()
             if spent.partition.phase is not Phase.GONE:
-                spent.partition.apply(spent.key, spent.refund, turn)
+                spent.partition.apply(spent.key, spent.given_back, turn)
 
     def partition_gone(self, partition: Partition, now_s: float) -> None:
         box = self._boxes[partition.number]
@@ -133,13 +133,13 @@ class Replies:
         input_, row, after = reply.input, partition.table.row(reply.key), None
         if row and row.call == input_.call:
             if isinstance(input_, Failed) and reply.provider:
-                if self._must_await_probe(reply, reply.provider, row, input_):
+                if self._must_await_probe(reply, row, input_):
                     reply.provider.breaker.ask(turn.s)
                     box.awaiting_probe.append(reply)
                     return
                 input_ = replace(input_, outage=reply.provider.breaker.held is not None)
                 if row.state == "calling" and failures.spends_attempt(input_):
-                    spent = SpentAttempt(partition, reply.key, Refund(input_.call, row.round))
+                    spent = SpentAttempt(partition, reply.key, AttemptGivenBack(input_.call, row.round))
                     reply.provider.spent_since_it_worked.append(spent)
             elif isinstance(input_, SegmentsPaid) and input_.number is None:
                 input_ = reply.input = replace(input_, number=row.parts)
@@ -147,6 +147,7 @@ class Replies:
             box.stepped.append((partition.sealed + 1, reply))
             if reply.plan and after and after.state == "queued":
                 partition.plans[reply.key] = reply.plan
+            reply.plan = None  # the next call takes segments out of it, so it is no longer the plan of this reply
         if reply.refunds:
             _refund(reply, partition, is_counted=after is not None)
         artifact = input_.artifact if isinstance(input_, Answered) and not reply.was_stepped else None
@@ -155,11 +156,17 @@ class Replies:
             partition.changes.then.append(DiscardArtifact(artifact))
         reply.was_stepped = True
 
-    def _must_await_probe(self, reply: Reply, provider: ProviderScheduler, row: Row, failed: Failed) -> bool:
-        """No job is dead-lettered for a failure while nothing shows that its provider has worked since it was sent."""
-        if provider.breaker.held or provider.breaker.vouched_s >= reply.started_s or row.state != "calling":
+    def _must_await_probe(self, reply: Reply, row: Row, failed: Failed) -> bool:
+        """No job is dead-lettered for a failure that an outage may yet explain."""
+        if _knows_its_provider(reply) or row.state != "calling" or reply.job is None:
             return False
-        return reply.job is not None and failures.would_end(row, reply.job, failed, self._policy)
+        return failures.would_end(row, reply.job, failed, self._policy)
+
+
+def _knows_its_provider(reply: Reply) -> bool:
+    """Whether the provider is known to be down, or to have worked since this call was sent."""
+    assert reply.provider is not None
+    return reply.provider.breaker.held is not None or reply.provider.breaker.vouched_s >= reply.started_s
 
 
 def _forget_committed(box: _Mailbox, partition: Partition) -> None:

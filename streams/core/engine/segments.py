@@ -1,7 +1,7 @@
 """A text or a document as segments: which are paid for already, which go next, and how they join up again."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from math import inf
 
 from msgspec import Struct
@@ -13,7 +13,7 @@ from streams.core.job import Job
 from streams.core.keys import item_key
 from streams.core.row import Part, Row
 from streams.core.text.mask import Masker
-from streams.core.text.plan import Prepared, Span, part_key, prepare, stored
+from streams.core.text.plan import Prepared, Span, prepare, segment_name, stored
 
 _ANOTHER = "mis"  # a language that is no job's target, for a source that was detected and not stored
 _SHORTEST_CUT = 100  # characters: a text that is cut smaller than this for a budget would lose its sense
@@ -57,13 +57,25 @@ class Batch(Struct, gc=False):
 
 
 class SegmentPlan:
-    __slots__ = ("_blocks", "_may_stay", "_stayed", "format", "job", "key_epoch", "left", "max_text", "parts")
+    __slots__ = (
+        "_blocks",
+        "_may_stay",
+        "_stayed",
+        "_untranslated",
+        "format",
+        "job",
+        "key_epoch",
+        "left",
+        "max_text",
+        "parts",
+    )
 
     def __init__(self, job: Job, row: Row, format: Format, may_stay: int) -> None:
         self.job, self.format = job, format
         self.key_epoch, self.max_text, self.parts = row.key_epoch, row.max_text, row.parts
         self.left: deque[Segment] = deque()
         self._blocks: list[Block] = []
+        self._untranslated = 0  # segments, also those that are in a call
         self._may_stay, self._stayed = may_stay, 0  # characters that come back untranslated
 
     @property
@@ -108,18 +120,21 @@ class SegmentPlan:
                 failure = failure or suspect
             else:
                 block.done[segment.span] = text
-                part.keys.append(part_key(block.fingerprint, segment.span))
+                part.keys.append(segment_name(block.fingerprint, segment.span))
                 part.texts.append(text)
+        self._untranslated -= len(part.keys)
         self.parts += bool(part.keys)
         return (part if part.keys else None), failure
 
     def translations(self) -> list[str]:
         """One for each text that was planned. Slow for a large document."""
+        assert not self._untranslated, "joining would fill the gaps with the source text"
         return [block.prepared.join(block.done) for block in self._blocks]
 
-    def add(self, block: Block, spans: Iterable[Span]) -> None:
+    def add(self, block: Block, spans: Sequence[Span]) -> None:
         text = block.prepared.masked.text
         self._blocks.append(block)
+        self._untranslated += len(spans)
         self.left += [Segment(block, span, text[span[0] : span[1]]) for span in spans]
 
     def count_untranslated(self, block: Block) -> None:

@@ -50,3 +50,4 @@ class EngineSettings(Struct, frozen=True, kw_only=True):
     transaction_timeout_s: float
     document_concurrency: int
     document_timeout_s: float
+    long_text_chars: int = 20_000  # from here on, planning a text is too slow for the loop

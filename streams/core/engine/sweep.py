@@ -55,7 +55,7 @@ class Sweeper:
         partition, sweep = self._left[-1]
         rows = list(partition.table.stored_rows(self._after, _SLICE)) if partition.phase is Phase.ACTIVE else []
         for key, row in rows:
-            if turn.room <= 0:
+            if turn.bytes_left <= 0:
                 return
             self._after, at = key, partition.context(row.lane.provider, turn)
             # The stored row may be old, so this only picks candidates; `step` decides on the current one.

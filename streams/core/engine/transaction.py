@@ -76,6 +76,8 @@ class Committer:
         self.limit.committed(size, took_s)
         self.commit_s += _SMOOTHING * (took_s - self.commit_s) if self.commit_s else took_s
         self.leased_until_s = transaction.sent_s + self._lease_s
+        if took_s >= self._lease_s:
+            turn.log("warning", "a commit was too slow for calls to start on it", seconds=round(took_s, 1))
         for part in transaction.parts:
             part.partition.committed += 1
             part.partition.table.committed()

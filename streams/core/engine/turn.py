@@ -12,13 +12,13 @@ class Now(NamedTuple):
 
 
 class Turn:
-    __slots__ = ("effects", "ms", "room", "s", "wake_s")
+    __slots__ = ("bytes_left", "effects", "ms", "s", "wake_s")
 
     def __init__(self, now: Now) -> None:
         self.ms, self.s = now
         self.effects: list[Effect] = []
         self.wake_s = inf  # when the engine has more to do, if no event comes first
-        self.room = 0  # the bytes that the next transaction can still take
+        self.bytes_left = 0  # that the next transaction can still take
 
     def emit(self, effect: Effect) -> None:
         self.effects.append(effect)

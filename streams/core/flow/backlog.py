@@ -130,6 +130,10 @@ class Backlog:
             tenant.ticket = None
             heappush(self._parked, (parked_until_s, name))
 
+    def place_s(self, name: str) -> float:
+        """What `served` takes for the time, to put the tenant back where it is now, and before its equals."""
+        return self._tenants[name].since_s - 0.001
+
     def fronts_due_ms(self) -> Iterator[int]:
         for tenant in self._tenants.values():
             for queue in tenant.queues.values():

@@ -8,7 +8,7 @@ from streams.core.calls import Failure, Timeout
 from streams.core.job import Job, Reason, Retry
 from streams.core.lifecycle.calling import attempt_audit
 from streams.core.lifecycle.clock_steps import in_the_past
-from streams.core.lifecycle.inputs import Failed, Refund
+from streams.core.lifecycle.inputs import AttemptGivenBack, Failed
 from streams.core.lifecycle.moves import Step, StepContext, die
 from streams.core.policy import Policy
 from streams.core.row import OPEN, Row, Try
@@ -69,7 +69,7 @@ def would_end(row: Row, job: Job, call: Failed, policy: Policy) -> bool:
     return spends_attempt(call) and _spend(row, job, call, policy).reason is not None
 
 
-def refund(row: Row, job: Job, given: Refund, at: StepContext) -> Step:
+def give_back_attempt(row: Row, job: Job, given: AttemptGivenBack, at: StepContext) -> Step:
     if row.state not in OPEN or row.round != given.round or not row.attempts:
         return Step(row)
     row = replace(row, attempts=row.attempts - 1, tier=max(0, row.tier - 1), timeouts=0)

@@ -87,7 +87,7 @@ class RemoteJobChanged(Struct, frozen=True, gc=False):
     remote: RemoteJob | None
 
 
-class Refund(Struct, frozen=True, gc=False):
+class AttemptGivenBack(Struct, frozen=True, gc=False):
     """The failure of this call turned out to be part of an outage."""
 
     call: str
@@ -98,6 +98,7 @@ class Oversize(Struct, frozen=True, gc=False):
     """What `cause` leads to does not fit a topic."""
 
     cause: "Input"
+    part_fits: bool = False  # so that what was paid for can be kept
 
 
 class ClockSetBack(Struct, frozen=True, gc=False):
@@ -123,7 +124,7 @@ Input: TypeAlias = (
     | Failed
     | SegmentsPaid
     | RemoteJobChanged
-    | Refund
+    | AttemptGivenBack
     | Oversize
     | ClockSetBack
     | Sweep

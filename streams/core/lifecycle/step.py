@@ -7,13 +7,13 @@ from streams.core.job import Command, Job, Retry, Verdict, without_payload
 from streams.core.lifecycle import arrivals, calling, clock_steps, commands, expiry, failures
 from streams.core.lifecycle.inputs import (
     Answered,
+    AttemptGivenBack,
     CallRecorded,
     ClockSetBack,
     Failed,
     Input,
     Interrupted,
     Oversize,
-    Refund,
     Released,
     RemoteJobChanged,
     RiskChanged,
@@ -60,7 +60,8 @@ def step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> St
         case Oversize(cause=Answered() | SegmentsPaid() | Failed() as answer) if answer.call == row.call:
             message = "The translation does not fit the pipeline's topics."
             failure = Failure("permanent", "record_too_large", message, billed=True, reason="too_large")
-            call = Failed(call=answer.call, elapsed_s=0, characters=answer.characters, failure=failure)
+            part = answer.part if input_.part_fits else None
+            call = Failed(call=answer.call, elapsed_s=0, characters=answer.characters, failure=failure, part=part)
             return failures.failed(row, job, call, at)
         case Unsendable(failure=failure) if calling.is_due(row, at.now_ms):
             reason = failure.reason or ("review" if failure.failure_class == "review" else "permanent")
@@ -68,8 +69,8 @@ def step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> St
             return Step(row, [letter])
         case Interrupted() if input_.call == row.call:
             return calling.interrupted(row, job, at)
-        case Refund():
-            return failures.refund(row, job, input_, at)
+        case AttemptGivenBack():
+            return failures.give_back_attempt(row, job, input_, at)
         case ClockSetBack():
             return clock_steps.restart_wait(row, at)
         case Sweep() if expiry.is_too_old(row, at):

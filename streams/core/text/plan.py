@@ -80,7 +80,7 @@ class Prepared(Struct, frozen=True, gc=False):
         return Failure(failure_class, code, _SUSPECT[code], billed=True, answer=self.masked.restore(text))
 
 
-def part_key(fingerprint: str, span: Span) -> str:
+def segment_name(fingerprint: str, span: Span) -> str:
     """A stored translation is found by its text's content and its span, so it outlasts a change of segment size."""
     return f"{fingerprint}:{span[0]}:{span[1]}"
 

@@ -45,8 +45,9 @@ def paid_again(job: JobTimeline) -> list[Call]:
 
 
 def _bought_nothing(audit: Outcome) -> bool:
-    """Whether the audit owns up to a charge with no result: the answer was lost, or it failed the checks."""
-    return bool(audit.possibly_billed or (audit.characters and audit.failure_class in ("review", "fixable")))
+    """Whether the audit owns up to a charge with no result: the answer was lost, failed the checks or was too large."""
+    is_unusable = audit.failure_class in ("review", "fixable") or audit.error_code == "record_too_large"
+    return bool(audit.possibly_billed or (audit.characters and is_unusable))
 
 
 def _new_keys(job: JobTimeline) -> Iterator[str]:

@@ -8,7 +8,7 @@ from streams.drill.checks.case import Case, Finding, job_key
 from streams.drill.checks.commands import unanswered
 from streams.drill.checks.timeline import FINAL_REASONS, JobTimeline, is_applied
 from streams.drill.evidence import Evidence, Origin, Outcome
-from streams.local.sandbox.pseudo import restore
+from streams.local.sandbox.pseudo import is_translation
 
 
 def _outcomes(evidence: Evidence) -> list[Outcome]:
@@ -71,10 +71,10 @@ def _wrong_texts(job: JobTimeline, files: dict[str, str]) -> Iterator[str]:
             if success.translated_text != resolve.text:
                 yield f"the success of {job} is not the text that its operator gave"
         elif not job.event.document:
-            if restore(success.translated_text or "") != _source_text(job, success.round or 0):
+            if not is_translation(success.translated_text or "", _source_text(job, success.round or 0) or ""):
                 yield f"the success of {job} is not the translation of its text"
         elif success.artifact and success.artifact.uri in files:
-            if restore(files[success.artifact.uri]) != files[job.event.document.uri]:
+            if not is_translation(files[success.artifact.uri], files[job.event.document.uri]):
                 yield f"the artifact of {job} is not the translation of its document"
         elif not (success.artifact and any(sent.action == "purge" for sent in job.commands.values())):
             yield f"the success of {job} has no artifact"

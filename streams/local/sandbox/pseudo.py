@@ -56,3 +56,8 @@ def translate(text: str, target: str) -> str:
 def restore(translated: str) -> str:
     """Undo `translate`, also on text that was translated in pieces and joined."""
     return _LABEL.sub("", translated).translate(_PLAIN)
+
+
+def is_translation(translated: str, source: str) -> bool:
+    """Whether all of a plain text was translated, in whatever pieces. `restore` cannot tell if one was left out."""
+    return _LABEL.sub("", translated) == source.translate(_ACCENT)

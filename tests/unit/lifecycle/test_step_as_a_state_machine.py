@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from streams.core.calls import Failure
 from streams.core.events import OUTCOMES
 from streams.core.job import Retry
-from streams.core.lifecycle.inputs import Interrupted, Refund, Released, Sweep
+from streams.core.lifecycle.inputs import AttemptGivenBack, Interrupted, Released, Sweep
 from streams.core.row import OPEN
 from streams.wire import internal
 from streams.wire.outcomes import OutcomeEncoder
@@ -96,7 +96,11 @@ class Lifecycle(RuleBasedStateMachine):
     @rule(how=st.sampled_from(["crash", "release", "refund"]))
     def a_call_is_taken_back(self, how):
         call = self.calls[-1]
-        inputs = {"crash": Interrupted(call), "release": Released(call), "refund": Refund(f"{call} {self.checked}", 1)}
+        inputs = {
+            "crash": Interrupted(call),
+            "release": Released(call),
+            "refund": AttemptGivenBack(f"{call} {self.checked}", 1),
+        }
         self.world.step(inputs[how])
 
     @rule(action=st.sampled_from(["redrive", "redrive", "resolve", "discard", "withdraw", "label", "purge"]))

@@ -4,7 +4,7 @@ import pytest
 
 from streams.core.calls import Document, Failure
 from streams.core.job import Retry
-from streams.core.lifecycle.inputs import Answered, Interrupted, Oversize, Refund, RemoteJobChanged, Sweep
+from streams.core.lifecycle.inputs import Answered, AttemptGivenBack, Interrupted, Oversize, RemoteJobChanged, Sweep
 from tests.unit.lifecycle.world import POLICY, World, timeout
 
 UNAVAILABLE = Failure("transient", "503")
@@ -65,8 +65,8 @@ def test_a_billed_answer_for_a_batch_is_not_bisected(world):
 def test_a_refund_gives_back_an_attempt_of_the_same_round_only(world):
     world.fail(UNAVAILABLE)
 
-    assert world.step(Refund("call1", round=2)).row.attempts == 1
-    assert world.step(Refund("call1", round=1)).row.attempts == 0
+    assert world.step(AttemptGivenBack("call1", round=2)).row.attempts == 1
+    assert world.step(AttemptGivenBack("call1", round=1)).row.attempts == 0
 
 
 def test_interruptions_are_free_up_to_a_cap(world):
