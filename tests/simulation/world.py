@@ -74,7 +74,7 @@ class Host(AvroCodec):
         self.name, self.disk, self.process = name, Disk(), None
         self.commit_s, self.late_answer_s, self.commit_troubles = world.setup.commit_s, 0.0, {}
         self.bytes_per_s = float("inf")  # to Kafka
-        self.ahead_ms, self.was_ahead = 0, False
+        self.ahead_ms, self.was_ahead, self.last_sent = 0, False, ()
         self._world = world
 
     def encode_event(self, event):
@@ -204,6 +204,10 @@ class World:
             self.logs.append("control", number, name, internal.encode_input(command), self.clock.now_ms)
 
     def note_sealed(self, host, commit):
+        """The first new transaction after a clock is set right still holds steps from before."""
+        if any(part is sent for part in commit.partitions for sent in host.last_sent):
+            return
+        host.last_sent = commit.partitions
         if host.ahead_ms or host.was_ahead:
             keys = (key for part in commit.partitions for key in part.writes if key.startswith(ROW))
             self.stepped_while_ahead.update(key[len(ROW) :].decode() for key in keys)

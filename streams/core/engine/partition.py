@@ -102,7 +102,7 @@ class Partition:
         try:
             size = self._write(key, row, result, brought or job, encoded)
         except TooLarge:
-            result = step(row, job, Oversize(input_, self._fits(result.part)), at)
+            result = step(row, job, Oversize(input_, self._fits(getattr(input_, "part", None))), at)
             size = self._write(key, row, result, job, b"")
         self.changes.size += size
         turn.bytes_left -= size
