@@ -12,14 +12,14 @@ from confluent_kafka.admin import AdminClient
 from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.engine.effects import Commit, ResetTable, Restore, Wipe
-from streams.core.engine.events import CommitEnded, DamageFound, EngineEvent, Restored
+from streams.core.engine.events import CommitEnded, DamageFound, EngineEvent, Restored, Stopping
 from streams.core.engine.ports import TableDamaged
 from streams.core.table import CommitResult
 from streams.kafka.topology import CHANGELOG, Topology
 from streams.kafka.transactions import ANY_PARTITION, Record, Transactions, trace_headers
 from streams.state import EraseRequest
 from streams.worker.restore import Restorer
-from streams.worker.store import Position, Store
+from streams.worker.store import DiskFull, Position, Store
 from streams.worker.tasks import Tasks
 
 _RETRY_S = 0.05
@@ -62,10 +62,13 @@ class Storage:
         self._wanted.discard(epoch)
 
     def close(self) -> None:
+        """Raises if it was a full disk that stopped the worker."""
         self._wanted.clear()
         self._commit_thread.shutdown()
         self._table_thread.shutdown(cancel_futures=True)
         try:
+            if self.store.full:
+                raise self.store.full
             if self._erase_request.is_open():  # it stays open, since partitions that others own were not wiped
                 with suppress(TableDamaged):
                     self.store.compact()
@@ -84,6 +87,8 @@ class Storage:
                     await loop.run_in_executor(self._table_thread, self.store.reset)
             except TableDamaged as damage:
                 self._tasks.post(DamageFound(str(damage)))
+            except DiskFull:
+                self._tasks.post(Stopping())
 
     async def _restore(self, restore: Restore) -> None:
         loop, epochs = asyncio.get_running_loop(), restore.epochs
@@ -149,4 +154,8 @@ class Storage:
                 )
             except TableDamaged as damage:
                 return [ended, DamageFound(str(damage))]
+            except DiskFull:  # Kafka can still take the answers that are paid for
+                for part in commit.partitions:
+                    self.store.keep_in_memory(part.partition, part.writes)
+                return [ended, Stopping()]
         return [ended]

@@ -33,6 +33,10 @@ _POSITION = b"position"
 Writes = Mapping[bytes, bytes | None]
 
 
+class DiskFull(RetranslateError):
+    """The store can still be read, and takes no more writes."""
+
+
 class Position(msgspec.Struct, frozen=True):
     """How much of one changelog partition the store holds."""
 
@@ -51,6 +55,8 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self._path, self._erase = folder / TABLE, EraseRequest(folder)
         self._damage: str | None = None
+        self.full: DiskFull | None = None
+        self._unwritten: dict[tuple[int, bytes], bytes | None] = {}
         try:
             self._db = Rdict(str(self._path), _options())
         except Exception as error:
@@ -59,6 +65,8 @@ class Store:
 
     def get(self, partition: int, key: bytes) -> bytes | None:
         self._require_sound()
+        if self._unwritten and (partition, key) in self._unwritten:
+            return self._unwritten[partition, key]
         try:
             value: bytes | None = self._db.get(partition.to_bytes(2) + key)
         except Exception as error:
@@ -96,6 +104,8 @@ class Store:
     def write(self, changes: Iterable[tuple[int, Writes, Position]]) -> None:
         """All or nothing, so that the position always says what the store holds."""
         self._require_sound()
+        if self.full:  # a later position would claim the write that failed
+            raise self.full
         batch, purges = WriteBatch(raw_mode=True), False
         put, delete = batch.put, batch.delete
         for partition, writes, position in changes:
@@ -121,6 +131,10 @@ class Store:
                 self._erase.make()
         except Exception as error:
             raise self._damaged(error) from None
+
+    def keep_in_memory(self, partition: int, writes: Writes) -> None:
+        """What a full disk did not take, so that `get` is right for as long as the worker drains."""
+        self._unwritten.update(((partition, key), value) for key, value in writes.items())
 
     def wipe(self, partition: int) -> None:
         """From the files too: a later purge of this partition's text will not come here."""
@@ -166,10 +180,11 @@ class Store:
 
     def _damaged(self, error: Exception) -> TableDamaged:
         if "No space left" in str(error) or "quota exceeded" in str(error):
-            raise RetranslateError(
+            self.full = DiskFull(
                 f"The disk of the state folder {self._path.parent} is full: make room, or move state.dir. "
                 "Nothing is lost, since Kafka has the table."
-            ) from None
+            )
+            raise self.full from None
         self._damage = str(error)[:300]
         return TableDamaged(self._damage)
 

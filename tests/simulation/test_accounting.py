@@ -107,3 +107,11 @@ def test_a_translation_that_does_not_fit_its_topic_is_not_bought_again_by_a_redr
     finish(world)
     assert [letter.error_code for letter in world.evidence.dead_letters] == ["record_too_large"] * 2
     assert set(Counter(call.text for call in calls(world, "job 1")).values()) == {1}
+
+
+def test_with_one_attempt_a_hanging_text_neither_ends_another_job_nor_has_it_billed_again():
+    world = fleet(max_attempts=1)
+    send(world, (job(n, HANGS if n == 20 else "is plain", provider="batch") for n in range(40)))
+
+    finish(world)
+    assert (len(succeeded(world)), len(calls(world, "job"))) == (39, 40)

@@ -126,6 +126,8 @@ class CallBuilder:
         """From the front of a queue, as full as the provider and the budget allow."""
         room, looked_at = Room(planner.rules.limits, self._holds.budget_left(turn.ms)), 0
         most_jobs = min(queue.max_batch or _SLICE, self._provider.shares.most_jobs(call.tenant))
+        if self._settings.policy.max_attempts == 1:  # a last attempt goes alone, so that no other job's text can end it
+            most_jobs = 1
         while (
             queue.entries
             and room.texts

@@ -32,6 +32,8 @@ def interrupted(row: Row, job: Job, at: StepContext) -> Step:
     if row.state == "calling":
         spent = row.interruptions >= at.policy.max_interruptions
         after = replace(after, state="queued", interruptions=row.interruptions + 1, attempts=row.attempts + spent)
+        if spent:
+            after = replace(after, max_batch=1)
         if after.attempts >= at.policy.max_attempts:
             message = f"A worker stopped during this job's call {after.interruptions} times; each may have been billed."
             after, letter = die(

@@ -1,11 +1,11 @@
-"""Scaling out and SIGTERM let the calls in flight finish, so a deploy costs nothing."""
+"""Scaling out and SIGTERM let the calls in flight finish, so a deploy costs nothing. A budget does not slow it."""
 
 from tests.scenarios.helpers import await_log, ids, job_calls
 from tests.support.pipeline import failure
 
 
 def test_scale_out_and_sigterm_under_load(pipeline, sandbox):
-    pipeline.configure(topics={"partitions": 4}, providers={"default": {"concurrency": 8}})
+    pipeline.configure(topics={"partitions": 4}, providers={"default": {"concurrency": 8, "daily_characters": 10**6}})
     sandbox.api.latency_s = 0.4
     pipeline.start("classifier")
     first = pipeline.start("worker")
