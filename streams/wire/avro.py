@@ -1,9 +1,9 @@
 """Avro's single-object encoding, over every version of the schemas in schemas/."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any, cast
@@ -46,6 +46,12 @@ class Schema:
     def encode(self, fields: Mapping[str, Any], header: bytes | None = None) -> bytes:
         """`header` replaces the single-object one, for another framing."""
         return self._write(fields, header or self.header)
+
+    def struct_encoder(self, header: bytes | None = None) -> Callable[[Any], bytes]:
+        """As `encode`, of an object that has the fields as attributes."""
+        return partial(
+            compiled.struct_writer(json.loads(self.text, object_hook=_plain_times)), head=header or self.header
+        )
 
     def wrote(self, value: bytes) -> bool:
         return value[:HEADER_BYTES] in self._versions

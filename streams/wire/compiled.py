@@ -6,10 +6,12 @@ give the same bytes and values several times faster; the tests hold them to fast
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
+from itertools import chain
 from struct import Struct
 from typing import Any
 
 Writer = Callable[[Mapping[str, Any], bytes], bytes]  # the fields, and what goes before them
+StructWriter = Callable[..., bytes]  # the object, and `head`
 Reader = Callable[[bytes, int], dict[str, Any]]  # the value, and where its fields begin
 
 _DOUBLE = Struct("<d")
@@ -63,6 +65,13 @@ _HELPERS = {
 def writer(schema: Any) -> Writer:
     body = ["out = [head]", *_write(schema, "v"), "return b''.join(out)"]
     write: Writer = _define("v, head", body)
+    return write
+
+
+def struct_writer(schema: Any) -> StructWriter:
+    """For an object with an attribute for every field, which saves making a dictionary of it."""
+    fields = [[f"v_ = v.{field['name']}", *_write(field["type"], "v_")] for field in schema["fields"]]
+    write: StructWriter = _define("v, head", ["out = [head]", *chain(*fields), "return b''.join(out)"])
     return write
 
 

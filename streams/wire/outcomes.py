@@ -2,15 +2,15 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from typing import Any, TypeAlias
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
-from streams.core.events import ADVICE, OUTCOMES, Event, Outcome
+from streams.core.events import ADVICE, OUTCOMES, DeadLetterEvent, Event, Outcome
 from streams.core.lifecycle.arrivals import STICKY
 from streams.core.table import TooLarge
 from streams.wire.avro import CONFLUENT_HEADER_BYTES, CONFLUENT_MARKER, MARKER, schema
@@ -33,27 +33,26 @@ class OutcomeEncoder:
     """`headers`, by topic, replace the single-object header with a registry's."""
 
     def __init__(self, format: str, limits: Mapping[str, int], headers: Mapping[str, bytes] | None = None) -> None:
-        self._headers = headers or {}
-        self._json = format == "json"
+        self._encoders: dict[Outcome, Callable[[Event], bytes]] = {
+            topic: self._json if format == "json" else schema(topic).struct_encoder((headers or {}).get(topic))
+            for topic in OUTCOMES
+        }
         self._limits = limits
         self._blanks = {topic: _defaults(topic) for topic in OUTCOMES}
 
     def encode(self, event: Event) -> bytes:
         """Raises TooLarge for a success whose translation does not fit."""
-        topic, fields = event.topic, asdict(event)
-        value = self._encode(topic, fields)
-        if len(value) <= self._limits[topic]:
+        encode, limit = self._encoders[event.topic], self._limits[event.topic]
+        if len(value := encode(event)) <= limit:
             return value
-        for name in _EXPENDABLE[topic]:
-            fields = _without(fields, name)
-            if len(value := self._encode(topic, fields)) <= self._limits[topic]:
+        for name in _EXPENDABLE[event.topic]:
+            event = _without(event, name)
+            if len(value := encode(event)) <= limit:
                 return value
         raise TooLarge
 
-    def _encode(self, topic: Outcome, event: Fields) -> bytes:
-        if not self._json:
-            return schema(topic).encode(event, self._headers.get(topic))
-        plain = _with_times(self._blanks[topic] | event)
+    def _json(self, event: Event) -> bytes:
+        plain = _with_times(self._blanks[event.topic] | asdict(event))
         plain["metadata"] = plain["metadata"] and msgspec.Raw(plain["metadata"])
         return msgspec.json.encode(plain)
 
@@ -92,11 +91,11 @@ def _with_times(event: dict[str, Any]) -> dict[str, Any]:
     return event
 
 
-def _without(event: Fields, name: str) -> Fields:
-    smaller = event | {name: None}
-    if name == "original" and (original := event["original"]):
-        smaller["original_sha256"] = sha256(original["value"] or b"").hexdigest()
-        if event["reason"] not in STICKY | {"too_large"}:
-            message = f"The event does not fit this topic. It was {event['reason']}: {event['error_message']}"
-            smaller |= {"reason": "too_large", "advice": ADVICE["too_large"], "error_message": message}
+def _without(event: Event, name: str) -> Event:
+    smaller = replace(event, **{name: None})
+    if name == "original" and isinstance(event, DeadLetterEvent) and event.original:
+        smaller = replace(smaller, original_sha256=sha256(event.original["value"] or b"").hexdigest())
+        if event.reason not in STICKY | {"too_large"}:
+            message = f"The event does not fit this topic. It was {event.reason}: {event.error_message}"
+            smaller = replace(smaller, reason="too_large", advice=ADVICE["too_large"], error_message=message)
     return smaller

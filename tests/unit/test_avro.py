@@ -2,6 +2,7 @@
 
 import io
 import json
+from types import SimpleNamespace
 
 import fastavro
 import pytest
@@ -43,7 +44,7 @@ def values(node):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_same_bytes_and_the_same_values_and_damage_is_noticed(name):
-    parsed = fastavro.parse_schema(plain(name))
+    parsed, from_struct = fastavro.parse_schema(plain(name)), schema(name).struct_encoder()
 
     @settings(max_examples=30)
     @given(values(plain(name)))
@@ -53,6 +54,7 @@ def test_the_same_bytes_and_the_same_values_and_damage_is_noticed(name):
 
         assert ours[HEADER_BYTES:] == theirs.getvalue()
         assert schema(name).decode(ours) == fastavro.schemaless_reader(io.BytesIO(theirs.getvalue()), parsed)
+        assert from_struct(SimpleNamespace(**schema(name).decode(ours))) == ours
         with pytest.raises(ValueError, match="damaged"):
             schema(name).decode(ours[:-1])
 

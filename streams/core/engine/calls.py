@@ -31,7 +31,7 @@ class Call(Struct, eq=False, gc=False):
     members: list[Member] = []
     items: list[Item] = []
     characters: int = 0
-    partitions: set[Partition] = set()  # of its jobs and of its charges
+    partitions: dict[Partition, int] = {}  # of its jobs and its charges, each with its `interventions` at the time
     commit: int = 0  # the transaction of its first job's partition that records it
     recorded_s: float = 0.0
     started_s: float = 0.0
@@ -43,14 +43,19 @@ class Call(Struct, eq=False, gc=False):
     def add(self, member: Member) -> None:
         self.members.append(member)
         self.characters += member.batch.characters
-        self.partitions.add(member.partition)
+        self.partitions[member.partition] = member.partition.interventions
         for charge in member.charges:
-            self.partitions.add(charge.partition)
+            self.partitions[charge.partition] = charge.partition.interventions
 
     def is_wanted(self) -> bool:
-        if any(partition.phase >= Phase.DRAINING for partition in self.partitions):
-            return False
-        return all(member.partition.is_in_call(member.key, self.attempt or self.id) for member in self.members)
+        is_unchanged = not self.attempt
+        for partition, interventions in self.partitions.items():
+            if partition.phase >= Phase.DRAINING:
+                return False
+            is_unchanged &= partition.interventions == interventions
+        return is_unchanged or all(
+            member.partition.is_in_call(member.key, self.attempt or self.id) for member in self.members
+        )
 
     def yields_to(self, tenant: str, priority: int, rank: int) -> bool:
         """Whether such a job is more urgent. Within a tenant, a job that has waited can outrank a higher priority."""
@@ -96,7 +101,7 @@ class Calls:
 
     def next_to_start(self, free: int, most_calls: Callable[[str], float]) -> Call | None:
         """A slot goes to the tenant that holds fewest, within a priority, and is kept until its call is committed."""
-        kept: Counter[str] = Counter()
+        kept = dict.fromkeys(self._unstarted, 0)
         for _ in range(free):
             best: tuple[int, int, Call] | None = None
             for tenant, calls in self._unstarted.items():
@@ -122,13 +127,13 @@ class Calls:
         return min(last_calls, key=lambda call: (call.level, -self.count_of(call.tenant)), default=None)
 
     def start(self, call: Call, now_s: float) -> None:
-        self.take_back(call)
-        if calls := self._unstarted.pop(call.tenant, None):
+        calls = self._unstarted.pop(call.tenant)
+        calls.remove(call)
+        if calls:
             self._unstarted[call.tenant] = calls  # last, so that tenants that hold as many slots take turns
         call.started_s = now_s
         self.in_flight[call.id] = call
         self._holding[call.tenant] += 1
-        self._size += 1
 
     def take_back(self, call: Call) -> None:
         calls = self._unstarted[call.tenant]

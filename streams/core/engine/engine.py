@@ -280,6 +280,6 @@ class Engine:
     def _stop_calling(self, partitions: list[Partition], turn: Turn) -> None:
         self._index.drop({partition.number for partition in partitions})
         for provider in self._providers.values():
-            provider.take_back_where(lambda call: not call.partitions.isdisjoint(partitions))
+            provider.take_back_where(lambda call: not call.partitions.keys().isdisjoint(partitions))
         self._tell_jobs_of_taken_back_calls(turn)
         turn.again()

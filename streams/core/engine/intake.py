@@ -13,7 +13,7 @@ from streams.core.engine.partition import Partition, Phase
 from streams.core.engine.ports import Codec
 from streams.core.engine.turn import Turn
 from streams.core.intake.redact import redacted
-from streams.core.job import Command, Job, Origin, Verdict, without_payload
+from streams.core.job import Command, Job, Origin, Retry, Verdict, without_payload
 from streams.core.keys import origin_key
 from streams.core.lifecycle import commands
 
@@ -102,6 +102,7 @@ class Intake:
             origin = Origin(topic=feed.topic.name, partition=partition.number, offset=stored.offset)
             self._codec.refuse_if_newer(error, origin, stored.key, stored.value)
             record, encoded = _foreign(origin, stored.value, turn.ms), b""
+        partition.interventions += not isinstance(record, Retry)
         if not isinstance(record, Command):
             partition.apply(record.job.key if record.job else stored.key.decode(), record, turn, encoded=encoded)
         elif record.action in ("pause", "resume"):

@@ -35,6 +35,9 @@ class Phase(IntEnum):
     GONE = auto()  # nothing more of it is committed
 
 
+_CALLING = Phase.INDEXING, Phase.ACTIVE
+
+
 class Changes(Struct):
     """A partition's part of one transaction, beside the writes in its overlay."""
 
@@ -64,13 +67,14 @@ class Partition:
         self.feeds = [self.control, *self.tiers]
         self.changes = Changes()
         self.sealed = self.committed = 0  # counts of its transactions
+        self.interventions = 0  # commands and verdicts: nothing else takes a text out of a call that has not started
         self.to_index: deque[tuple[str, Row]] = deque()  # jobs that have begun to wait for a call
         self.plans: dict[str, SegmentPlan] = {}  # of long texts, between their calls
         self._settings, self._codec, self._random = settings, codec, random
 
     @property
     def may_call(self) -> bool:
-        return Phase.INDEXING <= self.phase <= Phase.ACTIVE
+        return self.phase in _CALLING
 
     @property
     def has_changes(self) -> bool:
