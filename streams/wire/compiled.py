@@ -16,6 +16,7 @@ Reader = Callable[[bytes, int], dict[str, Any]]  # the value, and where its fiel
 
 _DOUBLE = Struct("<d")
 _SHORT = 8192
+_SHIFTS = tuple(range(0, 70, 7))
 
 
 class Unsupported(Exception):
@@ -36,7 +37,7 @@ def _long(number: int) -> bytes:
 
 def _read_long(data: bytes, at: int) -> tuple[int, int]:
     number = 0
-    for shift in range(0, 70, 7):
+    for shift in _SHIFTS:
         byte = data[at]
         at += 1
         number |= (byte & 127) << shift

@@ -41,6 +41,7 @@ class Overlay:
     def __init__(self, number: int, table: Table, codec: Codec, cache_size: int) -> None:
         self._number, self._table, self._codec = number, table, codec
         self._rows, self._jobs = Recent[Row](cache_size), Recent[Job](cache_size)
+        self._in_calls: dict[str, Row] = {}  # these are needed again soon, however many others pass through the cache
         self._changed_rows: dict[str, Row] = {}  # encoded once, however often they change before the commit
         self._writes: dict[bytes, bytes | None] = {}
         self._committing: dict[bytes, bytes | None] = {}
@@ -55,7 +56,7 @@ class Overlay:
         return bool(self._changed_rows or self._writes)
 
     def row(self, key: str) -> Row | None:
-        row = self._changed_rows.get(key) or self._rows.get(key)
+        row = self._in_calls.get(key) or self._changed_rows.get(key) or self._rows.get(key)
         if row is None and (value := self._read(ROW + key.encode())):
             row = self._codec.decode_row(value)
             self._rows.put(key, row)
@@ -83,6 +84,10 @@ class Overlay:
 
     def put_row(self, key: str, row: Row) -> None:
         self._changed_rows[key] = row
+        if row.state == "calling":
+            self._in_calls[key] = row
+            return
+        self._in_calls.pop(key, None)
         if row.state in OPEN:
             self._rows.put(key, row)
         else:
