@@ -114,7 +114,7 @@ class Terms(Struct, frozen=True):
 
 
 class Evidence(Struct, kw_only=True):
-    version: Literal[1, 2] = 2  # the audits of version 1 have no `characters`
+    version: Literal[2] = 2
     terms: Terms
     inputs: list[Input] = []
     commands: list[SentCommand] = []  # those of one partition in the order of `control`

@@ -150,3 +150,16 @@ def test_calls_that_slow_commits_keep_from_starting_are_overdue_and_logged():
 
     assert status(world).overdue_s > 10
     assert any("too slow" in log.message for log in world.hosts[0].process.logs)
+
+
+def test_a_clock_that_was_ahead_for_only_a_moment_is_noticed_too():
+    world = fleet()
+    world.send(job(1, error_code=429, retry_after=3.0))
+    world.providers.faults["single"] = "429-storm"
+    until(world, lambda: calls(world, "job 1"))
+    world.hosts[0].ahead_ms = 3_600_000
+    until(world, lambda: audits(world, "attempt"))
+    world.hosts[0].ahead_ms = 0
+    world.providers.faults.clear()
+
+    assert until(world, lambda: succeeded(world)) < 2

@@ -68,6 +68,7 @@ class Engine:
 
     def handle(self, events: Iterable[e.EngineEvent], now: Now) -> list[Effect]:
         turn = Turn(now)
+        self._notice_clock_set_back(turn)
         for event in events:
             try:
                 self._take(event, turn)
@@ -221,13 +222,15 @@ class Engine:
                 (self._documents if call.attempt else self._replies).call_taken_back(call)
                 turn.again()
 
-    def _tick(self, turn: Turn) -> None:
-        self._next_tick_s = turn.s + _TICK_S
+    def _notice_clock_set_back(self, turn: Turn) -> None:
         offset_ms = turn.ms - turn.s * 1000
         if offset_ms < self._clock_offset_ms - SKEW_MS:
             turn.log("warning", "the clock was set back", seconds=round((self._clock_offset_ms - offset_ms) / 1000))
             self._index.clock_set_back()
         self._clock_offset_ms = offset_ms
+
+    def _tick(self, turn: Turn) -> None:
+        self._next_tick_s = turn.s + _TICK_S
         self._replies.forget_old(turn.s)
         for name, provider in self._providers.items():
             provider.tick(turn.s)

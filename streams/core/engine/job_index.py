@@ -20,7 +20,7 @@ from streams.core.lifecycle.inputs import ClockSetBack, Unsendable
 from streams.core.row import AWAITS_CALL, DOCUMENT, Row
 
 _SLICE = 500  # rows in one turn
-_RESERVED = 10  # a tenth of the bound is on top of it, shared out so that no provider can crowd out another
+_RESERVED = 10  # past the bound, a provider may still index its share of a tenth of it, so none crowds out another
 _RESCAN_S = 1.0
 _SOON_MS = 1000
 

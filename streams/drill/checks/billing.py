@@ -22,8 +22,7 @@ def paid_once(case: Case) -> Finding:
         # The calls of a document's attempt that were lost share one audit, and those that were refused have none.
         if not job.event.document:
             finding.breaches += _unaudited_requests(job)
-        if case.evidence.version > 1:
-            finding.breaches += _unaudited_characters(job)
+        finding.breaches += _unaudited_characters(job)
         for call in job.calls:
             if owners.setdefault(call.key, (job.event.id, call.text)) != (job.event.id, call.text):
                 finding.breaches.append(f"{job} was sent under the key of another text")
