@@ -20,8 +20,15 @@ demo: $(VENV)/.plain java ## Recover a batch of failed translations through a re
 quick: $(VENV)/.dev ## Run the tests that need no broker and are not slow: under a minute
 	$(BIN)/pytest -q -m 'not broker and not slow' $(ARGS)
 
+# The simulation needs only CPU, and the other tests mostly wait, so it runs beside them at the lowest priority.
 test: $(VENV)/.dev java apertium ## Run the tests (as root on Debian, this installs Apertium)
+ifdef ARGS
 	$(BIN)/pytest $(ARGS)
+else
+	@log=$$(mktemp); nice -n 19 $(BIN)/pytest -q -p no:cacheprovider tests/simulation >$$log 2>&1 & simulation=$$!; \
+	$(BIN)/pytest --ignore=tests/simulation; status=$$?; \
+	wait $$simulation || status=1; echo 'The simulation:'; cat $$log; rm $$log; exit $$status
+endif
 
 simulate: $(VENV)/.dev ## Run a million jobs through twelve thousand faults in the simulation
 	$(BIN)/python -m tests.simulation $(ARGS)

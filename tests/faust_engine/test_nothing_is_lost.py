@@ -16,7 +16,7 @@ from tests.registry.servers import JOB, LocalRegistry, framed, job
 from tests.support.pipeline import COMMAND, Pipeline, failure
 
 
-class Story:
+class Run:
     """A test leaves its classifier running where it can, since each start takes seconds."""
 
     def __init__(self, pipeline, registry):
@@ -54,7 +54,7 @@ def shared(kafka, tmp_path_factory):
     folder = tmp_path_factory.mktemp("faust")
     with LocalRegistry() as registry, Pipeline(kafka.bootstrap, "http://127.0.0.1:1", folder) as pipeline:
         pipeline.configure(registry={"url": registry.url})
-        yield Story(pipeline, registry)
+        yield Run(pipeline, registry)
 
 
 @pytest.fixture
