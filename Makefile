@@ -17,8 +17,8 @@ help: ## List the targets
 demo: $(VENV)/.plain java ## Recover a batch of failed translations through a real Kafka broker
 	$(BIN)/retranslate demo $(ARGS)
 
-quick: $(VENV)/.dev ## Run the tests that need no broker and are not slow: under a minute
-	$(BIN)/pytest -q -m 'not broker and not slow' $(ARGS)
+quick: $(VENV)/.dev ## Run the unit tests and a short simulation, with no broker: under a minute
+	$(BIN)/pytest -q -m 'not broker and not slow' tests/unit tests/simulation $(ARGS)
 
 # The simulation needs only CPU, and the other tests mostly wait, so it runs beside them at the lowest priority.
 test: $(VENV)/.dev java apertium ## Run the tests (as root on Debian, this installs Apertium)

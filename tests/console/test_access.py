@@ -12,8 +12,6 @@ from streams.ledger.ledger import Ledger
 from tests.console.support import serving
 from tests.ledger.world import REFUSED, settings_for
 
-pytestmark = pytest.mark.slow
-
 TOKEN = "a-token-of-some-length"
 
 

@@ -16,8 +16,6 @@ from tests.ledger.world import settings_for
 from tests.support.pipeline import COMMAND, environment
 from tests.support.waiting import wait_for
 
-pytestmark = pytest.mark.slow
-
 
 def test_it_starts_without_kafka_says_so_and_logs_no_token(tmp_path):
     token = "a-configured-token-for-years"

@@ -3,15 +3,12 @@
 import re
 
 import httpx
-import pytest
 from playwright.sync_api import expect
 
 from streams.core.calls import Failure
 from streams.local.sandbox.pseudo import translate
 from tests.ledger.world import timed_out
 from tests.support.pipeline import failure
-
-pytestmark = pytest.mark.slow
 
 MARKUP = '</textarea></title>"><img src=x class=planted><script>document.title="ran"</script>'
 

@@ -18,8 +18,6 @@ from streams.operations import plans
 from tests.console.support import mark_current
 from tests.ledger.world import BUSY, REFUSED, SUSPECT, timed_out
 
-pytestmark = pytest.mark.slow
-
 
 def words(response):
     return " ".join(html.unescape(re.sub(r"<[^>]+>", "", response.text)).split())

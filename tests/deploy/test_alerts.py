@@ -2,12 +2,9 @@
 
 import re
 
-import pytest
 import yaml
 
 from tests.deploy.tools import DEPLOY, ROOT, output, require
-
-pytestmark = pytest.mark.slow
 
 FOLDER = DEPLOY / "prometheus"
 CASES = sorted(FOLDER.glob("*.test.yml"))

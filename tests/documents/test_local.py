@@ -19,7 +19,7 @@ from streams.documents.attempt import AttemptFailed
 from streams.local.sandbox.pseudo import restore, translate
 from tests.documents.support import FIXTURES, JOB_KEY, content, files, pdf_of
 
-pytestmark = [pytest.mark.anyio, pytest.mark.slow]
+pytestmark = pytest.mark.anyio
 
 
 def python(code):

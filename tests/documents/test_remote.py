@@ -16,7 +16,7 @@ from streams.local.sandbox.pseudo import translate
 from streams.providers.client import Provider
 from tests.documents.support import content, files
 
-pytestmark = [pytest.mark.anyio, pytest.mark.slow]
+pytestmark = pytest.mark.anyio
 TRANSLATED = translate("Words", "es").encode()
 
 

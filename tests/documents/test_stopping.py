@@ -13,11 +13,7 @@ from tests.documents.support import content, files, noted, running, stubborn_par
 from tests.support.processes import alive
 from tests.support.waiting import wait_for
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.anyio,
-    pytest.mark.skipif(sys.platform != "linux", reason="needs a subreaper"),
-]
+pytestmark = [pytest.mark.anyio, pytest.mark.skipif(sys.platform != "linux", reason="needs a subreaper")]
 
 WORKER = """
 import asyncio, pathlib, sys

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -12,8 +11,6 @@ from streams.core.row import OPEN
 from streams.ledger import jobs, tables
 from streams.ledger.overview import overview
 from tests.ledger.world import BUSY, REFUSED, SUSPECT, World, feed, timed_out
-
-pytestmark = pytest.mark.slow
 
 CALLS = {"answer": None, "busy": BUSY, "refused": REFUSED, "suspect": SUSPECT, "timeout": timed_out()}
 COMMANDS = {

@@ -16,8 +16,6 @@ from streams.ledger.records import TEXT_FIELDS
 from streams.local.process import free_ports
 from tests.ledger.world import SUSPECT, feed, settings_for
 
-pytestmark = pytest.mark.slow
-
 OPEN = """
 import sys
 from streams.config.load import settings_of

@@ -17,8 +17,6 @@ from tests.support.processes import alive
 from tests.support.topics import CLIENT, Reader
 from tests.support.waiting import wait_for
 
-pytestmark = pytest.mark.slow
-
 
 @contextlib.contextmanager
 def serving(folder, *arguments):

@@ -22,7 +22,7 @@ def breaches_in(seeds, only=()):
 
 
 @pytest.mark.parametrize(
-    "first", [pytest.param(first, marks=[pytest.mark.slow] * (first >= 2 * BLOCK)) for first in range(0, 300, BLOCK)]
+    "first", [pytest.param(first, marks=[pytest.mark.slow] * (first >= BLOCK)) for first in range(0, 300, BLOCK)]
 )
 def test_no_seed_has_a_breach(first):
     assert list(breaches_in(range(first, first + BLOCK))) == []
