@@ -1,7 +1,6 @@
 """All that changes the local table: commits on one thread, and restores and wipes, in order, on another."""
 
 import asyncio
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +15,7 @@ from streams.core.engine.events import CommitEnded, DamageFound, EngineEvent, Re
 from streams.core.engine.ports import TableDamaged
 from streams.core.table import CommitResult
 from streams.kafka.topology import CHANGELOG, Topology
-from streams.kafka.transactions import ANY_PARTITION, Record, Transactions, trace_headers
+from streams.kafka.transactions import ANY_PARTITION, Delivered, Record, Transactions, trace_headers
 from streams.state import EraseRequest
 from streams.worker.restore import Restorer
 from streams.worker.store import DiskFull, Position, Store
@@ -127,7 +126,7 @@ class Storage:
                 ends[message.partition()] = (message.offset() or 0) + 1
 
         records: list[Record] = []
-        watched: list[tuple[Record, Callable[[KafkaError | None, Message], None]]] = []
+        watched: list[tuple[Record, Delivered]] = []
         for part in commit.partitions:
             records += [
                 (

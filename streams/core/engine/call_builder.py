@@ -89,14 +89,10 @@ class CallBuilder:
                 partition.plans[key] = plan
         self._index.put(partition, key, turn)
         tenant = was.row.lane.tenant
-        if (
-            key in partition.plans
-            and tenant in self._texts.tenants
-            and self._provider.tenant_records_s(tenant) <= turn.s
-        ):
-            self._texts.served(
-                tenant, was.place_s
-            )  # or every tenant's text would be planned before the first is called
+        is_parked = self._provider.tenant_records_s(tenant) > turn.s
+        # The tenant gets its place back, or every tenant's text would be planned before the first is called.
+        if key in partition.plans and tenant in self._texts.tenants and not is_parked:
+            self._texts.served(tenant, was.place_s)
 
     def _record_for_texts(self, capacity: int, planner: Planner, turn: Turn) -> int:
         """Returns how many jobs it has looked at, and 0 if there is no point in going on."""
