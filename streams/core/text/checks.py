@@ -1,14 +1,20 @@
 """Decide whether a well-formed answer can be trusted. These catch damage; they do not judge the translation."""
 
 import re
-from collections import Counter
 
 import regex
 
 from streams.core.calls import Format
+from streams.core.text import structure
 from streams.core.text.boundaries import SENTENCE_END
-from streams.core.text.markup import Tag, attributes, is_untranslatable, pair_up, tags_in, unescape
-from streams.core.text.placeholders import placeholders_in
+from streams.core.text.markup import is_untranslatable, pair_up, tags_in, unescape
+
+MESSAGES = {
+    "empty_output": "The answer is empty.",
+    "truncated_output": "The answer is cut short.",
+    "unchanged_output": "The text came back untranslated.",
+    **structure.MESSAGES,
+}
 
 # Lengths are counted as `_weight` does. Below this, length says nothing about a translation.
 _LONG = 40
@@ -23,8 +29,6 @@ _WORD = regex.compile(r"(?<!\S)[\p{Pi}\p{Ps}\"'¿¡]?(\p{L}[\p{L}\p{M}'’\u200c
 _FINISHED = regex.compile(r"[\p{SB=STerm}\p{SB=ATerm}…;:།][\p{SB=Close}\p{Cf}\s]*\Z")
 _NO_FULL_STOP = frozenset({"th", "lo", "bo", "dz"})
 _SAME_LANGUAGE = {"nb": "no", "iw": "he", "in": "id", "ji": "yi", "tl": "fil", "mo": "ro", "jw": "jv"}
-# Providers translate these, or set them for the target language.
-_FREE_ATTRIBUTES = re.compile("alt|title|placeholder|label|value|content|summary|abbr|aria-.*|dir|(?:xml:)?lang")
 
 
 def check(source: str, output: str, format: Format, language_from: str | None, language_to: str) -> str | None:
@@ -40,12 +44,8 @@ def check(source: str, output: str, format: Format, language_from: str | None, l
     elif _truncated(said, answered, language_to):
         # Asked first: a cut answer has lost its later placeholders and tags too, and splitting may cure it.
         return "truncated_output"
-    if ("{" in source or "%" in source or "{" in output or "%" in output) and (
-        _placeholders(source) != _placeholders(output)
-    ):
-        return "placeholders_changed"
-    if has_tags and _tags_changed(source, output, format):
-        return "tags_changed"
+    if code := structure.damage(source, output, format):
+        return code
     if said == answered and _differ(language_from, language_to):
         meant = _prose(source, translatable_only=True) if format == "html" else said
         return "unchanged_output" if _is_long_prose(meant) else None
@@ -93,39 +93,6 @@ def _truncated(source: str, output: str, language_to: str) -> bool:
 
 def _sentences(text: str) -> int:
     return len(SENTENCE_END.findall(text + " "))
-
-
-def _placeholders(text: str) -> tuple[Counter[str], list[str]]:
-    values: Counter[str] = Counter()
-    frame = []
-    for begin, end, kind in placeholders_in(text):
-        if kind == "value":
-            values[text[begin:end]] += 1
-        else:
-            frame.append("".join(text[begin:end].split()))
-    return values, frame
-
-
-def _tags_changed(source: str, output: str, format: Format) -> bool:
-    before, after = tags_in(source), tags_in(output)
-    if format == "text":
-        # Here <your name> is prose. Only what is also closed somewhere is taken for markup.
-        closed = {tag.name for tag in before + after if tag.kind == "close"}
-        before, after = ([tag for tag in tags if tag.name in closed] for tags in (before, after))
-    if Counter(_identity(source, tag) for tag in before) != Counter(_identity(output, tag) for tag in after):
-        return True
-    return len(pair_up(after)) < len(pair_up(before))
-
-
-def _identity(text: str, tag: Tag) -> object:
-    """What stays the same when a provider parses a tag and writes it out again."""
-    if tag.kind == "opaque":
-        return "".join(text[tag.begin : tag.end].split())
-    if tag.kind == "close":
-        return tag.name, None
-    return tag.name, frozenset(
-        (name, value) for name, value in attributes(text, tag).items() if not _FREE_ATTRIBUTES.fullmatch(name)
-    )
 
 
 def _primary(language: str) -> str:

@@ -9,20 +9,12 @@ from msgspec import Struct
 
 from streams.core.calls import Failure, FailureClass, Format, Limits
 from streams.core.row import Part
-from streams.core.text.checks import check
+from streams.core.text.checks import MESSAGES, check
 from streams.core.text.mask import Masked, Masker
 from streams.core.text.repair import repair
 from streams.core.text.split import Unsplittable, split
 
 Span: TypeAlias = tuple[int, int]
-
-_SUSPECT = {
-    "empty_output": "The answer is empty.",
-    "truncated_output": "The answer is cut short.",
-    "placeholders_changed": "The answer has lost or altered a placeholder.",
-    "tags_changed": "The answer has lost or altered a tag.",
-    "unchanged_output": "The text came back untranslated.",
-}
 
 
 class Prepared(Struct, frozen=True, gc=False):
@@ -77,7 +69,7 @@ class Prepared(Struct, frozen=True, gc=False):
         if code is None:
             return None
         failure_class: FailureClass = "fixable" if code == "truncated_output" else "review"
-        return Failure(failure_class, code, _SUSPECT[code], billed=True, answer=self.masked.restore(text))
+        return Failure(failure_class, code, MESSAGES[code], billed=True, answer=self.masked.restore(text))
 
 
 def segment_name(fingerprint: str, span: Span) -> str:
