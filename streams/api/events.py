@@ -7,7 +7,7 @@ from typing import Any, Protocol, Required, TypedDict, Unpack
 from urllib.parse import parse_qsl, urlsplit
 
 from streams.clock import now_ms
-from streams.core.calls import Failure, Format
+from streams.core.calls import Failure, JobFormat
 from streams.core.intake.validate import Refused, job_of
 from streams.core.job import Job, Origin, Original
 from streams.errors import RetranslateError
@@ -36,14 +36,14 @@ class Response(Protocol):
 
 
 class FailureFields(TypedDict, total=False):
-    """The fields of schemas/failure.v1.avsc. Give `source_text` or `document`."""
+    """The fields of schemas/failure.v2.avsc. Give `source_text` or `document`."""
 
     id: Required[str | int]
     language_to: Required[str]
     source_text: str | None
     document: Mapping[str, str] | None
     language_from: str | None
-    format: Format | None
+    format: JobFormat | None
     error_code: str | int | None
     error_message: str | None
     retry_count: int | None
@@ -55,6 +55,8 @@ class FailureFields(TypedDict, total=False):
     idempotency_key: str | None
     failed_at: str | float | None
     metadata: Mapping[str, Any] | None
+    options: Mapping[str, str] | None
+    resolved: bool | None
 
 
 def failure(error: Response | BaseException | None = None, /, **fields: Unpack[FailureFields]) -> dict[str, Any]:

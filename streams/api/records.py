@@ -37,6 +37,9 @@ class Success(Outcome, frozen=True, kw_only=True):
     characters: int
     cost: float | None
     failed_at: datetime | None
+    locale: str | None = None
+    copied: str | None = None
+    fallback_from: str | None = None
 
 
 class DeadLetter(Outcome, frozen=True, kw_only=True):
@@ -47,6 +50,7 @@ class DeadLetter(Outcome, frozen=True, kw_only=True):
     advice: str
     attempts: int
     withdrawn_event_id: str | None
+    locale: str | None = None
 
 
 class TimeoutEvidence(Outcome, frozen=True, kw_only=True):

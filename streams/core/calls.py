@@ -5,7 +5,8 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 FailureClass: TypeAlias = Literal["transient", "rate_limited", "fixable", "auth", "quota", "permanent", "review"]
-Format: TypeAlias = Literal["text", "html"]
+Format: TypeAlias = Literal["text", "html"]  # of what a provider is sent
+JobFormat: TypeAlias = Literal["text", "html", "markdown"]
 Stage: TypeAlias = Literal["connect", "translate", "download", "parse", "upload", "remote", "fetch", "verify"]
 
 # Code points, UTF-8 bytes, or UTF-16 code units.
@@ -24,6 +25,19 @@ class Limits(Struct, frozen=True, kw_only=True):
     max_escaped_bytes: int | None = None  # all texts together as UTF-8 JSON strings, where the body is capped
 
 
+class Options(Struct, frozen=True, gc=False):
+    """What shapes a translation, besides its text and languages. An event can set the first three."""
+
+    glossary: str | None = None
+    formality: str | None = None
+    context: str | None = None  # users' text, like the text itself
+    model: str | None = None
+    instructions: str | None = None
+
+
+NO_OPTIONS = Options()
+
+
 class Item(Struct, frozen=True, gc=False):
     key: str
     text: str
@@ -37,6 +51,7 @@ class Request(Struct, frozen=True, gc=False):
     format: Format
     items: list[Item]
     traceparent: str | None = None
+    options: Options = NO_OPTIONS
 
 
 class Translated(Struct, frozen=True, gc=False):
@@ -44,6 +59,7 @@ class Translated(Struct, frozen=True, gc=False):
 
     texts: list[str]
     detected: list[str | None] | None = None  # the source language of each text, where the provider says
+    billed: list[int] | None = None  # the characters that each text was billed as, where the provider says
 
 
 class Timeout(Struct, frozen=True, kw_only=True, gc=False):

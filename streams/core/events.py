@@ -12,6 +12,7 @@ from streams.core.row import Row, Try
 from streams.version import __version__
 
 Outcome: TypeAlias = Literal["success", "dlq", "timeout-evidence", "audit"]
+CopyReason: TypeAlias = Literal["nothing_to_translate", "already_in_target_language"]
 AuditKind: TypeAlias = Literal[
     "scheduled",
     "verdict",
@@ -61,6 +62,11 @@ class ArtifactFields(TypedDict):
     sha256: str
 
 
+class LeftOut(TypedDict):
+    place: str
+    characters: int
+
+
 class JobSummary(TypedDict):
     language_from: str | None
     language_to: str
@@ -103,6 +109,8 @@ class _EndOfRound(_Event, kw_only=True):
     priority: int
     import_id: str | None
     failed_at: int | None
+    locale: str | None
+    reported_at: int | None
     attempts: int
 
 
@@ -115,6 +123,11 @@ class SuccessEvent(_EndOfRound, kw_only=True):
     artifact: ArtifactFields | None = None
     repairs: Sequence[str] = ()
     operator: str | None = None
+    reported_text: str | None = None
+    copied: CopyReason | None = None
+    fallback_from: str | None = None
+    reused: int = 0
+    left_out: Sequence[LeftOut] = ()
 
 
 class DeadLetterEvent(_EndOfRound, kw_only=True):
@@ -131,6 +144,7 @@ class DeadLetterEvent(_EndOfRound, kw_only=True):
     document_uri: str | None
     answer: str | None
     withdrawn_event_id: str | None
+    answer_is_whole: bool | None = None
 
 
 class TimeoutEvent(_Event, kw_only=True):
@@ -198,6 +212,8 @@ class _Request(TypedDict):
     priority: int
     import_id: str | None
     failed_at: int | None
+    locale: str | None
+    reported_at: int | None
 
 
 def about(job: Job, name: str, row: Row | None, now_ms: int) -> _About:
@@ -226,6 +242,8 @@ def request(job: Job, detected: str | None = None) -> _Request:
         "priority": job.priority,
         "import_id": job.import_id or None,
         "failed_at": job.failed_ms,
+        "locale": job.locale or job.language_to or None,
+        "reported_at": job.reported_ms,
     }
 
 

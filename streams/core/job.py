@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, TypedDict
 from msgspec import Struct
 from msgspec.structs import replace
 
-from streams.core.calls import Document, FailureClass, Format
+from streams.core.calls import Document, FailureClass, JobFormat, Options
 
 Reason: TypeAlias = Literal[
     "unreadable",
@@ -40,7 +40,7 @@ class Original(TypedDict):
 
 
 class Job(Struct, frozen=True, kw_only=True, gc=False):
-    """What to translate. The fields are described in schemas/job.v1.avsc."""
+    """What to translate. The fields are described in schemas/job.v2.avsc."""
 
     key: str
     origin: Origin
@@ -52,7 +52,7 @@ class Job(Struct, frozen=True, kw_only=True, gc=False):
     metadata: str | None = None
     language_from: str = ""
     language_to: str = ""
-    format: Format = "text"
+    format: JobFormat = "text"
     text: str = ""
     document: Document | None = None
     provider: str = ""
@@ -61,12 +61,16 @@ class Job(Struct, frozen=True, kw_only=True, gc=False):
     failed_ms: int | None = None
     traceparent: str = ""
     import_id: str = ""
+    locale: str = ""
+    options: Options | None = None
+    reported_ms: int | None = None
+    reported_text: str | None = None
 
 
 def without_payload(job: Job) -> Job:
     """What fits any topic: the job's names and origin, and a hash in place of its event."""
     digest = sha256(job.original["value"] or b"").hexdigest() if job.original else job.original_sha256
-    return replace(job, text="", original=None, original_sha256=digest, metadata=None)
+    return replace(job, text="", original=None, original_sha256=digest, metadata=None, options=None, reported_text=None)
 
 
 class Retry(Struct, frozen=True, gc=False):

@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+from streams.core.calls import NO_OPTIONS, Options
+from streams.core.row import Lane
+
 MAX_JITTER = 0.2
 
 
@@ -10,11 +13,24 @@ class Tier(Struct, frozen=True):
     delay_ms: int
 
 
+class ChosenOptions(Struct, frozen=True, gc=False):
+    """What one job is sent with, and how the audit tells it."""
+
+    options: Options
+    model: str | None
+    parameters: str | None
+    note: str | None = None
+
+
 class ProviderFacts(Struct, frozen=True):
     kind: str
     model: str | None = None
     parameters: str | None = None
     price_per_million_chars: float | None = None
+
+    def options_for(self, lane: Lane, own: Options | None) -> ChosenOptions:
+        """`own` are the options of the job's event."""
+        return ChosenOptions(own or NO_OPTIONS, self.model, self.parameters)
 
     def cost(self, characters: int) -> float | None:
         price = self.price_per_million_chars

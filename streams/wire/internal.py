@@ -5,7 +5,7 @@ import lzma
 import msgspec
 from msgspec.structs import asdict, astuple
 
-from streams.core.calls import Document
+from streams.core.calls import Document, Options
 from streams.core.job import Command, Job, Retry, Verdict
 from streams.core.row import OPEN, Part, ProviderState, Row
 from streams.core.table import TooLarge
@@ -26,6 +26,7 @@ def encode_job(job: Job, limit: int) -> bytes:
     fields, room = asdict(job), limit - ENVELOPE_BYTES
     text = fields["text"] = job.text.encode("utf-8", "surrogatepass")
     fields["document"] = job.document and asdict(job.document)
+    fields["options"] = job.options and asdict(job.options)
     whole = schema("job").encode(fields)
     if len(whole) <= room:
         return whole
@@ -48,6 +49,7 @@ def decode_job(value: bytes) -> Job:
         fields = schema("job").decode(lzma.decompress(value) if value.startswith(_XZ) else value)
     fields["text"] = fields["text"].decode("utf-8", "surrogatepass")
     fields["document"] = fields["document"] and Document(**fields["document"])
+    fields["options"] = fields["options"] and Options(**fields["options"])
     return Job(**fields)
 
 

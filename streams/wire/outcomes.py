@@ -18,11 +18,11 @@ from streams.wire.avro import CONFLUENT_HEADER_BYTES, CONFLUENT_MARKER, MARKER, 
 Fields: TypeAlias = dict[str, Any]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_TIMES = ("occurred_at", "failed_at", "due_at")
+_TIMES = ("occurred_at", "failed_at", "reported_at", "due_at")
 
 # What an event gives up to fit, in order. A translation is never among them.
 _EXPENDABLE: dict[Outcome, tuple[str, ...]] = {
-    "success": ("source_text",),
+    "success": ("source_text", "reported_text"),
     "dlq": ("source_text", "answer", "original", "metadata"),
     "timeout-evidence": ("metadata",),
     "audit": ("metadata",),

@@ -171,9 +171,9 @@ class CallBuilder:
             self.planning[plan_id := self._new_id()] = _Planning(
                 partition, key, row, self._texts.place_s(row.lane.tenant)
             )
-            turn.emit(PlanSegments(plan_id, partial(planner.plan, job, row, parts, [job.text], job.format)))
+            turn.emit(PlanSegments(plan_id, partial(planner.plan_text, job, row, parts)))
             return None
-        made = planner.plan(job, row, parts, (job.text,), job.format)
+        made = planner.plan_text(job, row, parts)
         if isinstance(made, Failure):
             partition.apply(key, Unsendable(made), turn, job)
             return None

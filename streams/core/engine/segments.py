@@ -153,6 +153,9 @@ class Planner(Struct, frozen=True):
     masker: Masker
     allowance: Allowance
 
+    def plan_text(self, job: Job, row: Row, parts: Sequence[Part]) -> SegmentPlan | Failure:
+        return self.plan(job, row, parts, (job.text,), "html" if job.format == "html" else "text")
+
     def plan(
         self, job: Job, row: Row, parts: Sequence[Part], texts: Sequence[str], format: Format
     ) -> SegmentPlan | Failure:

@@ -65,6 +65,7 @@ def answered(row: Row, job: Job, answer: Answered, at: StepContext) -> Step:
             artifact={"uri": artifact.uri, "sha256": artifact.sha256} if artifact else None,
             attempts=row.attempts + 1,
             repairs=answer.repairs,
+            reported_text=job.reported_text,
             characters=characters,
             cost=at.provider(job).cost(characters),
         )
@@ -104,5 +105,6 @@ def attempt_audit(
     provider, audit = at.provider(job), events.audit("attempt", call.call, job, after, at.now_ms)
     audit.attempt, audit.spent = before.attempts + 1, after.attempts > before.attempts
     audit.characters, audit.cost, audit.elapsed_s = characters, provider.cost(characters), call.elapsed_s
-    audit.model, audit.parameters = provider.model, provider.parameters
+    chosen = provider.options_for(before.lane, job.options)
+    audit.model, audit.parameters, audit.detail = chosen.model, chosen.parameters, chosen.note
     return audit

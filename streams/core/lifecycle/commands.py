@@ -79,6 +79,10 @@ def _redrive(row: Row, job: Job, command: Command, at: StepContext) -> Step:
         row, corrected = unpaid(row), replace(corrected, idempotency_key="", document=document)
     elif row.remote and row.remote["phase"] == "uploading":
         row = replace(row, remote=None)  # its answer was lost, and the operator has decided to pay again
+    if corrected.text != job.text and job.reported_text is None:
+        corrected = replace(corrected, reported_text=events.printable(job.text))
+    if corrected.language_to != job.language_to:
+        corrected = replace(corrected, locale=command.language_to or "")
     corrected = replace(corrected, provider=command.provider or job.provider)
     after = replace(new_round(row, corrected, 0, command.due_ms or at.now_ms, at), reopened=True)
     if row.call and corrected == job and not command.fresh_key:  # its answer is on the way, and is paid for
@@ -95,6 +99,7 @@ def _resolve(row: Row, job: Job, command: Command, at: StepContext) -> Step:
         translated_text=command.text,
         attempts=0,
         operator=command.operator,
+        reported_text=job.reported_text,
         characters=row.characters,
         cost=at.provider(job).cost(row.characters),
     )
@@ -126,7 +131,8 @@ def _purge(row: Row, job: Job, command: Command, at: StepContext) -> Step:
     row = replace(unpaid(row), purged=True, call="", call_characters=None)
     if row.state in OPEN or row.state == "dead":
         row = replace(row, state="discarded", note="Purged.", ended_ms=at.now_ms)
-    return Step(row, job=replace(job, text="", document=None, original=None, metadata=None, idempotency_key=""))
+    erased = replace(job, text="", document=None, original=None, metadata=None, idempotency_key="")
+    return Step(row, job=replace(erased, options=None, reported_text=None))
 
 
 _ACTIONS: dict[str, Callable[[Row, Job, Command, StepContext], Step]] = {
