@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal, TypeAlias, get_args
 from urllib.parse import urlsplit
 
@@ -43,6 +43,8 @@ class ProviderSettings(Section, frozen=True, kw_only=True):
     target_languages: dict[str, str] = field(default_factory=dict)
     proxy: str | None = None
     ca_file: str | None = None
+    fallback: tuple[str, ...] = ()
+    fallback_after: Duration = Duration("1m")
 
     requests_per_second: Positive | None = None
     characters_per_second: Positive | None = None
@@ -106,6 +108,18 @@ class ProviderSettings(Section, frozen=True, kw_only=True):
 
     def __repr__(self) -> str:
         return f"ProviderSettings({', '.join(f'{key}={value!r}' for key, value in self.__rich_repr__())})"
+
+
+def check_fallbacks(providers: Mapping[str, ProviderSettings]) -> None:
+    for name, provider in providers.items():
+        for other in provider.fallback:
+            said = f"`fallback` of providers.{name} names"
+            if other == name:
+                raise ValueError(f"{said} the provider itself")
+            if other not in providers:
+                raise ValueError(f'{said} "{other}", but the configured providers are {", ".join(providers)}')
+            if provider.fallback.count(other) > 1:
+                raise ValueError(f'{said} "{other}" more than once')
 
 
 def is_api_key(text: str) -> bool:

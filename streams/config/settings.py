@@ -14,7 +14,7 @@ from streams.config.input import InputSettings
 from streams.config.kafka import passed_through
 from streams.config.ledger import LedgerSettings, NotifySettings
 from streams.config.monitoring import LogSettings, MetricsSettings
-from streams.config.providers import ProviderSettings
+from streams.config.providers import ProviderSettings, check_fallbacks
 from streams.config.registry import RegistrySettings
 from streams.config.rules import RuleSettings
 from streams.config.values import Count, Duration, Section
@@ -94,6 +94,7 @@ class Settings(Section, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         self.kafka_properties()
         self.classifier_rules()
+        check_fallbacks(self.providers)
 
     def kafka_properties(self) -> dict[str, str]:
         return passed_through(self.kafka)

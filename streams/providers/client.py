@@ -84,9 +84,10 @@ class Provider:
             result = Failure("transient", "internal_error", f"{type(error).__name__}: {error}", possibly_billed=True)
         return self.scrub(result) if isinstance(result, Failure) else result
 
-    async def probe(self) -> Translated | Failure:
+    async def probe(self, request: Request | None = None) -> Translated | Failure:
+        """A call with the newest secret: `request`, or else one word from English to Spanish."""
         self._follow_secret_file(at_once=True)
-        return await self.call(Request("en", "es", "text", [Item(uuid.uuid4().hex, PROBE_TEXT)]))
+        return await self.call(request or Request("en", "es", "text", [Item(uuid.uuid4().hex, PROBE_TEXT)]))
 
     async def send(
         self, request: httpx.Request, *, max_bytes: int, timeout_s: float | None = None, stage: Stage = "translate"

@@ -64,6 +64,12 @@ async def test_the_probe_translates_hello(connect, server, protocol):
 
 
 @every
+async def test_a_probe_can_be_given_its_request(connect, server, protocol):
+    assert (await connect(protocol).probe(request("Hallo", source="de", target="fr"))).texts == ["es Hallo"]
+    assert (server.calls[0].source.lower(), server.calls[0].target.lower()) == ("de", "fr")
+
+
+@every
 @pytest.mark.parametrize("body", ["", "<html>Sign in to the network</html>", "{}", "null", b"\xff", DEEP])
 async def test_a_200_that_is_not_the_protocol_is_transient_and_possibly_billed(connect, server, protocol, body):
     server.answer(200, body)

@@ -67,6 +67,19 @@ def test_a_mistake_is_named_without_quoting_a_secret(table, complaint):
     assert "s3c" not in str(raised.value)
 
 
+@pytest.mark.parametrize(
+    ("fallback", "complaint"),
+    [(["default"], "itself"), (["spar"], '"spar", but .* default, spare'), (["spare", "spare"], "more than once")],
+)
+def test_a_fallback_is_another_configured_provider(fallback, complaint):
+    def with_fallback(names):
+        return settings_of({"providers": {"default": {"kind": "http", "fallback": names}, "spare": {"kind": "http"}}})
+
+    assert with_fallback(["spare"]).providers["default"].fallback == ("spare",)
+    with pytest.raises(ConfigError, match=complaint):
+        with_fallback(fallback)
+
+
 def test_placeholders_are_protected_from_vendors_by_default():
     assert load(kind="deepl").protects_placeholders
     assert load(kind="http", protect_placeholders=True).protects_placeholders
