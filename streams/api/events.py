@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from streams.clock import now_ms
 from streams.core.calls import Failure, JobFormat
+from streams.core.intake import options
 from streams.core.intake.validate import Refused, job_of
 from streams.core.job import Job, Origin, Original
 from streams.errors import RetranslateError
@@ -70,9 +71,11 @@ def checked(error: Response | BaseException | None, fields: FailureFields) -> tu
     given = {name: dict(value) if isinstance(value, Mapping) else value for name, value in fields.items()}
     layers = {"failed_at": now_ms()}, {} if error is None else _described(error), given
     event = {name: value for layer in layers for name, value in layer.items() if value is not None}
+    if not_options := options.unknown_options(event):
+        raise InvalidFailure(f"{not_options[0]} cannot be used: options maps {', '.join(options.NAMES)} to strings.")
     try:
         nowhere, nothing = Origin(topic="", partition=0, offset=0), Original(key=None, value=None, headers=[])
-        return event, job_of(event, nowhere, nothing, "", 0, None)
+        return event, job_of(event, nowhere, nothing, options=options.options_of(event))
     except Refused as refused:
         raise InvalidFailure(str(refused)) from None
 

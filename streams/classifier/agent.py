@@ -165,8 +165,9 @@ class Classifier:
             partition.read = offset
             if not message.error():  # else it marks the partition's end
                 origin = Origin(topic=topic, partition=number, offset=offset)
+                headers, (_, timestamp_ms) = reading.headers_of(message), message.timestamp()
                 try:
-                    decision, records = route(origin, message.key(), message.value(), reading.headers_of(message))
+                    decision, records = route(origin, message.key(), message.value(), headers, timestamp_ms)
                 except Held as held:
                     if alert := self._router.alert(held, origin):
                         self._note(partition, alert)

@@ -107,9 +107,10 @@ class FaustClassifier:
         """False if a stop or a rebalance, which waits for this batch, comes while the registry holds the record."""
         origin = Origin(topic=message.topic, partition=message.partition, offset=message.offset)
         headers: Any = message.headers
+        timestamp_ms = round(message.timestamp * 1000) if message.timestamp else None  # Faust has it in seconds
         while True:
             try:
-                decision, routed = self._router.route(origin, message.key, message.value, headers)
+                decision, routed = self._router.route(origin, message.key, message.value, headers, timestamp_ms)
             except Held as held:
                 if alert := self._router.alert(held, origin):
                     records.append(self._router.notice(alert))

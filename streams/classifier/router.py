@@ -37,7 +37,12 @@ class Router:
         self._control, self._audit = name(CONTROL), name("audit")
 
     def route(
-        self, origin: Origin, key: bytes | None, value: bytes | None, headers: Iterable[tuple[str, Any]] | None
+        self,
+        origin: Origin,
+        key: bytes | None,
+        value: bytes | None,
+        headers: Iterable[tuple[str, Any]] | None,
+        timestamp_ms: int | None = None,
     ) -> tuple[Decision, list[Record]]:
         """Raises Held if the schema registry must answer first: the same record is to be offered again."""
         original: Original = {
@@ -55,7 +60,7 @@ class Router:
         except Refused as refused:
             event = refused
         decision, payload = self._fitted(
-            classify(event, origin, original, self._policy, self._rules, now_ms(), random())
+            classify(event, origin, original, self._policy, self._rules, now_ms(), random(), timestamp_ms)
         )
         job, record = decision.job, decision.record
         topic = self._tiers[record.tier] if isinstance(record, Retry) else self._control

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from streams.classifier.router import Router
 from streams.config.load import settings_of
+from streams.core.calls import Options
 from streams.core.job import Retry, Verdict
 from streams.core.keys import job_key
 from streams.kafka.topology import Topology, all_topics
@@ -107,6 +108,10 @@ def test_the_first_rule_that_matches_overrides_the_built_in_class():
         (failure("a", metadata="text"), "invalid", "metadata"),
         (failure("a", document={"uri": "file:///a"}), "invalid", "both"),
         (failure("a", source_text=None, document={"uri": "file:///a"}), "invalid", "sha256 or version"),
+        (failure("a", options={"formality": "polite"}), "invalid", "options.formality must be one of: more, less"),
+        (failure("a", options={"glossary": ["g"]}), "invalid", "options.glossary"),
+        (failure("a", options={"glossary": "g\r\nX: y"}), "invalid", "options.glossary"),
+        (failure("a", options={"context": "x" * 8001}), "too_large", "options.context"),
         (failure("a" * 513), "too_large", "the limit is 512"),
         (failure("a", metadata={"x": "y" * 70_000}), "too_large", "metadata"),
         (failure("a", source_text="x" * LIMIT), "too_large", "bytes"),
@@ -119,6 +124,33 @@ def test_a_refusal_names_its_cause(event, reason, cause):
 
     assert verdict.reason == reason
     assert cause in verdict.message
+
+
+@pytest.mark.parametrize("encode", [lambda event: json.dumps(event).encode(), schema("failure").encode])
+def test_the_job_keeps_the_spelling_and_the_options_but_its_key_does_not(encode):
+    options = {"glossary": "g1", "formality": "More", "context": None}
+    job = decide(encode(failure("a", language_to="pt_BR", options=options))).job
+    plain = decide(encode(failure("a", language_to="pt-br"))).job
+
+    assert (job.locale, job.options) == ("pt_BR", Options(glossary="g1", formality="more"))
+    assert (plain.locale, plain.options, plain.key) == ("", None, job.key)
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [({"glosary": "g", "Dear Ann,": 1}, "options.glosary, options.?."), (["red", "blue"], "options.")],
+)
+def test_an_unknown_option_is_named_and_costs_no_job(options, named):
+    decision, _ = ROUTER.route(ORIGIN, None, json.dumps(failure("a", options=options)).encode(), None)
+
+    assert isinstance(decision.record, Retry)
+    assert decision.audit.detail.endswith(named)
+
+
+@pytest.mark.parametrize("value", [b"not JSON", json.dumps(failure("a")).encode()])
+@pytest.mark.parametrize(("timestamp_ms", "kept"), [(1767323045123, 1767323045123), (-1, None), (2**62, None)])
+def test_the_job_has_its_record_s_timestamp_if_that_is_a_date(value, timestamp_ms, kept):
+    assert ROUTER.route(ORIGIN, None, value, None, timestamp_ms)[0].job.reported_ms == kept
 
 
 def test_a_byte_order_mark_changes_nothing():

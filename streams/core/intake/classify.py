@@ -10,7 +10,8 @@ from streams.core import events, keys
 from streams.core.calls import FailureClass
 from streams.core.error_codes import classify_error
 from streams.core.events import MAX_MESSAGE_CHARS, AuditEvent, printable, safe_code
-from streams.core.intake.hints import Hints, hints_of
+from streams.core.intake.hints import Hints, hints_of, record_time_ms
+from streams.core.intake.options import options_of
 from streams.core.intake.redact import redacted
 from streams.core.intake.rules import Rule
 from streams.core.intake.validate import MAX_NAME_CHARS, Refused, job_of, partial_job_of, string
@@ -35,20 +36,32 @@ def classify(
     rules: Sequence[Rule],
     now_ms: int,
     jitter: float,
+    timestamp_ms: int | None = None,
 ) -> Decision:
     """Decide about one record, given what decoding made of it. Never raises, whatever the record holds."""
     fields = {} if isinstance(event, Refused) else event
-    kept = redacted(original, fields)
+    kept, reported_ms = redacted(original, fields), record_time_ms(timestamp_ms)
     try:
         if isinstance(event, Refused):
             raise event
         hints = hints_of(event, now_ms)
-        job = job_of(event, origin, kept, _provider(event, policy), hints.priority, hints.failed_ms)
+        job = job_of(
+            event,
+            origin,
+            kept,
+            provider=_provider(event, policy),
+            priority=hints.priority,
+            failed_ms=hints.failed_ms,
+            reported_ms=reported_ms,
+            options=options_of(event),
+        )
         code = string(event, "error_code", None, integer=True)
         message = (string(event, "error_message", None) or "")[:MAX_MATCHED_CHARS]
     except Refused as refused:
         job = partial_job_of(fields, origin, kept, keys.origin_key(origin, original["value"]))
-        return _verdict(job, refused.reason, "permanent", None, str(refused), None, now_ms)
+        return _verdict(
+            replace(job, reported_ms=reported_ms), refused.reason, "permanent", None, str(refused), None, now_ms
+        )
 
     code = code and printable(code[:MAX_NAME_CHARS])
     rule = next((rule for rule in rules if rule.matches(job, code, message, fields.get("metadata") or {})), _NO_RULE)

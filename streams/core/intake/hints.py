@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from streams.core.intake.options import unknown_options
 from streams.core.retry_after import parse_retry_after
 
 MAX_PRIORITY = 1_000_000
@@ -44,6 +45,11 @@ def _epoch_ms(value: Any) -> int | None:
     return ms if 0 <= ms < _YEAR_9999_MS and not isinstance(value, bool) else None
 
 
+def record_time_ms(timestamp_ms: int | None) -> int | None:
+    """A producer sets a record's timestamp, and may set none, or one that is no date."""
+    return timestamp_ms if timestamp_ms is not None and 0 < timestamp_ms < _YEAR_9999_MS else None
+
+
 def _read(event: Mapping[str, Any], name: str, parse: Callable[[Any], T | None], ignored: list[str]) -> T | None:
     if (value := event.get(name)) is None:
         return None
@@ -57,7 +63,7 @@ def _read(event: Mapping[str, Any], name: str, parse: Callable[[Any], T | None],
 
 
 def hints_of(event: Mapping[str, Any], now_ms: int) -> Hints:
-    ignored: list[str] = []
+    ignored = unknown_options(event)
     return Hints(
         _read(event, "retry_count", _count, ignored) or 0,
         _read(event, "retry_after", lambda value: parse_retry_after(value, now_ms / 1000), ignored),

@@ -16,6 +16,7 @@ FIELDS = (
     *("id", "language_to", "source_text", "document", "language_from", "format", "error_code", "error_message"),
     *("retry_count", "retry_after", "priority", "tenant", "version", "provider", "idempotency_key", "failed_at"),
     *("metadata", "document.uri", "document.sha256", "document.remote_job_id", "document.remote_job_key"),
+    *("options", "options.glossary", "options.formality", "options.context", "resolved"),
 )
 
 # For each framework: the headers that name the exception, the most telling first, and the one with its message.

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, cast
 
 from streams.core import keys
-from streams.core.calls import Document, Format
+from streams.core.calls import Document, Format, Options
 from streams.core.events import printable
 from streams.core.job import Job, Origin, Original
 
@@ -96,7 +96,15 @@ def _header(original: Original, name: str, shape: re.Pattern[bytes]) -> str:
 
 
 def job_of(
-    event: Mapping[str, Any], origin: Origin, original: Original, provider: str, priority: int, failed_ms: int | None
+    event: Mapping[str, Any],
+    origin: Origin,
+    original: Original,
+    *,
+    provider: str = "",
+    priority: int = 0,
+    failed_ms: int | None = None,
+    reported_ms: int | None = None,
+    options: Options | None = None,
 ) -> Job:
     id_, tenant, version = string(event, "id", integer=True), string(event, "tenant"), string(event, "version")
     if not id_:
@@ -141,6 +149,9 @@ def job_of(
         failed_ms=failed_ms,
         traceparent=_header(original, "traceparent", _TRACEPARENT),
         import_id=_header(original, IMPORT_HEADER, _IMPORT_ID),
+        locale="" if event["language_to"] == language_to else event["language_to"],
+        options=options,
+        reported_ms=reported_ms,
     )
 
 

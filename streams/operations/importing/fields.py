@@ -135,6 +135,8 @@ def _clean(name: str, value: Any) -> Any:
         raise Refused("invalid", f"{name} {value.cause}.")
     if name in ("metadata", "document") and isinstance(value, str):
         return parse_json(value, name)
+    if name == "options" and isinstance(value, str) and value.startswith("{"):
+        return parse_json(value, name)
     if name.startswith("metadata."):
         return (
             value.isoformat() if isinstance(value, date | time) else str(value) if type(value) is timedelta else value

@@ -24,6 +24,7 @@ _HINT_FORMS = {
     "retry_after": "seconds or an HTTP date",
     "failed_at": "a time such as 2026-03-01T22:00:00Z",
 }
+_OPTION_FORM = "one of the options glossary, formality and context"
 
 
 def document(plan: ImportPlan, source: Source, columns: Columns, unchecked: str | None) -> dict[str, Any]:
@@ -75,7 +76,7 @@ def lines(facts: dict[str, Any], plan: ImportPlan, source: Source) -> Iterator[s
     if plan.ignored:
         yield from ("", f"Values that are ignored, though their jobs are sent: {plan.ignored:,}")
         for each in plan.ignored_values[:_SHOWN]:
-            yield f"  {unit} {each['line']}: {each['field']} is not {_HINT_FORMS[each['field']]}."
+            yield f"  {unit} {each['line']}: {each['field']} is not {_HINT_FORMS.get(each['field'], _OPTION_FORM)}."
         yield from _more(plan.ignored, "values")
     yield ""
     if facts["unchecked"]:
