@@ -1,7 +1,17 @@
 """Fixtures that every folder of tests shares. docs/testing.md describes them."""
 
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
+
+# Cloud libraries must find none of this machine's credentials, and ask no metadata address for any. Set before they
+# are imported, and inherited by every process that a test starts.
+for name in [name for name in os.environ if name.startswith(("AWS_", "GOOGLE_", "GCLOUD_", "GCE_"))]:
+    del os.environ[name]
+os.environ.update(AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true")
+for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG", "CLOUDSDK_CONFIG"):
+    os.environ[name] = os.devnull
 
 pytest.register_assert_rewrite("tests.support")
 
