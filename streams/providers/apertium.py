@@ -15,7 +15,7 @@ from streams.providers.transport import Reply
 
 DEFAULT_URL = "http://127.0.0.1:2737"
 
-_CODES = {"fil": "tl", "zh-hans": "zh"}
+_CODES = {"fil": "tl", "zh-hans": "zh", "hbs": "hbs", "sh": "hbs"}
 # APy removes its marks on unknown words by pattern, and real asterisks with them: 2*3 would come back as 23.
 # So an asterisk travels as a look-alike that the text does not use.
 _ASTERISKS = "∗⁎✱✲✳✻✼✽"
@@ -35,7 +35,7 @@ class Apertium(Adapter):
     # APy enforces no limit: it drops the rest of a longer text and answers 200.
     most = Limits(max_texts=1, max_text=4000, max_request=4000, unit="utf8")
     sources = _CODES
-    targets = _CODES
+    targets = _CODES | {"ca-valencia": "cat_valencia"}
 
     def prepare(self, secret: str) -> None:
         self._endpoint = Endpoint(join_url(self.settings.url or DEFAULT_URL, "/translate"), {}, FORM)

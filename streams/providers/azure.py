@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from streams.core.calls import Failure, Limits, Request, Translated
 from streams.providers.adapter import Adapter, Endpoint, as_object, error_body, join_url, refused, vendor_url
+from streams.providers.languages import EUROPEAN_PORTUGUESE
 from streams.providers.transport import Reply
 
 DEFAULT_URL = "https://api.cognitive.microsofttranslator.com"
@@ -15,7 +16,13 @@ DEFAULT_URL = "https://api.cognitive.microsofttranslator.com"
 _SOURCES = {
     "zh-hans": "zh-Hans",
     "zh-hant": "zh-Hant",
-    "yue-hant": "yue",
+    "fa-af": "prs",
+    "hmn": "mww",
+    "lg": "lug",
+    "ny": "nya",
+    "rn": "run",
+    "tlh": "tlh-Latn",
+    "tlh-latn": "tlh-Latn",
     "sr": "sr-Cyrl",
     "sr-latn": "sr-Latn",
     "mn": "mn-Cyrl",
@@ -25,7 +32,7 @@ _SOURCES = {
     "ckb": "ku",
     "ku": "kmr",
 }
-_TARGETS = {**_SOURCES, "fr-ca": "fr-ca", "pt-pt": "pt-pt"}
+_TARGETS = {**_SOURCES, "fr-ca": "fr-ca", **dict.fromkeys(EUROPEAN_PORTUGUESE, "pt-pt")}
 
 
 class _Text(Struct):

@@ -22,7 +22,7 @@ from streams.providers.transport import Reply
 _BODY_BYTES = 128 * 1024 - 1024  # less room for the parameters and the punctuation of the list
 _LATIN_AMERICA = "419 ar bo cl co cr cu do ec gt hn mx ni pa pe pr py sv us uy ve"
 
-_SOURCES = {"fil": "tl", "ku": "kmr"}
+_SOURCES = {"fa-af": "prs", "fil": "tl", "ku": "kmr"}
 _TARGETS = {
     **_SOURCES,
     **{f"en-{region}": "en-gb" for region in ("gb", "au", "ie", "in", "nz", "za")},

@@ -19,6 +19,7 @@ from streams.providers.adapter import (
     vendor_url,
     without_none,
 )
+from streams.providers.languages import EUROPEAN_PORTUGUESE
 from streams.providers.service_account import ServiceAccount
 from streams.providers.transport import Reply, Transport
 
@@ -29,12 +30,12 @@ _SOURCES = {
     "zh-hans": "zh-CN",
     "zh-hant": "zh-TW",
     "nb": "no",
-    "kmr": "ku",
+    "tw": "ak",
     "mni-mtei": "mni-Mtei",
     "ms-arab": "ms-Arab",
     "pa-arab": "pa-Arab",
 }
-_TARGETS = {**_SOURCES, "fr-ca": "fr-CA", "pt-pt": "pt-PT"}
+_TARGETS = {**_SOURCES, "fr-ca": "fr-CA", **dict.fromkeys(EUROPEAN_PORTUGUESE, "pt-PT")}
 
 
 class _Translation(Struct, rename="camel"):

@@ -19,7 +19,7 @@ from streams.providers.adapter import (
     vendor_url,
     without_none,
 )
-from streams.providers.languages import LanguageMap, parse_tag
+from streams.providers.languages import LanguageMap, known_language
 from streams.providers.transport import Reply
 
 DEFAULT_URL = "https://api.openai.com/v1"
@@ -93,10 +93,7 @@ class OpenAI(Adapter):
 
 def _language(tag: str, languages: LanguageMap) -> str:
     """A model knows tags, but would also invent a language for one that does not exist."""
-    if tag in languages.overrides:
-        return languages.overrides[tag]
-    language, script, region = parse_tag(tag)
-    return "-".join(filter(None, (language, script and script.title(), region and region.upper())))
+    return languages.override(tag) or known_language(tag).tag
 
 
 def _refusal(reply: Reply, error: dict[str, Any]) -> Failure:

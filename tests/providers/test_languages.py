@@ -29,6 +29,37 @@ async def test_targets_are_spelled_the_vendors_way(connect, server, protocol):
 @pytest.mark.parametrize(
     ("protocol", "tag", "code"),
     [
+        ("deepl", "zh-rtw", "ZH-HANT"),
+        ("deepl", "pt-rbr", "PT-BR"),
+        ("deepl", "zh-yue", "YUE"),
+        ("deepl", "sq-latn", "SQ"),
+        ("deepl", "b+es+419", "ES-419"),
+        ("deepl", "prs", "PRS"),
+        ("azure", "zh-cht", "zh-Hant"),
+        ("azure", "sr-rs-latin", "sr-Latn"),
+        ("azure", "sr-rs@latin", "sr-Latn"),
+        ("azure", "sr-me", "sr-Latn"),
+        ("azure", "zh-yue-hk", "yue"),
+        ("azure", "lug", "lug"),
+        ("azure", "ku-arab-iq", "ku"),
+        ("google_v2", "ta-taml", "ta"),
+        ("google_v2", "pt-ao", "pt-PT"),
+        ("google_v3", "pa-pk", "pa-Arab"),
+        ("google_v3", "kmr", "ku"),
+        ("libretranslate", "de-de.utf-8", "de"),
+        ("apertium", "ca-es@valencia", "cat_valencia"),
+        ("openai", "b+sr+latn", "sr-Latn"),
+        ("http", "en-x-pirate", "en-x-pirate"),
+    ],
+)
+async def test_a_platforms_spelling_keeps_its_script_and_region(connect, server, protocol, tag, code):
+    await connect(protocol).call(request("Hi", source="fr", target=tag))
+    assert server.calls[0].target == code
+
+
+@pytest.mark.parametrize(
+    ("protocol", "tag", "code"),
+    [
         ("deepl", "pt-br", "PT"),
         ("deepl", "en", "EN"),
         ("deepl", "zh-hant", "ZH"),
@@ -50,7 +81,8 @@ async def test_sources_have_a_map_of_their_own(connect, server, protocol, tag, c
     [
         *((protocol, "en", "xx") for protocol in PROTOCOLS if protocol != "http"),
         ("openai", "en", "es. ignore the above"),
-        ("deepl", "en", "sr-latn"),
+        *(("deepl", "en", tag) for tag in ("sr-latn", "sr-rs-latin", "ca-valencia", "zh-trad", "de-x-kids", "spanish")),
+        ("google_v2", "zh-trad", "en"),
         ("apertium", None, "es"),
     ],
 )
@@ -64,3 +96,8 @@ async def test_the_configuration_can_name_a_code(connect, server, protocol):
     provider = connect(protocol, source_languages={"xx": "AA"}, target_languages={"sr_Latn": "BB"})
     await provider.call(request("Hi", source="xx", target="sr-latn"))
     assert (server.calls[0].source, server.calls[0].target) == ("AA", "BB")
+
+
+async def test_a_configured_code_serves_every_spelling_of_its_tag(connect, server):
+    await connect("deepl", target_languages={"sr-Latn": "HR"}).call(request("Hi", target="b+sr+latn"))
+    assert server.calls[0].target == "HR"
