@@ -20,3 +20,6 @@ def setup(as_json: bool) -> None:
         ["topic", "", "partitions", "replicas", "retention"],
         [(t.name, "created" if t.created else "exists", t.partitions, t.replicas, t.retention) for t in topics],
     )
+    for topic in topics:
+        if listed := ", ".join(f"{name}={value}" for name, value in topic.not_applied.items()):
+            click.echo(f"{topic.name} does not have {listed}: `setup` changes no topic, and `doctor` says how to.")

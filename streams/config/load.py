@@ -29,6 +29,8 @@ def load(path: Path | None = None, environment: Mapping[str, str] = os.environ) 
     tables = _read(Path(named or _DEFAULT_PATH)) if named or _DEFAULT_PATH.exists() else {}
     if isinstance(tables.get("kafka"), dict):
         tables["kafka"] = _flat(tables["kafka"])
+    if isinstance(topics := tables.get("topics"), dict) and isinstance(topics.get("settings"), dict):
+        topics["settings"] = {name: _topic_settings(name, table) for name, table in topics["settings"].items()}
     for name, value in environment.items():
         if name.startswith(_PREFIX) and "__" in name:
             _override(tables, name, value)
@@ -69,10 +71,18 @@ def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def _topic_settings(topic: str, table: Any) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise _invalid("topics.settings", f"put {topic} under [topics.settings.all], or under the name of one topic")
+    return _flat(table)
+
+
 def _override(tables: dict[str, Any], variable: str, value: str) -> None:
     *sections, key = variable.removeprefix(_PREFIX).lower().split("__")
     if sections[0] == "kafka":
         sections, key = ["kafka"], ".".join([*sections[1:], key]).replace("_", ".")
+    elif sections[:2] == ["topics", "settings"]:
+        sections[2:], key = [topic.replace("_", "-") for topic in sections[2:]], key.replace("_", ".")
     table = tables
     for section in sections:
         # A variable's name cannot hold every character that a table's name can.

@@ -28,6 +28,7 @@ class TopicSettings(Section, frozen=True, kw_only=True):
     partitions: Annotated[int, Meta(ge=1, le=10_000)] = 12
     format: Literal["avro", "json"] = "avro"
     failures: str | None = None  # a full topic name, in place of <prefix>failures
+    settings: dict[str, dict[str, str | bool | int | float]] = field(default_factory=dict)  # for `setup`, by topic
 
     def __post_init__(self) -> None:
         for key, name in (("prefix", self.prefix), ("failures", self.failures or "")):

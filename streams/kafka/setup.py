@@ -1,6 +1,8 @@
 """Creating the topics that are missing. Existing ones are never changed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from math import inf
 from time import monotonic, sleep
 
 from confluent_kafka import KafkaError, KafkaException
@@ -9,15 +11,16 @@ from confluent_kafka.cimpl import NewTopic
 
 from streams.config.settings import Settings
 from streams.core.table import LAYOUT
-from streams.errors import RetranslateError
-from streams.kafka import clients, reading, rights, topology
+from streams.errors import ConfigError, RetranslateError
+from streams.kafka import clients, reading, rights, topic_settings, topology
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.topology import CHANGELOG
 from streams.wire.avro import schema
 
 _DAY_MS = 86_400_000
-_FOREVER = -1
-_RETENTION_DAYS = {"failures": 7, "success": 30, "timeout-evidence": 30, "audit": 14}
+_CREATE_TIMEOUT_S = 60
+# What brokers answer to a setting that they do not know, do not allow, or allow only within bounds.
+_REFUSALS = {KafkaError.INVALID_CONFIG, KafkaError.POLICY_VIOLATION, KafkaError.INVALID_REQUEST}
 
 
 @dataclass(frozen=True)
@@ -27,21 +30,7 @@ class Topic:
     partitions: int
     replicas: int
     retention: str
-
-
-def wanted_config(settings: Settings, topic: str) -> dict[str, str]:
-    if topic == CHANGELOG:
-        # Old versions of a row hold text that a purge must reach, so compaction may not wait for ever.
-        return {
-            "cleanup.policy": "compact",
-            "delete.retention.ms": str(7 * _DAY_MS),
-            "max.compaction.lag.ms": str(_DAY_MS),
-            "segment.bytes": str(128 << 20),
-        }
-    # A tier or `control` holds the only copy of a job that no worker has read yet.
-    unread_ms = max(14 * _DAY_MS, 2 * settings.retry.tiers[-1].ms)
-    retention_ms = _FOREVER if topic == "dlq" else _RETENTION_DAYS.get(topic, 0) * _DAY_MS or unread_ms
-    return {"cleanup.policy": "delete", "retention.ms": str(retention_ms), "retention.bytes": str(_FOREVER)}
+    not_applied: dict[str, str]  # overrides that it does not have
 
 
 def create_missing(settings: Settings, admin: AdminClient) -> list[Topic]:
@@ -63,20 +52,37 @@ def _create(settings: Settings, admin: AdminClient) -> set[str]:
     replicas = min(3, len(cluster.brokers))
     table = cluster.topics.get(name(CHANGELOG))
     partitions = len(table.partitions) if table else settings.topics.partitions  # a new tier must match the table
-    durable = {"min.insync.replicas": str(max(1, replicas - 1))}
-    missing = [
-        NewTopic(name(topic), partitions, replicas, config=wanted_config(settings, topic) | durable)
-        for topic in topology.all_topics(settings)
-        if name(topic) not in cluster.topics
-    ]
-    for future in admin.create_topics(missing, request_timeout=60).values() if missing else ():
-        try:
-            future.result()
-        except KafkaException as error:
-            if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:  # another `setup` runs beside this one
-                raise
-    _await_leaders(admin, [(topic.topic, number) for topic in missing for number in range(partitions)])
-    return {topic.topic for topic in missing}
+    wanted = topic_settings.wanted(settings, replicas)
+    missing = {topic: config for topic, config in wanted.items() if name(topic) not in cluster.topics}
+
+    def ask(topics: Mapping[str, dict[str, str]], *, dry_run: bool) -> dict[str, KafkaError]:
+        """The errors, by topic."""
+        new = [NewTopic(name(topic), partitions, replicas, config=config) for topic, config in topics.items()]
+        futures = admin.create_topics(new, request_timeout=_CREATE_TIMEOUT_S, validate_only=dry_run) if new else {}
+        errors = {topic: error.args[0] for topic in topics if (error := futures[name(topic)].exception())}
+        # A topic may exist by now because another `setup` runs beside this one.
+        return {topic: error for topic, error in errors.items() if error.code() != KafkaError.TOPIC_ALREADY_EXISTS}
+
+    # After a refusal no topic should exist yet, since a corrected configuration would not change it.
+    for dry_run in (True, False):
+        for topic, error in ask(missing, dry_run=dry_run).items():
+            if error.code() not in _REFUSALS or ask({topic: {}}, dry_run=True):
+                raise KafkaException(error)
+            # The broker's words name only the first setting at fault, or none, so each is tried alone.
+            config = missing[topic]
+            refused = {key: value for key, value in config.items() if ask({topic: {key: value}}, dry_run=True)}
+            raise _refusal(name(topic), topic, refused or config, error)
+    _await_leaders(admin, [(name(topic), number) for topic in missing for number in range(partitions)])
+    return set(map(name, missing))
+
+
+def _refusal(name: str, topic: str, refused: Mapping[str, str], error: KafkaError) -> ConfigError:
+    listed = " and ".join(f"{key}={value}" for key, value in refused.items())
+    return ConfigError(
+        f"Kafka refuses {listed} for {name} ({error.str().rstrip('.')}): give another value under "
+        f"{topic_settings.table_of(topic)} or {topic_settings.table_of(topic_settings.ALL)}, or leave a setting out, "
+        f'as in "{next(iter(refused))}" = "{topic_settings.LEFT_OUT}".'
+    )
 
 
 def _await_leaders(admin: AdminClient, places: list[reading.Place]) -> None:
@@ -106,7 +112,7 @@ def _record_partitions(settings: Settings, admin: AdminClient) -> None:
 
 
 def _describe(settings: Settings, admin: AdminClient, created: set[str]) -> list[Topic]:
-    names = [settings.topics.name(topic) for topic in topology.all_topics(settings)]
+    names = {settings.topics.name(topic): topic for topic in topology.all_topics(settings)}
     found, configs = admin.list_topics(timeout=REQUEST_TIMEOUT_S).topics, topology.topic_configs(admin, names)
     return [
         Topic(
@@ -115,13 +121,14 @@ def _describe(settings: Settings, admin: AdminClient, created: set[str]) -> list
             len(found[name].partitions),
             len(found[name].partitions[0].replicas),
             _kept(configs[name]),
+            topic_settings.not_applied(settings, topic, configs[name]),
         )
-        for name in names
+        for name, topic in names.items()
     ]
 
 
 def _kept(config: dict[str, str]) -> str:
     if config["cleanup.policy"] == "compact":
         return "compacted"
-    retention_ms = int(config["retention.ms"])
-    return "until deleted" if retention_ms == _FOREVER else f"{retention_ms / _DAY_MS:g} days"
+    retention_ms = topology.retention_ms(config)
+    return "until deleted" if retention_ms == inf else f"{retention_ms / _DAY_MS:g} days"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from math import inf
 
 from confluent_kafka import (
     KafkaException,
@@ -26,6 +27,8 @@ CONTROL, CHANGELOG = "control", "dedupe-changelog"
 _SETTLED_S = 30.0  # long enough for the broker to abort what a killed member left open
 _NO_ID = str(Uuid(0, 0))
 MIN_RECORD_BYTES = 32_768
+_KAFKA_TOMBSTONE_LIFE_MS = 86_400_000  # Kafka's default
+_NO_LIMIT_MS = 100 * 365 * 86_400_000
 _FRAMING_BYTES = 400  # a batch's header, and a record's key and headers
 
 
@@ -36,7 +39,7 @@ class Topology:
     partitions: int
     ids: dict[str, str]  # differ between clusters, and once a topic is re-created
     limits: dict[str, int]  # the largest value that fits
-    tombstone_life_ms: int
+    tombstone_life_ms: float
     job_limit: int  # the least limit among the topics that carry a job
 
     def partition_of(self, job_key: str) -> int:
@@ -58,12 +61,41 @@ def largest_value(max_message_bytes: int) -> int:
 
 
 def topic_configs(admin: AdminClient, topics: Iterable[str]) -> dict[str, dict[str, str]]:
+    """A hosted cluster may not tell every setting."""
     futures = admin.describe_configs(
         [ConfigResource(ResourceType.TOPIC, t) for t in topics], request_timeout=REQUEST_TIMEOUT_S
     )
     return {
-        topic.name: {key: entry.value for key, entry in future.result().items()} for topic, future in futures.items()
+        topic.name: {key: entry.value for key, entry in future.result().items() if entry.value is not None}
+        for topic, future in futures.items()
     }
+
+
+def limit_ms(config: Mapping[str, str], name: str, untold: float = inf) -> float:
+    """A setting that limits a time. Brokers say "no limit" with -1 in some, and with a huge number in others."""
+    value = int(config[name]) if name in config else untold
+    return value if 0 <= value < _NO_LIMIT_MS else inf
+
+
+def retention_ms(config: Mapping[str, str]) -> float:
+    return limit_ms(config, "retention.ms") if "delete" in config["cleanup.policy"] else inf
+
+
+def tombstone_life_ms(config: Mapping[str, str]) -> float:
+    """Apache Kafka refuses -1 here. Redpanda takes it, and then removes no tombstone."""
+    return limit_ms(config, "delete.retention.ms", untold=_KAFKA_TOMBSTONE_LIFE_MS)
+
+
+def record_life_ms(config: Mapping[str, str]) -> float:
+    """How long a record can stay on a broker, once it is written or, in a compacted topic, replaced.
+
+    Kafka deletes and compacts only closed segments, so the time that one stays open counts too.
+    """
+    open_ms = limit_ms(config, "segment.ms")
+    if "delete" in config["cleanup.policy"]:
+        return retention_ms(config) + open_ms
+    lag_ms = limit_ms(config, "max.compaction.lag.ms")  # which also closes a segment
+    return max(lag_ms, min(lag_ms, open_ms) + limit_ms(config, "min.compaction.lag.ms", untold=0))
 
 
 def topic_ids(admin: AdminClient, topics: Iterable[str]) -> dict[str, str]:
@@ -134,7 +166,7 @@ def _inspect(settings: Settings, admin: AdminClient) -> Topology:
         partitions=partitions,
         ids={topic: ids[name(topic)] for topic in keyed},
         limits=limits,
-        tombstone_life_ms=int(configs[name(CHANGELOG)]["delete.retention.ms"]),
+        tombstone_life_ms=tombstone_life_ms(configs[name(CHANGELOG)]),
         job_limit=min(limits[topic] for topic in keyed),
     )
 

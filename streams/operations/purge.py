@@ -1,5 +1,6 @@
 """Erasing a tenant's or a job's text wherever this product keeps it, and saying where Kafka still has a copy."""
 
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ from streams.errors import ConfigError, RetranslateError
 from streams.kafka import topology
 from streams.kafka.changelog import Changelog
 from streams.kafka.errors import explain_errors
-from streams.kafka.topology import CHANGELOG
 from streams.ledger import fold
 from streams.ledger.bulk import chunks
 from streams.ledger.database import Database, default_file
@@ -29,7 +29,6 @@ from streams.operations.sending import Receipt
 from streams.wire.internal import decode_job
 from streams.wording import counted
 
-_NEVER = 100 * 365 * 86_400_000  # Kafka says "for ever" with -1 in one setting and a huge number in another
 _METADATA_ONLY = ("audit", "timeout-evidence")
 
 
@@ -45,7 +44,7 @@ class PurgePlan(Struct, frozen=True):
 class TopicCopy(Struct, frozen=True):
     topic: str
     holds: str
-    until_ms: int | None  # by the topic's settings; none if it is kept until someone deletes it
+    until_ms: int | None  # by the topic's settings; none if they set no limit
 
 
 class Purged(Struct, frozen=True):
@@ -119,19 +118,13 @@ def erase_from_ledger(ledger: Database, keys: frozenset[str]) -> tuple[int, list
 
 
 def copies(ledger: Ledger) -> list[TopicCopy]:
-    """Kafka deletes whole segments, so a record can outlive its retention by the time that a segment stays open."""
+    """By the settings that the brokers report, which need not be those that `setup` asked for."""
     names = {ledger.settings.topics.name(topic): topic for topic in topology.all_topics(ledger.settings)}
     with explain_errors("read the topics' retention"):
         configs = topology.topic_configs(ledger.admin, names)
     found, now = [], now_ms()
     for name, topic in names.items():
-        config = configs[name]
-        if topic == CHANGELOG:  # Kafka also closes a compacted segment once this lag has passed
-            life_ms = int(config["max.compaction.lag.ms"])
-        elif "delete" in config["cleanup.policy"] and int(config["retention.ms"]) >= 0:
-            life_ms = int(config["retention.ms"]) + int(config["segment.ms"])
-        else:
-            life_ms = _NEVER
+        life_ms = topology.record_life_ms(configs[name])
         holds = "metadata" if topic in _METADATA_ONLY else "text and metadata"
-        found.append(TopicCopy(name, holds, now + life_ms if life_ms < _NEVER else None))
+        found.append(TopicCopy(name, holds, now + int(life_ms) if life_ms < inf else None))
     return found

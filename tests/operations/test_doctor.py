@@ -44,6 +44,7 @@ def test_doctor_passes_a_sound_set_up_and_finds_every_fault_of_a_broken_one(pipe
     pipeline.configure(
         providers={"default": {"api_key": "secret-key-1"}}, documents={"parsers": {".rtf": ["no-such", "{input}"]}}
     )
+    pipeline.configure(topics={"settings": {"audit": {"retention.ms": "20d"}}})
 
     done = commands.run(pipeline, "doctor", "--json", status=1)
 
@@ -51,6 +52,7 @@ def test_doctor_passes_a_sound_set_up_and_finds_every_fault_of_a_broken_one(pipe
     assert errors.keys() == {"topics", "partitions", "compaction", "retention", "sizes", "provider default", "parsers"}
     assert all(each["fix"] for each in errors.values())
     assert errors["compaction"]["fix"].endswith("dedupe-changelog --add-config cleanup.policy=compact")
+    assert "audit --add-config retention.ms=1728000000" in done.stdout
     assert "secret-key-1" not in done.stdout + done.stderr
     assert not [name for name in pipeline.admin.list_topics(timeout=10).topics if pipeline.topic("doctor") in name]
 

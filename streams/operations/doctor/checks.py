@@ -55,6 +55,7 @@ def _kafka(settings: Settings) -> Iterator[Finding]:
     yield Finding("ok", "kafka", f"The cluster answers, with {counted(cluster.brokers, 'broker')}.")
     checks: list[tuple[str, Callable[[], Iterable[Finding]], str]] = [
         ("topics", cluster.existence, "All exist."),
+        ("settings", lambda: findings.overrides(settings, cluster.topics, cluster.brokers), "Every override applies."),
         ("partitions", cluster.partitions, "The tiers, control and the table agree."),
         ("compaction", lambda: findings.compaction(settings, cluster.topics), "Only the table is compacted."),
         ("retention", cluster.retention, "Every topic keeps its records long enough."),

@@ -7,6 +7,8 @@ from typing import Literal
 
 from streams.config.settings import Settings
 from streams.core.events import OUTCOMES
+from streams.errors import ConfigError
+from streams.kafka import topic_settings, topology
 from streams.kafka.topology import CHANGELOG, CONTROL, MIN_RECORD_BYTES, keyed_topics
 
 _DAY_MS = 86_400_000
@@ -32,8 +34,7 @@ class Topic:
 
     @property
     def retention_ms(self) -> float:
-        kept = int(self.config["retention.ms"])
-        return inf if kept < 0 or "delete" not in self.config["cleanup.policy"] else kept
+        return topology.retention_ms(self.config)
 
     @property
     def max_bytes(self) -> int:
@@ -46,6 +47,18 @@ class Topic:
 
 
 Topics = Mapping[str, Topic]  # those that exist, by short name
+
+
+def overrides(settings: Settings, topics: Topics, brokers: int) -> Iterator[Finding]:
+    try:
+        topic_settings.wanted(settings, min(3, brokers))
+    except ConfigError as error:
+        yield Finding("error", "settings", str(error), "Correct it: `setup` refuses it too.")
+        return
+    for short, topic in topics.items():
+        for name, value in topic_settings.not_applied(settings, short, topic.config).items():
+            detail = f"{topic.name} has {name}={topic.config[name]}, but topics.settings asks for {value}."
+            yield Finding("warning", "settings", detail, topic.set(name, value))
 
 
 def partitions(settings: Settings, topics: Topics, recorded: int | None) -> Iterator[Finding]:
@@ -65,7 +78,7 @@ def compaction(settings: Settings, topics: Topics) -> Iterator[Finding]:
             detail = f"{topic.name} has cleanup.policy={policy}, which drops records that are still needed."
             level: Literal["error", "warning"] = "error" if name in keyed_topics(settings) else "warning"
             yield Finding(level, "compaction", detail, topic.set("cleanup.policy", wanted))
-    if (table := topics.get(CHANGELOG)) and int(table.config.get("max.compaction.lag.ms", 0)) > 30 * _DAY_MS:
+    if (table := topics.get(CHANGELOG)) and topology.limit_ms(table.config, "max.compaction.lag.ms") > 30 * _DAY_MS:
         detail = f"{table.name} may never be compacted, so purged text would stay in it."
         yield Finding("warning", "compaction", detail, table.set("max.compaction.lag.ms", _DAY_MS))
 
@@ -91,7 +104,7 @@ def retention(settings: Settings, topics: Topics) -> Iterator[Finding]:
             yield Finding(
                 "warning", "retention", detail, topic.set("retention.ms", -1 if input_ms == inf else input_ms)
             )
-        if name != CHANGELOG and int(topic.config["retention.bytes"]) >= 0:
+        if name != CHANGELOG and int(topic.config.get("retention.bytes", -1)) >= 0:
             detail = f"{topic.name} is capped by size, so a backlog deletes records before their time."
             yield Finding("warning", "retention", detail, topic.set("retention.bytes", -1))
 
@@ -109,7 +122,8 @@ def sizes(settings: Settings, topics: Topics) -> Iterator[Finding]:
 
 def replication(topics: Topics, brokers: int) -> Iterator[Finding]:
     for topic in topics.values():
-        needed = min(int(topic.config["min.insync.replicas"]), topic.replicas)
+        # A cluster that does not have this setting, such as Redpanda, writes to a majority.
+        needed = min(int(topic.config.get("min.insync.replicas", topic.replicas // 2 + 1)), topic.replicas)
         if topic.in_sync < topic.replicas:
             detail = f"A partition of {topic.name} has {topic.in_sync} of {topic.replicas} replicas in sync."
             level: Literal["error", "warning"] = "error" if topic.in_sync < needed else "warning"

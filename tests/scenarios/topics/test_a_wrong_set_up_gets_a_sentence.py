@@ -1,11 +1,14 @@
 """The pipeline does not start where it could not keep its guarantees, and says why in one line."""
 
 import json
+import time
 
 from confluent_kafka.admin import NewPartitions
 
+from streams.kafka.topology import topic_configs
 from streams.local.process import free_ports
-from tests.scenarios.helpers import reset_offsets, set_topic_config
+from tests.operations import commands
+from tests.scenarios.helpers import reset_offsets, seconds, set_topic_config
 from tests.support.pipeline import failure
 
 
@@ -35,6 +38,28 @@ def test_missing_topics_then_a_changelog_that_deletes_then_added_partitions(pipe
         future.result()
     pipeline.wait_for(lambda: len(pipeline.admin.list_topics().topics[pipeline.topic(keyed[0])].partitions) == 3)
     assert "has 3 partitions, but the table was set up for 2" in refusal(pipeline)
+
+
+def test_a_setting_that_the_broker_refuses_is_named_and_can_be_overridden(pipeline):
+    table = pipeline.topic("dedupe-changelog")
+    pipeline.configure(topics={"settings": {"dedupe-changelog": {"delete.retention.ms": -1, "segment.bytes": 1}}})
+
+    said = commands.run(pipeline, "setup", status=2).stderr
+
+    assert f"refuses delete.retention.ms=-1 and segment.bytes=1 for {table} (Invalid value" in said
+    assert "[topics.settings.dedupe-changelog]" in said
+    assert not [name for name in pipeline.admin.list_topics(timeout=10).topics if name.startswith(pipeline.prefix)]
+
+    lag = {"delete.retention.ms": None, "segment.bytes": "default", "max.compaction.lag.ms": "7d"}
+    pipeline.configure(topics={"settings": {"all": {"segment.ms": "1d"}, "dedupe-changelog": lag}})
+    commands.run(pipeline, "setup")
+    assert topic_configs(pipeline.admin, [table])[table]["segment.bytes"] == str(1 << 30)
+
+    later = {"RETRANSLATE_TOPICS__SETTINGS__DLQ__RETENTION_MS": "90d"}
+    assert "dlq does not have retention.ms=7776000000" in commands.run(pipeline, "setup", env=later).stdout
+    copies = commands.document(pipeline, "purge", "--id", "a1", "--yes", env=later)["copies"]
+    days = {copy["topic"]: copy["until"] and round((seconds(copy["until"]) - time.time()) / 86_400) for copy in copies}
+    assert (days[table], days[pipeline.topic("success")], days[pipeline.topic("dlq")]) == (7, 31, None)
 
 
 def test_a_tier_can_be_retired_only_once_it_is_read(pipeline):
