@@ -18,6 +18,7 @@ from streams.config.providers import ProviderSettings, check_fallbacks
 from streams.config.registry import RegistrySettings
 from streams.config.rules import RuleSettings
 from streams.config.values import Count, Duration, Section
+from streams.core import keys
 from streams.core.intake.rules import Rule
 from streams.core.policy import Policy, ProviderFacts, Tier
 from streams.errors import ConfigError
@@ -127,4 +128,9 @@ class Settings(Section, frozen=True, kw_only=True):
                 name: ProviderFacts(provider.kind, provider.model, None, provider.price_per_million_chars)
                 for name, provider in self.providers.items()
             },
+            mapped_tags=frozenset(
+                keys.language(tag)
+                for provider in self.providers.values()
+                for tag in (*provider.source_languages, *provider.target_languages)
+            ),
         )

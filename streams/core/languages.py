@@ -112,8 +112,8 @@ def tag_problem(tag: str) -> str | None:
     An unknown tag is no problem yet, since a team's own provider may know it.
     """
     if code := _code_for_name(tag):
-        return f"is the name of a language. Write its tag: {code}, or with a region or script as in pt-BR or zh-Hant."
-    return None if _well_formed(tag) else "is not a BCP 47 language tag such as es or pt-BR."
+        return f"is a language's name. Write its BCP 47 tag: {code}, or one with a region, as in pt-BR."
+    return None if _well_formed(tag) else "is not a language tag. Write one of BCP 47, such as es or pt-BR."
 
 
 def _well_formed(tag: str) -> bool:

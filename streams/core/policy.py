@@ -45,6 +45,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     dedupe_window_ms: int
     document_budget_ms: int
     providers: dict[str, ProviderFacts]
+    mapped_tags: frozenset[str] = frozenset()  # the keys of every `source_languages` and `target_languages`
 
     def wait(self, tier: int, hint_s: float | None, now_ms: int, jitter: float) -> tuple[int, int]:
         """The first tier from `tier` on that is not earlier than the hint, and the due time.

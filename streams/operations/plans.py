@@ -11,8 +11,8 @@ from sqlalchemy import ColumnElement, select
 
 from streams.config.settings import Settings
 from streams.core import keys
-from streams.core.intake.validate import LANGUAGE_TAG
 from streams.core.job import Action, Command
+from streams.core.languages import tag_problem
 from streams.errors import ConfigError
 from streams.ledger.database import Database
 from streams.ledger.filters import JobFilter
@@ -68,8 +68,11 @@ def redrive(
     if fix.provider is not None:
         _require_provider(settings, fix.provider)
     for tag, may_be_auto in ((fix.language_from, True), (fix.language_to, False)):
-        if tag is not None and not LANGUAGE_TAG.fullmatch(keys.language(tag) or ("auto" if may_be_auto else "")):
-            raise ConfigError(f"{tag[:50]!r} is not a language tag such as es or pt-BR.")
+        keyed = keys.language(tag)
+        if tag is None or (may_be_auto and not keyed) or keyed in settings.policy().mapped_tags:
+            continue
+        if problem := tag_problem(keyed):
+            raise ConfigError(f"{tag[:50]!r} {problem}")
     targets = _dead(ledger, where, limit)
     if fix.text is not None:
         _require_one(targets, "A corrected text", fix.text)

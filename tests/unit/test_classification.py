@@ -104,6 +104,7 @@ def test_the_first_rule_that_matches_overrides_the_built_in_class():
         (failure(True), "invalid", "id must be a string or an integer, not a boolean"),
         (failure("a", language_to="auto"), "invalid", "language_to is missing"),
         (failure("a", language_to="Spanish (Spain)"), "invalid", "BCP 47"),
+        (failure("a", language_to="Spanish"), "invalid", "Write its BCP 47 tag: es,"),
         (failure("a", format="pdf"), "invalid", "format"),
         (failure("a", metadata="text"), "invalid", "metadata"),
         (failure("a", document={"uri": "file:///a"}), "invalid", "both"),
@@ -191,3 +192,12 @@ def test_anything_at_all_gets_a_decision_that_can_be_written(value):
     record = decide(value if isinstance(value, bytes) else failure("a1") | value)
 
     assert isinstance(record, Retry) or (isinstance(record, Verdict) and record.message)
+
+
+def test_a_platforms_tag_and_a_private_one_are_keyed_as_written_and_a_name_needs_a_mapping():
+    for tag in ("b+sr+latn", "de-de.utf-8", "zh-rtw", "x-pirate", "pseudo"):
+        record = decide({"id": "a", "language_to": tag, "source_text": "Hi"})
+        assert (type(record), record.job.key) == (Retry, job_key(id="a", language_to=tag, text="Hi"))
+    settings = settings_of({"providers": {"default": {"kind": "http", "target_languages": {"Spanish": "es"}}}})
+    mapped = Router(settings, Topology(12, {}, dict.fromkeys(all_topics(settings), LIMIT), 0, LIMIT))
+    assert isinstance(decide(failure("a", language_to="Spanish"), mapped), Retry)

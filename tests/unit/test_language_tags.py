@@ -73,7 +73,7 @@ def test_a_tag_with_an_unknown_part_is_not_guessed_at_but_may_be_a_teams_own(tag
     ("name", "tag"), [("spanish", "es"), ("deutsch", "de"), ("日本語", "ja"), ("chinese (traditional)", "zh-Hant")]
 )
 def test_a_name_is_answered_with_its_tag(name, tag):
-    assert f"Write its tag: {tag}," in tag_problem(name)
+    assert f"Write its BCP 47 tag: {tag}," in tag_problem(name)
 
 
 @given(st.text() | st.lists(st.sampled_from([*"-+.@#bxu", "zh", "sr", "rtw", "latn", "419", "yue"])).map("".join))

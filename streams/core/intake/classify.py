@@ -54,6 +54,7 @@ def classify(
             failed_ms=hints.failed_ms,
             reported_ms=reported_ms,
             options=options_of(event),
+            mapped_tags=policy.mapped_tags,
         )
         code = string(event, "error_code", None, integer=True)
         message = (string(event, "error_message", None) or "")[:MAX_MATCHED_CHARS]

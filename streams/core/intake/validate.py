@@ -2,19 +2,19 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, Literal, cast
 
 from streams.core import keys
 from streams.core.calls import Document, Format, Options
 from streams.core.events import printable
 from streams.core.job import Job, Origin, Original
+from streams.core.languages import tag_problem
 
 MAX_NAME_CHARS = 512
 MAX_URI_CHARS = 4096
 MAX_METADATA_BYTES = 65_536
 
-LANGUAGE_TAG = re.compile(r"[a-z]{2,8}(?:-[a-z0-9]{1,8}){0,6}")
 _SHA256 = re.compile(r"[0-9a-fA-F]{64}")
 _HEADER_SAFE = re.compile(r"[ !#-\[\]-~]{1,255}")
 _TRACEPARENT = re.compile(rb"00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
@@ -49,10 +49,10 @@ def string(
     return value
 
 
-def _language(event: Mapping[str, Any], name: str) -> str:
+def _language(event: Mapping[str, Any], name: str, mapped_tags: Container[str]) -> str:
     tag = keys.language(string(event, name))
-    if tag and not LANGUAGE_TAG.fullmatch(tag):
-        raise Refused("invalid", f"{name} is not a BCP 47 language tag such as es or pt-BR.")
+    if tag and (problem := tag_problem(tag)) and tag not in mapped_tags:
+        raise Refused("invalid", f"{name} {problem}")
     return tag
 
 
@@ -105,11 +105,13 @@ def job_of(
     failed_ms: int | None = None,
     reported_ms: int | None = None,
     options: Options | None = None,
+    mapped_tags: Container[str] = (),
 ) -> Job:
     id_, tenant, version = string(event, "id", integer=True), string(event, "tenant"), string(event, "version")
     if not id_:
         raise Refused("invalid", "id is missing.")
-    language_from, language_to = _language(event, "language_from"), _language(event, "language_to")
+    language_from = _language(event, "language_from", mapped_tags)
+    language_to = _language(event, "language_to", mapped_tags)
     if not language_to:
         raise Refused("invalid", "language_to is missing.")
     format_ = string(event, "format") or "text"
