@@ -20,7 +20,7 @@ _NAMES_BY_MEANING: dict[_Meaning, str] = {
         EHOSTUNREACH ENETUNREACH ReadTimeout ConnectTimeout SocketTimeout HttpTimeout APITimeout GatewayTimeout
         Connect Connection APIConnection ConnectionReset ConnectionRefused RemoteDisconnected UnknownHost BadGateway
         DEADLINE_EXCEEDED UNAVAILABLE INTERNAL ABORTED CANCELLED backendError server_error server_is_overloaded
-        InternalServer ServiceUnavailable
+        InternalServer ServiceUnavailable InternalFailure RequestTimeout
     """,
     "rate_limited": """
         userRateLimitExceeded slow_down throttled Throttling RequestRateTooHigh RequestLimitExceeded
@@ -38,6 +38,8 @@ _NAMES_BY_MEANING: dict[_Meaning, str] = {
         keyInvalid keyExpired accessNotConfigured ACCESS_TOKEN_EXPIRED SERVICE_DISABLED CONSUMER_SUSPENDED
         CONSUMER_INVALID USER_PROJECT_DENIED API_KEY_SERVICE_BLOCKED API_KEY_IP_ADDRESS_BLOCKED
         API_KEY_HTTP_REFERRER_BLOCKED AccessDenied UnrecognizedClient ExpiredToken InvalidSignature 403000
+        IncompleteSignature MissingAuthenticationToken InvalidClientTokenId NotAuthorized OptInRequired
+        SubscriptionRequired RequestExpired UnknownOperation
     """,
     "quota": """
         quota QuotaExceeded PaymentRequired dailyLimitExceeded BILLING_DISABLED insufficient_quota billing_not_active
@@ -82,6 +84,8 @@ _WORDINGS: dict[int, dict[FailureClass, str]] = {
     400: {
         "auth": r"api.?key (is )?(not valid|invalid|expired|required|missing)"
         r"|(valid|incorrect|missing|get an) api.?key",
+        "quota": r"(credit|account) balance is too low|insufficient (credit|balance|funds)|out of credits"
+        r"|(reached|exceeded) your .{0,30}(usage limit|quota)",
         "fixable": r"too (long|large|big|many (text|elem|char|seg|tok))|exceeds? .{0,40}(limit|maximum)|context length"
         r"|tag handling pars|encoding|utf-?8|surrogate|(invalid|illegal|control|unsupported) char",
         "permanent": r"(unsupported|invalid|unknown|bad) (source |target )?lang|^\S{1,20} is not supported"

@@ -48,7 +48,7 @@ def upload(provider: Provider, source: Path, language_from: str | None, language
     settings = provider.settings
     fields = without_none(
         source_lang=language_from and deepl.source_language(settings, language_from),
-        target_lang=deepl.target_language(settings, language_to),
+        target_lang=deepl.document_target(settings, language_to),
         formality=settings.formality,
     )
     with source.open("rb") as file:

@@ -19,6 +19,7 @@ from streams.version import __version__
 
 JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
+USER_AGENT = f"retranslate/{__version__}"
 # What msgspec raises for a body that is not what it was asked to read.
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
@@ -72,7 +73,7 @@ class Endpoint:
 
     def __init__(self, url: httpx.URL, headers: Mapping[str, str], content_type: str = JSON) -> None:
         self.url = url
-        fixed = {"Content-Type": content_type, "User-Agent": f"retranslate/{__version__}", **headers}
+        fixed = {"Content-Type": content_type, "User-Agent": USER_AGENT, **headers}
         self._headers = httpx.Headers(fixed, encoding="ascii")
 
     def post(self, body: bytes, url: httpx.URL | None = None) -> httpx.Request:
@@ -106,9 +107,11 @@ def without_none(**fields: object) -> dict[str, object]:
 def error_body(reply: Reply) -> dict[str, Any]:
     """An error's JSON object; empty where a gateway answered with something else."""
     try:
-        return as_object(msgspec.json.decode(reply.body))
+        body = msgspec.json.decode(reply.body)
     except UNREADABLE:
         return {}
+    # Some of Google's endpoints put it in an array.
+    return as_object(body[0] if isinstance(body, list) and body else body)
 
 
 def as_object(value: object) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Azure AI Translator, text API v3."""
 
+import re
+from itertools import accumulate, pairwise
 from typing import Annotated
 
 import httpx
@@ -76,8 +78,17 @@ class Azure(Adapter):
     def read(self, reply: Reply, request: Request) -> Translated:
         results = msgspec.json.decode(reply.body, type=list[_Result])
         detected = [one.detected_language.language if one.detected_language else None for one in results]
-        return Translated([one.translations[0].text for one in results], detected)
+        return Translated([one.translations[0].text for one in results], detected, _billed(reply, request))
 
     def refusal(self, reply: Reply) -> Failure:
         error = as_object(error_body(reply).get("error"))
         return refused(reply, error.get("message"), [error.get("code")])
+
+
+def _billed(reply: Reply, request: Request) -> list[int] | None:
+    """Azure gives one count for the call. Each text's share follows its UTF-16 units, and the shares add up."""
+    usage = reply.headers.get("x-metered-usage", "")
+    if not re.fullmatch("[0-9]{1,6}", usage):
+        return None
+    ends = [0, *accumulate(len(item.text.encode("utf-16-le")) or 1 for item in request.items)]
+    return [end - start for start, end in pairwise(int(usage) * end // ends[-1] for end in ends)]

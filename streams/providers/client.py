@@ -14,7 +14,7 @@ from streams.config.providers import ProviderSettings, is_api_key
 from streams.config.values import read_secret
 from streams.core.calls import PROBE_TEXT, Failure, Item, Request, Stage, Translated
 from streams.errors import ConfigError
-from streams.providers.adapter import UNREADABLE, Adapter, suspect
+from streams.providers.adapter import UNREADABLE, USER_AGENT, Adapter, suspect
 from streams.providers.apertium import Apertium
 from streams.providers.azure import Azure
 from streams.providers.deepl import DeepL
@@ -94,6 +94,7 @@ class Provider:
     ) -> Reply | Failure:
         """Any other request on this provider's connections: a Reply of any status, or why there is none."""
         timeout_s = self.settings.timeout if timeout_s is None else timeout_s
+        request.headers["User-Agent"] = USER_AGENT
         result = await self._transport.send(request, max_bytes=max_bytes, timeout_s=timeout_s, stage=stage)
         return self.scrub(result) if isinstance(result, Failure) else result
 
@@ -180,7 +181,7 @@ def _translated(adapter: Adapter, reply: Reply, request: Request) -> Translated 
     if result.detected is None:
         return result
     tags = [tag.lower() if tag and _LANGUAGE_TAG.fullmatch(tag) else None for tag in result.detected]
-    return Translated(result.texts, tags if len(tags) == len(result.texts) and any(tags) else None)
+    return Translated(result.texts, tags if len(tags) == len(result.texts) and any(tags) else None, result.billed)
 
 
 def _parameters(settings: ProviderSettings) -> str:

@@ -1,5 +1,7 @@
 """DeepL's text API. The module-level functions serve its document API too."""
 
+from typing import Any
+
 import httpx
 import msgspec
 from msgspec import Struct
@@ -31,6 +33,7 @@ _TARGETS = {
     "en": "en-us",
     "pt": "pt-pt",
 }
+_FOR_TEXT_ONLY = ("de-ch", "fr-ca")
 
 
 def base_url(settings: ProviderSettings, key: str) -> str:
@@ -47,9 +50,10 @@ def source_language(settings: ProviderSettings, tag: str) -> str:
     return LanguageMap(_SOURCES, settings.source_languages, target=False)(tag).upper()
 
 
-def target_language(settings: ProviderSettings, tag: str) -> str:
+def document_target(settings: ProviderSettings, tag: str) -> str:
     """Raises UnsupportedLanguage."""
-    return LanguageMap(_TARGETS, settings.target_languages, target=True)(tag).upper()
+    codes = {tag: code for tag, code in _TARGETS.items() if code not in _FOR_TEXT_ONLY}
+    return LanguageMap(codes, settings.target_languages, target=True)(tag).upper()
 
 
 def refusal(reply: Reply) -> Failure:
@@ -62,6 +66,7 @@ def refusal(reply: Reply) -> Failure:
 class _Translation(Struct):
     text: str
     detected_source_language: str | None = None
+    billed_characters: Any = None  # checked later, so that a strange count does not cost the translation
 
 
 class _Answer(Struct):
@@ -83,6 +88,7 @@ class DeepL(Adapter):
             source_lang=request.source and self.source(request.source).upper(),
             target_lang=self.target(request.target).upper(),
             formality=self.settings.formality,
+            show_billed_characters=True,
         )
         if request.format == "html":
             # The default version depends on the account's age.
@@ -95,7 +101,10 @@ class DeepL(Adapter):
             return suspect("failed_with_200", "DeepL accepted the request and then reported an error.", reply)
         if (found := answer.translations) is None:
             raise msgspec.ValidationError("Object missing required field `translations`")
-        return Translated([one.text for one in found], [one.detected_source_language for one in found])
+        billed = [one.billed_characters for one in found]
+        is_counted = all(type(count) is int and 0 <= count <= _BODY_BYTES for count in billed)
+        detected = [one.detected_source_language for one in found]
+        return Translated([one.text for one in found], detected, billed if is_counted else None)
 
     def refusal(self, reply: Reply) -> Failure:
         return refusal(reply)

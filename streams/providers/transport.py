@@ -26,6 +26,9 @@ _KEEP_ALIVE_S = 1.5
 _SPARE_CONNECTIONS = 4
 # The event loop's timers are rounded to milliseconds and must not fire before the deadline.
 _TIMER_SLACK_S = 0.002
+# Gateways add long cookies and policies, and aiohttp's own limits would discard the paid answer behind them.
+_MAX_HEADER_BYTES = 64 * 1024
+_MAX_HEADERS = 512
 
 
 class Reply(Struct, frozen=True, gc=False):
@@ -53,6 +56,15 @@ class _Connector(aiohttp.TCPConnector):
         return connection
 
 
+class _Response(aiohttp.ClientResponse):
+    """Has no reason phrase: nothing reads it, and httpx-aiohttp raises on one that is not UTF-8."""
+
+    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
+        await super().start(connection)
+        self.reason = None
+        return self
+
+
 class Transport:
     """Follows no redirect, keeps no cookie and never sends a POST twice. It can be built without a running loop."""
 
@@ -69,7 +81,14 @@ class Transport:
 
     def _open_session(self) -> aiohttp.ClientSession:
         connector = _Connector(limit=self._pool_size, keepalive_timeout=_KEEP_ALIVE_S, ssl=self._tls)
-        return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+        return aiohttp.ClientSession(
+            connector=connector,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            response_class=_Response,
+            max_line_size=_MAX_HEADER_BYTES,
+            max_field_size=_MAX_HEADER_BYTES,
+            max_headers=_MAX_HEADERS,
+        )
 
     async def send(
         self,
@@ -152,4 +171,6 @@ def _broken(error: Exception, sent: bool) -> Failure:
         return Failure("transient", "connection_lost", message, possibly_billed=True)
     if isinstance(cause, aiohttp.ClientConnectorCertificateError):
         return Failure("auth", "bad_certificate", message, advice="Check the provider's `url` and `ca_file`.")
+    if isinstance(cause, aiohttp.ClientHttpProxyError) and cause.status == 407:
+        return Failure("auth", "407", "The proxy wants other credentials.", advice="Check the provider's `proxy`.")
     return Failure("transient", "connect_failed", message)

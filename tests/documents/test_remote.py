@@ -220,3 +220,8 @@ async def test_a_failed_job_or_an_empty_result_is_never_a_success(bench, desk, u
 async def test_a_provider_without_a_document_api_says_so(bench, uri):
     failure = await bench.run(uri, remote=Remote("uploaded", "A1", "k"))
     assert (failure.failure_class, failure.code) == ("permanent", "document_no_remote_api")
+
+
+@pytest.mark.parametrize(("tag", "sent"), [("fr-ca", "fr"), ("de-ch", "de"), ("pt-br", "pt-br")])
+async def test_a_variant_that_deepl_has_for_text_only_goes_as_its_language(bench, desk, uri, tag, sent):
+    assert content(await bench.run(uri, language_to=tag)).decode() == translate("Words", sent.upper())

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from streams.config.providers import ProviderSettings
-from streams.core.calls import Item, Limits, Request
+from streams.core.calls import Item, Limits, Request, Translated
 from streams.core.text.measure import escaped_bytes
 from streams.local.sandbox.pseudo import translate
 from streams.providers import deepl
@@ -99,6 +99,25 @@ async def test_plain_text_that_libretranslate_unescaped_goes_to_review(connect, 
 async def test_apertiums_own_marks_are_removed_unless_the_text_uses_them(connect, server):
     server.answer(200, {"responseData": {"translatedText": "#ser rojo @ana"}})
     assert (await connect("apertium").call(request("is red @ana"))).texts == ["ser rojo @ana"]
+
+
+async def test_deepl_is_asked_what_it_billed(connect, sandbox):
+    provider = connect("deepl", url=sandbox.url)
+    assert (await provider.call(request('<a href="/x">Nuts</a>', "Bolts", format="html"))).billed == [4, 5]
+    assert (await provider.call(request("<b>"))).billed == [3]
+    assert sandbox.meter().billed_characters == 12
+
+
+@pytest.mark.parametrize("said", [None, -1, "many", 2**70])
+async def test_a_count_that_makes_no_sense_does_not_cost_the_translation(connect, server, said):
+    server.answer(200, {"translations": [{"text": "a", "billed_characters": n} for n in (1, said)]})
+    assert await connect("deepl").call(request("A", "B")) == Translated(["a", "a"])
+
+
+@pytest.mark.parametrize(("usage", "billed"), [("7", [3, 4]), ("10", [4, 6]), ("0", [0, 0]), ("-1", None), ("", None)])
+async def test_azures_count_for_the_call_is_shared_among_its_texts(connect, server, usage, billed):
+    server.answer(200, [{"translations": [{"text": "a"}]}] * 2, {"X-Metered-Usage": usage})
+    assert (await connect("azure").call(request("a😀", "Nuts"))).billed == billed
 
 
 async def test_azure_is_told_the_region_and_category(connect, server):

@@ -69,3 +69,17 @@ def test_the_same_error_gets_its_class_when_a_producer_reports_it(case):
 async def test_other_errors_are_classed_by_their_structure(connect, server, protocol, status, error, expected):
     server.answer(status, {"error": error})
     assert (await connect(protocol).call(request("Hi"))).failure_class == expected
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("protocol", ["openai", "google_v2", "azure"])
+@pytest.mark.parametrize("in_array", [False, True])
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [("API key not valid.", "auth"), ("Your credit balance is too low to use this API.", "quota")],
+)
+async def test_a_400_about_the_account_is_not_the_jobs(connect, server, protocol, in_array, message, expected):
+    body = {"error": {"code": 400, "type": "invalid_request_error", "message": message, "status": "INVALID_ARGUMENT"}}
+    server.answer(400, [body] if in_array else body)
+    failure = await connect(protocol).call(request("Hi"))
+    assert (failure.failure_class, failure.message) == (expected, message)

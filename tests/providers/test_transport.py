@@ -131,6 +131,26 @@ async def test_a_broken_response_is_a_lost_answer(connect, reply):
     assert "0123456789abcdef" not in failure.message
 
 
+@pytest.mark.parametrize(
+    "head",
+    [
+        pytest.param(b"OK\r\nContent-Security-Policy: " + b"a" * 60_000, id="long header"),
+        pytest.param(b"OK\r\nSet-Cookie: \xff=" + b"a" * 9000, id="long cookie"),
+        pytest.param(b"OK" + b"\r\nVia: proxy" * 300, id="many headers"),
+        pytest.param(b"O" * 9000, id="long reason"),
+        pytest.param("Non autorisé\r\nServer: é".encode("latin-1"), id="not UTF-8"),
+    ],
+)
+async def test_an_unusual_head_does_not_hide_the_status(connect, head):
+    results = []
+    for status in (200, 401):
+        reply = b"HTTP/1.1 %d %s\r\nContent-Length: %d\r\n\r\n%s" % (status, head, len(ANSWER), ANSWER)
+        async with await raw_server(reply) as raw:
+            url = f"http://127.0.0.1:{raw.sockets[0].getsockname()[1]}"
+            results.append(await connect("http", url=url).call(request("Hi")))
+    assert (results[0], results[1].code) == (Translated(["Hola"]), "401")
+
+
 def self_signed(path):
     key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
     now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
@@ -158,5 +178,5 @@ async def test_calls_go_through_the_proxy_and_its_password_stays_out_of_failures
     assert server.requests[0].headers["Proxy-Authorization"] == "Basic b3BzOmh1bnRlcjI="
     server.answer(407)
     failure = await connect("http", proxy=proxy, url=server.url.replace("http", "https")).call(request("Hi"))
-    assert (server.requests[1].method, failure.code, failure.possibly_billed) == ("CONNECT", "connect_failed", False)
+    assert (server.requests[1].method, failure.failure_class, failure.possibly_billed) == ("CONNECT", "auth", False)
     assert "hunter2" not in failure.message

@@ -18,6 +18,8 @@ from aiohttp.typedefs import Handler
 MINIMUM_DOCX_CHARACTERS = 50_000
 _MAX_UNPACKED_BYTES = 256 * 1024 * 1024
 _WORD_TEXT = re.compile(r"(<w:t(?: [^<>]*)?>)([^<]+)")
+_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
+_TEXT_ONLY_TARGETS = ("FR-CA", "DE-CH")
 
 
 class DocumentFault(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -83,6 +85,8 @@ class DocumentDesk:
         if not isinstance(file, web.FileField) or not isinstance(target, str):
             raise _Refused(400, "Parameters 'file' and 'target_lang' are required")
         with file.file:
+            if target.upper() in _TEXT_ONLY_TARGETS:
+                raise _Refused(400, "Value for 'target_lang' not supported.")
             text, result, characters = self._convert(PurePosixPath(file.filename).suffix, file.file.read(), target)
         await self._disturb("upload", text)
         job = DocumentJob(secrets.token_hex(16), secrets.token_hex(32), text, result, characters, time.monotonic())
@@ -147,9 +151,12 @@ class DocumentDesk:
     async def text(self, request: web.Request) -> web.Response:
         """The text endpoint, which a provider of this kind is probed at."""
         asked = msgspec.json.decode(await request.read(), type=_Texts)
+        translations = []
         for text in asked.text:
-            self._bill(secrets.token_hex(16), len(text))
-        translations = [{"text": self._translate(text, asked.target_lang)} for text in asked.text]
+            billed = len(_TAG.sub("", text) if asked.tag_handling else text)
+            self._bill(secrets.token_hex(16), billed)
+            shown = {"billed_characters": billed} if asked.show_billed_characters else {}
+            translations.append({"text": self._translate(text, asked.target_lang), **shown})
         return web.json_response({"translations": translations})
 
     async def script(self, request: web.Request) -> web.Response:
@@ -163,6 +170,8 @@ class DocumentDesk:
 class _Texts(msgspec.Struct):
     text: list[str]
     target_lang: str
+    tag_handling: str | None = None
+    show_billed_characters: bool = False
 
 
 class _Refused(Exception):
@@ -193,6 +202,8 @@ def add_routes(
                 key and not secrets.compare_digest(given, f"DeepL-Auth-Key {key}".encode())
             ):
                 return _Refused(403, "Forbidden").response
+            if not request.headers.get("User-Agent"):
+                return _Refused(400, "The request has no User-Agent").response
             try:
                 return await handler(request)
             except _Refused as refused:
