@@ -1,14 +1,14 @@
 """A failure event, made from what went wrong and checked as the classifier will check it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Protocol, Required, TypedDict, Unpack
 from urllib.parse import parse_qsl, urlsplit
 
 from streams.clock import now_ms
 from streams.core.calls import Failure, JobFormat
-from streams.core.intake import options
+from streams.core.intake import options, targets
 from streams.core.intake.validate import Refused, job_of
 from streams.core.job import Job, Origin, Original
 from streams.errors import RetranslateError
@@ -40,7 +40,7 @@ class FailureFields(TypedDict, total=False):
     """The fields of schemas/failure.v2.avsc. Give `source_text` or `document`."""
 
     id: Required[str | int]
-    language_to: Required[str]
+    language_to: Required[str | Sequence[str]]
     source_text: str | None
     document: Mapping[str, str] | None
     language_from: str | None
@@ -65,19 +65,35 @@ def failure(error: Response | BaseException | None = None, /, **fields: Unpack[F
     return checked(error, fields)[0]
 
 
-def checked(error: Response | BaseException | None, fields: FailureFields) -> tuple[dict[str, Any], Job]:
+def checked(
+    error: Response | BaseException | None, fields: FailureFields, mapped_tags: Container[str] = ()
+) -> tuple[dict[str, Any], list[Job | Refused]]:
+    """The event, and what each of its targets will be. At least one is a job."""
     if unknown := fields.keys() - FailureFields.__annotations__.keys():
         raise InvalidFailure(f"{min(unknown)} is not a field of a failure event: your own go in metadata.")
-    given = {name: dict(value) if isinstance(value, Mapping) else value for name, value in fields.items()}
+    given = {name: _as_json(value) for name, value in fields.items()}
     layers = {"failed_at": now_ms()}, {} if error is None else _described(error), given
     event = {name: value for layer in layers for name, value in layer.items() if value is not None}
     if not_options := options.unknown_options(event):
         raise InvalidFailure(f"{not_options[0]} cannot be used: options maps {', '.join(options.NAMES)} to strings.")
     try:
-        nowhere, nothing = Origin(topic="", partition=0, offset=0), Original(key=None, value=None, headers=[])
-        return event, job_of(event, nowhere, nothing, options=options.options_of(event))
+        results = list(targets.read_each(event, lambda single: _job(single, mapped_tags)).values())
     except Refused as refused:
         raise InvalidFailure(str(refused)) from None
+    if all(isinstance(result, Refused) for result in results):
+        raise InvalidFailure(" ".join(map(str, results)))
+    return event, results
+
+
+def _job(event: Mapping[str, Any], mapped_tags: Container[str]) -> Job:
+    nowhere, nothing = Origin(topic="", partition=0, offset=0), Original(key=None, value=None, headers=[])
+    return job_of(event, nowhere, nothing, options=options.options_of(event), mapped_tags=mapped_tags)
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    return list(value) if isinstance(value, Sequence) and not isinstance(value, str | bytes) else value
 
 
 def _described(error: Response | BaseException) -> dict[str, Any]:

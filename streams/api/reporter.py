@@ -13,6 +13,7 @@ from confluent_kafka import KafkaError, KafkaException, Message
 from streams.api.config import Config, settings_for
 from streams.api.events import FailureFields, InvalidFailure, Response, checked
 from streams.core.intake.mapping import EVENT_HEADER
+from streams.core.intake.validate import Refused
 from streams.errors import RetranslateError
 from streams.kafka import clients, rights
 
@@ -23,10 +24,12 @@ class DeliveryError(RetranslateError):
 
 @dataclass(frozen=True)
 class Receipt:
-    job_key: str
+    job_key: str  # the first of `job_keys`
     topic: str
     partition: int
     offset: int
+    job_keys: tuple[str, ...] = ()  # one for each target, in their order, without repeats
+    refused: tuple[str, ...] = ()  # what is wrong with each target that becomes a dead letter instead
 
 
 class Reporter:
@@ -35,6 +38,7 @@ class Reporter:
     def __init__(self, config: Config = None, *, timeout_s: float = 30.0) -> None:
         settings = settings_for(config)
         self._topic = settings.topics.name("failures")
+        self._mapped_tags = settings.policy().mapped_tags if settings.providers else frozenset()
         self._pid = os.getpid()
         self._last_error = ""
         own = {
@@ -90,7 +94,9 @@ class Reporter:
     ) -> Future[Receipt]:
         if os.getpid() != self._pid:  # the client's threads are not copied, so the call would wait for ever
             raise DeliveryError("A Reporter does not survive a fork: make one in each process.")
-        event, job = checked(error, fields)
+        event, targets = checked(error, fields, self._mapped_tags)
+        keys = tuple(target.key for target in targets if not isinstance(target, Refused))
+        refusals = tuple(str(target) for target in targets if isinstance(target, Refused))
         try:
             # A lone surrogate, the very reason that some jobs fail, comes out as its JSON escape.
             value = json.dumps(event, ensure_ascii=False).encode("utf-8", "backslashreplace")
@@ -104,7 +110,8 @@ class Reporter:
                 receipt.set_exception(self._undelivered(problem))
             else:
                 self._last_error = ""
-                receipt.set_result(Receipt(job.key, self._topic, message.partition() or 0, message.offset() or 0))
+                partition, offset = message.partition() or 0, message.offset() or 0
+                receipt.set_result(Receipt(keys[0], self._topic, partition, offset, keys, refusals))
 
         headers: dict[str, str | bytes | None] = {EVENT_HEADER: "1"}
         if traceparent:
@@ -113,7 +120,7 @@ class Reporter:
             if self._closed.is_set():
                 raise DeliveryError("This Reporter is closed.")
             try:
-                self._producer.produce(self._topic, value, job.key, headers=headers, on_delivery=delivered)
+                self._producer.produce(self._topic, value, keys[0], headers=headers, on_delivery=delivered)
             except KafkaException as refused:
                 raise self._undelivered(refused.args[0]) from None
             except BufferError:

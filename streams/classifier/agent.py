@@ -9,11 +9,11 @@ from time import monotonic
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Message, TopicPartition
 
-from streams.classifier.batching import counts_that_fit
-from streams.classifier.router import Router
+from streams.classifier.batching import counts_that_fit, size_of
+from streams.classifier.router import Routed, Router
 from streams.config.settings import Settings
 from streams.core.events import Event
-from streams.core.flow.byte_limit import ByteLimit
+from streams.core.flow.byte_limit import FIRST_LIMIT_BYTES, MAX_LIMIT_BYTES, ByteLimit
 from streams.core.job import Origin
 from streams.core.table import CommitResult
 from streams.kafka import clients, reading
@@ -28,6 +28,9 @@ _BATCH_RECORDS = 2000
 _IDLE_COMMIT_S = 1.0
 _POLL_S = 0.2
 _REGISTRY_PATIENCE_S = 0.2  # in one pass of the loop, however many schemas are new
+# Many targets multiply a record's bytes, and a slow rule its time. Past either limit, the rest waits for the next pass.
+_MAX_ROUTED_BYTES = 4 * MAX_LIMIT_BYTES
+_MAX_ROUTING_S = 2.0
 # A fetch cannot be called back, and takes the link from a transaction for as long as it lasts.
 _LITTLE_PREFETCH = {"fetch.max.bytes": "1000000", "queued.max.messages.kbytes": "2048"}
 
@@ -38,11 +41,24 @@ class _Routed:
 
     offset: int  # where to read on from for as long as this is not committed
     records: list[Record]
-    audit: Event
+    audits: list[Event]
     size: int = field(init=False)
 
     def __post_init__(self) -> None:
-        self.size = sum([len(record[1] or b"") for record in self.records])
+        self.size = size_of(self.records)
+
+
+def _for_transactions(offset: int, targets: list[Routed]) -> list[_Routed]:
+    """A record's targets commit together, unless they are too much for one transaction.
+
+    Then they go one by one and the offset moves with the last. After a crash the worker sees some as duplicates.
+    """
+    whole = _Routed(
+        offset, [record for each in targets for record in each.records], [t.decision.audit for t in targets]
+    )
+    if whole.size <= FIRST_LIMIT_BYTES:
+        return [whole]
+    return [_Routed(offset, records, [decision.audit]) for decision, records in targets]
 
 
 @dataclass(slots=True)
@@ -75,9 +91,14 @@ class Classifier:
         self._partitions: dict[Place, _Partition] = {}
         self._committed_at = 0.0
         self._limit = ByteLimit(clients.transaction_timeout_s(settings))
+        self._waiting_bytes = 0  # routed and not committed
         self._failed = False  # the last transaction did, so the next waits a moment
         # From a failed transaction until all that is routed is committed, nothing is fetched: both use the same link.
         self._resending = False
+
+    def reconfigure(self, settings: Settings) -> None:
+        """From any thread. The records after the one in hand get these providers and rules."""
+        self._router.reconfigure(settings)
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set() and not self._transactions.connect():
@@ -134,11 +155,14 @@ class Classifier:
 
     def _fetch(self) -> list[Message]:
         """Always polls, to stay in the group, but takes only one record while a full transaction is waiting."""
-        waiting = sum(routed.size for partition in self._partitions.values() for routed in partition.routed)
+        waiting = self._count_waiting_bytes()
         timeout_s = _POLL_S if self._failed or not waiting else 0
         if waiting > self._limit.bytes:
             return self._consumer.consume(1, timeout_s)
         return reading.fetch(self._consumer, timeout_s, _BATCH_RECORDS)
+
+    def _count_waiting_bytes(self) -> int:
+        return sum(routed.size for partition in self._partitions.values() for routed in partition.routed)
 
     def _take(self, messages: list[Message]) -> None:
         for message in messages:
@@ -147,17 +171,18 @@ class Classifier:
                 partition.fetched.append(message)
                 partition.fetched_to = position
         self._resending &= any(partition.routed for partition in self._partitions.values())
-        deadline = monotonic() + _REGISTRY_PATIENCE_S
+        self._waiting_bytes = self._count_waiting_bytes()
+        deadline, stop_s = monotonic() + _REGISTRY_PATIENCE_S, monotonic() + _MAX_ROUTING_S
         for partition in self._partitions.values():
-            while (held := self._route(partition)) and (left_s := deadline - monotonic()) > 0 and held.wait(left_s):
+            while (held := self._route(partition, stop_s)) and (left := deadline - monotonic()) > 0 and held.wait(left):
                 pass
-            self._pause(partition, self._resending or held is not None)
+            self._pause(partition, self._resending or bool(partition.fetched))
 
-    def _route(self, partition: _Partition) -> Held | None:
-        """Route what was fetched, as far as a record that has to wait for the schema registry."""
+    def _route(self, partition: _Partition, stop_s: float) -> Held | None:
+        """Route what was fetched, as far as this pass's limits or a record that has to wait for the schema registry."""
         topic, number = place = partition.place
         fetched, route = partition.fetched, self._router.route
-        while fetched:
+        while fetched and self._waiting_bytes < _MAX_ROUTED_BYTES and monotonic() < stop_s:
             message = fetched[0]
             offset = message.offset() or 0
             if start := reading.lost_to_retention(self._consumer, place, partition.read, offset):
@@ -167,18 +192,20 @@ class Classifier:
                 origin = Origin(topic=topic, partition=number, offset=offset)
                 headers, (_, timestamp_ms) = reading.headers_of(message), message.timestamp()
                 try:
-                    decision, records = route(origin, message.key(), message.value(), headers, timestamp_ms)
+                    targets = route(origin, message.key(), message.value(), headers, timestamp_ms)
                 except Held as held:
                     if alert := self._router.alert(held, origin):
                         self._note(partition, alert)
                     return held
-                partition.routed.append(_Routed(offset, records, decision.audit))
+                for routed in _for_transactions(offset, targets):
+                    partition.routed.append(routed)
+                    self._waiting_bytes += routed.size
                 partition.read += 1
             fetched.popleft()
         return None
 
     def _note(self, partition: _Partition, event: Event) -> None:
-        partition.routed.append(_Routed(partition.read, [self._router.notice(event)], event))
+        partition.routed.append(_Routed(partition.read, [self._router.notice(event)], [event]))
 
     def _pause(self, partition: _Partition, paused: bool) -> None:
         if paused == partition.paused or partition.fetched_to is None:  # without it, there is nowhere to resume
@@ -208,7 +235,7 @@ class Classifier:
         self._committed_at = monotonic()
         self._limit.committed(size, self._committed_at - started_s)
         for observer in self.observers:
-            observer([routed.audit for routed in batch])
+            observer([audit for routed in batch for audit in routed.audits])
         for partition, count in counts:
             partition.committed = partition.offset_after(count)
             del partition.routed[:count]

@@ -3,6 +3,12 @@
 from collections import deque
 from collections.abc import Iterable, Sequence
 
+from streams.kafka.transactions import Record
+
+
+def size_of(records: Iterable[Record]) -> int:
+    return sum([len(record[1] or b"") for record in records])
+
 
 def counts_that_fit(queues: Sequence[Iterable[int]], limit: int) -> list[int]:
     """How many sizes to take from the front of each queue, a size from each in turn, to stay within `limit`.

@@ -2,10 +2,11 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from time import monotonic
 from typing import Any
 
+from streams.classifier.batching import size_of
 from streams.classifier.router import Router
 from streams.config.settings import Settings
 from streams.core.events import Event
@@ -26,7 +27,8 @@ except ImportError:
 
 _BATCH_RECORDS = 500
 _BATCH_S = 0.05
-_PART_BYTES = 500_000  # of input; what is written for it is about twice as much
+_PART_BYTES = 1_000_000  # each is delivered before the next is sent, so that on a slow link no request times out
+_PART_S = 1.0  # a slow rule must not keep the event loop from its other work
 _TICK_S = 0.1
 _STOP_S = 15.0
 
@@ -42,6 +44,11 @@ class FaustClassifier:
         self._failure: BaseException | None = None
         self._given_up: dict[TP, Message] = {}  # the first record of each partition that is to be read again
         self._read: dict[TP, int] = {}
+        self._part_bytes, self._part_began_s = 0, monotonic()  # of what is routed and not yet delivered
+
+    def reconfigure(self, settings: Settings) -> None:
+        """From any thread. The records after the one in hand get these providers and rules."""
+        self._router.reconfigure(settings)
 
     def run(self, stop: threading.Event) -> None:
         self._stop = stop
@@ -79,8 +86,7 @@ class FaustClassifier:
         """No exception may leave: Faust would restart the agent and commit past the batch."""
         try:
             async for batch in stream.noack().noack_take(_BATCH_RECORDS, within=_BATCH_S):
-                for part in _parts(batch):
-                    await self._handle(part)
+                await self._handle(batch)
         except (Exception, asyncio.CancelledError) as error:
             if self._app.should_stop:
                 raise
@@ -93,6 +99,7 @@ class FaustClassifier:
         audited = await self._gaps(messages)
         records = [self._router.notice(event) for event in audited]
         reached: dict[TP, int] = {}
+        self._part_began_s = monotonic()
         for at, message in enumerate(messages):
             if not await self._route(message, records, audited, reached):
                 self._given_up |= {left.tp: left for left in reversed(messages[at:])}
@@ -110,7 +117,7 @@ class FaustClassifier:
         timestamp_ms = round(message.timestamp * 1000) if message.timestamp else None  # Faust has it in seconds
         while True:
             try:
-                decision, routed = self._router.route(origin, message.key, message.value, headers, timestamp_ms)
+                targets = self._router.route(origin, message.key, message.value, headers, timestamp_ms)
             except Held as held:
                 if alert := self._router.alert(held, origin):
                     records.append(self._router.notice(alert))
@@ -121,8 +128,13 @@ class FaustClassifier:
                 if not await asyncio.to_thread(held.wait, _TICK_S):
                     await asyncio.sleep(_TICK_S)
             else:
-                records += routed
-                audited.append(decision.audit)
+                for decision, routed in targets:
+                    size = size_of(routed)
+                    if self._part_bytes + size > _PART_BYTES or monotonic() - self._part_began_s > _PART_S:
+                        await self._deliver(records, audited, reached)
+                    records += routed
+                    audited.append(decision.audit)
+                    self._part_bytes += size
                 reached[message.tp] = message.offset + 1
                 return True
 
@@ -136,6 +148,7 @@ class FaustClassifier:
             observer(list(audited))
         for collected in (records, audited, reached):
             collected.clear()
+        self._part_bytes, self._part_began_s = 0, monotonic()
 
     async def _send(self, records: Iterable[Record]) -> None:
         """The first await of a send only queues it; the second is the delivery."""
@@ -170,20 +183,6 @@ class FaustClassifier:
     @property
     def _consumer(self) -> Consumer:
         return self._app.consumer  # type: ignore[return-value]  # made by our own transport
-
-
-def _parts(batch: Sequence[EventT[Any]]) -> Iterator[list[EventT[Any]]]:
-    """Each is delivered before the next is sent, so that on a slow link no request times out and the offsets move."""
-    part: list[EventT[Any]] = []
-    size = 0
-    for event in batch:
-        length = len(event.message.value or b"")
-        if part and size + length > _PART_BYTES:
-            yield part
-            part, size = [], 0
-        part.append(event)
-        size += length
-    yield part
 
 
 def _describe(error: BaseException) -> str:

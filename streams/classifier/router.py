@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from math import inf
 from random import random
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 from streams.clock import now_ms
 from streams.config.settings import Settings
@@ -25,16 +25,28 @@ from streams.wire.registry import Held, Registry, outcome_headers
 _ALERT_EVERY_S = 60.0
 
 
+class Routed(NamedTuple):
+    """What one target of a record leads to."""
+
+    decision: Decision
+    records: list[Record]
+
+
 class Router:
     def __init__(self, settings: Settings, topology: Topology) -> None:
-        self._policy, self._rules, self._topology = settings.policy(), settings.classifier_rules(), topology
+        self.reconfigure(settings)
+        self._topology = topology
         self._outcomes = OutcomeEncoder(settings.topics.format, topology.limits, outcome_headers(settings))
         self._mapping = settings.input.mapping()
         self._registry = Registry(settings.registry) if settings.registry else None
         self._alerted_s = -inf
         name = settings.topics.name
-        self._tiers = [name(tier.name) for tier in self._policy.tiers]
+        self._tiers = [name(tier.name) for tier in settings.policy().tiers]
         self._control, self._audit = name(CONTROL), name("audit")
+
+    def reconfigure(self, settings: Settings) -> None:
+        """Take the providers and the rules. Any thread may call it: `route` reads both at once, for a whole record."""
+        self._deciding = settings.policy(), settings.classifier_rules()
 
     def route(
         self,
@@ -43,7 +55,7 @@ class Router:
         value: bytes | None,
         headers: Iterable[tuple[str, Any]] | None,
         timestamp_ms: int | None = None,
-    ) -> tuple[Decision, list[Record]]:
+    ) -> list[Routed]:
         """Raises Held if the schema registry must answer first: the same record is to be offered again."""
         original: Original = {
             "key": key,
@@ -59,16 +71,9 @@ class Router:
                 event = with_header_error(event, original["headers"])
         except Refused as refused:
             event = refused
-        decision, payload = self._fitted(
-            classify(event, origin, original, self._policy, self._rules, now_ms(), random(), timestamp_ms)
-        )
-        job, record = decision.job, decision.record
-        topic = self._tiers[record.tier] if isinstance(record, Retry) else self._control
-        key, trace = job.key.encode(), trace_headers(job.traceparent)
-        return decision, [
-            (topic, internal.encode_input(record, payload), key, self._topology.partition_of(job.key), trace),
-            (self._audit, self._outcomes.encode(decision.audit), key, ANY_PARTITION, trace),
-        ]
+        policy, rules = self._deciding
+        decisions = classify(event, origin, original, policy, rules, now_ms(), random(), timestamp_ms)
+        return [self._routed(decision) for decision in decisions]
 
     def notice(self, event: Event) -> Record:
         return self._audit, self._outcomes.encode(event), event.event_id.encode(), ANY_PARTITION, None
@@ -92,6 +97,17 @@ class Router:
     def close(self) -> None:
         if self._registry:
             self._registry.close()
+
+    def _routed(self, decision: Decision) -> Routed:
+        decision, payload = self._fitted(decision)
+        job, record = decision.job, decision.record
+        topic = self._tiers[record.tier] if isinstance(record, Retry) else self._control
+        key, trace = job.key.encode(), trace_headers(job.traceparent)
+        records: list[Record] = [
+            (topic, internal.encode_input(record, payload), key, self._topology.partition_of(job.key), trace),
+            (self._audit, self._outcomes.encode(decision.audit), key, ANY_PARTITION, trace),
+        ]
+        return Routed(decision, records)
 
     def _fitted(self, decision: Decision) -> tuple[Decision, bytes]:
         """One record that does not fit would abort everyone's transaction, for ever."""

@@ -75,7 +75,7 @@ def import_(
         print_json(facts | {"sent": plan.jobs if sends else 0} | (kept if sends else dict.fromkeys(kept)))
     else:
         click.echo(text.encode("utf-8"))
-    if plan.rejected == plan.rows > 0:
+    if plan.rejected and not plan.jobs and not plan.left_out:
         raise RetranslateError(
             "Every row was rejected. If a column has another name, give --map; if it is missing, --set."
         )

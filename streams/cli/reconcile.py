@@ -33,7 +33,8 @@ def _document(report: Report) -> dict[str, Any]:
     counts = report.counts
     return {
         "ok": report.ok,
-        "records": counts.total(),
+        "records": report.records,
+        "targets": counts.total(),
         "success": counts["success"],
         "dead_letters": counts["dead_letter"],
         "discarded": counts["discarded"],
@@ -62,7 +63,8 @@ def _print(report: Report) -> None:
         *((count, f"cannot be judged: retention has passed on {t}") for t, count in report.unverifiable_in.items()),
         (counts["missing"], "MISSING"),
     ]
-    click.echo(f"{counts.total():,} records on failures")
+    targets = f", with {counts.total():,} targets" if counts.total() != report.records else ""
+    click.echo(f"{report.records:,} records on failures{targets}")
     for count, what in lines:
         if count:
             click.echo(f"{count:>11,} {what}")
@@ -70,7 +72,8 @@ def _print(report: Report) -> None:
         click.echo(f"{report.deleted_offsets:,} earlier offsets of failures are deleted, and cannot be judged.")
     for topic, time in report.kept_since.items():
         click.echo(f"{topic} may lack what happened before {time}.")
-    _list("Missing", report.missing, counts["missing"], ["partition", "offset", "id", "cause"])
+    which = ["partition", "offset", "id", *(["language_to"] if targets else [])]
+    _list("Missing", report.missing, counts["missing"], [*which, "cause"])
     calls = int(sum(totals["calls"] for totals in report.billed_totals.values()))
     columns = ["occurred_at", "provider", "id", "kind", "error_code", "characters", "cost"]
     _list("Possibly billed: the answer was lost", report.billed_calls, calls, columns)

@@ -40,6 +40,7 @@ def replay(to_earliest: bool, since_ms: int | None, dry_run: bool, yes: bool, as
 
 def _described(plan: rewind.ReplayPlan) -> str:
     unread = f", {plan.unread:,} of them for the first time" if plan.unread else ""
+    targets = f" They have {plan.targets:,} targets:" if plan.targets != plan.records else ""
     counts = [
         (plan.new, "are jobs that the table does not know"),
         (plan.reopened, "give a dead job another round"),
@@ -50,7 +51,7 @@ def _described(plan: rewind.ReplayPlan) -> str:
     cost = f": {priced(plan.characters, plan.cost or None, plan.documents)}" if plan.paid else ""
     return "\n".join(
         [
-            f"The classifier will read {plan.records:,} records{unread}.",
+            f"The classifier will read {plan.records:,} records{unread}.{targets}",
             *(f"{count:>11,} {what}" for count, what in counts if count),
             f"{plan.paid:,} would cost money{cost}.",
         ]

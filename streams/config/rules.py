@@ -1,9 +1,9 @@
 """The `[[rules]]` tables."""
 
-import re
 from collections.abc import Sequence
 from typing import Annotated, Any
 
+import regex
 from msgspec import Meta, field
 
 from streams.config.values import Duration, Section
@@ -23,8 +23,8 @@ class Match(Section, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         try:
-            re.compile(self.error_message or "")
-        except re.error as error:
+            regex.compile(self.error_message or "")
+        except regex.error as error:
             raise ValueError(f"error_message is not a regular expression: {error}") from None
 
 
@@ -49,7 +49,7 @@ class RuleSettings(Section, frozen=True, kw_only=True):
         match = self.match
         return Rule(
             error_codes=_any_of(match.error_code),
-            error_message=re.compile(match.error_message) if match.error_message else None,
+            error_message=regex.compile(match.error_message) if match.error_message else None,
             tenants=_any_of(match.tenant),
             providers=_any_of(match.provider),
             metadata=match.metadata,

@@ -37,6 +37,11 @@ def origin_key(origin: Origin, value: bytes | None) -> str:
     return _digest(origin["topic"], str(origin["partition"]), str(origin["offset"]), sha256(value or b"").hexdigest())
 
 
+def target_key(origin: Origin, value: bytes | None, position: int) -> str:
+    """The key of one of a record's several targets, if it names no job."""
+    return _digest(origin_key(origin, value), str(position))
+
+
 def item_key(job: Job, key_epoch: int, position: int | str, text: str) -> str:
     """The idempotency key of one segment. The languages are part of it because a redrive can correct them."""
     head = f"{job.key} {key_epoch} {position} {job.language_from} {job.language_to} "

@@ -1,18 +1,14 @@
 """The value of a record on `failures`, as a mapping."""
 
-import json
 from contextlib import suppress
 from typing import Any
 
+from streams.core.intake.json_text import parse_json
 from streams.core.intake.validate import Refused
 from streams.wire.avro import CONFLUENT_HEADER_BYTES, CONFLUENT_MARKER, MARKER, UnknownSchema, schema
 from streams.wire.registry import Registry
 
-MAX_DEPTH = 64
 _MAX_SCHEMA_ID = 2**31 - 1
-
-# Python's own json module writes NaN for a missing number.
-_loads = json.JSONDecoder(parse_constant=lambda _: None).decode
 
 
 def decode(value: bytes | None, limit: int, registry: Registry | None = None) -> dict[str, Any]:
@@ -39,23 +35,6 @@ def _json(value: bytes) -> dict[str, Any]:
     if not isinstance(event, dict):
         raise Refused("invalid", "The record is JSON, but not an object.")
     return event
-
-
-def parse_json(text: str, what: str) -> Any:
-    too_deep = f"{what} is nested more than {MAX_DEPTH} levels deep."
-    try:
-        value = _loads(text)
-    except json.JSONDecodeError as error:
-        raise Refused(
-            "unreadable", f"{what} is not JSON: {error.msg.removesuffix(' at')} at character {error.pos}."
-        ) from None
-    except RecursionError:
-        raise Refused("unreadable", too_deep) from None
-    except ValueError:
-        raise Refused("unreadable", f"{what} holds a number with too many digits.") from None
-    if text.count("{") + text.count("[") > MAX_DEPTH and _is_too_deep(value):
-        raise Refused("unreadable", too_deep)
-    return value
 
 
 def _avro(value: bytes) -> dict[str, Any]:
@@ -89,15 +68,3 @@ def _framed(value: bytes, registry: Registry | None) -> dict[str, Any]:
         with suppress(Refused):  # validation names it, unless a field mapping leaves it out
             event["metadata"] = parse_json(event["metadata"], "metadata")
     return event
-
-
-def _is_too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for node in level
-            if isinstance(node, dict | list)
-            for child in (node.values() if isinstance(node, dict) else node)
-        ]
-    return any(isinstance(node, dict | list) for node in level)

@@ -11,6 +11,7 @@ EVENTS = [
     failure("limited", error_code=429, retry_after=0.3),
     failure("headers", error_code=None),
     failure("pair", error_code="unsupported_language"),
+    failure("several", language_to=["de", "pt_BR", "?", "DE"], options={"formality": "more"}),
     failure("blank", source_text=" "),
     schema("failure").encode(failure("avro")),
     *(b"\xff\xfe", b"[]", b"", None),
@@ -43,8 +44,8 @@ def test_both_engines_give_the_same_outcomes(pipeline, kafka, sandbox, tmp_path)
             assert producer.flush(30) == 0
 
         for each in (pipeline, faust):
-            each.expect("success", 19)
-            each.expect("dlq", 6)
+            each.expect("success", 21)
+            each.expect("dlq", 7)
         for topic, where in [
             ("success", {}),
             ("dlq", {}),
@@ -52,4 +53,5 @@ def test_both_engines_give_the_same_outcomes(pipeline, kafka, sandbox, tmp_path)
             ("audit", {"kind": "verdict"}),
         ]:
             assert outcomes(faust, topic, **where) == outcomes(pipeline, topic, **where) != {}
+        assert all(success["reported_at"] for success in faust.read("success"))
         assert '"engine": "faust"' in faust.processes[0].output()

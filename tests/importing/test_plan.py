@@ -37,6 +37,20 @@ def test_the_plan_groups_as_the_classifier_does_and_prices_only_what_is_called(t
     assert (plan.characters, plan.cost, plan.seconds) == (25, 0.5, 5 + 3 / 0.1)
 
 
+def test_each_target_of_a_cell_is_counted_left_out_or_rejected_by_itself(plan_of):
+    plan = plan_of(
+        "id,source_text,language_to,priority\n"
+        '1,Hello,"de, pt_BR;DE",high\n1,Hello,fr|de\n2,Hello,"[""it"", ""?""]"\n3,Hello,pt BR\n,Hello,de;fr\n'
+    )
+    assert [event["language_to"] for event in plan.events] == ["de", "pt_BR", "fr", "it"]
+    assert (plan.rows, plan.jobs, plan.characters, plan.left_out, plan.ignored) == (5, 4, 20, {"repeated": 1}, 1)
+    assert [(row["line"], row["cause"][:11]) for row in plan.rejected_rows] == [
+        (4, "Target 2: l"),
+        (5, "language_to"),
+        (6, "id is missi"),
+    ]
+
+
 def test_a_snapshot_is_private_read_only_and_says_who_took_it(plan_of):
     content = b"id,source_text,language_to\n1,Hi,es\n"
     folder = plan_of(content, keep=True).folder

@@ -51,7 +51,7 @@ class World:
         origin = {"topic": "translation.failures", "partition": 0, "offset": next(self._numbers)}
         original = {"key": None, "value": json.dumps(event).encode(), "headers": list(headers)}
         self.now_ms += 1
-        decision = classify(event, origin, original, self._policy, self.settings.classifier_rules(), self.now_ms, 0)
+        [decision] = classify(event, origin, original, self._policy, self.settings.classifier_rules(), self.now_ms, 0)
         self.emit(decision.audit)
         return decision
 

@@ -28,7 +28,7 @@ def router(toml):
 
 def decide(record, toml="", key=None, headers=None):
     origin = {"topic": "theirs", "partition": 0, "offset": 0}
-    return router(toml).route(origin, key, json.dumps(record).encode(), headers)[0]
+    return router(toml).route(origin, key, json.dumps(record).encode(), headers)[0].decision
 
 
 def test_fields_come_from_paths_the_key_and_headers():

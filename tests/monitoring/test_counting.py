@@ -30,7 +30,7 @@ LATER = StepContext(POLICY, NOW_MS + 60_000, 0, 0)
 
 def classified(**fields):
     origin, original = {"topic": "f", "partition": 0, "offset": 0}, {"key": None, "value": b"", "headers": []}
-    return classify(failure("a1", **fields), origin, original, POLICY, [], NOW_MS, 0)
+    return classify(failure("a1", **fields), origin, original, POLICY, [], NOW_MS, 0)[0]
 
 
 def in_a_call(**fields):

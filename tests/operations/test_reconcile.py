@@ -48,16 +48,16 @@ def test_reconcile_fails_when_an_outcome_is_missing(pipeline, sandbox):
 
 
 def test_a_job_is_pending_only_while_a_topic_holds_it(pipeline):
-    pipeline.send(failure("a"))
-    assert report_of(pipeline).pending_in == {"failures": 1}
+    pipeline.send(failure("a", language_to=["de", "fr"]))
+    assert (report_of(pipeline).records, report_of(pipeline).pending_in) == (1, {"failures": 2})
 
     classifier = pipeline.start("classifier")
     pipeline.expect("audit", kind="scheduled")
-    assert report_of(pipeline).pending_in == {"tiers": 1}
+    assert report_of(pipeline).pending_in == {"tiers": 2}
 
     empty(pipeline, "retry-200ms")
     report = report_of(pipeline)
-    assert (report.ok, [each["id"] for each in report.missing]) == (False, ["a"])
+    assert (report.ok, [each["language_to"] for each in report.missing]) == (False, ["de", "fr"])
 
     classifier.terminate()
     rewind.reset(load(pipeline.config_path, {}), pipeline.admin, {0: 0, 1: 0})

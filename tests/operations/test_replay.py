@@ -24,17 +24,18 @@ def test_a_replay_pays_only_for_what_its_plan_names(pipeline, sandbox):
     assert "stop every `retranslate run` that has the classifier role" in refused.stderr
     classifier.terminate()
 
-    [unread] = pipeline.send(failure("late"), partition=0)
+    [unread] = pipeline.send(failure("late", language_to=["de", "fr"]), partition=0)
     from_the_future = rewind.plan(load(pipeline.config_path, {}), pipeline.admin, now_ms() + 60_000)
     assert (from_the_future.records, from_the_future.offsets[0]) == (1, unread["offset"])
 
     plan = commands.document(pipeline, "replay", "--to-earliest", "--yes")
-    assert [plan[name] for name in ("records", "unread", "new", "reopened", "duplicates")] == [5, 1, 1, 1, 3]
+    assert [plan[name] for name in ("records", "unread", "new", "reopened", "duplicates")] == [5, 1, 2, 1, 3]
     before = sandbox.meter().billed_characters
     pipeline.start("classifier")
-    pipeline.expect("success", 3)
+    pipeline.expect("success", 4)
     pipeline.expect("audit", 3, kind="duplicate")
-    assert sandbox.meter().billed_characters - before == plan["characters"] == plan["cost"] == 37
+    assert sandbox.meter().billed_characters - before == plan["characters"] == plan["cost"] == 54
     assert len(pipeline.read("dlq")) == 3
+    assert sorted(job["language_to"] for job in commands.document(pipeline, "trace", "late")) == ["de", "fr"]
     [story] = commands.document(pipeline, "trace", "unlucky")
     assert [line["kind"] for line in story["timeline"]][-4:] == ["dlq", "reopened", "attempt", "success"]

@@ -189,7 +189,9 @@ class World:
         value, now_ms = msgspec.json.encode(record.event), self.clock.now_ms
         origin = {"topic": "failures", "partition": 0, "offset": record.origin.offset}
         original = {"key": None, "value": value, "headers": []}
-        decided = classify(json.loads(value), origin, original, self._policy, self._rules, now_ms, self.random.random())
+        [decided] = classify(
+            json.loads(value), origin, original, self._policy, self._rules, now_ms, self.random.random()
+        )
         topic = self._policy.tiers[decided.record.tier].name if isinstance(decided.record, Retry) else "control"
         encoded = internal.encode_input(decided.record, internal.encode_job(decided.job, _RECORD_BYTES))
         self.logs.append(topic, self.partition_of(decided.job.key), decided.job.key.encode(), encoded, now_ms)

@@ -5,8 +5,9 @@ from types import SimpleNamespace
 from hypothesis import given
 from hypothesis import strategies as st
 
+from streams.classifier.agent import _for_transactions
 from streams.classifier.batching import counts_that_fit
-from streams.classifier.faust_agent import _parts
+from streams.classifier.router import Routed
 from streams.core.flow.byte_limit import FIRST_LIMIT_BYTES, MAX_LIMIT_BYTES, ByteLimit
 
 TIMEOUT_S = 10
@@ -55,8 +56,10 @@ def test_the_limit_comes_back_after_an_outage_but_not_on_a_link_that_is_busy():
     assert limit.bytes == MAX_LIMIT_BYTES
 
 
-def test_the_faust_engine_delivers_a_batch_in_order_and_in_parts_of_few_bytes():
-    values = [bytes(900_000), None, bytes(200_000), bytes(200_000), bytes(200_000), b"small"]
-    batch = [SimpleNamespace(message=SimpleNamespace(value=value)) for value in values]
+def test_a_record_s_targets_commit_together_unless_they_are_too_much_for_one_transaction():
+    def pieces(size):
+        target = Routed(SimpleNamespace(audit="audit"), [("tier", b"x" * size, b"key", 0, None)])
+        return [(piece.offset, piece.size, len(piece.audits)) for piece in _for_transactions(7, [target] * 3)]
 
-    assert list(_parts(batch)) == [batch[:1], batch[1:4], batch[4:]]
+    assert pieces(1000) == [(7, 3000, 3)]
+    assert pieces(900_000) == [(7, 900_000, 1)] * 3

@@ -1,7 +1,9 @@
 """From the bytes of a failure event to its tier or verdict."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
+from itertools import cycle
 
 import pytest
 from hypothesis import given
@@ -32,7 +34,7 @@ ROUTER = router()
 
 def decide(event, by=ROUTER):
     value = event if isinstance(event, bytes) else json.dumps(event).encode()
-    decision, records = by.route(ORIGIN, None, value, None)
+    (decision, records), *_ = by.route(ORIGIN, None, value, None)
     assert all(len(record[1]) <= LIMIT for record in records)
     assert internal.decode_input(records[0][1])[0] == decision.record
     return decision.record
@@ -97,6 +99,33 @@ def test_the_first_rule_that_matches_overrides_the_built_in_class():
     assert decide(failure("a", metadata={"env": "live"}), ruled).tier == 0
 
 
+@pytest.mark.parametrize(("action", "record"), [({"discard": "Noise."}, Retry), ({"class": "review"}, Verdict)])
+def test_a_pattern_that_runs_out_of_time_is_audited_and_matches_only_to_hold_a_text_back(action, record):
+    ruled = router({"match": {"error_message": "^(a|aa)+$"}, **action})
+    [(decision, _)] = ruled.route(ORIGIN, None, json.dumps(failure("a", error_message="a" * 99 + "!")).encode(), None)
+
+    assert isinstance(decision.record, record)
+    assert decision.audit.detail.endswith("The pattern of rule 1 ran out of time.")
+
+
+def test_a_record_is_decided_by_the_old_settings_or_the_new_and_never_by_a_mix():
+    def settings(name):
+        rules = [{"match": {"provider": name}, "priority": 7}]
+        return settings_of({"providers": {name: {"kind": "http"}}, "rules": rules})
+
+    changing, choices, seen = router(), cycle([settings("first"), settings("second")]), []
+    changing.reconfigure(next(choices))
+    with ThreadPoolExecutor(1) as thread:
+        routing = thread.submit(lambda: seen.extend(decide(failure("a"), changing).job for _ in range(500)))
+        while not routing.done():
+            changing.reconfigure(next(choices))
+    routing.result()
+    changing.reconfigure(settings("last"))
+
+    assert {(job.provider, job.priority) for job in seen} <= {("first", 7), ("second", 7)}
+    assert decide(failure("a"), changing).job.provider == "last"
+
+
 @pytest.mark.parametrize(
     ("event", "reason", "cause"),
     [
@@ -142,7 +171,7 @@ def test_the_job_keeps_the_spelling_and_the_options_but_its_key_does_not(encode)
     [({"glosary": "g", "Dear Ann,": 1}, "options.glosary, options.?."), (["red", "blue"], "options.")],
 )
 def test_an_unknown_option_is_named_and_costs_no_job(options, named):
-    decision, _ = ROUTER.route(ORIGIN, None, json.dumps(failure("a", options=options)).encode(), None)
+    [(decision, _)] = ROUTER.route(ORIGIN, None, json.dumps(failure("a", options=options)).encode(), None)
 
     assert isinstance(decision.record, Retry)
     assert decision.audit.detail.endswith(named)
@@ -151,7 +180,7 @@ def test_an_unknown_option_is_named_and_costs_no_job(options, named):
 @pytest.mark.parametrize("value", [b"not JSON", json.dumps(failure("a")).encode()])
 @pytest.mark.parametrize(("timestamp_ms", "kept"), [(1767323045123, 1767323045123), (-1, None), (2**62, None)])
 def test_the_job_has_its_record_s_timestamp_if_that_is_a_date(value, timestamp_ms, kept):
-    assert ROUTER.route(ORIGIN, None, value, None, timestamp_ms)[0].job.reported_ms == kept
+    assert ROUTER.route(ORIGIN, None, value, None, timestamp_ms)[0].decision.job.reported_ms == kept
 
 
 def test_a_byte_order_mark_changes_nothing():

@@ -1,4 +1,4 @@
-"""Classification: one pure function from a failure event to a tier or a verdict."""
+"""Classification: one pure function from a failure event to a tier or a verdict for each of its targets."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -10,22 +10,31 @@ from streams.core import events, keys
 from streams.core.calls import FailureClass
 from streams.core.error_codes import classify_error
 from streams.core.events import MAX_MESSAGE_CHARS, AuditEvent, printable, safe_code
+from streams.core.intake import targets
 from streams.core.intake.hints import Hints, hints_of, record_time_ms
 from streams.core.intake.options import options_of
 from streams.core.intake.redact import redacted
-from streams.core.intake.rules import Rule
+from streams.core.intake.rules import Rule, first_match
 from streams.core.intake.validate import MAX_NAME_CHARS, Refused, job_of, partial_job_of, string
 from streams.core.job import Job, Origin, Original, Reason, Retry, Verdict, without_payload
 from streams.core.policy import Policy
 
 MAX_MATCHED_CHARS = 10_000  # of an error message, by rules and by the built-in classification
-_NO_RULE = Rule()
 
 
 class Decision(Struct, frozen=True, gc=False):
     job: Job
     record: Retry | Verdict
     audit: AuditEvent
+
+
+class _Report(Struct, frozen=True, gc=False):
+    """A valid event with one target."""
+
+    job: Job
+    hints: Hints
+    code: str | None
+    message: str
 
 
 def classify(
@@ -37,35 +46,56 @@ def classify(
     now_ms: int,
     jitter: float,
     timestamp_ms: int | None = None,
-) -> Decision:
-    """Decide about one record, given what decoding made of it. Never raises, whatever the record holds."""
+) -> list[Decision]:
+    """Decide about each target of one record, given what decoding made of it. Never raises, whatever it holds."""
     fields = {} if isinstance(event, Refused) else event
     kept, reported_ms = redacted(original, fields), record_time_ms(timestamp_ms)
+
+    def refusal(refused: Refused, key: str) -> Decision:
+        job = replace(partial_job_of(fields, origin, kept, key), reported_ms=reported_ms)
+        return _verdict(job, refused.reason, "permanent", None, str(refused), None, now_ms)
+
     try:
         if isinstance(event, Refused):
             raise event
-        hints = hints_of(event, now_ms)
-        job = job_of(
-            event,
-            origin,
-            kept,
-            provider=_provider(event, policy),
-            priority=hints.priority,
-            failed_ms=hints.failed_ms,
-            reported_ms=reported_ms,
-            options=options_of(event),
-            mapped_tags=policy.mapped_tags,
-        )
-        code = string(event, "error_code", None, integer=True)
-        message = (string(event, "error_message", None) or "")[:MAX_MATCHED_CHARS]
+        reports = targets.read_each(event, lambda single: _report(single, origin, kept, policy, now_ms, reported_ms))
     except Refused as refused:
-        job = partial_job_of(fields, origin, kept, keys.origin_key(origin, original["value"]))
-        return _verdict(
-            replace(job, reported_ms=reported_ms), refused.reason, "permanent", None, str(refused), None, now_ms
-        )
+        return [refusal(refused, keys.origin_key(origin, original["value"]))]
 
-    code = code and printable(code[:MAX_NAME_CHARS])
-    rule = next((rule for rule in rules if rule.matches(job, code, message, fields.get("metadata") or {})), _NO_RULE)
+    decisions, matched = [], None  # no rule looks at the target, so the patterns run once
+    for position, report in reports.items():
+        if isinstance(report, Refused):
+            decisions.append(refusal(report, keys.target_key(origin, original["value"], position)))
+            continue
+        matched = matched or first_match(rules, report.job, report.code, report.message, fields.get("metadata") or {})
+        decisions.append(decision := _decide(report, matched.rule, policy, now_ms, jitter))
+        for number in matched.timed_out:
+            _add_detail(decision.audit, f"The pattern of rule {number} ran out of time.")
+    return decisions
+
+
+def _report(
+    event: Mapping[str, Any], origin: Origin, kept: Original, policy: Policy, now_ms: int, reported_ms: int | None
+) -> _Report:
+    hints = hints_of(event, now_ms)
+    job = job_of(
+        event,
+        origin,
+        kept,
+        provider=_provider(event, policy),
+        priority=hints.priority,
+        failed_ms=hints.failed_ms,
+        reported_ms=reported_ms,
+        options=options_of(event),
+        mapped_tags=policy.mapped_tags,
+    )
+    code = string(event, "error_code", None, integer=True)
+    message = (string(event, "error_message", None) or "")[:MAX_MATCHED_CHARS]
+    return _Report(job, hints, code and printable(code[:MAX_NAME_CHARS]), message)
+
+
+def _decide(report: _Report, rule: Rule, policy: Policy, now_ms: int, jitter: float) -> Decision:
+    job, hints, code, message = report.job, report.hints, report.code, report.message
     if rule.priority is not None:
         job = replace(job, priority=rule.priority)
     provider = policy.providers.get(job.provider)
@@ -125,6 +155,10 @@ def _verdict(
     audit = _audit("verdict", job, failure_class, code, hints, now_ms)
     audit.detail = " ".join(filter(None, [f"No call is needed: {reason}.", audit.detail]))
     return Decision(job, verdict, audit)
+
+
+def _add_detail(audit: AuditEvent, sentence: str) -> None:
+    audit.detail = f"{audit.detail} {sentence}" if audit.detail else sentence
 
 
 def _audit(

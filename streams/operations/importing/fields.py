@@ -8,10 +8,11 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
+from streams.core.intake import targets
+from streams.core.intake.json_text import parse_json
 from streams.core.intake.mapping import FIELDS
 from streams.core.intake.validate import Refused
 from streams.errors import ConfigError
-from streams.wire.failures import parse_json
 
 HINTS = ("retry_count", "retry_after", "priority", "failed_at")
 _ALIASES = {
@@ -135,6 +136,8 @@ def _clean(name: str, value: Any) -> Any:
         raise Refused("invalid", f"{name} {value.cause}.")
     if name in ("metadata", "document") and isinstance(value, str):
         return parse_json(value, name)
+    if name == "language_to" and isinstance(value, str):
+        return targets.listed(value)
     if name == "options" and isinstance(value, str) and value.startswith("{"):
         return parse_json(value, name)
     if name.startswith("metadata."):

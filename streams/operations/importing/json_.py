@@ -9,11 +9,11 @@ from typing import Any
 
 import ijson  # type: ignore[import-untyped]
 
+from streams.core.intake.json_text import MAX_DEPTH, parse_json
 from streams.core.intake.validate import Refused
 from streams.errors import ConfigError
 from streams.operations.importing.fields import Columns, Records, Unusable
 from streams.operations.importing.text import lines_of
-from streams.wire.failures import MAX_DEPTH, parse_json
 
 # The C parser turns a lone surrogate into "?", which would make another job than the producer's.
 _PARSER = ijson.get_backend("python")

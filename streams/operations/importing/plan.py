@@ -2,15 +2,17 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import Any
 
 import msgspec
 from confluent_kafka.admin import AdminClient
 
+from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.events import printable
+from streams.core.intake import targets
 from streams.core.intake.classify import Decision
 from streams.core.intake.hints import hints_of
 from streams.core.intake.validate import IMPORT_HEADER, Refused
@@ -40,7 +42,7 @@ class ImportPlan:
 
     def __init__(self, settings: Settings) -> None:
         self.rows = self.rejected = self.ignored = self.reopened = 0
-        self.actions = Counter[str]()  # of the rows to send: translate, dead_letter or discard
+        self.actions = Counter[str]()  # of the jobs to send: translate, dead_letter or discard
         self.left_out = Counter[str]()
         self.groups = Counter[tuple[str | None, str, int, str]]()  # by error code, class, priority and action
         self.languages = Counter[str]()
@@ -67,8 +69,8 @@ class ImportPlanner:
             if self._target.admin:
                 self._load_known_jobs(self._target.admin)
             for line, values in source.records:
-                entry = self._entry(line, values, in_folder=source.kind == "folder")
-                rows.write(msgspec.json.encode(entry) + b"\n")
+                for entry in self._entries(line, values, in_folder=source.kind == "folder"):
+                    rows.write(msgspec.json.encode(entry) + b"\n")
                 self.plan.rows += 1
                 advance()
         return self.plan
@@ -80,29 +82,52 @@ class ImportPlanner:
             self._forecast.load(admin)
             classifier = DryRunClassifier(self._settings, self._target.topology)
             for message in reading.read(self._settings, failures.classified, failures.ends):
-                self._forecast.apply(classifier.decide_about(message).record)
+                for decision in classifier.decide_about(message):
+                    self._forecast.apply(decision.record)
 
-    def _entry(self, line: int, values: dict[str, Any] | Unusable, *, in_folder: bool) -> SnapshotRow:
+    def _entries(self, line: int, values: dict[str, Any] | Unusable, *, in_folder: bool) -> list[SnapshotRow]:
+        """One for each of the row's targets, which is sent as an event of its own, or left out by itself."""
         if isinstance(values, Unusable):
-            return self._reject(line, values.cause, None)
+            return [self._reject(line, values.cause, None)]
+        named: Job | None = None  # its id and tenant let a purge find a rejected row
+
+        def checked(event: Mapping[str, Any]) -> tuple[bytes, Decision]:
+            nonlocal named
+            if isinstance(event.get("language_to"), list):
+                raise Refused("invalid", "language_to must be a string, not an array.")
+            value = _encoded(event)
+            [decision] = self._classifier.decide(_ORIGIN, None, value, _HEADERS)
+            named = decision.job
+            if cause := self._fault(value, decision, in_folder=in_folder):
+                raise Refused("invalid", cause)
+            return value, decision
+
         try:
             event = event_of(values, self._columns.defaults)
+            results = targets.read_each(event, checked).values()
         except Refused as refused:
-            return self._reject(line, str(refused), None)
-        value = _encoded(event)
-        decision = self._classifier.decide(_ORIGIN, None, value, _HEADERS)
-        job, record = decision.job, decision.record
-        if isinstance(record, Verdict) and record.reason in _REJECTED:
-            return self._reject(line, record.message, job)
+            return [self._reject(line, str(refused), named)]
+        entries = [
+            self._reject(line, str(each), named) if isinstance(each, Refused) else self._entry(line, *each)
+            for each in results
+        ]
+        if any(entry.event for entry in entries):
+            self._count_ignored(line, event)
+        return entries
+
+    def _fault(self, value: bytes, decision: Decision, *, in_folder: bool) -> str | None:
+        if isinstance(decision.record, Verdict) and decision.record.reason in _REJECTED:
+            return decision.record.message
         if len(value) > self._target.limit:
-            cause = f"The row has {len(value):,} bytes; the failures topic takes {self._target.limit:,}."
-            return self._reject(line, cause, job)
-        if in_folder and (refusal := folder.refusal(job, self._settings.documents)):
-            return self._reject(line, refusal, job)
+            return f"The row has {len(value):,} bytes; the failures topic takes {self._target.limit:,}."
+        return folder.refusal(decision.job, self._settings.documents) if in_folder else None
+
+    def _entry(self, line: int, value: bytes, decision: Decision) -> SnapshotRow:
+        job = decision.job
         if why := self._left_out(decision):
             self.plan.left_out[why] += 1
             return SnapshotRow(line, why, job.key, job.tenant, id=job.id)
-        self._count(line, event, decision)
+        self._count(line, decision)
         return SnapshotRow(line, "sent", job.key, job.tenant, event=value.decode(), id=job.id)
 
     def _left_out(self, decision: Decision) -> str | None:
@@ -117,7 +142,7 @@ class ImportPlanner:
         self.plan.reopened += effect == "reopened"
         return None if effect in ("new", "reopened", "dead_letter", "rule") else effect
 
-    def _count(self, line: int, event: dict[str, Any], decision: Decision) -> None:
+    def _count(self, line: int, decision: Decision) -> None:
         plan, job, record, audit = self.plan, decision.job, decision.record, decision.audit
         if isinstance(record, Retry):
             action = "translate"
@@ -132,13 +157,15 @@ class ImportPlanner:
         ] += 1
         pair = f"{job.language_from or 'auto'}>{job.language_to}"
         plan.languages[pair if pair in plan.languages or len(plan.languages) < _MAX_GROUPS else "other"] += 1
-        for name in hints_of(event, record.classified_ms).ignored if audit.detail else ():
-            plan.ignored += 1
-            if plan.ignored <= MAX_LISTED:
-                plan.ignored_values.append({"line": line, "field": name})
         if plan.sample is None and not job.text.isascii():
             at = next(at for at, character in enumerate(job.text) if not character.isascii())
             plan.sample = line, job.text[max(0, at - 20) : at + 40]
+
+    def _count_ignored(self, line: int, event: dict[str, Any]) -> None:
+        for name in hints_of(event, now_ms()).ignored:
+            self.plan.ignored += 1
+            if self.plan.ignored <= MAX_LISTED:
+                self.plan.ignored_values.append({"line": line, "field": name})
 
     def _reject(self, line: int, cause: str, job: Job | None) -> SnapshotRow:
         self.plan.rejected += 1
@@ -148,7 +175,7 @@ class ImportPlanner:
         return SnapshotRow(line, "rejected", tenant=tenant, cause=printable(cause), id=id_)
 
 
-def _encoded(event: dict[str, Any]) -> bytes:
+def _encoded(event: Mapping[str, Any]) -> bytes:
     try:
         return msgspec.json.encode(event)
     except UnicodeEncodeError:  # a lone surrogate can travel only as an escape

@@ -24,7 +24,7 @@ _MANIFEST, _ROWS, _SOURCE = "manifest.json", "rows.jsonl", "source"
 
 
 class SnapshotRow(msgspec.Struct, omit_defaults=True, gc=False):
-    """One row of the source."""
+    """One row of the source, or one of its several targets."""
 
     line: int
     outcome: str  # sent, rejected, or why it is left out

@@ -34,7 +34,8 @@ class Report:
     """The lists hold at most `limit` entries. The counts are whole."""
 
     limit: int
-    counts: Counter[Status] = field(default_factory=Counter)
+    records: int = 0
+    counts: Counter[Status] = field(default_factory=Counter)  # of the records' targets
     pending_in: Counter[str] = field(default_factory=Counter)
     unverifiable_in: Counter[str] = field(default_factory=Counter)
     missing: list[dict[str, Any]] = field(default_factory=list)
@@ -76,17 +77,22 @@ class _Reconciler:
         report.deleted_offsets = sum(failures.starts.values())
         report.gaps += [gap for gap in failures.gaps() if gap not in report.gaps]
         for message in reading.read(self._settings, failures.since(self._since_ms), failures.ends):
-            job = self._classifier.decide_about(message).job
-            classified = job.origin["offset"] < failures.classified[reading.place_of(message)]
-            status, detail = judge(self._evidence(message, job, classified), kept_since_ms)
-            report.counts[status] += 1
-            if status == "pending":
-                report.pending_in[detail] += 1
-            elif status == "unverifiable":
-                report.unverifiable_in[detail] += 1
-            elif status == "missing" and len(report.missing) < report.limit:
-                report.missing.append({**job.origin, "id": job.id, "job_key": job.key, "cause": detail})
+            report.records += 1
+            classified = (message.offset() or 0) < failures.classified[reading.place_of(message)]
+            for decision in self._classifier.decide_about(message):
+                self._count(decision.job, *judge(self._evidence(message, decision.job, classified), kept_since_ms))
         return report
+
+    def _count(self, job: Job, status: Status, detail: str) -> None:
+        report = self._report
+        report.counts[status] += 1
+        if status == "pending":
+            report.pending_in[detail] += 1
+        elif status == "unverifiable":
+            report.unverifiable_in[detail] += 1
+        elif status == "missing" and len(report.missing) < report.limit:
+            named = {"id": job.id, "language_to": job.language_to or None, "job_key": job.key}
+            report.missing.append({**job.origin, **named, "cause": detail})
 
     def close(self) -> None:
         self._table.close()

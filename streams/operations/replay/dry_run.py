@@ -21,16 +21,17 @@ class DryRunClassifier:
         # With outcomes in JSON the router registers no schema.
         self._router = Router(replace(settings, topics=replace(settings.topics, format="json")), topology)
 
-    def decide(self, origin: Origin, key: bytes | None, value: bytes | None, headers: Iterable[Any]) -> Decision:
+    def decide(self, origin: Origin, key: bytes | None, value: bytes | None, headers: Iterable[Any]) -> list[Decision]:
         while True:
             try:
-                return self._router.route(origin, key, value, headers)[0]
+                return [routed.decision for routed in self._router.route(origin, key, value, headers)]
             except Held as held:
                 if held.outage:
                     raise RetranslateError(f"Cannot use the schema registry: {held.outage}.") from None
                 held.wait(1.0)
 
-    def decide_about(self, message: Message) -> Decision:
+    def decide_about(self, message: Message) -> list[Decision]:
+        """One decision for each of the record's targets."""
         topic, partition = reading.place_of(message)
         origin = Origin(topic=topic, partition=partition, offset=message.offset() or 0)
         return self.decide(origin, message.key(), message.value(), reading.headers_of(message))

@@ -21,6 +21,7 @@ from streams.operations.table.view import FailureOffsets, refuse_while_running
 class ReplayPlan:
     records: int  # that the classifier will read
     unread: int  # of those, what it would have read without a replay
+    targets: int  # one for each language of each record; the counts below are of these
     paid: int
     new: int
     reopened: int
@@ -41,7 +42,7 @@ def require_no_classifier(settings: Settings, admin: AdminClient) -> None:
 def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> ReplayPlan:
     """From the first record at or after `since_ms`, or else the earliest."""
     classifier = DryRunClassifier(settings, topology.inspect(settings, admin))
-    effects, bill, unread = Counter[Effect](), Bill(settings), 0
+    effects, bill, records, unread = Counter[Effect](), Bill(settings), 0, 0
     with explain_errors("plan the replay"), closing(Forecast(settings)) as forecast:
         failures = FailureOffsets(settings, admin)
         # Never forward: that would skip records which nothing has read.
@@ -51,16 +52,18 @@ def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> Replay
         }
         forecast.load(admin)
         for message in reading.read(settings, starts, failures.ends):
-            decision = classifier.decide_about(message)
-            effect = forecast.apply(decision.record)
-            effects[effect] += 1
+            records += 1
             unread += (message.offset() or 0) >= failures.classified[reading.place_of(message)]
-            if effect in ("new", "reopened"):
-                bill.add(decision.job)
+            for decision in classifier.decide_about(message):
+                effect = forecast.apply(decision.record)
+                effects[effect] += 1
+                if effect in ("new", "reopened"):
+                    bill.add(decision.job)
     paid = effects["new"] + effects["reopened"]
     return ReplayPlan(
-        records=effects.total(),
+        records=records,
         unread=unread,
+        targets=effects.total(),
         paid=paid,
         new=effects["new"],
         reopened=effects["reopened"],
