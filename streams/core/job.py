@@ -19,7 +19,12 @@ Reason: TypeAlias = Literal[
     "quarantined",
     "withdrawn",
 ]
-Action: TypeAlias = Literal["redrive", "resolve", "discard", "label", "withdraw", "purge", "pause", "resume"]
+Action: TypeAlias = Literal[
+    "redrive", "resolve", "discard", "label", "move", "hurry", "cancel", "withdraw", "purge", "pause", "resume"
+]
+
+# The message of the `discard` verdict on an event with `resolved`, and of no other.
+RESOLVED = "Its producer has the translation."
 
 
 class Origin(TypedDict):
@@ -80,6 +85,7 @@ class Retry(Struct, frozen=True, gc=False):
     tier: int
     due_ms: int
     classified_ms: int
+    is_copy: bool = False  # read from `control`, where a command for a job that is still in its tier has put it
 
 
 class Verdict(Struct, frozen=True, gc=False):
@@ -91,6 +97,10 @@ class Verdict(Struct, frozen=True, gc=False):
     code: str | None
     message: str
     classified_ms: int
+
+    @property
+    def is_resolved(self) -> bool:
+        return self.reason == "discard" and self.message == RESOLVED
 
 
 class Command(Struct, frozen=True, kw_only=True, gc=False):

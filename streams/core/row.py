@@ -72,7 +72,7 @@ class Row(Struct, frozen=True, kw_only=True, gc=False):
     remote: RemoteJob | None = None
 
     reason: str = ""
-    note: str = ""
+    note: str = ""  # why it was discarded; while it is `calling`, the provider that it is to be moved to
     labels: tuple[str, ...] = ()
     reopened: bool = False
     purged: bool = False

@@ -81,8 +81,8 @@ class Tally:
             if failure_class:
                 counts[m.CALL_ERRORS][provider, self._call_codes[event.error_code]] += 1
                 counts[m.POSSIBLY_BILLED][provider, "answer_lost"] += bool(event.possibly_billed)
-        elif kind == "scheduled" or kind == "verdict":
-            counts[m.FAILURES][self._tenants[event.tenant], event.failure_class or ""] += 1
+        elif (kind == "scheduled" or kind == "verdict") and event.failure_class:  # one with `resolved` has none
+            counts[m.FAILURES][self._tenants[event.tenant], event.failure_class] += 1
             counts[m.REPORTED_ERRORS][self._reported_codes[event.error_code],] += 1
         elif kind == "duplicate":
             counts[m.DUPLICATES][()] += 1

@@ -138,6 +138,26 @@ def work_dead_letters(world, _):
     return 0
 
 
+def work_unfinished_jobs(world, _):
+    for record in world.evidence.inputs[-30:]:
+        action = world.random.choice(["move", "move", "hurry", "cancel"])
+        stays = record.event.document and action == "move"  # the check of the budget needs documents at `single`
+        fields = {"provider": world.random.choice(["single", "batch"])} if action == "move" else {}
+        if not stays:
+            work(world, action, job_key(record.event), **fields)
+    return 0
+
+
+def work(world, action, key, **fields):
+    """As the command line does: a copy of the job's record in its first tier, and then the command."""
+    number, name = world.partition_of(key), key.encode()
+    tiers = [log for (topic, at), log in world.logs.inputs.items() if at == number and topic != "control"]
+    if records := [each for log in tiers for each in log if each and each.key == name]:
+        first = min(records, key=lambda each: each.timestamp_ms)
+        world.logs.append("control", number, name, first.value, world.clock.now_ms)
+    world.command(action, key, **fields)
+
+
 def roll_back(world, _):
     for success in world.evidence.successes[-3:]:
         world.command("withdraw", success.job_key)
@@ -189,6 +209,7 @@ KINDS = {
     "replay": replay,
     "pause": pause,
     "work-dead-letters": work_dead_letters,
+    "work-unfinished-jobs": work_unfinished_jobs,
     "roll-back": roll_back,
     "purge": purge,
     "verdict-during-a-call": verdict_during_a_call,

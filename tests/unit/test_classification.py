@@ -230,3 +230,14 @@ def test_a_platforms_tag_and_a_private_one_are_keyed_as_written_and_a_name_needs
     settings = settings_of({"providers": {"default": {"kind": "http", "target_languages": {"Spanish": "es"}}}})
     mapped = Router(settings, Topology(12, {}, dict.fromkeys(all_topics(settings), LIMIT), 0, LIMIT))
     assert isinstance(decide(failure("a", language_to="Spanish"), mapped), Retry)
+
+
+def test_a_resolved_event_needs_no_error_and_ends_its_job_whatever_the_rules_and_its_size():
+    by = router({"match": {"provider": "gone"}, "class": "review"})
+    for text in ("Hi", "".join(sha256(b"%d" % n).hexdigest() for n in range(LIMIT // 66))):
+        event = {"id": "a1", "language_to": "es", "source_text": text, "provider": "gone"}
+        record = decide(event | {"resolved": True}, by)
+        assert record.is_resolved
+        assert record.job.key == job_key(id="a1", language_to="es", text=text)
+    assert isinstance(decide(failure("a1", resolved=False)), Retry)
+    assert decide(failure("a1", resolved="true")).message == "resolved must be true or false."

@@ -226,4 +226,4 @@ class CallBuilder:
 
 
 def _plans_alike(one: Row, other: Row) -> bool:
-    return (one.round, one.parts, one.max_text) == (other.round, other.parts, other.max_text)
+    return (one.round, one.lane, one.parts, one.max_text) == (other.round, other.lane, other.parts, other.max_text)

@@ -232,6 +232,7 @@ class Engine:
     def _tick(self, turn: Turn) -> None:
         self._next_tick_s = turn.s + _TICK_S
         self._replies.forget_old(turn.s)
+        self._index.drop_outdated(self._is_held, turn)
         for name, provider in self._providers.items():
             provider.tick(turn.s)
             if provider.budget:

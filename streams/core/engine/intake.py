@@ -102,6 +102,8 @@ class Intake:
             origin = Origin(topic=feed.topic.name, partition=partition.number, offset=stored.offset)
             self._codec.refuse_if_newer(error, origin, stored.key, stored.value)
             record, encoded = _foreign(origin, stored.value, turn.ms), b""
+        if feed is partition.control and isinstance(record, Retry):
+            record = replace(record, is_copy=True)
         partition.interventions += not isinstance(record, Retry)
         if not isinstance(record, Command):
             partition.apply(record.job.key if record.job else stored.key.decode(), record, turn, encoded=encoded)

@@ -37,6 +37,7 @@ class Waiting:
         self.backlog, self.timers = Backlog(ageing_s), Timers()
         self.left_out: dict[int, int] = {}  # by partition, when the first job that is not in memory is due
         self.rescan_s = -inf
+        self.interventions = 0  # of all partitions, when the fronts of the backlog were last found to be valid
 
 
 class _Scan(Struct, eq=False):
@@ -103,6 +104,17 @@ class JobIndex:
         if partition:
             self.put(partition, key, turn)
         return None
+
+    def drop_outdated(self, is_held: IsHeld, turn: Turn) -> None:
+        """Nothing takes from a held provider's backlog, so jobs that were moved or cancelled would stay overdue."""
+        interventions, left = sum(each.interventions for each in self._partitions.values()), 4 * _SLICE
+        for waiting in list(self._waiting.values()):
+            if waiting.interventions != interventions and is_held(waiting.provider, waiting.documents):
+                for queue in waiting.backlog.each_queue():
+                    while left and queue.entries and not self.front(waiting.backlog, queue, turn):
+                        left -= 1
+                if left:
+                    waiting.interventions = interventions
 
     def move_due_jobs(self, turn: Turn) -> None:
         is_full = len(self) > self._most

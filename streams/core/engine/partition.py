@@ -166,7 +166,7 @@ class Partition:
             self.unfinished -= before.is_unfinished
             for number in range(row.parts if row else 0, before.parts):
                 self.table.put_part(key, number, None)
-        if self.plans and not (row and row.state == "queued"):
+        if self.plans and not (row and row.state == "queued" and before and before.lane == row.lane):
             self.plans.pop(key, None)
         if row is None:
             self.table.forget(key)
@@ -175,5 +175,11 @@ class Partition:
         if part:
             self.table.put_part(key, row.parts - 1, part)
         self.table.put_row(key, row)
-        if row.state in AWAITS_CALL and not (before and before.state in AWAITS_CALL):  # else it is indexed already
+        if row.state in AWAITS_CALL and not (before and _is_indexed_alike(before, row)):
             self.to_index.append((key, row))
+
+
+def _is_indexed_alike(before: Row, row: Row) -> bool:
+    """Whether the entry that `before` has in the index still serves. It does not for a moved or a hurried job."""
+    is_hurried = row.state == "queued" and row.due_ms < before.due_ms
+    return before.state in AWAITS_CALL and before.lane == row.lane and not is_hurried

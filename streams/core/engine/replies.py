@@ -145,7 +145,7 @@ class Replies:
                 input_ = reply.input = replace(input_, number=row.parts)
             after = partition.apply(reply.key, input_, turn, reply.job)
             box.stepped.append((partition.sealed + 1, reply))
-            if reply.plan and after and after.state == "queued":
+            if reply.plan and after and after.state == "queued" and after.lane == row.lane:
                 partition.plans[reply.key] = reply.plan
             reply.plan = None  # the next call takes segments out of it, so it is no longer the plan of this reply
         if reply.refunds:

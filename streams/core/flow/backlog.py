@@ -153,6 +153,12 @@ class Backlog:
                 queue.entries = kept
             self._drop_empty_queues(name)
 
+    def each_queue(self) -> Iterator[Queue]:
+        """The caller may `pop` from them, and must take them all."""
+        for name, tenant in list(self._tenants.items()):
+            yield from list(tenant.queues.values())
+            self._drop_empty_queues(name)
+
     def _drop_empty_queues(self, name: str) -> _Tenant | None:
         tenant = self._tenants.get(name)
         if tenant is None:

@@ -16,7 +16,7 @@ from streams.core.intake.options import options_of
 from streams.core.intake.redact import redacted
 from streams.core.intake.rules import Rule, first_match
 from streams.core.intake.validate import MAX_NAME_CHARS, Refused, job_of, partial_job_of, string
-from streams.core.job import Job, Origin, Original, Reason, Retry, Verdict, without_payload
+from streams.core.job import RESOLVED, Job, Origin, Original, Reason, Retry, Verdict, without_payload
 from streams.core.policy import Policy
 
 MAX_MATCHED_CHARS = 10_000  # of an error message, by rules and by the built-in classification
@@ -35,6 +35,7 @@ class _Report(Struct, frozen=True, gc=False):
     hints: Hints
     code: str | None
     message: str
+    is_resolved: bool
 
 
 def classify(
@@ -67,6 +68,9 @@ def classify(
         if isinstance(report, Refused):
             decisions.append(refusal(report, keys.target_key(origin, original["value"], position)))
             continue
+        if report.is_resolved:
+            decisions.append(_resolved(report.job, report.hints, now_ms))
+            continue
         matched = matched or first_match(rules, report.job, report.code, report.message, fields.get("metadata") or {})
         decisions.append(decision := _decide(report, matched.rule, policy, now_ms, jitter))
         for number in matched.timed_out:
@@ -91,7 +95,7 @@ def _report(
     )
     code = string(event, "error_code", None, integer=True)
     message = (string(event, "error_message", None) or "")[:MAX_MATCHED_CHARS]
-    return _Report(job, hints, code and printable(code[:MAX_NAME_CHARS]), message)
+    return _Report(job, hints, code and printable(code[:MAX_NAME_CHARS]), message, _is_resolved(event))
 
 
 def _decide(report: _Report, rule: Rule, policy: Policy, now_ms: int, jitter: float) -> Decision:
@@ -123,8 +127,23 @@ def too_large(decision: Decision, *, keep_original: bool) -> Decision:
     job, record = replace(decision.job, text="") if keep_original else without_payload(decision.job), decision.record
     message = "The event does not fit the pipeline's topics."
     if isinstance(record, Verdict):
+        if record.is_resolved:  # its key is all that it needs
+            return Decision(job, replace(record, job=job), decision.audit)
         message += f" Its verdict was {record.reason}: {record.message}"
     return _verdict(job, "too_large", "permanent", None, message, None, record.classified_ms)
+
+
+def _is_resolved(event: Mapping[str, Any]) -> bool:
+    if not isinstance(value := event.get("resolved"), bool | None):
+        raise Refused("invalid", "resolved must be true or false.")
+    return bool(value)
+
+
+def _resolved(job: Job, hints: Hints, now_ms: int) -> Decision:
+    """No rule applies, and nothing has failed."""
+    decision = _verdict(job, "discard", "permanent", None, RESOLVED, hints, now_ms)
+    decision.audit.failure_class, decision.audit.detail = None, RESOLVED
+    return decision
 
 
 def _provider(event: Mapping[str, Any], policy: Policy) -> str:

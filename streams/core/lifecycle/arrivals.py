@@ -1,11 +1,11 @@
-"""A failure event reaches the table: a new job, a new round or a duplicate."""
+"""A failure event reaches the table: a new job, a new round, a duplicate, or the end of a resolved job."""
 
 from msgspec.structs import replace
 
 from streams.core import events
 from streams.core.job import Job, Retry, Verdict
 from streams.core.lifecycle.clock_steps import beyond_skew
-from streams.core.lifecycle.moves import Step, StepContext, die, named_by, new_round
+from streams.core.lifecycle.moves import Step, StepContext, die, named_by, new_round, unpaid
 from streams.core.row import OPEN, Row
 
 # Dead letters that only an operator reopens.
@@ -17,10 +17,16 @@ def retry(row: Row | None, record: Retry, at: StepContext) -> Step:
     if job is None:
         due = row is not None and row.state == "waiting" and row.due_ms <= at.now_ms
         return Step(replace(row, state="queued") if row and due else row)
+    if row and record.is_copy:
+        return Step(row)
+    if row and row.origins.get(awaited := _awaited(job)) == record.classified_ms:
+        return Step(replace(row, origins={name: value for name, value in row.origins.items() if name != awaited}))
     if row and not _reopens(row, record.classified_ms):
         return _duplicate(row, job, at)
     due_ms = record.due_ms - beyond_skew(record.classified_ms - at.now_ms)
     fresh = new_round(row, job, record.tier, due_ms, at)
+    if record.is_copy:
+        fresh = replace(fresh, origins=fresh.origins | {_awaited(job): record.classified_ms})
     if row is None:
         return Step(fresh, (), job)
     reopened = events.audit("reopened", str(fresh.round), job, fresh, at.now_ms)
@@ -30,6 +36,8 @@ def retry(row: Row | None, record: Retry, at: StepContext) -> Step:
 
 def verdict(row: Row | None, stored: Job | None, record: Verdict, at: StepContext) -> Step:
     job = record.job
+    if row and stored and record.is_resolved:
+        return _resolved(row, stored, record, at)
     if row and stored and row.state in OPEN and record.reason == "review" and not _overruled(row, job):
         # The round ends here, so the dead letter stands for the event that began it; this one is its duplicate.
         row, letter = _die(replace(row, origins=named_by(row.origins, job)), stored, record, at)
@@ -38,10 +46,34 @@ def verdict(row: Row | None, stored: Job | None, record: Verdict, at: StepContex
         return _duplicate(row, job, at)
     row = new_round(row, job, 0, 0, at)
     if record.reason == "discard":
-        row = replace(row, state="discarded", note=record.message, ended_ms=at.now_ms)
-        return Step(row, [events.audit("discarded", str(row.round), job, row, at.now_ms, detail=record.message)], job)
+        row, ending = discard(row, job, record.message, at)
+        return Step(row, [ending], job)
     row, letter = _die(row, job, record, at)
     return Step(row, [letter], job)
+
+
+def discard(row: Row, job: Job, why: str, at: StepContext) -> tuple[Row, events.AuditEvent]:
+    """The row keeps a call that is in flight, so that the audit gets its cost."""
+    row = replace(unpaid(row), state="discarded", note=why, ended_ms=at.now_ms)
+    return row, events.audit("discarded", str(row.round), job, row, at.now_ms, detail=why)
+
+
+def _resolved(row: Row, stored: Job, record: Verdict, at: StepContext) -> Step:
+    # An event that came after a success changed nothing. Nor may its replay, once a rollback has taken that back.
+    is_replay = row.key_epoch and named_by(row.origins, record.job) is row.origins
+    if row.state in ("succeeded", "discarded") or is_replay:
+        return _duplicate(row, record.job, at)
+    row, ending = discard(row, stored, record.message, at)
+    duplicate = _duplicate(row, record.job, at)
+    return Step(duplicate.row, [ending, *duplicate.events])
+
+
+def _awaited(job: Job) -> str:
+    """The name in `origins` of a tier's record whose copy has made the row.
+
+    It keeps the job from being forgotten until that record comes, and the record from counting as a duplicate.
+    """
+    return f"awaited {job.origin['partition']} {job.origin['offset']}"
 
 
 def _reopens(row: Row, classified_ms: int) -> bool:

@@ -6,11 +6,15 @@ from msgspec.structs import replace
 
 from streams.core import events, keys
 from streams.core.job import Command, Job
+from streams.core.lifecycle import arrivals, provider_change
 from streams.core.lifecycle.calling import interruption_audit
 from streams.core.lifecycle.moves import Step, StepContext, die, new_round, succeed, unpaid
 from streams.core.row import OPEN, Row
 
 _ACTS_ON = {"redrive": "dead", "resolve": "dead", "discard": "dead", "withdraw": "succeeded"}
+_ON_UNFINISHED = ("move", "hurry", "cancel")
+_SET_DUE_TIME = ("redrive", "move", "hurry")
+_NO_PROVIDER = "The worker has no such provider: name one that it has."
 
 
 def apply(row: Row | None, job: Job | None, command: Command, at: StepContext) -> Step:
@@ -48,6 +52,10 @@ def _problem(row: Row, job: Job, command: Command, at: StepContext) -> str | Non
         return f"The job has moved on: it is {row.state} in round {row.round}."
     if _ACTS_ON.get(command.action, row.state) != row.state:
         return f"The job is {row.state}, and {command.action} needs it to be {_ACTS_ON[command.action]}."
+    if command.action in _ON_UNFINISHED and row.state not in OPEN:
+        return f"The job is {row.state}, and {command.action} needs it to be unfinished."
+    if command.action == "move":
+        return _why_not_moved(row, job, command, at)
     if command.action in ("redrive", "resolve"):
         if row.purged:
             return "The job's text was purged."
@@ -57,11 +65,23 @@ def _problem(row: Row, job: Job, command: Command, at: StepContext) -> str | Non
         return "The translation is blank."
     if command.action == "redrive":
         if (command.provider or job.provider) not in at.policy.providers:
-            return "The worker has no such provider: name one that it has."
+            return _NO_PROVIDER
         if job.document and command.text is not None:
             return "A document's text cannot be corrected: send the corrected file as a new job."
         if not job.document and not (job.text if command.text is None else command.text).strip():
             return "The job has no text: give a corrected one."
+    return None
+
+
+def _why_not_moved(row: Row, job: Job, command: Command, at: StepContext) -> str | None:
+    if command.provider not in at.policy.providers:
+        return _NO_PROVIDER
+    if command.provider == provider_change.next_provider(row, job):
+        return f"The job is with {command.provider} already."
+    if job.document and row.state == "calling":
+        return f"The document is being worked on: pause {job.provider}, and then move it."
+    if provider_change.is_at_provider(row, job) and not command.fresh_key:
+        return f"{job.provider} has the document, and may have billed it. To pay again, move it with --upload-again."
     return None
 
 
@@ -75,8 +95,9 @@ def _redrive(row: Row, job: Job, command: Command, at: StepContext) -> Step:
     if command.fresh_key:
         row = replace(row, key_epoch=row.key_epoch + 1)
     if corrected != job or command.fresh_key:
-        document = job.document and replace(job.document, remote_job_id=None, remote_job_key=None)
-        row, corrected = unpaid(row), replace(corrected, idempotency_key="", document=document)
+        row, corrected = provider_change.without_remote_job(unpaid(row), replace(corrected, idempotency_key=""))
+    elif (command.provider or job.provider) != job.provider:
+        row, corrected = provider_change.without_remote_job(row, corrected)
     elif row.remote and row.remote["phase"] == "uploading":
         row = replace(row, remote=None)  # its answer was lost, and the operator has decided to pay again
     if corrected.text != job.text and job.reported_text is None:
@@ -110,6 +131,20 @@ def _discard(row: Row, job: Job, command: Command, at: StepContext) -> Step:
     return Step(replace(unpaid(row), state="discarded", note=command.note, ended_ms=at.now_ms))
 
 
+def _move(row: Row, job: Job, command: Command, at: StepContext) -> Step:
+    return provider_change.move(row, job, command.provider or "", at)
+
+
+def _hurry(row: Row, job: Job, command: Command, at: StepContext) -> Step:
+    return Step(replace(row, state="queued", due_ms=min(row.due_ms, at.now_ms)) if row.state == "waiting" else row)
+
+
+def _cancel(row: Row, job: Job, command: Command, at: StepContext) -> Step:
+    row, ending = arrivals.discard(row, job, command.note, at)
+    ending.operator = command.operator
+    return Step(row, [ending])
+
+
 def _label(row: Row, job: Job, command: Command, at: StepContext) -> Step:
     return Step(replace(row, labels=tuple(command.labels)))
 
@@ -140,6 +175,9 @@ _ACTIONS: dict[str, Callable[[Row, Job, Command, StepContext], Step]] = {
     "resolve": _resolve,
     "discard": _discard,
     "label": _label,
+    "move": _move,
+    "hurry": _hurry,
+    "cancel": _cancel,
     "withdraw": _withdraw,
     "purge": _purge,
 }
@@ -150,7 +188,9 @@ def _result(
 ) -> events.Event:
     if row and job:
         audit = events.audit("command", command.id, job, row, at.now_ms, detail)
-        audit.due_at = row.due_ms if applied and command.action == "redrive" else None
+        audit.provider = provider_change.next_provider(row, job) or None
+        if applied and command.action in _SET_DUE_TIME and (row.state != "calling" or command.action == "redrive"):
+            audit.due_at = row.due_ms
     else:
         audit = events.notice("command", f"{command.id} {command.job_key}", at.now_ms, detail)
         audit.job_key = command.job_key

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from streams.core.calls import Failure
 from streams.core.job import Command, Job, Retry, Verdict, without_payload
-from streams.core.lifecycle import arrivals, calling, clock_steps, commands, expiry, failures
+from streams.core.lifecycle import arrivals, calling, clock_steps, commands, expiry, failures, provider_change
 from streams.core.lifecycle.inputs import (
     Answered,
     AttemptGivenBack,
@@ -27,6 +27,13 @@ from streams.core.row import Row
 
 def step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> Step:
     """What `input_` does to a job, given its row and payload. A row that is returned as it came is not written."""
+    result = _step(row, job, input_, at)
+    if row and job and row.note and row.state == "calling":
+        return provider_change.after_call(row, job, result, at)
+    return result
+
+
+def _step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> Step:
     match input_:
         case Retry():
             return arrivals.retry(row, input_, at)

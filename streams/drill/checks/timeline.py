@@ -98,7 +98,7 @@ class JobTimeline:
 
     def cut_offs_ms(self) -> list[int]:
         """When the job, or an attempt at its document, was ended without waiting for a call that had started."""
-        found = self.applied("purge")
+        found = self.applied("purge", "cancel")
         if self.audited("verdict"):
             found += [letter for letter in self.dead_letters if letter.reason == "review"]
         if self.event.document:

@@ -23,6 +23,13 @@ def never_early(case: Case) -> Finding:
 
 
 def _waits(job: JobTimeline) -> Iterator[tuple[float, float]]:
+    """A wait is over when an operator hurries or moves the job."""
+    ended_ms = [audit.occurred_at for audit in job.applied("hurry", "move")]
+    for since_ms, due_ms in _waits_as_set(job):
+        yield since_ms, min([due_ms, *(at_ms for at_ms in ended_ms if at_ms >= since_ms)])
+
+
+def _waits_as_set(job: JobTimeline) -> Iterator[tuple[float, float]]:
     """A wait that its round did not outlive is over when the next round opens."""
     openings = [*job.applied("redrive"), *job.audited("reopened")]
     yield -inf, min([job.scheduled_due_ms(-inf) or inf, *(audit.occurred_at for audit in job.applied("redrive"))])
@@ -50,6 +57,8 @@ def _hint_s(case: Case, job: JobTimeline, audit: Outcome) -> float:
         return (event or job.event).retry_after or 0
     if audit.failure_class != "rate_limited" or audit.state in ("dead", "discarded"):
         return 0
+    if audit.state == "queued" and any(move.state == "calling" for move in job.applied("move")):
+        return 0  # the hint is of the provider that the job leaves
     # A document's attempt is also put off under this class when its provider is held, and then there is no hint.
     return 0 if job.event.document and audit.error_code != "429" else case.terms.retry_after_s
 

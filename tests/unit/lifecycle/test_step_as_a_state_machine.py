@@ -8,6 +8,7 @@ from pathlib import Path
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from msgspec.structs import replace
 
 from streams.core.calls import Failure
 from streams.core.events import OUTCOMES
@@ -40,6 +41,8 @@ class Lifecycle(RuleBasedStateMachine):
         self.world = World()
         self.calls = []  # every one that was ever recorded: their answers may come at any time, and twice
         self.checked = 0
+        self.in_tier = None  # a record whose copy has made the row
+        self.was_discarded = False
 
     @rule(ms=st.sampled_from([1, 5_000, 700_000, 90_000_000]), jitter=st.floats(0, 1, exclude_max=True))
     def time_passes(self, ms, jitter):
@@ -57,6 +60,40 @@ class Lifecycle(RuleBasedStateMachine):
     @rule(reason=st.sampled_from(["permanent", "review", "invalid", "discard"]))
     def a_verdict_arrives(self, reason):
         assert self.world.verdict(reason).events  # accounted
+
+    @rule()
+    def the_producer_resolves_it(self):
+        before = self.world.row
+        after = self.world.resolved().row
+        assert after.state == ("succeeded" if before and before.state == "succeeded" else "discarded")
+        assert after.call == (before.call if before else "")
+
+    @rule()
+    def a_command_brings_a_copy_from_the_tier(self):
+        before, record = self.world.row, Retry(self.world.event(), 0, self.world.now_ms + 5_000, self.world.now_ms)
+        result = self.world.step(replace(record, is_copy=True))
+        assert not result.events
+        assert before is None or result.row is before
+        self.in_tier = self.in_tier if before else record
+
+    @precondition(lambda self: self.in_tier)
+    @rule()
+    def the_copied_record_falls_due(self):
+        before, result = self.world.row, self.world.step(self.in_tier)
+        assert (replace(result.row, origins=before.origins), result.events) == (before, ())
+        assert set(result.row.origins) == {"0"}
+        self.in_tier = None
+
+    @rule(action=st.sampled_from(["move"] * 3 + ["hurry", "cancel"]), provider=st.sampled_from(list(POLICY.providers)))
+    def an_operator_works_an_unfinished_job(self, action, provider):
+        before = self.world.row
+        if not self.world.command(action, provider=provider if action == "move" else None):
+            assert self.world.row is before
+            return
+        after = self.world.row
+        assert before.state in OPEN
+        assert (after.call, after.round, after.attempts) == (before.call, before.round, before.attempts)
+        assert action == "cancel" or (after.parts == before.parts and after.state != "waiting")
 
     @rule()
     def a_reminder_arrives(self):
@@ -130,6 +167,18 @@ class Lifecycle(RuleBasedStateMachine):
         rounds = Counter(letter["round"] for letter in self.world.on("dlq"))
         assert set(rounds.values()) <= {1}
         assert not self.world.row or self.world.row.state != "dead" or self.world.row.round in rounds
+
+    @invariant()
+    def a_discarded_job_stays_so(self):
+        is_discarded = self.world.row is not None and self.world.row.state == "discarded"
+        assert is_discarded or not self.was_discarded
+        self.was_discarded = is_discarded
+
+    @invariant()
+    def a_job_waits_for_its_own_provider(self):
+        row = self.world.row
+        if row and row.state in ("queued", "waiting"):
+            assert (row.lane.provider, row.note) == (self.world.job.provider, "")
 
     @invariant()
     def attempts_are_bounded(self):

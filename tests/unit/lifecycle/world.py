@@ -3,7 +3,7 @@
 from msgspec.structs import asdict
 
 from streams.core.calls import Failure, Timeout
-from streams.core.job import Command, Job, Retry, Verdict
+from streams.core.job import RESOLVED, Command, Job, Retry, Verdict
 from streams.core.lifecycle.inputs import Answered, CallRecorded, Failed
 from streams.core.lifecycle.moves import StepContext
 from streams.core.lifecycle.step import step
@@ -17,7 +17,7 @@ POLICY = Policy(
     max_age_ms=86_400_000,
     dedupe_window_ms=3_600_000,
     document_budget_ms=100_000,
-    providers={"default": ProviderFacts("http", price_per_million_chars=20.0)},
+    providers={"default": ProviderFacts("http", price_per_million_chars=20.0), "other": ProviderFacts("http")},
 )
 TEXT = "The user's own words."
 
@@ -58,6 +58,10 @@ class World:
     def verdict(self, reason, offset=None):
         self.now_ms += 1
         return self.step(Verdict(self.event(offset), reason, "permanent", "E1", "Said so.", self.now_ms))
+
+    def resolved(self, offset=None):
+        self.now_ms += 1
+        return self.step(Verdict(self.event(offset), "discard", "permanent", None, RESOLVED, self.now_ms))
 
     def command(self, action, **fields):
         self.calls += 1

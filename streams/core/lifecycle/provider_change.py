@@ -1,0 +1,66 @@
+"""An operator gives a job to another provider. A job in a call goes once that call has ended."""
+
+from msgspec.structs import replace
+
+from streams.core.events import AuditEvent
+from streams.core.job import Job
+from streams.core.lifecycle.moves import Step, StepContext
+from streams.core.row import AWAITS_CALL, Row, lane_of
+
+
+def next_provider(row: Row, job: Job) -> str:
+    """The provider of the job's next call. While a call holds a move back, the row's `note` names it."""
+    return row.note if row.state == "calling" and row.note else job.provider
+
+
+def is_at_provider(row: Row, job: Job) -> bool:
+    """Whether the job's provider has its document, or may have."""
+    return bool(row.remote or (job.document and job.document.remote_job_id))
+
+
+def without_remote_job(row: Row, job: Job) -> tuple[Row, Job]:
+    document = job.document and replace(job.document, remote_job_id=None, remote_job_key=None)
+    return replace(row, remote=None), replace(job, document=document)
+
+
+def move(row: Row, job: Job, provider: str, at: StepContext) -> Step:
+    """`at` has the new provider's age clock, on which the job's age starts again."""
+    row = replace(row, started_ms=at.age_clock_ms)
+    if row.state == "calling":
+        return Step(replace(row, note=provider))
+    row, job = _moved(row, job, provider, at)
+    return Step(row, job=job)
+
+
+def after_call(before: Row, job: Job, result: Step, at: StepContext) -> Step:
+    """Adds the move that `before` holds back to the step that ends its call, unless that step ends the job."""
+    row = result.row
+    if row is None or row.state == "calling" or row.state == "discarded":
+        return result
+    if row.state not in AWAITS_CALL:
+        return replace(result, row=replace(row, note=""))
+    row = replace(row, note="", started_ms=before.started_ms)
+    if before.note == job.provider:  # it was moved back meanwhile
+        return replace(result, row=row)
+    for event in result.events:
+        if isinstance(event, AuditEvent):
+            event.state, event.tier, event.due_at = "queued", None, None
+    row, job = _moved(row, job, before.note, at)
+    return replace(result, row=row, job=job, retry=None)
+
+
+def _moved(row: Row, job: Job, provider: str, at: StepContext) -> tuple[Row, Job]:
+    """Paid segments and spent attempts are kept. The wait, and the sizes that the old provider refused, are not."""
+    row, job = without_remote_job(row, replace(job, provider=provider))
+    return replace(
+        row,
+        state="queued",
+        lane=lane_of(job),
+        due_ms=min(row.due_ms, at.now_ms),
+        tier=0,
+        deferrals=0,
+        timeouts=0,
+        max_batch=row.max_batch if row.attempts else 0,
+        max_text=0,
+        truncated=False,
+    ), job
