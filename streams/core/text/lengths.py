@@ -1,0 +1,61 @@
+"""Whether an answer is far too short or too long for its source."""
+
+from itertools import pairwise
+
+import regex
+
+from streams.core.languages import Language
+from streams.core.text.boundaries import SENTENCE_END
+
+# Lengths are counted as `weight` does. Below this, a source's length does not say how short its translation may be.
+LONG = 40
+# An answer of this share of its source, or more, is never called short.
+_FULL_SHARE = 0.65
+# From this length a sentence is cut between words if need be. Nobody writes one: it is a list, or lacks punctuation.
+_LONG_SENTENCE = 500
+
+_DENSE = regex.compile(r"(\p{Han}+)|([\p{Hangul}\p{Ethiopic}\p{Hiragana}\p{Katakana}]+)")
+_FINISHED = regex.compile(r"[\p{SB=STerm}\p{SB=ATerm}…;:།][\p{SB=Close}\p{Cf}\s]*\Z")
+_NO_FULL_STOP = frozenset({"th", "lo", "bo", "dz"})
+_BOUNDARY = regex.compile(rf"{SENTENCE_END.pattern} | \n | </(?:p|div|li|h[1-6]|t[dh])> | <br\ ?/?>", regex.VERBOSE)
+
+
+def weight(text: str) -> int:
+    """Length, with a Han character worth three letters and a syllable sign two."""
+    total = len(" ".join(text.split()))
+    if not text.isascii():
+        total += sum(2 * len(han) + len(syllables) for han, syllables in _DENSE.findall(text))
+    return total
+
+
+def too_long(expected: int, found: int) -> bool:
+    return found > min(2 * expected + 20, 1.7 * expected + 80)
+
+
+def too_short(source: str, answer: str, expected: int, found: int, language_to: Language | None) -> bool:
+    if expected < LONG or (share := found / expected) >= _FULL_SHARE:
+        return False
+    if share < (0.25 if expected < 5 * LONG else 0.35):
+        return True
+    # Some sound translations are this short, so it takes a second sign: it stops mid-sentence, or lacks sentences.
+    if language_to and language_to.code in _NO_FULL_STOP:
+        return False
+    sentences = _sentences(source)
+    return breaks_off(source, answer, language_to) or (sentences >= 4 and _sentences(answer) <= _FULL_SHARE * sentences)
+
+
+def breaks_off(source: str, answer: str, language_to: Language | None) -> bool:
+    if language_to and language_to.code in _NO_FULL_STOP:
+        return False
+    return bool(_FINISHED.search(source[-16:])) and not _FINISHED.search(answer[-16:])
+
+
+def halves_at_sentences(source: str) -> bool:
+    """Whether segments of half its size, which is what a cut answer is tried with, keep its sentences whole."""
+    edges = [0, *(found.end() for found in _BOUNDARY.finditer(source)), len(source)]
+    sizes = (len(source[begin:end].strip()) for begin, end in pairwise(edges))
+    return all(size <= (len(source) + 1) // 2 or size >= _LONG_SENTENCE for size in sizes)
+
+
+def _sentences(text: str) -> int:
+    return len(SENTENCE_END.findall(text + " "))
