@@ -1,7 +1,7 @@
 """Reading partitions outside any group, up to an end that is found by position."""
 
 from collections.abc import Generator, Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from time import monotonic
 
 from confluent_kafka import (
@@ -24,6 +24,14 @@ from streams.kafka.errors import explain_errors
 Place = tuple[str, int]  # a topic's full name and a partition
 
 _STALL_S = 60.0
+_LEADERS_S = 1.0
+
+
+def find_leaders(consumer: Consumer, topics: Iterable[str]) -> None:
+    """For before a consumer is first assigned these topics. By itself, librdkafka looks only once a second."""
+    with suppress(KafkaException):
+        for topic in set(topics):
+            consumer.list_topics(topic, timeout=_LEADERS_S)
 
 
 def fetch(consumer: Consumer, timeout_s: float, most: int = 1000) -> list[Message]:
@@ -107,6 +115,7 @@ def read(
     if not left:
         return
     with closing(clients.consumer(settings, "reader")) as consumer:
+        find_leaders(consumer, (topic for topic, _ in left))
         consumer.assign([TopicPartition(*place, starts[place]) for place in left])
         heard = monotonic()
         while left:

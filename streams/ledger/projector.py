@@ -81,6 +81,7 @@ class Projector:
         """The records, and the positions that have moved; none if retention has deleted what was to come next."""
         if self._consumer is None:
             self._consumer = clients.consumer(self._database.settings, "reader")
+            reading.find_leaders(self._consumer, (topic for topic, _ in self._read))
             self._consumer.assign([TopicPartition(*place, offset) for place, offset in self._read.items()])
         messages: list[Message] = []
         reached: dict[Place, int] = {}

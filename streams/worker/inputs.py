@@ -23,6 +23,7 @@ class Inputs:
         self._consumer = clients.consumer(settings, "worker")
         self._thread = ThreadPoolExecutor(1, "inputs")
         self._epochs: dict[Place, int] = {}
+        self._topics: set[str] = set()  # that were ever assigned
 
     async def fetch(self, fetch: Fetch) -> RecordsFetched:
         messages = await asyncio.get_running_loop().run_in_executor(self._thread, self._poll, fetch.inputs)
@@ -37,6 +38,8 @@ class Inputs:
         if leaving := [TopicPartition(*place) for place, epoch in before.items() if self._epochs.get(place) != epoch]:
             self._consumer.incremental_unassign(leaving)
         if joining := [each for each in inputs if before.get((each.topic, each.partition)) != each.epoch]:
+            reading.find_leaders(self._consumer, new := {each.topic for each in joining} - self._topics)
+            self._topics |= new
             self._consumer.incremental_assign([TopicPartition(at.topic, at.partition, at.offset) for at in joining])
         return reading.fetch(self._consumer, _POLL_S, _MOST_RECORDS)
 

@@ -73,6 +73,7 @@ class Restorer:
         starts = {number: self._start(number, end) for number, end in ends.items()}
         reached = {number: start.offset for number, start in starts.items()}
         counts = dict.fromkeys(starts, 0)
+        reading.find_leaders(consumer, [self._topic])
         consumer.assign([TopicPartition(self._topic, n, offset) for n, offset in reached.items()])
         while True:
             for number in [n for n in reached if reached[n] >= ends[n] or not is_wanted(n)]:
