@@ -8,7 +8,7 @@ APERTIUM := apertium-apy apertium-eng-spa
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo quick test simulate bench lint clean java apertium
+.PHONY: help demo quick test simulate bench lint venv clean java apertium
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -20,15 +20,8 @@ demo: $(VENV)/.plain java ## Recover a batch of failed translations through a re
 quick: $(VENV)/.dev ## Run the unit tests and a short simulation, with no broker: under a minute
 	$(BIN)/pytest -q -m 'not broker and not slow' tests/unit tests/simulation $(ARGS)
 
-# The simulation needs only CPU, and the other tests mostly wait, so it runs beside them at the lowest priority.
 test: $(VENV)/.dev java apertium ## Run the tests (as root on Debian, this installs Apertium)
-ifdef ARGS
-	$(BIN)/pytest $(ARGS)
-else
-	@log=$$(mktemp); nice -n 19 $(BIN)/pytest -q -p no:cacheprovider tests/simulation >$$log 2>&1 & simulation=$$!; \
-	$(BIN)/pytest --ignore=tests/simulation; status=$$?; \
-	wait $$simulation || status=1; echo 'The simulation:'; cat $$log; rm $$log; exit $$status
-endif
+	$(if $(ARGS),$(BIN)/pytest $(ARGS),tests/run $(BIN)/pytest)
 
 simulate: $(VENV)/.dev ## Run a million jobs through twelve thousand faults in the simulation
 	$(BIN)/python -m tests.simulation $(ARGS)
@@ -42,6 +35,8 @@ lint: $(VENV)/.dev ## Check style, formatting and types
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy docs/examples
+
+venv: $(VENV)/.dev ## Create the virtual environment, with all that the tests need
 
 clean: ## Delete the virtual environment, build output and tool caches
 	if [ -f $(VENV)/pyvenv.cfg ]; then rm -rf $(VENV); fi

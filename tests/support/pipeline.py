@@ -91,6 +91,7 @@ class Pipeline:
                 "session.timeout.ms": 3000,
                 "heartbeat.interval.ms": 300,
                 "transaction.timeout.ms": 4000,
+                "fetch.wait.max.ms": 50,  # a reader learns that it is at a partition's end only after this long
             },
             topics={"prefix": self.prefix, "partitions": 2, "format": "json"},
             retry={"tiers": ["200ms", "400ms", "800ms"]},

@@ -54,7 +54,8 @@ class Reader:
 
     def _catch_up(self, topic, deadline):
         if topic not in self._partitions:
-            metadata = self._admin.list_topics(topic, timeout=10).topics[topic]
+            # Asked of the consumer, whose first fetch would otherwise wait out a 1 s timer.
+            metadata = self._consumer.list_topics(topic, timeout=10).topics[topic]
             if metadata.error:
                 raise KafkaException(metadata.error)
             # OFFSET_BEGINNING would wait out a timer. If 0 has been deleted, the consumer resets to the earliest.
