@@ -8,6 +8,7 @@ import pytest
 
 import streams
 from streams.config.load import load
+from streams.kafka import clients, writing
 from tests.operations.commands import document, run
 from tests.security.cluster import PASSWORD, Right, SecuredCluster, certificate, documented_rights
 from tests.support.pipeline import Pipeline, failure
@@ -136,3 +137,20 @@ def test_a_missing_right_or_a_wrong_secret_stops_the_process_with_one_sentence(s
 def test_setup_says_that_a_right_is_missing(secured, right):
     refusal = run(secured, "setup", env=secured.user("setup", without=right), status=1)
     assert refusal.stderr.startswith("Error: The Kafka user lacks ")
+
+
+def test_an_import_and_a_command_name_the_right_that_they_lack(secured, cluster, tmp_path):
+    (rows := tmp_path / "rows.jsonl").write_text(json.dumps(failure("a")))
+    secured.setup()
+    reader = cluster.user(secured.prefix, [r for r in documented_rights("operator") if r.operation != "Write"])
+
+    for command, topic in [(["import", rows], "failures"), (["pause"], "control")]:
+        refusal = run(secured, *command, "--yes", env=reader, status=1).stderr
+        assert f"lacks Write on the topic {secured.topic(topic)}" in refusal
+    assert not list(tmp_path.glob("state/*/imports/*"))
+
+    # As if the right were taken away after the check: the producer's fatal error is no traceback either.
+    records = [writing.Outgoing("key", "value")] * 3
+    written = writing.write(clients.producer(load(secured.config_path, reader)), secured.topic("failures"), records)
+    assert written.confirmed == 0
+    assert "authorization failed" in written.problem

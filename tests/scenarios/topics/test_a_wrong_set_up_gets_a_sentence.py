@@ -1,6 +1,7 @@
 """The pipeline does not start where it could not keep its guarantees, and says why in one line."""
 
 import json
+import subprocess
 import time
 
 from confluent_kafka.admin import NewPartitions
@@ -9,18 +10,26 @@ from streams.kafka.topology import topic_configs
 from streams.local.process import free_ports
 from tests.operations import commands
 from tests.scenarios.helpers import reset_offsets, seconds, set_topic_config
-from tests.support.pipeline import failure
+from tests.support.pipeline import COMMAND, environment, failure
 
 
-def refusal(pipeline, status=2, **env):
-    [line] = pipeline.cli("run", status=status, env=env).stderr.splitlines()
+def refusal(pipeline, **env):
+    [line] = pipeline.cli("run", status=2, env=env).stderr.splitlines()
     return line
 
 
-def test_an_unreachable_broker(pipeline):
+def test_an_unreachable_broker(tmp_path):
     address = f"127.0.0.1:{free_ports(1)[0]}"
+    (tmp_path / "retranslate.toml").write_text(
+        f'kafka."bootstrap.servers" = "{address}"\nmetrics.listen = ""\n'
+        f'providers.default = {{kind = "http", url = "http://{address}"}}'
+    )
 
-    assert f"Cannot reach Kafka at {address}" in refusal(pipeline, 1, RETRANSLATE_KAFKA__BOOTSTRAP_SERVERS=address)
+    done = subprocess.run([*COMMAND, "run"], cwd=tmp_path, env=environment(), capture_output=True, text=True)
+
+    [line] = done.stderr.splitlines()
+    assert done.returncode == 1
+    assert f"Cannot reach Kafka at {address}" in line
 
 
 def test_missing_topics_then_a_changelog_that_deletes_then_added_partitions(pipeline):
