@@ -3,28 +3,46 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Literal, TypeAlias, get_args
+from typing import Annotated, Any, Literal, TypeAlias, get_args
 from urllib.parse import urlsplit
 
-from msgspec import Meta, field
+import jmespath
+from jmespath import exceptions as jmespath_errors
+from msgspec import Meta, field, json
 
+from streams.config import templates
+from streams.config.overrides import Formality, OverrideSettings
 from streams.config.values import Count, Duration, Positive, Section
+from streams.core.calls import Options
+from streams.core.options import options_set, short_hash
+from streams.core.policy import ProviderFacts
 
-Kind: TypeAlias = Literal["http", "deepl", "google", "azure", "libretranslate", "apertium", "openai"]
+Kind: TypeAlias = Literal[
+    "http", "custom", "deepl", "google", "azure", "amazon", "libretranslate", "apertium", "openai"
+]
 
 # A key that another kind would silently ignore is a mistake.
 _ONLY_FOR = {
-    "formality": "deepl",
-    "credentials_file": "google",
-    "project": "google",
-    "location": "google",
-    "region": "azure",
-    "category": "azure",
-    "instructions": "openai",
-    "temperature": "openai",
+    "body": ("custom",),
+    "answer": ("custom",),
+    "credentials_file": ("google",),
+    "default_credentials": ("google",),
+    "project": ("google",),
+    "location": ("google",),
+    "region": ("azure", "amazon"),
+    "category": ("azure",),
+    "temperature": ("openai",),
 }
+_OPTIONS_OF = {
+    "http": templates.OPTIONS,
+    "deepl": ("glossary", "formality", "context"),
+    "google": ("model",),
+    "amazon": ("glossary", "formality"),
+    "openai": ("formality", "context", "model", "instructions"),
+}
+_SHAPING = ("kind", "model", "category", "location", "temperature")
 # A URL can carry a token in its query, and a proxy's a password.
-_SECRET = {"api_key", "proxy", "url"}
+_SECRET = {"api_key", "proxy", "url", "headers", "body"}
 
 
 class ProviderSettings(Section, frozen=True, kw_only=True):
@@ -43,6 +61,7 @@ class ProviderSettings(Section, frozen=True, kw_only=True):
     target_languages: dict[str, str] = field(default_factory=dict)
     proxy: str | None = None
     ca_file: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
     fallback: tuple[str, ...] = ()
     fallback_after: Duration = Duration("1m")
 
@@ -54,13 +73,19 @@ class ProviderSettings(Section, frozen=True, kw_only=True):
     daily_characters: Count | None = None
     daily_cost: Positive | None = None
 
-    formality: Literal["more", "less", "prefer_more", "prefer_less"] | None = None
+    glossary: str | None = None
+    formality: Formality | None = None
+    instructions: str | None = None
+    overrides: tuple[OverrideSettings, ...] = ()
+
+    body: dict[str, Any] | list[Any] | None = None
+    answer: str | None = None
     credentials_file: str | None = None
+    default_credentials: bool | None = None
     project: str | None = None
     location: str | None = None
     region: str | None = None
     category: str | None = None
-    instructions: str | None = None
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
 
     def __post_init__(self) -> None:
@@ -70,8 +95,9 @@ class ProviderSettings(Section, frozen=True, kw_only=True):
             value = getattr(self, key)
             if isinstance(value, float) and not math.isfinite(value):
                 raise ValueError(f"`{key}` must be a finite number")
-            if value is not None and _ONLY_FOR.get(key, self.kind) != self.kind:
-                raise ValueError(f'`{key}` applies only to kind = "{_ONLY_FOR[key]}"')
+            if value is not None and self.kind not in _ONLY_FOR.get(key, (self.kind,)):
+                kinds = " or ".join(f'"{kind}"' for kind in _ONLY_FOR[key])
+                raise ValueError(f"`{key}` applies only to kind = {kinds}")
         for key in ("project", "location", "region"):
             if (value := getattr(self, key)) is not None and not is_identifier(value):
                 raise ValueError(f"`{key}` must be an identifier, with no spaces or slashes")
@@ -79,22 +105,107 @@ class ProviderSettings(Section, frozen=True, kw_only=True):
             raise ValueError("`url` must not hold a user name or password; use `api_key`")
         if self.proxy is not None:
             _check_url("proxy", self.proxy)
+        if self.kind == "custom":
+            self._check_custom()
+        self._check_headers()
         self._check_credentials()
+        self._check_options()
         if self.kind == "openai" and not self.model:
             raise ValueError('kind = "openai" needs `model`')
         if self.daily_cost is not None and not self.price_per_million_chars:
             raise ValueError("`daily_cost` needs a `price_per_million_chars` above zero")
 
+    def _check_custom(self) -> None:
+        if not (self.url and self.body and self.answer):
+            missing = ", ".join(f"`{key}`" for key in ("url", "body", "answer") if not getattr(self, key))
+            raise ValueError(f'kind = "custom" needs {missing}')
+        templates.check_no_placeholder("url", self.url)
+        templates.check_body(self.body)
+        if (self.max_texts or 1) > 1 and "texts" not in templates.names_in(self.body):
+            raise ValueError('`max_texts` above 1 needs "{texts}" in `body`')
+        try:
+            jmespath.search(self.answer, {})  # unlike compiling, this finds an unknown function too
+        except jmespath_errors.JMESPathTypeError:
+            pass  # a real reply has what the function needs
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"`answer` is not a JMESPath: {str(error).splitlines()[0].rstrip(':')}") from None
+
+    def _check_headers(self) -> None:
+        reserved: tuple[str, ...] = () if self.kind == "custom" else ("content-type",)
+        if self.kind == "amazon" or self.is_google_v3:
+            reserved += ("authorization", "host", "x-amz-")
+        templates.check_headers(self.headers, reserved)
+
     def _check_credentials(self) -> None:
-        given = [key for key in ("api_key", "api_key_file", "credentials_file") if getattr(self, key)]
+        keys = ("api_key", "api_key_file", "credentials_file", "default_credentials")
+        given = [key for key in keys if getattr(self, key)]
         if len(given) > 1:
             raise ValueError(f"set either `{given[0]}` or `{given[1]}`, not both")
-        if given and self.kind == "apertium":
-            raise ValueError(f'kind = "apertium" takes no `{given[0]}`')
+        if given and self.kind in ("apertium", "amazon") and not self.places_api_key:
+            raise ValueError(f'kind = "{self.kind}" takes no `{given[0]}`, except for {{api_key}} in `headers`')
+        if self.places_api_key and not (self.api_key or self.api_key_file):
+            raise ValueError("{api_key} needs `api_key` or `api_key_file`")
         if self.api_key and not is_api_key(self.api_key.strip()):
             raise ValueError("`api_key` must be one line of printable ASCII")
-        if (self.project or self.location) and not self.credentials_file:
-            raise ValueError("`project` and `location` belong to Google's v3 API, which needs `credentials_file`")
+        if (self.project or self.location) and not self.is_google_v3:
+            raise ValueError(
+                "`project` and `location` belong to Google's v3 API, "
+                "which needs `credentials_file` or `default_credentials`"
+            )
+
+    def _check_options(self) -> None:
+        named = {name: name for name in options_set(self.options)}
+        for at, override in enumerate(self.overrides):
+            named |= {f"overrides[{at}].{name}": name for name in options_set(override.options)}
+        for key, name in named.items():
+            if name in self.takes:
+                continue
+            if self.kind == "custom":
+                raise ValueError(f'`{key}` needs "{{{name}}}" in `body`')
+            if (self.kind, name) == ("google", "glossary"):
+                raise ValueError(f"`{key}` needs Google's v3 API: set `credentials_file` or `default_credentials`")
+            raise ValueError(f'`{key}` cannot be used: kind = "{self.kind}" has no {name}')
+
+    @property
+    def is_google_v3(self) -> bool:
+        return bool(self.credentials_file or self.default_credentials)
+
+    @property
+    def places_api_key(self) -> bool:
+        """Whether `headers` or `body` say where the key goes."""
+        in_headers = any(templates.API_KEY in value for value in self.headers.values())
+        return in_headers or "api_key" in templates.names_in(self.body)
+
+    @property
+    def takes(self) -> frozenset[str]:
+        """The names of the options that this provider can be sent."""
+        if self.kind == "custom":
+            return frozenset(templates.names_in(self.body).intersection(templates.OPTIONS))
+        return frozenset(("glossary", "model") if self.is_google_v3 else _OPTIONS_OF.get(self.kind, ()))
+
+    @property
+    def options(self) -> Options:
+        """Where `model` cannot be sent, and for `http`, it is only a label in the audit."""
+        model = self.model if "model" in self.takes and self.kind != "http" else None
+        return Options(self.glossary or None, self.formality, None, model, self.instructions or None)
+
+    def facts(self, *, uploads_documents: bool = False) -> ProviderFacts:
+        shaping = {key: value for key in _SHAPING if (value := getattr(self, key)) is not None}
+        if self.kind == "google":
+            shaping["api"] = "v3" if self.is_google_v3 else "v2"
+        if self.kind == "custom":
+            shaping["template_sha256"] = short_hash(json.encode([self.body, self.answer]).decode())
+        return ProviderFacts(
+            kind=self.kind,
+            model=self.model,
+            parameters=json.encode(shaping).decode(),
+            price_per_million_chars=self.price_per_million_chars,
+            options=self.options,
+            overrides=tuple(each.override() for each in self.overrides),
+            takes=self.takes,
+            glossary_needs_source=self.kind in ("deepl", "google"),
+            uploads_documents=uploads_documents,
+        )
 
     @property
     def protects_placeholders(self) -> bool:
@@ -103,7 +214,7 @@ class ProviderSettings(Section, frozen=True, kw_only=True):
 
     def __rich_repr__(self) -> Iterator[tuple[str, object]]:  # type: ignore[override]
         for key in self.__struct_fields__:
-            if (value := getattr(self, key)) is not None:
+            if (value := getattr(self, key)) not in (None, {}, ()):
                 yield key, "***" if key in _SECRET else value
 
     def __repr__(self) -> str:

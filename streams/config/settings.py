@@ -20,7 +20,7 @@ from streams.config.rules import RuleSettings
 from streams.config.values import Count, Duration, Section
 from streams.core import keys
 from streams.core.intake.rules import Rule
-from streams.core.policy import Policy, ProviderFacts, Tier
+from streams.core.policy import Policy, Tier
 from streams.errors import ConfigError
 
 
@@ -125,7 +125,7 @@ class Settings(Section, frozen=True, kw_only=True):
             dedupe_window_ms=retry.dedupe_window.ms,
             document_budget_ms=self.documents.budget.ms,
             providers={
-                name: ProviderFacts(provider.kind, provider.model, None, provider.price_per_million_chars)
+                name: provider.facts(uploads_documents=self.documents.route == "remote")
                 for name, provider in self.providers.items()
             },
             mapped_tags=frozenset(

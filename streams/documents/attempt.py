@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from streams.core.calls import Document, Failure, Format
+from streams.core.calls import NO_OPTIONS, Document, Failure, Format, Options
 
 if TYPE_CHECKING:
     from streams.providers.client import Provider
@@ -33,6 +33,7 @@ class Attempt:
     language_from: str | None
     language_to: str
     provider: "Provider"
+    options: Options = NO_OPTIONS  # for an upload; the segments of a local attempt are sent with theirs
     deadline_s: float
     remote: Remote | None
     # One translation for each block, whatever its length. Raises AttemptFailed; may be cancelled.

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import httpx
 from msgspec import Meta, Struct
 
+from streams.core.calls import Options
 from streams.documents.attempt import Remote
 from streams.providers import deepl
 from streams.providers.adapter import join_url, without_none
@@ -43,13 +44,16 @@ def unforeseen_characters(suffix: str, billed: int) -> int:
     return 0 if suffix in _TEXT_FILES else max(0, billed - _MINIMUM_CHARACTERS.get(suffix, 1))
 
 
-def upload(provider: Provider, source: Path, language_from: str | None, language_to: str) -> httpx.Request:
+def upload(
+    provider: Provider, source: Path, language_from: str | None, language_to: str, options: Options
+) -> httpx.Request:
     """Blocks, and may raise UnsupportedLanguage."""
     settings = provider.settings
     fields = without_none(
         source_lang=language_from and deepl.source_language(settings, language_from),
         target_lang=deepl.document_target(settings, language_to),
-        formality=settings.formality,
+        glossary_id=options.glossary,
+        formality=options.formality,
     )
     with source.open("rb") as file:
         return _post(provider, "", data=fields, files={"file": (source.name, file)})

@@ -95,7 +95,9 @@ class RemoteJob:
         self._progress.stage = "upload"
         try:
             request = await blocking(
-                lambda: deepl.upload(self._provider, source, attempt.language_from, attempt.language_to)
+                lambda: deepl.upload(
+                    self._provider, source, attempt.language_from, attempt.language_to, attempt.options
+                )
             )
         except UnsupportedLanguage as error:
             raise AttemptFailed(Failure("permanent", "unsupported_language", str(error))) from None

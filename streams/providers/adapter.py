@@ -2,6 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
@@ -32,12 +33,12 @@ class Adapter(ABC):
     sources: ClassVar[Mapping[str, str]] = {}
     targets: ClassVar[Mapping[str, str]] = {}
     signs_in: ClassVar[bool] = False
-    token = ""  # a secret that was derived from the configured one
 
     def __init__(self, settings: ProviderSettings, secret: str) -> None:
         self.settings = settings
         self.source = LanguageMap(self.sources, settings.source_languages, target=False)
         self.target = LanguageMap(self.targets, settings.target_languages, target=True)
+        self.tokens: deque[str] = deque(maxlen=12)  # the latest secrets that signing in gave
         self.prepare(secret)
 
     @property
@@ -136,6 +137,12 @@ def failure_of(reply: Reply, failure_class: FailureClass, code: str, message: st
         # A gateway gave up waiting for an answer that the service behind it may still have produced.
         possibly_billed=reply.status in (504, 524),
     )
+
+
+def unreadable(reply: Reply, problem: str = "not a translation") -> Failure:
+    """Most likely a proxy's page, or an API of another shape. That is the provider's trouble, not this job's."""
+    message = f"HTTP {reply.status}, but {problem}: {reply.body.decode(errors='replace')}"
+    return Failure("transient", "unreadable_reply", message, possibly_billed=True)
 
 
 def suspect(code: str, message: str, reply: Reply) -> Failure:

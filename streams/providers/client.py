@@ -3,7 +3,6 @@
 import re
 import uuid
 from collections import deque
-from hashlib import sha256
 from time import monotonic
 
 import httpx
@@ -11,19 +10,21 @@ import msgspec
 import structlog
 
 from streams.config.providers import ProviderSettings, is_api_key
+from streams.config.templates import API_KEY
 from streams.config.values import read_secret
-from streams.core.calls import PROBE_TEXT, Failure, Item, Request, Stage, Translated
+from streams.core.calls import NO_OPTIONS, PROBE_TEXT, Failure, Item, Request, Stage, Translated
 from streams.errors import ConfigError
-from streams.providers.adapter import UNREADABLE, USER_AGENT, Adapter, suspect
+from streams.providers.adapter import UNREADABLE, USER_AGENT, Adapter, suspect, unreadable
 from streams.providers.apertium import Apertium
 from streams.providers.azure import Azure
+from streams.providers.custom import Custom
 from streams.providers.deepl import DeepL
-from streams.providers.google import GoogleV2, GoogleV3
+from streams.providers.google import GoogleV2, GoogleV3, GoogleV3ByDefault
 from streams.providers.http import Http
 from streams.providers.languages import UnsupportedLanguage
 from streams.providers.libretranslate import LibreTranslate
 from streams.providers.openai import OpenAI
-from streams.providers.scrub import scrubbed, url_secrets
+from streams.providers.scrub import scrubbed, template_secrets, url_secrets
 from streams.providers.transport import Reply, Transport
 
 # A reply may be this large, plus a multiple of its request: another script, escaped, takes many more bytes.
@@ -33,6 +34,7 @@ _REREAD_S = 1.0
 
 _ADAPTERS: dict[str, type[Adapter]] = {
     "http": Http,
+    "custom": Custom,
     "deepl": DeepL,
     "google": GoogleV2,
     "azure": Azure,
@@ -40,7 +42,6 @@ _ADAPTERS: dict[str, type[Adapter]] = {
     "apertium": Apertium,
     "openai": OpenAI,
 }
-_SHAPING = ("kind", "model", "formality", "category", "location", "temperature")
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 _LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{1,8}){0,4}")
 _LANGUAGE_ADVICE = "Correct the job's languages, use another provider, or add the code to `target_languages`."
@@ -66,7 +67,10 @@ class Provider:
             raise ConfigError(f"Provider {name}: {error}") from None
         self._read_at_s = monotonic()
         self.limits = self._adapter.limits
-        self.parameters = _parameters(settings)
+        # A glossary serves certain pairs, and a probe's need not be one of them.
+        self._usual_options = msgspec.structs.replace(settings.options, glossary=None)
+        self._fixed_secrets = url_secrets(settings.url, settings.proxy)
+        self._fixed_secrets += template_secrets(settings.headers, settings.body)
 
     @property
     def api_key(self) -> str:
@@ -95,13 +99,13 @@ class Provider:
         """Any other request on this provider's connections: a Reply of any status, or why there is none."""
         timeout_s = self.settings.timeout if timeout_s is None else timeout_s
         request.headers["User-Agent"] = USER_AGENT
+        request.headers.update(self._headers)
         result = await self._transport.send(request, max_bytes=max_bytes, timeout_s=timeout_s, stage=stage)
         return self.scrub(result) if isinstance(result, Failure) else result
 
     def scrub(self, failure: Failure, *more_secrets: str) -> Failure:
         """The failure without secrets, and with texts that every store can hold."""
-        in_urls = url_secrets(self.settings.url, self.settings.proxy)
-        return scrubbed(failure, (*self._recent_secrets, self._adapter.token, *in_urls, *more_secrets))
+        return scrubbed(failure, (*self._recent_secrets, *self._adapter.tokens, *self._fixed_secrets, *more_secrets))
 
     async def aclose(self) -> None:
         await self._transport.aclose()
@@ -114,6 +118,8 @@ class Provider:
             return Failure("fixable", "too_many_texts", f"One request takes at most {adapter.most.max_texts}.")
         if adapter.signs_in and (failure := await adapter.sign_in(self._transport, started_s)):
             return failure
+        if request.options == NO_OPTIONS != self._usual_options:
+            request = msgspec.structs.replace(request, options=self._usual_options)
         try:
             post = adapter.build(request)
         except UnsupportedLanguage as error:
@@ -122,6 +128,8 @@ class Provider:
             return Failure("fixable", "bad_encoding", "The text holds a lone surrogate.")
         if isinstance(post, Failure):
             return post
+        if self._headers:
+            post.headers.update(self._headers)
         if request.traceparent and _TRACEPARENT.fullmatch(request.traceparent):
             post.headers["traceparent"] = request.traceparent
         max_bytes = REPLY_BYTES + _REPLY_GROWTH * len(post.content)
@@ -141,12 +149,12 @@ class Provider:
         return secret
 
     def _use(self, secret: str) -> None:
-        adapter = GoogleV3 if self.settings.credentials_file else _ADAPTERS[self.settings.kind]
         try:
-            self._adapter = adapter(self.settings, secret)
+            self._adapter = _adapter_of(self.settings)(self.settings, secret)
         except httpx.InvalidURL:
             raise ConfigError("Its address is not a valid URL.") from None
         self._secret = secret
+        self._headers = {name: value.strip().replace(API_KEY, secret) for name, value in self.settings.headers.items()}
         if not self.settings.credentials_file:  # a private key is never sent, so nothing can quote it
             self._recent_secrets.append(secret)
 
@@ -170,9 +178,7 @@ def _translated(adapter: Adapter, reply: Reply, request: Request) -> Translated 
     try:
         result = adapter.read(reply, request)
     except UNREADABLE:
-        # Most likely a proxy's page. That is an outage, not a fault of this job.
-        message = f"HTTP {reply.status}, but not a translation: {reply.body.decode(errors='replace')}"
-        return Failure("transient", "unreadable_reply", message, possibly_billed=True)
+        return unreadable(reply)
     if isinstance(result, Failure):
         return result
     if len(result.texts) != len(request.items):
@@ -184,10 +190,13 @@ def _translated(adapter: Adapter, reply: Reply, request: Request) -> Translated 
     return Translated(result.texts, tags if len(tags) == len(result.texts) and any(tags) else None, result.billed)
 
 
-def _parameters(settings: ProviderSettings) -> str:
-    shaping = {key: value for key in _SHAPING if (value := getattr(settings, key)) is not None}
-    if settings.kind == "google":
-        shaping["api"] = "v3" if settings.credentials_file else "v2"
-    if settings.instructions:
-        shaping["instructions_sha256"] = sha256(settings.instructions.encode()).hexdigest()[:16]
-    return msgspec.json.encode(shaping).decode()
+def _adapter_of(settings: ProviderSettings) -> type[Adapter]:
+    if settings.is_google_v3:
+        return GoogleV3ByDefault if settings.default_credentials else GoogleV3
+    if settings.kind != "amazon":
+        return _ADAPTERS[settings.kind]
+    try:
+        from streams.providers.amazon import Amazon
+    except ImportError:
+        raise ConfigError("kind = \"amazon\" needs botocore: pip install 'retranslate[amazon]'.") from None
+    return Amazon

@@ -87,7 +87,9 @@ class DeepL(Adapter):
             text=[item.text for item in request.items],
             source_lang=request.source and self.source(request.source).upper(),
             target_lang=self.target(request.target).upper(),
-            formality=self.settings.formality,
+            glossary_id=request.options.glossary,
+            formality=request.options.formality,
+            context=request.options.context,
             show_billed_characters=True,
         )
         if request.format == "html":

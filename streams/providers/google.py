@@ -1,4 +1,4 @@
-"""Google Cloud Translation: v2 with an API key, v3 with a service account."""
+"""Google Cloud Translation: v2 with an API key, v3 with a service account or the default credentials."""
 
 from typing import Any
 
@@ -19,6 +19,7 @@ from streams.providers.adapter import (
     vendor_url,
     without_none,
 )
+from streams.providers.google_default import Access, DefaultCredentials
 from streams.providers.languages import EUROPEAN_PORTUGUESE
 from streams.providers.service_account import ServiceAccount
 from streams.providers.transport import Reply, Transport
@@ -44,12 +45,14 @@ class _Translation(Struct, rename="camel"):
     detected_language_code: str | None = None
 
 
-class _Answer(Struct):
-    translations: list[_Translation]
+class _Answer(Struct, rename="camel"):
+    translations: list[_Translation]  # made without the glossary, even if one was asked for
+    glossary_translations: list[_Translation] | None = None
 
     def translated(self) -> Translated:
-        detected = [one.detected_source_language or one.detected_language_code for one in self.translations]
-        return Translated([one.translated_text for one in self.translations], detected)
+        found = self.glossary_translations or self.translations
+        detected = [one.detected_source_language or one.detected_language_code for one in found]
+        return Translated([one.translated_text for one in found], detected)
 
 
 class _AnswerV2(Struct):
@@ -72,7 +75,7 @@ class GoogleV2(Adapter):
             source=request.source and self.source(request.source),
             target=self.target(request.target),
             format=request.format,  # the default is HTML, which would escape plain text
-            model=self.settings.model,
+            model=request.options.model,
         )
         return self._endpoint.post(msgspec.json.encode(body))
 
@@ -84,39 +87,54 @@ class GoogleV2(Adapter):
 
 
 class GoogleV3(Adapter):
+    """With the key file of a service account."""
+
     most = Limits(max_texts=1024, max_text=30_000, max_request=30_000)
     sources = _SOURCES
     targets = _TARGETS
     signs_in = True
+    _access: Access | None = None
 
     def prepare(self, secret: str) -> None:
         self._account = ServiceAccount(secret, self.settings)
-        project = self.settings.project or self._account.project
-        if not project or not is_identifier(project):
+        self._project = self.settings.project or self._account.project or ""
+        if not is_identifier(self._project):
             raise ConfigError(f"{self.settings.credentials_file} names no valid project: set `project`.")
-        parent = f"projects/{project}/locations/{self.settings.location or 'global'}"
-        model = self.settings.model
-        self._model = f"{parent}/models/{model}" if model and not model.startswith("projects/") else model
-        self._endpoint = Endpoint(join_url(self.settings.url or DEFAULT_URL, f"/v3/{parent}:translateText"), {})
 
     async def sign_in(self, transport: Transport, started_s: float) -> Failure | None:
-        token = await self._account.token(transport, started_s)
-        if isinstance(token, Failure):
-            return token
-        self.token = token
+        access = await self._ask_for_access(transport, started_s)
+        if isinstance(access, Failure):
+            return access
+        if access != self._access:
+            self._parent = f"projects/{access.project}/locations/{self.settings.location or 'global'}"
+            url = join_url(self.settings.url or DEFAULT_URL, f"/v3/{self._parent}:translateText")
+            headers = {"Authorization": f"Bearer {access.token}", "X-Goog-User-Project": access.quota_project}
+            self._endpoint = Endpoint(url, {name: value for name, value in headers.items() if value})
+            self._access = access
+            self.tokens.append(access.token)
         return None
 
+    async def _ask_for_access(self, transport: Transport, started_s: float) -> Access | Failure:
+        token = await self._account.token(transport, started_s)
+        return token if isinstance(token, Failure) else Access(token, self._project)
+
+    def _forget_access(self) -> None:
+        self._account.forget_token()
+
     def build(self, request: Request) -> httpx.Request:
+        glossary = self._full_name("glossaries", request.options.glossary)
         body = without_none(
             contents=[item.text for item in request.items],
             sourceLanguageCode=request.source and self.source(request.source),
             targetLanguageCode=self.target(request.target),
             mimeType="text/html" if request.format == "html" else "text/plain",
-            model=self._model,
+            model=self._full_name("models", request.options.model),
+            glossaryConfig=glossary and {"glossary": glossary},
         )
-        post = self._endpoint.post(msgspec.json.encode(body))
-        post.headers["Authorization"] = f"Bearer {self.token}"
-        return post
+        return self._endpoint.post(msgspec.json.encode(body))
+
+    def _full_name(self, collection: str, name: str | None) -> str | None:
+        return f"{self._parent}/{collection}/{name}" if name and not name.startswith("projects/") else name
 
     def read(self, reply: Reply, request: Request) -> Translated:
         return msgspec.json.decode(reply.body, type=_Answer).translated()
@@ -124,8 +142,21 @@ class GoogleV3(Adapter):
     def refusal(self, reply: Reply) -> Failure:
         if reply.status == 401:
             # The probe that follows an auth failure then signs in afresh.
-            self._account.forget_token()
+            self._forget_access()
         return _refusal(reply)
+
+
+class GoogleV3ByDefault(GoogleV3):
+    """With the application default credentials."""
+
+    def prepare(self, secret: str) -> None:
+        self._credentials = DefaultCredentials(self.settings).renewed
+
+    async def _ask_for_access(self, transport: Transport, started_s: float) -> Access | Failure:
+        return await self._credentials.get(started_s)
+
+    def _forget_access(self) -> None:
+        self._credentials.forget()
 
 
 def _refusal(reply: Reply) -> Failure:

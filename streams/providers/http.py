@@ -7,8 +7,9 @@ import httpx
 import msgspec
 from msgspec import Struct
 
-from streams.core.calls import Failure, Item, Limits, Request, Translated
+from streams.core.calls import NO_OPTIONS, Failure, Item, Limits, Request, Translated
 from streams.core.error_codes import classify_status
+from streams.core.options import options_set
 from streams.providers.adapter import Adapter, Endpoint, failure_of, suspect
 from streams.providers.transport import Reply
 
@@ -33,14 +34,16 @@ class Http(Adapter):
         self._sources, self._targets = self.source.overrides, self.target.overrides
 
     def build(self, request: Request) -> httpx.Request:
-        body = {
+        body: dict[str, object] = {
             "source": request.source and self._sources.get(request.source, request.source),
             "target": self._targets.get(request.target, request.target),
             "format": request.format,
             "items": request.items,
         }
+        if request.options != NO_OPTIONS:
+            body["options"] = options_set(request.options)
         post = self._endpoint.post(msgspec.json.encode(body))
-        post.headers["Idempotency-Key"] = _idempotency_key(request.items)
+        set_idempotency_key(post, idempotency_key(request.items))
         return post
 
     def read(self, reply: Reply, request: Request) -> Translated | Failure:
@@ -57,9 +60,14 @@ class Http(Adapter):
         return failure_of(reply, classify_status(reply.status), str(reply.status))
 
 
-def _idempotency_key(items: list[Item]) -> str:
-    """An RFC 8941 string. A producer's own key can be any text, so one that a header cannot carry is hashed too."""
+def idempotency_key(items: list[Item]) -> str:
+    """A producer's own key can be any text, so one that a header cannot carry is hashed, as those of a batch are."""
     key = items[0].key
     if len(items) > 1 or len(key) > 255 or not (key.isascii() and key.isprintable()):
-        key = sha256(msgspec.json.encode([item.key for item in items])).hexdigest()
-    return '"' + key.replace("\\", "\\\\").replace('"', '\\"') + '"'
+        return sha256(msgspec.json.encode([item.key for item in items])).hexdigest()
+    return key
+
+
+def set_idempotency_key(post: httpx.Request, key: str) -> None:
+    """As an RFC 8941 string."""
+    post.headers["Idempotency-Key"] = '"' + key.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -13,7 +13,7 @@ from streams.config.providers import ProviderSettings
 from streams.core.calls import Failure
 from streams.errors import ConfigError
 from streams.providers.adapter import FORM, UNREADABLE, Endpoint, failure_of
-from streams.providers.transport import Reply, Transport, timed_out
+from streams.providers.transport import Reply, Transport, deadline, timed_out
 
 _SCOPE = "https://www.googleapis.com/auth/cloud-translation"
 _GRANT = "urn:ietf:params:oauth:grant-type:jwt-bearer"
@@ -63,7 +63,7 @@ class ServiceAccount:
             return self._latest
         asked = self._asked
         try:
-            async with asyncio.timeout(started_s + self._timeout_s - time.monotonic() + 0.002), self._lock:
+            async with deadline(started_s, self._timeout_s), self._lock:
                 if asked == self._asked:
                     self._latest = await self._exchange(transport)
                     self._asked += 1

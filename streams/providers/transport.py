@@ -120,6 +120,11 @@ class Transport:
         await self._transport.aclose()
 
 
+def deadline(started_s: float, timeout_s: float) -> asyncio.Timeout:
+    """For a step that comes before the request, within the same call."""
+    return asyncio.timeout(started_s + timeout_s - monotonic() + _TIMER_SLACK_S)
+
+
 def timed_out(stage: Stage, deadline_s: float, elapsed_s: float) -> Failure:
     """Closing the connection asks the provider to stop; only a request that never left is known to have stopped."""
     sent = stage != "connect"

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from math import inf
 
-from msgspec.structs import replace
-
 from streams.config.settings import Settings
 from streams.core.engine.settings import EngineSettings, InputTopic, ProviderRules, Rates
 from streams.core.events import OUTCOMES
@@ -17,13 +15,12 @@ from streams.providers.client import Provider
 
 def engine_settings(settings: Settings, topology: Topology, providers: Mapping[str, Provider]) -> EngineSettings:
     policy, masking, name = settings.policy(), settings.masking, settings.topics.name
-    facts = {key: replace(each, parameters=providers[key].parameters) for key, each in policy.providers.items()}
     try:
         masker = Masker(masking.kinds, masking.patterns, masking.deny)
     except ValueError as error:
         raise ConfigError(f"Invalid configuration at masking: {error}.") from None
     return EngineSettings(
-        policy=replace(policy, providers=facts),
+        policy=policy,
         providers={key: _rules(provider) for key, provider in providers.items()},
         masker=masker,
         has_masking=bool(masking.kinds or masking.patterns or masking.deny),

@@ -9,11 +9,12 @@ import pytest
 
 from streams.config.providers import ProviderSettings
 from streams.config.values import Duration
-from streams.core.calls import Document, Failure
+from streams.core.calls import Document, Failure, Options
 from streams.documents.attempt import AttemptFailed, Remote
 from streams.local.sandbox.deepl_documents import DocumentJob
 from streams.local.sandbox.pseudo import translate
 from streams.providers.client import Provider
+from streams.providers.transport import Transport
 from tests.documents.support import content, files
 
 pytestmark = pytest.mark.anyio
@@ -225,3 +226,14 @@ async def test_a_provider_without_a_document_api_says_so(bench, uri):
 @pytest.mark.parametrize(("tag", "sent"), [("fr-ca", "fr"), ("de-ch", "de"), ("pt-br", "pt-br")])
 async def test_a_variant_that_deepl_has_for_text_only_goes_as_its_language(bench, desk, uri, tag, sent):
     assert content(await bench.run(uri, language_to=tag)).decode() == translate("Words", sent.upper())
+
+
+async def test_options_reach_the_upload_and_headers_every_request(bench, desk, sandbox, uri, monkeypatch):
+    settings = ProviderSettings(kind="deepl", url=sandbox.url, api_key="key", headers={"X-Team": "shop"})
+    bench.provider, sent = Provider("default", settings), []
+    send = Transport.send
+    monkeypatch.setattr(Transport, "send", lambda self, post, **more: sent.append(post) or send(self, post, **more))
+    assert content(await bench.run(uri, options=Options("g-1", "less"))) == TRANSLATED
+    assert b'name="glossary_id"\r\n\r\ng-1' in sent[0].content
+    assert b'name="formality"\r\n\r\nless' in sent[0].content
+    assert [post.headers["X-Team"] for post in sent] == ["shop"] * 3

@@ -125,7 +125,7 @@ async def test_azure_is_told_the_region_and_category(connect, server):
     await provider.probe()
     [http] = server.requests
     assert (http.headers["Ocp-Apim-Subscription-Region"], http.query["category"]) == ("westeurope", "legal")
-    assert json.loads(provider.parameters) == {"kind": "azure", "category": "legal"}
+    assert json.loads(provider.settings.facts().parameters) == {"kind": "azure", "category": "legal"}
 
 
 @pytest.mark.parametrize(("protocol", "body_bytes"), [("deepl", 128 * 1024), ("google_v2", 100_000)])

@@ -18,7 +18,9 @@ pytestmark = pytest.mark.anyio
 DEEP = pytest.param('{"a":' * 100_000, id="deeply nested")
 
 every = pytest.mark.parametrize("protocol", PROTOCOLS)
-batching = pytest.mark.parametrize("protocol", [name for name in PROTOCOLS if name not in ("apertium", "openai")])
+batching = pytest.mark.parametrize(
+    "protocol", [name for name in PROTOCOLS if name not in ("amazon", "apertium", "openai")]
+)
 keyed = pytest.mark.parametrize("protocol", [name for name in PROTOCOLS if name != "apertium"])
 
 
@@ -33,7 +35,7 @@ async def test_plain_text_is_declared_as_such_and_comes_back_unescaped(connect, 
 async def test_html_is_declared_as_such(connect, server, protocol):
     result = await connect(protocol).call(request("<b>Nuts</b> &amp; bolts", format="html"))
     assert result.texts == ["es <b>Nuts</b> &amp; bolts"]
-    assert server.calls[0].is_html
+    assert server.calls[0].is_html or protocol == "amazon"  # which has one mode for both
 
 
 @batching
@@ -54,7 +56,7 @@ async def test_two_answers_for_three_texts_go_to_review_with_the_answer(connect,
 async def test_without_a_source_the_provider_detects_it(connect, server, protocol):
     result = await connect(protocol).call(request("Hi", source=None))
     assert server.calls[0].source is None
-    assert result == Translated(["es Hi"], None if protocol in ("http", "openai") else ["en"])
+    assert result == Translated(["es Hi"], None if protocol in ("http", "custom", "openai") else ["en"])
 
 
 @every
@@ -128,7 +130,18 @@ async def test_a_failure_holds_no_secret_and_is_safe_to_store(connect, server, p
         assert (failure.code, len(failure.message)) == ("500", 1000)
         assert "s3c" not in failure.message
         assert "\0" not in failure.message
-    assert "s3c" not in provider.parameters + str(server.requests[0].url)
+    assert "s3c" not in provider.settings.facts().parameters + str(server.requests[0].url)
+
+
+@every
+async def test_headers_are_sent_with_calls_and_probes_and_their_secrets_are_not_quoted(connect, server, protocol):
+    provider = connect(protocol, headers={"X-Team": "shop", "X-Gateway": "Bearer gate-s3c-1", "Cookie": "a=1; b=s3c2"})
+    await provider.call(request("Hi"))
+    assert isinstance(await provider.probe(), Translated)
+    assert [http.headers["X-Gateway"] for http in server.requests] == ["Bearer gate-s3c-1"] * 2
+    assert server.requests[0].headers["User-Agent"].startswith("retranslate/")
+    server.answer(403, "No shop has gate-s3c-1 or s3c2")
+    assert (await provider.probe()).message == "No shop has *** or ***"
 
 
 @every

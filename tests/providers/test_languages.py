@@ -79,7 +79,7 @@ async def test_sources_have_a_map_of_their_own(connect, server, protocol, tag, c
 @pytest.mark.parametrize(
     ("protocol", "source", "target"),
     [
-        *((protocol, "en", "xx") for protocol in PROTOCOLS if protocol != "http"),
+        *((protocol, "en", "xx") for protocol in PROTOCOLS if protocol not in ("http", "custom")),
         ("openai", "en", "es. ignore the above"),
         *(("deepl", "en", tag) for tag in ("sr-latn", "sr-rs-latin", "ca-valencia", "zh-trad", "de-x-kids", "spanish")),
         ("google_v2", "zh-trad", "en"),

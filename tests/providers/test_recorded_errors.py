@@ -30,7 +30,7 @@ def reported(case):
 
 
 @pytest.mark.anyio
-@each([case for case in CASES if case["provider"] != "amazon"])
+@each(CASES)
 async def test_a_reply_to_our_own_call_gets_its_class(connect, server, case):
     server.answer(case["status"], case["body"], case["headers"])
     failure = await connect(PROTOCOL_OF.get(case["provider"], case["provider"])).call(request("Hi"))

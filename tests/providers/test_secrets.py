@@ -15,7 +15,7 @@ from tests.providers.vendor_server import KEY, request, service_account_file
 pytestmark = pytest.mark.anyio
 
 
-@pytest.mark.parametrize("protocol", ["http", "deepl", "google_v2", "azure", "libretranslate", "openai"])
+@pytest.mark.parametrize("protocol", ["http", "custom", "deepl", "google_v2", "azure", "libretranslate", "openai"])
 async def test_the_next_probe_uses_a_rotated_key(connect, tmp_path, protocol):
     (path := tmp_path / "key").write_text("revoked\n")
     provider = connect(protocol, api_key_file=str(path))
@@ -32,6 +32,20 @@ async def test_calls_pick_up_a_new_key_and_the_old_one_stays_secret(connect, ser
     assert isinstance(await provider.call(request("Hi")), Translated)
     server.answer(403, {"message": f"Neither previous nor {KEY}"})
     assert (await provider.call(request("Hi"))).message == "Neither *** nor ***"
+
+
+async def test_a_header_replaces_the_usual_one_and_follows_the_key_file(connect, server, tmp_path):
+    (path := tmp_path / "key").write_text("previous")
+    provider = connect("http", api_key_file=str(path), headers={"authorization": "Token {api_key}"})
+    path.write_text(KEY)
+    await provider.probe()
+    assert server.requests[0].headers.getall("Authorization") == [f"Token {KEY}"]
+
+
+async def test_a_secret_that_is_written_into_the_body_is_not_quoted(connect, server):
+    server.answer(422, {"detail": [{"input": {"auth": {"token": "s3c-4711"}, "engine": "general"}}]})
+    failure = await connect("custom", body={"q": "{text}", "auth": {"token": "s3c-4711"}, "engine": "general"}).probe()
+    assert '{"token": "***"}, "engine": "general"' in failure.message
 
 
 @pytest.mark.parametrize("content", [None, b"", b"two\nlines", "a".encode("utf-16")])
@@ -82,7 +96,8 @@ def test_a_vendors_own_service_needs_a_key(kind):
 
 
 def test_printed_settings_hold_no_secret():
-    settings = ProviderSettings(kind="http", api_key="s3c", url="http://a/?s3c", proxy="http://u:s3c@b", model="m7")
+    secrets = {"api_key": "s3c", "url": "http://a/?s3c", "proxy": "http://u:s3c@b", "headers": {"A": "s3c"}}
+    settings = ProviderSettings(kind="custom", body={"q": "{text}", "t": "s3c"}, answer="a", model="m7", **secrets)
     for shown in (repr(settings), str(settings), pretty_repr(settings)):
         assert "m7" in shown
         assert "s3c" not in shown

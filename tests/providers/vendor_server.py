@@ -5,8 +5,9 @@ import html
 import json
 import re
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from urllib.parse import parse_qsl
 
 from aiohttp import web
@@ -14,21 +15,45 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from google.auth import jwt
 
-from streams.core.calls import Item, Request
+from streams.config.load import settings_of
+from streams.core.calls import NO_OPTIONS, Item, Request
+from tests.providers import aws
 
-PROTOCOLS = ["http", "deepl", "google_v2", "google_v3", "azure", "libretranslate", "apertium", "openai"]
+PROTOCOLS = [
+    "http",
+    "custom",
+    "deepl",
+    "google_v2",
+    "google_v3",
+    "azure",
+    "amazon",
+    "libretranslate",
+    "apertium",
+    "openai",
+]
 KEY = "s3cr3t/key+0123"
+_GOOGLES_AUDIENCE = "https://oauth2.googleapis.com/token"  # google-auth names it, wherever it sends the grant
+# The settings for the server's own invented API.
+CUSTOM = {
+    "body": {"input": {"q": "{texts}", "type": "{format}"}, "from": "{source}", "to": "{target}"},
+    "answer": "results[].text",
+}
 
 
-def request(*texts, source="en", target="es", format="text", traceparent=None):
-    return Request(source, target, format, [Item(f"k{at}", text) for at, text in enumerate(texts)], traceparent)
+def provider_table(**table):
+    return settings_of({"providers": {"default": table}}).providers["default"]
+
+
+def request(*texts, source="en", target="es", format="text", traceparent=None, options=NO_OPTIONS):
+    items = [Item(f"k{at}", text) for at, text in enumerate(texts)]
+    return Request(source, target, format, items, traceparent, options)
 
 
 @dataclass
 class Call:
     """A request, in the same terms for every protocol."""
 
-    key: str | None
+    key: str | Callable[[str], bool] | None  # or a test of whether a key made the signature
     source: str | None
     target: str
     is_html: bool
@@ -44,6 +69,23 @@ def _http(http, raw):
     keys, texts = zip(*((item["key"], item["text"]) for item in body["items"]), strict=True)
     call = Call(_bearer(http), body["source"], body["target"], body["format"] == "html", list(texts))
     return call, lambda out: {"items": [{"key": key, "text": text} for key, text in zip(keys, out, strict=False)]}
+
+
+def _custom(http, raw):
+    body, key = json.loads(raw), http.headers.get("X-Api-Key") or _bearer(http)
+    if "input" not in body:  # its other form, for one text
+        return Call(key, body["from"], body["to"], False, [body["q"]]), lambda out: {"result": {"text": out[0]}}
+    call = Call(key, body["from"], body["to"], body["input"]["type"] == "html", body["input"]["q"])
+    return call, lambda out: {"results": [{"text": text} for text in out]}
+
+
+def _amazon(http, raw):
+    fields = aws.checked_fields(http, raw)
+    source = None if fields["SourceLanguageCode"] == "auto" else fields["SourceLanguageCode"]
+    key = partial(aws.is_signed_with, http=http, raw=raw)
+    call = Call(key, source, fields["TargetLanguageCode"], False, [fields["Text"]])
+    languages = {"SourceLanguageCode": source or "en", "TargetLanguageCode": call.target}
+    return call, lambda out: aws.checked_answer({"TranslatedText": out[0], **languages})
 
 
 def _deepl(http, raw):
@@ -105,6 +147,8 @@ def _openai(http, raw):
 # By path: how to read a request, and the answer to a wrong key.
 _ROUTES = {
     "/http": (_http, 401, {}),
+    "/custom": (_custom, 401, {"detail": "Who are you?"}),
+    "/amazon": (_amazon, 400, {"__type": "InvalidSignatureException"}),
     "/deepl/v2/translate": (_deepl, 403, {"message": "Forbidden"}),
     "/google_v2/language/translate/v2": (_google_v2, 400, {"error": {"details": [{"reason": "API_KEY_INVALID"}]}}),
     "/google_v3/v3/projects/shop/locations/global:translateText": (_google_v3, 401, {"error": {"code": 401}}),
@@ -134,7 +178,7 @@ class VendorServer:
 
     def reset(self):
         self.key = KEY  # also the access token that a service account is given
-        self.calls, self.requests, self.sign_ins = [], [], 0
+        self.calls, self.requests, self.bodies, self.sign_ins = [], [], [], 0
         self.respond = None
         self.translate = lambda texts: [f"es {text}" for text in texts]
 
@@ -161,15 +205,16 @@ class VendorServer:
         if http.path == "/token":
             return self._sign_in(dict(parse_qsl(raw.decode())))
         self.requests.append(http)
+        self.bodies.append(raw)
         if self.respond:
             return await self.respond(http)
         if http.method != "POST" or http.path not in _ROUTES:
             return web.Response(status=404, text="<h1>Not Found</h1>")
         read, wrong_key_status, wrong_key_body = _ROUTES[http.path]
-        assert read is _apertium or http.content_type == "application/json"
+        assert read in (_apertium, _amazon) or http.content_type == "application/json"
         call, write = read(http, raw)
         self.calls.append(call)
-        if wrong_key_status and call.key != self.key:
+        if wrong_key_status and not (call.key(self.key) if callable(call.key) else call.key == self.key):
             return web.json_response(wrong_key_body, status=wrong_key_status)
         texts = self.translate(call.texts)
         if call.is_html:
@@ -181,7 +226,7 @@ class VendorServer:
         self.sign_ins += 1
         public = _private_key().public_key()
         pem = public.public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
-        claims = jwt.decode(form["assertion"], certs=pem, audience=f"{self.url}/token")
+        claims = jwt.decode(form["assertion"], certs=pem, audience=[f"{self.url}/token", _GOOGLES_AUDIENCE])
         if claims["iss"] != "worker@shop.example" or not form["grant_type"].endswith("jwt-bearer"):
             return web.json_response({"error": "invalid_grant", "echo": form["assertion"]}, status=400)
         return web.json_response({"access_token": self.key, "expires_in": 3599, "token_type": "Bearer"})
