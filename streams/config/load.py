@@ -83,6 +83,8 @@ def _override(tables: dict[str, Any], variable: str, value: str) -> None:
         sections, key = ["kafka"], ".".join([*sections[1:], key]).replace("_", ".")
     elif sections[:2] == ["topics", "settings"]:
         sections[2:], key = [topic.replace("_", "-") for topic in sections[2:]], key.replace("_", ".")
+    elif sections[0] == "providers" and sections[2:] == ["headers"]:
+        key = key.replace("_", "-")
     table = tables
     for section in sections:
         # A variable's name cannot hold every character that a table's name can.
@@ -90,7 +92,7 @@ def _override(tables: dict[str, Any], variable: str, value: str) -> None:
         table = table.setdefault(name, {})
         if not isinstance(table, dict):
             raise ConfigError(f"{variable} cannot be used, because {name} is not a table.")
-    table[key] = _Variable(value)
+    table[next((name for name in table if name.lower() == key), key)] = _Variable(value)
 
 
 def _checked(value: Any, kind: inspect.Type, where: str) -> Any:

@@ -9,7 +9,7 @@ from typing import get_args
 
 import pytest
 
-from streams.config.load import settings_of
+from streams.config.load import load, settings_of
 from streams.config.providers import Kind, ProviderSettings
 from streams.errors import ConfigError
 from streams.providers.client import Provider
@@ -87,6 +87,12 @@ def test_a_fallback_is_another_configured_provider(fallback, complaint):
     assert with_fallback(["spare"]).providers["default"].fallback == ("spare",)
     with pytest.raises(ConfigError, match=complaint):
         with_fallback(fallback)
+
+
+def test_a_header_can_come_from_the_environment(tmp_path):
+    (path := tmp_path / "retranslate.toml").write_text('[providers.default]\nkind = "http"\nheaders = { X-Team = "a" }')
+    given = {f"RETRANSLATE_PROVIDERS__DEFAULT__HEADERS__{name}": "b" for name in ("X_TEAM", "X_TOKEN")}
+    assert load(path, given).providers["default"].headers == {"X-Team": "b", "x-token": "b"}
 
 
 def test_placeholders_are_protected_from_vendors_by_default():
