@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 import msgspec
 
 from streams.core.calls import Format
+from streams.core.formats.inline import MAX_DEPTH, TooDeep, Unwritable
 from streams.documents import refusals
 from streams.documents.attempt import AttemptFailed
 from streams.documents.formats.parsed import Parsed
@@ -77,6 +78,10 @@ def _explain(error: Exception, step: str, options: StepOptions) -> AttemptFailed
     match error:
         case AttemptFailed():
             return error
+        case TooDeep() if step == "parse":
+            return refusals.damaged(f"The file is nested more than {MAX_DEPTH} levels deep.")
+        case Unwritable():
+            return refusals.suspect(str(error), error.answer)
         case ModuleNotFoundError():
             advice = "Install retranslate[documents] on the workers, then redrive."
             return refusals.not_set_up(

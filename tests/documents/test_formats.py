@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from streams.core.formats.inline import TooDeep, Unwritable
 from streams.documents.attempt import AttemptFailed
 from streams.documents.formats import docx as word
 from streams.documents.formats import html, markdown, pdf, text
@@ -97,10 +98,10 @@ def test_html_formatting_follows_its_words_when_the_sentence_is_reordered(folder
         '<span id="1"> </span>',
     ],
 )
-def test_a_reply_that_damages_the_formatting_is_for_review(folder, reply):
-    with pytest.raises(AttemptFailed) as raised:
+def test_a_reply_that_damages_the_formatting_is_not_written(folder, reply):
+    with pytest.raises(Unwritable) as raised:
         rebuilt(folder, html, "<p>The <b>red</b> house</p>", lambda _: reply)
-    assert (raised.value.failure.failure_class, raised.value.failure.answer) == ("review", reply)
+    assert raised.value.answer == reply
 
 
 def test_html_is_read_in_the_encoding_that_it_declares_and_then_declares_utf8(folder):
@@ -188,7 +189,7 @@ def test_any_markdown_renders_as_before_when_its_translation_is_itself(folder, s
 
 
 def test_nesting_past_the_limit_is_refused_and_not_dropped(folder):
-    with pytest.raises(AttemptFailed, match="damaged"):
+    with pytest.raises(TooDeep):
         rebuilt(folder, markdown, "> " * 150 + "Deep words")
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import regex
 
-from streams.documents.formats.parsed import right_to_left
+from streams.core.formats.inline import right_to_left
 
 RIGHT_TO_LEFT = regex.compile(r"[\p{bc=R}\p{bc=AL}]")
 # Stretches that run against the line around them.

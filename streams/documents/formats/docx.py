@@ -17,10 +17,9 @@ from docx.oxml.parser import OxmlElement
 from docx.text.font import Font
 
 from streams.core.calls import Format
+from streams.core.formats.inline import Mark, Node, Paragraph, plain, right_to_left
 from streams.documents import refusals
 from streams.documents.formats.bidi import AGAINST_LEFT, AGAINST_RIGHT
-from streams.documents.formats.inline import Mark, Node, Paragraph, plain
-from streams.documents.formats.parsed import right_to_left
 
 Element: TypeAlias = Any
 

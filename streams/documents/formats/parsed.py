@@ -1,8 +1,6 @@
 """What every format gives, and what they all need."""
 
 import json
-import unicodedata
-from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
@@ -30,12 +28,3 @@ def decode(content: bytes, declared: str | None = None) -> str:
     if "\0" in text:
         raise refusals.refused("encoding", "The file holds NUL bytes, so it is not text.", advice)
     return text
-
-
-def has_words(text: str) -> bool:
-    return any(map(str.isalpha, text))
-
-
-def right_to_left(text: str) -> bool:
-    kinds = Counter(map(unicodedata.bidirectional, text))
-    return kinds["R"] + kinds["AL"] > kinds["L"]

@@ -10,9 +10,9 @@ from pathlib import Path
 import pypdfium2
 from pypdfium2 import raw
 
+from streams.core.formats.inline import has_words
 from streams.documents import refusals
 from streams.documents.formats.bidi import RIGHT_TO_LEFT, Glyph, reading_order
-from streams.documents.formats.parsed import has_words
 
 _SENTENCE_END = re.compile(r"[.!?:。！？：؟।][\"'”’»)）」]*$")
 _LIST_ITEM = re.compile(r"[•◦▪●–*-]\s|\d{1,3}[.)]\s")

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from streams.core.calls import Format
-from streams.documents.formats.parsed import decode, has_words
+from streams.core.formats.inline import has_words
+from streams.documents.formats.parsed import decode
 
 _BLANK_LINE = re.compile(r"(\n[^\S\n]*\n|\f)")
 

@@ -5,17 +5,28 @@ of code cannot be translated, and nothing that a provider writes can become mark
 """
 
 import html
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from html.parser import HTMLParser
 from typing import Any, TypeAlias
 
-from streams.documents import refusals
-from streams.documents.formats.parsed import has_words
-
 MAX_DEPTH = 100
 
 Node: TypeAlias = "str | Mark"
+
+
+class TooDeep(Exception):
+    """The source is nested more than MAX_DEPTH levels deep."""
+
+
+class Unwritable(Exception):
+    """A translation cannot be put in its place. The message quotes no text."""
+
+    def __init__(self, message: str, answer: str) -> None:
+        super().__init__(message)
+        self.answer = answer
 
 
 @dataclass(frozen=True)
@@ -26,15 +37,25 @@ class Mark:
     children: list[Node] | None = None
     breaks: bool = False  # it separates words, as a line break does
     ordered: bool = False  # half of a pair, so such marks must stay in their order
+    is_word: bool = False  # the sentence is built around it, so it is sent even at the start or the end
 
 
 def plain(nodes: list[Node]) -> str:
     return "".join(node if isinstance(node, str) else plain(node.children or []) for node in nodes)
 
 
+def has_words(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
+def right_to_left(text: str) -> bool:
+    kinds = Counter(map(unicodedata.bidirectional, text))
+    return kinds["R"] + kinds["AL"] > kinds["L"]
+
+
 def check_depth(depth: int) -> None:
     if depth > MAX_DEPTH:
-        raise refusals.damaged(f"The file is nested more than {MAX_DEPTH} levels deep.")
+        raise TooDeep
 
 
 class Paragraph:
@@ -78,7 +99,9 @@ class Paragraph:
 
 
 def _trim(nodes: list[Node]) -> tuple[list[Node], list[Node], list[Node]]:
-    worded = [index for index, node in enumerate(nodes) if plain([node]).strip()]
+    worded = [
+        index for index, node in enumerate(nodes) if plain([node]).strip() or (isinstance(node, Mark) and node.is_word)
+    ]
     if not worded:
         return nodes, [], []
     before, core, after = nodes[: worded[0]], nodes[worded[0] : worded[-1] + 1], nodes[worded[-1] + 1 :]
@@ -91,7 +114,16 @@ def _trim(nodes: list[Node]) -> tuple[list[Node], list[Node], list[Node]]:
     return before, core, after
 
 
-class _Reply(HTMLParser):
+class LenientParser(HTMLParser):
+    def parse_marked_section(self, i: int, report: int = 1) -> int:
+        """Some versions of Python fail on a `<![` that browsers take for a comment."""
+        try:
+            return super().parse_marked_section(i)
+        except AssertionError:
+            return self.parse_bogus_comment(i)
+
+
+class _Reply(LenientParser):
     def __init__(self, marks: list[Mark]) -> None:
         super().__init__()
         self._marks = {str(number): mark for number, mark in enumerate(marks, 1)}
@@ -104,9 +136,9 @@ class _Reply(HTMLParser):
         self.feed(reply)
         self.close()
         if self._missing or len(self._open) > 1 or not self._sound:
-            raise refusals.suspect("The provider lost, repeated or invented formatting in a paragraph.", reply)
+            raise Unwritable("The provider lost, repeated or invented formatting in a paragraph.", reply)
         if not plain(self._open[0]).strip():
-            raise refusals.suspect("A paragraph came back with no text.", reply)
+            raise Unwritable("A paragraph came back with no text.", reply)
         return self._open[0]
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
