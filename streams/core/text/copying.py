@@ -12,7 +12,7 @@ from streams.core.events import CopyReason
 from streams.core.languages import Language, language_of
 from streams.core.text.identify import close_to, has_lookalike, identify, is_known
 from streams.core.text.lengths import weight
-from streams.core.text.markup import attributes, tags_in
+from streams.core.text.markup import attributes, prose_attributes, tags_in
 from streams.core.text.prose import prose_of
 from streams.core.text.scripts import chinese_forms, letters
 
@@ -24,7 +24,6 @@ _MIN_PART_SCORE = 400
 _VARIES_BY_REGION = frozenset({"ar", "bn", "de", "en", "es", "fa", "fr", "ko", "nl", "pt", "sw", "ta"})
 # English is what a text is most often mixed with, and these words are hardly another language's.
 _ENGLISH = frozenset({"and", "from", "our", "that", "the", "this", "with", "you", "your"})
-_READABLE = regex.compile("alt|title|placeholder|label|value|content|summary|abbr|aria-.*")
 
 _LETTER = regex.compile(r"\p{L}")
 _WORD = regex.compile(r"\p{L}(?:[\p{L}\p{M}]|'(?=\p{L}))*+")
@@ -104,5 +103,9 @@ def _is_only_variety(prose: str, target: Language) -> bool:
 
 
 def _readable_attributes(html: str) -> list[str]:
-    found = (attributes(html, tag) for tag in tags_in(html) if tag.kind in ("open", "void"))
-    return [value for each in found for name, value in each.items() if _READABLE.fullmatch(name)]
+    values = []
+    for tag in tags_in(html):
+        if tag.kind in ("open", "void") and (found := attributes(html, tag)):
+            prose = prose_attributes(tag, found)
+            values += [each.value for each in found if each.name in prose]
+    return values

@@ -2,29 +2,37 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, TypeAlias
+from itertools import count
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
-# A `value` may move within a translation. The others are the frame of an ICU plural or select message and keep their
-# order: `{n, plural, one {` opens, `} other {` is a branch, `}}` closes, and `frame` is the token for any of them.
-Kind: TypeAlias = Literal["value", "open", "branch", "close", "frame"]
+from streams.core.text.families import FAMILIES, FIRST_CHARACTERS, FLUENT_VALUE
 
-# Every repeat is bounded or stops at the next brace, which keeps a scan linear.
+# A `value` may move within a translation, and so may a `likely` one, whose family is not certain. The others are the
+# frame of a plural or select message and keep their order: `{n, plural, one {` opens, `} other {` is a branch, `}}`
+# closes, and `frame` is the token for any of them.
+Kind: TypeAlias = Literal["value", "likely", "open", "branch", "close", "frame"]
+FRAME = ("open", "branch", "close", "frame")
+
 _SELECTOR = r"=?[\w-]{1,64}\s{0,64}\{"
+_VARIANT = r"\r?\n\s{0,64}\*?\[\ ?[\w.-]{1,64}\ ?\]\ {0,8}"
 _ANYWHERE = rf"""
-    (?P<open>\{{\s*\w+\s*,\s*(?:plural|selectordinal|select)\s*,\s*(?:offset:\s*\d+\s+)?{_SELECTOR})
+    (?P<icu>\{{\s*\w+\s*,\s*(?:plural|selectordinal|select)\s*,\s*(?:offset:\s*\d+\s+)?{_SELECTOR})
+  | (?P<fluent>\{{\s{{0,64}}{FLUENT_VALUE}\ {{0,4}}->\ {{0,4}}{_VARIANT})
   | (?P<frame>\{{\#[0-9]+\}})
-  | \{{\{{\{{[^{{}}\n]{{1,200}}\}}\}}\}} | \{{\{{[^{{}}\n]{{1,200}}\}}\}}         # Mustache, Jinja, i18next
-  | \{{%[^{{}}\n]{{1,200}}%\}}
-  | [$%]\{{[^\W\d][\w.:-]{{0,100}}\}}                                            # shell, JavaScript, Ruby
-  | \{{(?:\$?\w[\w.\[\]-]{{0,100}})?(?:![rsa])?(?::[^{{}}\s]{{1,40}})?\}}        # Python, .NET, Java, ICU
-  | \{{\ ?\$?\w{{1,100}}\ ?(?:,\ ?(?:number|date|time|duration|ordinal|spellout|-?[0-9])[^{{}}\n]{{0,60}})?\}}
-  | %(?:\(\w{{1,100}}\)|[0-9]{{1,2}}\$)[-+\#]?[0-9]{{0,3}}(?:\.[0-9]{{1,2}})?l{{0,2}}[a-zA-Z@]
-  # Bare printf, but not "50% off", "100%sure" or the "%d0" of a URL.
-  | %(?<![0-9]%)[-+\#]?[0-9]{{0,2}}(?:\.[0-9]{{1,2}})?l{{0,2}}[sdifu@](?![A-Za-z0-9])
+  | (?P<value>{" | ".join(family.pattern for family in FAMILIES if family.certain)})
+  | (?P<likely>{" | ".join(family.pattern for family in FAMILIES if not family.certain)})
 """
-_OUTSIDE = re.compile(rf"(?=[{{%$])(?:{_ANYWHERE})", re.VERBOSE)
-_IN_MESSAGE = re.compile(rf"{_ANYWHERE} | \# | (?P<branch>\}}\s*{_SELECTOR}) | (?P<close>\}}\s*\}})", re.VERBOSE)
-_KINDS: dict[str | None, Kind] = {None: "value", "open": "open", "branch": "branch", "close": "close", "frame": "frame"}
+_ANYWHERE = rf"(?=[{FIRST_CHARACTERS}])(?:{_ANYWHERE})"
+_OUTSIDE = re.compile(_ANYWHERE, re.VERBOSE)
+_INSIDE = {
+    "icu": re.compile(rf"{_ANYWHERE} | \# | (?P<branch>\}}\s*{_SELECTOR}) | (?P<close>\}}\s*\}})", re.VERBOSE),
+    "fluent": re.compile(rf"{_ANYWHERE} | (?P<branch>{_VARIANT}) | (?P<close>\r?\n\s{{0,64}}\}})", re.VERBOSE),
+}
+_KINDS: dict[str | None, Kind] = {None: "value", "icu": "open", "fluent": "open"}
+_KINDS |= {kind: kind for kind in get_args(Kind)}
+# An apostrophe is too common to search from, and only counts before a brace.
+_START = re.compile(rf"[{FIRST_CHARACTERS.replace(chr(39), '')}}}]")
+_CLOSING_CODE = re.compile(r"\[/([\w-]{1,31})\]")
 
 
 class Placeholder(NamedTuple):
@@ -33,19 +41,32 @@ class Placeholder(NamedTuple):
     kind: Kind
 
 
-def placeholders_in(text: str) -> Iterator[Placeholder]:
-    if "{" not in text and "%" not in text:
-        return
-    position = depth = 0
-    while found := (_IN_MESSAGE if depth else _OUTSIDE).search(text, position):
-        kind = _KINDS[found.lastgroup]
-        depth += (kind == "open") - (kind == "close")
+def placeholders_in(text: str) -> list[Placeholder]:
+    if not (start := _START.search(text)):
+        return []
+    matches, messages, position = [], [_OUTSIDE], max(start.start() - 1, 0)
+    while found := messages[-1].search(text, position):
+        if found.lastgroup in _INSIDE:
+            messages.append(_INSIDE[found.lastgroup])
+        elif found.lastgroup == "close":
+            messages.pop()
         position = found.end()
-        yield Placeholder(found.start(), position, kind)
+        matches.append(found)
+    if any(found["qt"] or found["opens"] for found in matches):
+        matches = _confirmed(text, matches)
+    return [Placeholder(found.start(), found.end(), _KINDS[found.lastgroup]) for found in matches]
+
+
+def _confirmed(text: str, matches: list[re.Match[str]]) -> list[re.Match[str]]:
+    """Qt counts from %1, while a lone %20 is Turkish for 20%. And [b] is a tag only if there is a [/b]."""
+    numbers = {int(found["qt"].lstrip("L")) for found in matches if found["qt"]}
+    unused = next(number for number in count(1) if number not in numbers)
+    closed = {None, *_CLOSING_CODE.findall(text)}
+    return [found for found in matches if found["opens"] in closed and int((found["qt"] or "0").lstrip("L")) < unused]
 
 
 def uncuttable(text: str) -> Iterator[tuple[int, int]]:
-    """Each placeholder, and each complete outermost ICU message: half of one would mean nothing to a provider."""
+    """Each placeholder, and each complete outermost message: half of one would mean nothing to a provider."""
     opened: list[int] = []
     for begin, end, kind in placeholders_in(text):
         if kind == "open":

@@ -11,10 +11,15 @@ from streams.core.calls import Failure, FailureClass, Format, Limits
 from streams.core.row import Part
 from streams.core.text.checks import MESSAGES, check
 from streams.core.text.mask import Masked, Masker
+from streams.core.text.mend import mend
+from streams.core.text.patterns import OutOfTime
 from streams.core.text.repair import repair
 from streams.core.text.split import Unsplittable, split
+from streams.core.text.structure import damage
 
 Span: TypeAlias = tuple[int, int]
+
+_PLURAL_BRANCH = "{n, plural, other {"
 
 
 class Prepared(Struct, frozen=True, gc=False):
@@ -55,14 +60,15 @@ class Prepared(Struct, frozen=True, gc=False):
         """The output: each span replaced by its translation, and all between them as it was."""
         source, start, pieces = self.masked.text, 0, list[str]()
         for span in sorted(done):
-            pieces += source[start : span[0]], done[span]
+            pieces += source[start : span[0]], mend(source[span[0] : span[1]], done[span], self.masked)
             start = span[1]
-        return self.masked.restore("".join(pieces) + source[start:])
+        return self.masked.restore_whole("".join(pieces) + source[start:])
 
     def judge(self, span: Span, text: str, language_from: str | None, language_to: str) -> Failure | None:
         """Why a billed answer cannot be used, if it cannot."""
         source, (begin, end) = self.masked.text, span
-        code = check(source[begin:end], text, self.format, language_from, language_to)
+        mended = mend(sent := source[begin:end], text, self.masked)
+        code = check(sent, mended, self.format, language_from, language_to) or self._damage_once_restored(sent, mended)
         # A word may translate to nothing; a whole text may not.
         if not text.strip() and not source[:begin].strip() and not source[end:].strip():
             code = "empty_output"
@@ -70,6 +76,18 @@ class Prepared(Struct, frozen=True, gc=False):
             return None
         failure_class: FailureClass = "fixable" if code == "truncated_output" else "review"
         return Failure(failure_class, code, MESSAGES[code], billed=True, answer=self.masked.restore(text))
+
+    def _damage_once_restored(self, sent: str, answer: str) -> str | None:
+        """Tokens can all come back and still do harm: out of order, run into a word, or after an apostrophe."""
+        masked = self.masked
+        if masked.icu and len(sent) < len(masked.text.strip()):  # the segment may have been cut from within a branch
+            sent, answer = _PLURAL_BRANCH + sent, _PLURAL_BRANCH + answer
+        elif not masked.originals:
+            return None
+        code = damage(masked.restore(sent), masked.restore(answer), self.format)
+        if code and (numbered := masked.numbered()):
+            return damage(numbered.restore(sent), numbered.restore(answer), self.format)
+        return code
 
 
 def segment_name(fingerprint: str, span: Span) -> str:
@@ -89,7 +107,13 @@ def stored(parts: Iterable[Part]) -> defaultdict[str, dict[Span, str]]:
 
 def prepare(text: str, format: Format, masker: Masker, *, placeholders: bool) -> Prepared | Failure:
     repaired, repairs = repair(text)
-    if masker.denied(repaired):
-        advice = "The text may not leave. Redrive a corrected text, resolve it with a translation, or discard it."
-        return Failure("review", "denied", "The text matches the deny list.", advice=advice)
-    return Prepared(masker.mask(repaired, format, placeholders=placeholders), format, repairs)
+    try:
+        if masker.denied(repaired):
+            advice = "The text may not leave. Redrive a corrected text, resolve it with a translation, or discard it."
+            return Failure("review", "denied", "The text matches the deny list.", advice=advice)
+        masked = masker.mask(repaired, format, placeholders=placeholders)
+    except OutOfTime as place:
+        message = f"The pattern at {place} ran out of time on this text, so the text was not sent."
+        advice = "Rewrite the pattern without repeats that overlap, such as (a|aa)+. Then redrive the job."
+        return Failure("review", "pattern_timeout", message, advice=advice)
+    return Prepared(masked, format, repairs)

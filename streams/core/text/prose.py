@@ -1,26 +1,19 @@
 """The part of a text that is there to be translated."""
 
-import re
-
 from streams.core.calls import Format
-from streams.core.text.markup import is_untranslatable, pair_up, tags_in, unescape
-from streams.core.text.placeholders import placeholders_in
-
-_ADDRESS = re.compile(r"(?:https?://|www\.)[!-~]+")
+from streams.core.text.markup import tags_in, unescape
+from streams.core.text.protected import protected_in
 
 
 def prose_of(text: str, format: Format) -> str:
     """The text with one space for each run of white space, tags and protected spans, and with entities decoded."""
-    spans = [(begin, end) for begin, end, _ in placeholders_in(text)]
+    spans = [(begin, end) for begin, end, _ in protected_in(text, format)]
     if format == "html" and "<" in text:
-        tags = tags_in(text)
-        pairs = pair_up(tags)
-        for index, tag in enumerate(tags):
-            whole = index in pairs and (tag.name in ("code", "pre", "kbd") or is_untranslatable(text, tag))
-            spans.append((tag.begin, tags[pairs[index]].end if whole else tag.end))
-    parts, position = [], 0
-    for begin, end in sorted(spans):
-        parts.append(text[position:begin])
-        position = max(position, end)
-    text = _ADDRESS.sub(" ", " ".join([*parts, text[position:]]))
+        spans += [(tag.begin, tag.end) for tag in tags_in(text)]
+    if spans:
+        parts, position = [], 0
+        for begin, end in sorted(spans):
+            parts.append(text[position:begin])
+            position = max(position, end)
+        text = " ".join([*parts, text[position:]])
     return " ".join((unescape(text) if format == "html" else text).split())

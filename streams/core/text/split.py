@@ -10,18 +10,16 @@ from collections.abc import Callable
 
 from streams.core.calls import Format, Unit
 from streams.core.text.boundaries import LOOKAHEAD, cuts
-from streams.core.text.markup import ENTITY, Tag, is_untranslatable, pair_up, tags_in
+from streams.core.text.literals import SHAPES
+from streams.core.text.markup import BLOCK, ENTITY, Tag, is_untranslatable, pair_up, tags_in
 from streams.core.text.measure import escaped_bytes, measure
 from streams.core.text.placeholders import uncuttable
+from streams.core.text.protected import protected_in
 
 MAX_NESTING = 200
 
 _NO_CUT = 255  # in place of a depth, so above MAX_NESTING
 _VISIBLE = re.compile(r"\S")
-_BLOCK = re.compile(
-    "address|article|aside|blockquote|body|br|caption|d[dlt]|details|div|fieldset|fig(?:caption|ure)|footer|form|h[1-6r]"
-    "|head|header|li|main|nav|[ou]l|option|p|pre|section|summary|t(?:able|body|foot|head|itle|[dhr])"
-)
 
 
 class Unsplittable(ValueError):
@@ -72,6 +70,10 @@ class _Splitter:
         # Plain text may only look like a tag or an entity, so there one that is too long may be cut.
         for begin, end in [entity.span() for entity in ENTITY.finditer(text)] + [tag[:2] for tag in tags]:
             if format == "html" or fits(text[begin:end]):
+                self._forbid(begin, end)
+        # Half an address or half a block of code could not be told from prose, so its answer could not be checked.
+        for begin, end, kind in protected_in(text, format):
+            if kind in SHAPES and self._span_fits(begin, end):
                 self._forbid(begin, end)
 
     def _find_depths_and_stops(self) -> None:
@@ -131,7 +133,7 @@ class _Splitter:
         if not self._span_fits(begin, begin + room):
             room = bisect_left(range(1, room), True, key=lambda length: not self._span_fits(begin, begin + length))
         near = self.tags[index : bisect_right(self.begins, begin + room)]
-        blocks = [tag for tag in near if _BLOCK.fullmatch(tag.name)]
+        blocks = [tag for tag in near if BLOCK.fullmatch(tag.name)]
         window = self.text[begin : begin + room + LOOKAHEAD]
         for offsets in cuts(window, _edges(blocks, begin), _edges(near, begin)):
             for offset in reversed(offsets):

@@ -1,60 +1,139 @@
-"""Whether an answer has kept what a program reads in its source: placeholders and tags."""
+"""Whether an answer has kept all of its source that is not prose. It takes masked and unmasked texts alike."""
 
 import re
 from collections import Counter
 
 from streams.core.calls import Format
-from streams.core.text.markup import Tag, attributes, pair_up, tags_in
-from streams.core.text.placeholders import placeholders_in
+from streams.core.text.arguments import ICU_MESSAGE, in_order, without_quoted
+from streams.core.text.literals import SHAPES
+from streams.core.text.markup import Tag, pair_up, tags_in, unescape
+from streams.core.text.placeholders import FRAME
+from streams.core.text.protected import Protected, protected_in
+from streams.core.text.tag_changes import tags_changed
 
 MESSAGES = {
-    "placeholders_changed": "The answer has lost or altered a placeholder.",
-    "tags_changed": "The answer has lost or altered a tag.",
+    "placeholders_changed": "The answer has lost, altered or misplaced a placeholder.",
+    "tags_changed": "The answer has lost, altered or added a tag.",
+    "protected_text_changed": "The answer has changed an address, a link, a code or other text that must stay.",
 }
 
-# Providers translate these, or set them for the target language.
-_FREE_ATTRIBUTES = re.compile("alt|title|placeholder|label|value|content|summary|abbr|aria-.*|dir|(?:xml:)?lang")
+# So many may need a search of the whole text, because the words around them hide them from their finder.
+_MOST_SEARCHES = 500
+
+_LETTER = "A-Za-z0-9_\u00c0-\u024f"
+_IN_WORD = re.compile(f"[{_LETTER}]")
+_RUNS_ON = {
+    "address": re.compile(f"[{_LETTER}/]|[-.?#=&%+~][{_LETTER}]"),
+    **dict.fromkeys(("name", "caseless", "likely"), _IN_WORD),
+}
+_PAIRED = re.compile(r"[<\[](/?)([\w-]+)(?:[ =][^\]]*\]|[>\]])")
+_PRINTF = re.compile(r"%(?:%|.*[sdifu@])")
+_LINK = re.compile(
+    r"""(!?)\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]\(((?:[^\s()\[\]]|\([^\s()]*+\))++)(\ +"[^"\n]{0,300}+")?\)"""
+)
 
 
 def damage(source: str, output: str, format: Format) -> str | None:
     """A key of MESSAGES, or None."""
-    if ("{" in source or "%" in source or "{" in output or "%" in output) and (
-        _placeholders(source) != _placeholders(output)
-    ):
+    if source == output:
+        return None
+    before, after = _Reading(source, format), _Reading(output, format)
+    found = before.spans or after.spans
+    if found and _placeholders_changed(before, after):
         return "placeholders_changed"
-    if ("<" in source or "<" in output) and _tags_changed(source, output, format):
+    if ("<" in source or "<" in output) and tags_changed(source, output, format):
         return "tags_changed"
+    if found and (
+        _literals_changed(before, after) or before.verbatim() != after.verbatim() or _links_changed(source, output)
+    ):
+        return "protected_text_changed"
     return None
 
 
-def _placeholders(text: str) -> tuple[Counter[str], list[str]]:
-    values: Counter[str] = Counter()
-    frame = []
-    for begin, end, kind in placeholders_in(text):
-        if kind == "value":
-            values[text[begin:end]] += 1
-        else:
-            frame.append("".join(text[begin:end].split()))
-    return values, frame
+class _Reading:
+    def __init__(self, text: str, format: Format) -> None:
+        self.text, self.format = text, format
+        self.spans: list[Protected] = protected_in(text, format)
+
+    def of(self, *kinds: str) -> list[str]:
+        return [self.text[begin:end] for begin, end, kind in self.spans if kind in kinds]
+
+    def frame(self) -> list[str]:
+        return ["".join(part.split()) for part in self.of(*FRAME)]
+
+    def verbatim(self) -> list[str]:
+        """The content of code and the like, apart from how its tags and entities are written."""
+        contents = []
+        for begin, end, kind in self.spans:
+            if kind in ("verbatim", "element"):
+                part = self.text[begin:end]
+                edges = [0, *(edge for tag in tags_in(part) for edge in (tag.begin, tag.end)), len(part)]
+                content = unescape("".join(part[edges[at] : edges[at + 1]] for at in range(0, len(edges), 2)))
+                contents.append(content.strip() if "\n" in content.strip() else " ".join(content.split()))
+        return sorted(contents)
 
 
-def _tags_changed(source: str, output: str, format: Format) -> bool:
-    before, after = tags_in(source), tags_in(output)
-    if format == "text":
-        # Here <your name> is prose. Only what is also closed somewhere is taken for markup.
-        closed = {tag.name for tag in before + after if tag.kind == "close"}
-        before, after = ([tag for tag in tags if tag.name in closed] for tags in (before, after))
-    if Counter(_identity(source, tag) for tag in before) != Counter(_identity(output, tag) for tag in after):
+def _placeholders_changed(before: _Reading, after: _Reading) -> bool:
+    if "{" in before.text and ("'" in before.text or "'" in after.text) and ICU_MESSAGE.search(before.text):
+        before, after = (_Reading(without_quoted(each.text), each.format) for each in (before, after))
+    source, output = before.text, after.text
+    had, has = before.of("value", "likely"), after.of("value", "likely")
+    if before.frame() != after.frame() or had.count("#") != has.count("#"):
         return True
-    return len(pair_up(after)) < len(pair_up(before))
+    if had != has:
+        if _lost(before, after, "value", "likely") or _lost(after, before, "value"):
+            return True
+        shared = set(had) & set(has)
+        if in_order([each for each in had if each in shared]) != in_order([each for each in has if each in shared]):
+            return True
+        if _pairs(has) < _pairs(had):
+            return True
+    # To the program that fills them in, one more of these is the start of another placeholder.
+    if output.count("%") > source.count("%") and any(map(_PRINTF.fullmatch, before.of("value"))):
+        return True
+    return any(output.count(brace) > source.count(brace) > 0 for brace in "{}") and bool(before.of("value", *FRAME))
 
 
-def _identity(text: str, tag: Tag) -> object:
-    """What stays the same when a provider parses a tag and writes it out again."""
-    if tag.kind == "opaque":
-        return "".join(text[tag.begin : tag.end].split())
-    if tag.kind == "close":
-        return tag.name, None
-    return tag.name, frozenset(
-        (name, value) for name, value in attributes(text, tag).items() if not _FREE_ATTRIBUTES.fullmatch(name)
+def _literals_changed(before: _Reading, after: _Reading) -> bool:
+    return _lost(before, after, *SHAPES) or len(after.of("address")) > len(before.of("address", "caseless"))
+
+
+def _lost(before: _Reading, after: _Reading, *kinds: str) -> bool:
+    missing = Counter(before.of(*kinds)) - Counter(after.of(*kinds))
+    if not missing or len(missing) > _MOST_SEARCHES:
+        return bool(missing)
+    kind_of = {before.text[begin:end]: kind for begin, end, kind in before.spans if kind in kinds}
+    source, output = (unescape(each.text) if each.format == "html" else each.text for each in (before, after))
+    for written in missing:
+        part = unescape(written) if before.format == "html" else written
+        if _count(part, kind_of[written], output) < max(_count(part, kind_of[written], source), 1):
+            return True
+    return False
+
+
+def _count(part: str, kind: str, text: str) -> int:
+    """How often it stands in the text without being part of something longer."""
+    if not (runs_on := _RUNS_ON.get(kind)) or in_order([part]):
+        return text.count(part)
+    open_before, open_after = _IN_WORD.match(part) or part[0] in "@#", part[-1] not in ")]>"
+    return sum(
+        not (open_before and found.start() and _IN_WORD.match(text, found.start() - 1))
+        and not (open_after and runs_on.match(text, found.end()))
+        for found in re.finditer(re.escape(part), text, re.IGNORECASE if kind == "caseless" else 0)
     )
+
+
+def _pairs(placeholders: list[str]) -> int:
+    """How many such as <0> and [b] are closed in good order."""
+    tags = [Tag(0, 0, "close" if tag[1] else "open", tag[2]) for tag in map(_PAIRED.fullmatch, placeholders) if tag]
+    return len(pair_up(tags))
+
+
+def _links_changed(source: str, output: str) -> bool:
+    if "]: " in source and output.count("][") < source.count("]["):
+        return True
+    had, has = (
+        sorted((image, target, bool(title)) for image, target, title in _LINK.findall(text)) if "](" in text else []
+        for text in (source, output)
+    )
+    return had != has

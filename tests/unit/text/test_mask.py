@@ -34,7 +34,7 @@ def test_each_kind_is_hidden_whole_and_restored(kind, secret, sentence):
 
 
 def test_ordinary_numbers_and_kinds_not_asked_for_stay():
-    text = "On 2026-03-01 or 1.3.2026 @shop sold 1,299,000 for 12.50 each"
+    text = "On 2026-03-01 or 1.3.2026 a shop sold 1,299,000 for 12.50 each"
     assert EVERYTHING.mask(text, "text", placeholders=True).text == text
     text = "4111 1111 1111 1112 a@example.com {count}"
     assert Masker(["card"]).mask(text, "text", placeholders=False).text == text

@@ -1,0 +1,200 @@
+"""Find what stands in a sentence and is no word of any language: addresses, file names, handles and codes.
+
+The text may have `FILLED` in place of each character of a placeholder, which an address or a file name can hold.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+import regex
+
+from streams.core.text.sensitive import FINDERS
+
+FILLED = "\x01"
+
+# What would change one, if it came right after it: an `address` runs on through punctuation, a `name` through
+# letters, and what is `closed` has an end of its own. A `caseless` one is a name whose letter case means nothing.
+Shape: TypeAlias = Literal["address", "name", "caseless", "closed"]
+SHAPES = get_args(Shape)
+_Spans: TypeAlias = Iterator[tuple[int, int]]
+
+
+class LiteralKind(NamedTuple):
+    name: str
+    examples: tuple[str, ...]  # each with what is kept between ‹ and ›
+    shape: Shape
+    sign: re.Pattern[str]  # quick to look for, and in every text that `find` has a result for
+    find: Callable[[str], _Spans]
+
+
+def _finder(pattern: str) -> Callable[[str], _Spans]:
+    compiled = regex.compile(pattern, regex.VERBOSE | regex.V1)
+    return lambda text: (found.span() for found in compiled.finditer(text))
+
+
+# In these scripts the next word, or a particle, follows with no space.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Line_Break=SA}\p{Tibetan}ー]"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--{_UNSPACED}]"
+
+_IN_URL = (
+    rf"(?:[{_LETTER}{FILLED}!\#$%*+\-./:=?@~]|[,;'|](?=[A-Za-z0-9%])|&(?!(?:lt|gt|quot|nbsp|[lr][sda]quo|\#\w+);))"
+)
+_URL_REST = rf"""
+    (?: {_IN_URL} | \({_IN_URL}*+\) | \[[\w-]*+\](?=[=\[:])
+      # Such a script is part of the address only if the address goes on after it, or it is set apart by spaces.
+      | (?<=[/=\#_-]) {_UNSPACED}{{1,100}}+ (?=[/&?\#_)\]"]|[.-][A-Za-z0-9]|(?(apart)(?:\s|\Z)|(?!))) )*
+"""
+_APART = rf"(?:(?<!{_UNSPACED})(?P<apart>))?+"
+_URL_END = r"(?<![.,;:!?'*~])"
+# Not those that are English words, so that "fine.it works" stays prose.
+_DOMAIN_ENDS = (
+    "com|org|net|edu|gov|info|biz|io|ai|app|dev|example|eu|uk|de|fr|es|nl|pl|pt|ru|ua|cn|jp|kr|br|mx|ca|au|nz|ch|se"
+    "|dk|fi|cz|tr|tv|ly|gg"
+)
+_HOST = rf"(?<![{_LETTER}@.\-])(?:[A-Za-z0-9][A-Za-z0-9-]{{0,62}}+\.){{1,8}}"
+_EXTENSIONS = (
+    "pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|txt|csv|tsv|md|epub|json|xml|ya?ml|toml|ini|cfg|conf|log|sql|html?|css|[jt]sx?"
+    "|php|py|rb|sh|java|cpp|jpe?g|png|gif|svg|webp|heic|tiff?|bmp|ico|psd|eps|dwg|stl|mp[34]|m4a|wav|flac|mov|avi|mkv"
+    "|webm|zip|rar|7z|tar|t?gz|exe|msi|dmg|apk|iso|dll|jar|deb|rpm|ics|vcf|[ot]tf"
+)
+_STEP = rf"[{_LETTER}{FILLED}\-]++(?:\.[{_LETTER}{FILLED}\-]++)*+"
+
+# Capitals with one of these among them are shouted prose: STATE-OF-THE-ART, "the code DOES NOT work".
+_SMALL_WORDS = (
+    "A|AN|AND|ARE|AS|AT|BE|BUT|BY|CAN|DID|DO|DOES|DOESN|DIDN|FOR|FROM|GET|HAS|IF|IN|IS|ISN|IT|MY|NEVER|NO|NON|NOT|OF"
+    "|OFF|ON|ONE|ONLY|OR|OUT|PER|SO|STILL|THAT|THE|THIS|TO|UP|WAS|WE|WILL|WITH|YOU|YOUR|YEARS?|OLD|BELOW|ABOVE|HERE"
+    "|AGAIN|ALL|DE|DU|EN|ET|LA|LE|UND|VERY|MUST"
+)
+_CODE_WORDS = (
+    r"codes?|coupons?|vouchers?|promo|sku|c[oó]digo|cup[oó]n|cupom|codice|kod|\w{1,12}code|\w{0,5}код|コード|码|碼|코드"
+)
+_CODE_END = rf"(?![{_LETTER}]|['’][A-Z])"
+_CAPITALS = rf"""(?!(?:{_SMALL_WORDS})(?![\w-])) (?=[0-9_-]{{0,20}}[A-Z])
+                 [A-Z0-9]{{2,30}}+ (?:[-_][A-Z0-9]{{1,30}}+){{0,9}}+ {_CODE_END}"""
+# Among capitals, only the word before tells "USE CODE WELCOME" from "DRESS CODE APPLIES".
+_NOT_SHOUTED = r"(?<!(?<!(?:USE|ENTER|WITH|APPLY|PROMO|COUPON|DISCOUNT)\ )CODES?\ |(?:COUPON|VOUCHER|PROMO)S?\ )"
+_CURRENCIES = "USD|EUR|GBP|JPY|CNY|RMB|INR|AUD|CAD|CHF|HKD|SGD|NZD|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|AED|KRW|RUB|IDR|PHP|RM"
+
+_DEFINED_LABEL = re.compile(r"^ {0,3}\[([^\[\]\n]{1,100})\]: +[^\s/.#]*+[/.#]\S", re.MULTILINE)
+_LABEL = re.compile(r"\[([^\[\]\n]{1,100})\](?![(\[])")
+
+
+def _link_labels(text: str) -> _Spans:
+    defined = {label.lower() for label in _DEFINED_LABEL.findall(text)}
+    return (found.span(1) for found in _LABEL.finditer(text) if found[1].lower() in defined)
+
+
+_TWO_CAPITALS = re.compile("[A-Z][A-Z0-9-]")
+
+KINDS = (
+    LiteralKind(
+        "URLs",
+        ("‹https://shop.example/help?a=1›", "‹www.shop.example/sale›", "‹shop.example/help›", "‹tel:+15550100›"),
+        "address",
+        re.compile(r":(?://|[+\w])|\.[A-Za-z]"),
+        _finder(
+            rf"""(?=[A-Za-z0-9]) {_APART}
+              (?: (?<![A-Za-z])(?: [A-Za-z]{{2,20}}+:// | (?i:www)\. | (?:mailto|tel|sms): )
+                | {_HOST}(?: (?:{_DOMAIN_ENDS})(?::[0-9]++)?(?=[/?]\w) | [a-z]{{2,12}}(?=/[\w-]++[/?=]) ) )
+              (?=[\w/?+{FILLED}]) {_URL_REST} {_URL_END}"""
+        ),
+    ),
+    LiteralKind("E-mail addresses", ("‹jane.doe@example.com›",), "address", re.compile("@"), FINDERS["email"]),
+    LiteralKind(
+        "Domains",
+        ("‹shop.co.uk›", "‹Example.com›"),
+        "caseless",
+        re.compile(r"\.[a-z]"),
+        _finder(rf"{_HOST}(?:{_DOMAIN_ENDS}|com?\.[a-z]{{2}})(?!{_LETTER})"),
+    ),
+    LiteralKind(
+        "File names",
+        ("‹user-guide.pdf›", "‹docs/setup.md›", "‹/help/returns›", r"‹C:\Temp\new›"),
+        "name",
+        re.compile(rf"\.(?:{_EXTENSIONS}|{_EXTENSIONS.upper()})|/(?<!\w/)[a-z]|:\\"),
+        _finder(
+            rf"""(?<![{_LETTER}{FILLED}.\-])(?:~?/|\.\.?/)?(?:{_STEP}/){{0,12}}+{_STEP}
+                 (?<=\.(?:{_EXTENSIONS}|{_EXTENSIONS.upper()}))
+               | (?<![^\s("'])~?/(?=[a-z])[\w.-]++(?:/[\w.-]++)+(?<!\.) | (?<!\w)[A-Z]:(?:\\{_STEP})++"""
+        ),
+    ),
+    LiteralKind(
+        "Handles and hashtags",
+        ("‹@shop_help›", "‹#SummerSale›"),
+        "caseless",
+        re.compile(r"[@#]\w"),
+        _finder(
+            rf"""@(?<![{_LETTER}@]@)[A-Za-z_][A-Za-z0-9_]*+(?:[.-][a-z0-9_]++)*+(?!{_LETTER})
+               | \#(?<![{_LETTER}&\#]\#)
+                 (?: (?=[0-9_]{{0,9}}\p{{L}}\w) (?![0-9]++(?:st|nd|rd|th)\b) {_LETTER}++
+                     # Without spaces, only a second sign or a space shows where it ends.
+                   | (?={_UNSPACED}) (?: (?<!\w\#)\w{{2,20}}+(?=\s|\Z) | \w{{2,20}}+\# ) )"""
+        ),
+    ),
+    LiteralKind(
+        "SKUs",
+        ("‹AB-1234-XL›", "‹WH-1000XM5›", "‹SAVE20›", "‹MAN-TOP-BLUE-L›", "‹1-800-FLOWERS›"),
+        "name",
+        _TWO_CAPITALS,
+        _finder(
+            rf"""(?=[A-Z0-9])(?<![{_LETTER}\-])
+              (?! (?:{_CURRENCIES}|COVID|TOP)-?[0-9]++(?![\w-]*[A-Z]{{2}}) | [A-Z]++-[0-9]{{1,2}}+(?![\w-]) )
+              (?: # With digits, but not 256GB, 10X20CM, 220V-240V or UNDER-18.
+                  (?= [A-Z][A-Z_-]{{0,40}}+[0-9] | [0-9]{{3,20}}+-?[A-Z]{{1,9}}+-?[0-9]{{3}}
+                    | [0-9]{{2,9}}+[A-Z]{{3,9}}+[0-9] | [0-9]-8[0-9]{{2}}-[A-Z] )
+                  (?=[A-Z0-9_-]{{6}}) (?![0-9]++[XV]-?[0-9])
+                  (?!(?:[A-Z]++-){{0,9}}(?:{_SMALL_WORDS})-[0-9]{{1,2}}+{_CODE_END})
+                  [A-Z0-9]++ (?:[-_][A-Z0-9]++|[./](?=[A-Z]?[0-9]|[A-Z]\b)[A-Z0-9]++)*+
+                | # Three or more words.
+                  (?!(?:[A-Z]++-){{0,9}}(?:{_SMALL_WORDS})(?![A-Z])) [A-Z]{{2,}}+(?:-[A-Z]++){{2,}}+
+              ) {_CODE_END}"""
+        ),
+    ),
+    LiteralKind(
+        "Codes that the sentence names",
+        ("code ‹WELCOME›", "coupon: ‹spring24›", "‹HELLO› at checkout", "text ‹STOP› to 55555"),
+        "name",
+        re.compile(r"[A-Z][A-Z0-9]|[0-9][A-Z]|[a-z]-?[0-9]"),
+        _finder(
+            rf"""(?<![A-Za-z])(?i:{_CODE_WORDS})(?:\ (?:promo|is))?+
+                 (?=[\s:：])\ ?+(?P<colon>[:：])?+\ ?+["'“‘«„*]{{0,2}}+\K
+                 (?: (?(colon)|{_NOT_SHOUTED}) {_CAPITALS} (?(colon)|(?:(?<=(?:CODE|SKU)\ \S+)|(?!\ [A-Z]{{2,30}}\b)))
+                   | [A-Za-z]{{2,20}}+(?:-[a-z]{{1,20}}+){{0,5}}+-?[0-9][A-Za-z0-9]*+(?:-[a-z0-9]++)*+{_CODE_END} )
+               | (?=[A-Z0-9])(?<![\w-]){_CAPITALS}(?=["'”’]?\ at\ (?:the\ )?checkout)
+               | \b(?:[Tt]ext|[Rr]eply)\ (?:with\ )?["'“‘]?\K{_CAPITALS}(?=["'”’]?\ (?:to|for)\ )"""
+        ),
+    ),
+    LiteralKind(
+        "Code in backticks",
+        ("‹`make clean`›",),
+        "closed",
+        re.compile("`"),
+        _finder(r"(?<!`)```(?s:.*?)``` | (?<![`A-Za-z0-9])`[^`\n]{1,200}+`(?![`A-Za-z0-9])"),
+    ),
+    LiteralKind(
+        "Keys of a JSON object",
+        ('{‹"title":› "Red shoe"}',),
+        "closed",
+        re.compile(r'\A[\s\[]{0,64}\{\s{0,64}"'),
+        _finder(r'(?<=[{,]\s{0,64})"[\w.$@-]{1,100}+"\ ?:'),
+    ),
+    LiteralKind(
+        "Targets of Markdown links",
+        ("[the guide](‹returns›)",),
+        "closed",
+        re.compile(r"\]\("),
+        _finder(r"""\]\(\K(?:[^\s()\[\]]++|\([^\s()]*+\))++(?=(?:\ +"[^"\n]{0,300}+")?\))"""),
+    ),
+    LiteralKind("Labels of Markdown links", ("[‹guide›]: /returns",), "closed", re.compile(r"\]: "), _link_labels),
+)
+
+# Most sentences have no sign at all, and cost this one search.
+_ANY_SIGN = re.compile(r"""[@#`\\]|[.:/][^\s.]|[A-Z][A-Z0-9-]|[0-9][A-Z]|[a-z]-?[0-9]|\][(:]|":""")
+
+
+def literals_in(text: str) -> list[tuple[int, int, Shape]]:
+    """In no order. They may overlap."""
+    if not _ANY_SIGN.search(text):
+        return []
+    return [(begin, end, kind.shape) for kind in KINDS if kind.sign.search(text) for begin, end in kind.find(text)]
