@@ -52,6 +52,10 @@ class _LinkHelpers:
 
 
 class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """Other renderers follow a `javascript:` link, so one in an answer must be seen, and escaped."""
+        return True
+
     def normalizeLink(self, url: str) -> str:
         return url
 
