@@ -65,7 +65,7 @@ class Language(Struct, frozen=True):
     @property
     def name(self) -> str:
         """In English, such as `Chinese (Traditional, Taiwan)`."""
-        return langcodes.Language.get(self.tag, normalize=False).display_name()
+        return _english_name(self.tag)
 
 
 @lru_cache(_CACHED_TAGS)
@@ -114,6 +114,11 @@ def tag_problem(tag: str) -> str | None:
     if code := _code_for_name(tag):
         return f"is a language's name. Write its BCP 47 tag: {code}, or one with a region, as in pt-BR."
     return None if _well_formed(tag) else "is not a language tag. Write one of BCP 47, such as es or pt-BR."
+
+
+@lru_cache(_CACHED_TAGS)
+def _english_name(tag: str) -> str:
+    return langcodes.Language.get(tag, normalize=False).display_name()
 
 
 def _well_formed(tag: str) -> bool:

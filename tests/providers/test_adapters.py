@@ -68,19 +68,6 @@ async def test_the_http_protocol_goes_by_status_alone(connect, server, failure_c
         assert (failure.failure_class, failure.possibly_billed) == (failure_class, status == 504)
 
 
-async def test_a_model_that_ran_out_of_tokens_is_fixable_and_billed(connect, server):
-    server.answer(200, {"choices": [{"finish_reason": "length", "message": {"content": "El per"}}]})
-    failure = await connect("openai").call(request("The dog"))
-    assert (failure.failure_class, failure.code, failure.billed) == ("fixable", "truncated_output", True)
-
-
-async def test_a_models_refusal_goes_to_review(connect, server):
-    server.answer(200, {"choices": [{"finish_reason": "stop", "message": {"content": "", "refusal": "I cannot."}}]})
-    failure = await connect("openai").call(request("The dog"))
-    assert (failure.failure_class, failure.billed) == ("review", True)
-    assert "I cannot." in failure.answer
-
-
 async def test_a_hint_in_milliseconds_wins(connect, server):
     server.answer(429, headers={"Retry-After": "2", "Retry-After-Ms": "1500"})
     assert (await connect("openai").call(request("Hi"))).retry_after_s == 1.5

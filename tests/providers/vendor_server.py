@@ -137,7 +137,7 @@ def _apertium(http, raw):
 
 
 def _openai(http, raw):
-    system, user = (message["content"] for message in json.loads(raw)["messages"])
+    system, *_, user = (message["content"] for message in json.loads(raw)["messages"])
     source = re.search(r"from the language (\S+)", system)
     target = re.search(r"into the language (\S+)", system)[1]
     call = Call(_bearer(http), source and source[1], target, "HTML" in system, [user])
