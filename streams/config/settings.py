@@ -128,6 +128,7 @@ class Settings(Section, frozen=True, kw_only=True):
                 name: provider.facts(uploads_documents=self.documents.route == "remote")
                 for name, provider in self.providers.items()
             },
+            with_fallback=frozenset(name for name, provider in self.providers.items() if provider.fallback),
             mapped_tags=frozenset(
                 keys.language(tag)
                 for provider in self.providers.values()

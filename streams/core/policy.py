@@ -92,6 +92,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     document_budget_ms: int
     providers: dict[str, ProviderFacts]
     mapped_tags: frozenset[str] = frozenset()  # the keys of every `source_languages` and `target_languages`
+    with_fallback: frozenset[str] = frozenset()  # the providers that name one
 
     def wait(self, tier: int, hint_s: float | None, now_ms: int, jitter: float) -> tuple[int, int]:
         """The first tier from `tier` on that is not earlier than the hint, and the due time.

@@ -92,7 +92,7 @@ def _event(number: int, trouble: str | None, random: Random) -> Event:
         provider="single" if trouble in (HANGS, LATE) or random.random() < 0.4 else "batch",
         language_to=random.choice(["es", "de"]),
         source_text=text,
-        error_code=cause,
+        error_code=400036 if cause == 400 else cause,  # Azure's code for a target that it lacks
         error_message="Unsupported language pair" if cause == 400 else None,
         retry_count=retries,
         retry_after=hint_s,

@@ -1,13 +1,13 @@
-"""The `[[rules]]` entry that would catch a group of dead letters as their events arrive."""
+"""The `[[rules]]` entry that would catch a group of dead letters as their events arrive, where one is safe."""
 
 import json
-import re
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import case, func, or_, select
+from sqlalchemy import ColumnElement, case, or_, select
 
-from streams.core.error_codes import classify_error
+from streams.core.error_codes import classify_error, is_teams_own
 from streams.ledger import dead_letters
 from streams.ledger.database import Database
 from streams.ledger.dead_letters import Group
@@ -16,7 +16,8 @@ from streams.ledger.jobs import conditions
 from streams.ledger.tables import jobs
 
 MAX_GROUPS = 50
-_MAX_CODES = 20
+_MAX_VALUES = 20
+_FINAL = ("permanent", "review")
 _BEYOND_RULES = {
     "unreadable": "No rule can catch these: rules see only events that can be read.",
     "invalid": "No rule can mend these: the producer must.",
@@ -24,6 +25,17 @@ _BEYOND_RULES = {
     "withdrawn": "No rule can catch these: an operator withdrew them.",
 }
 _NOTHING_IN_COMMON = "No one rule catches these: their producers reported no error code, or too many."
+_MAY_RECOVER = "No rule is offered: one on what the producers reported would also end jobs that recover."
+_OTHERS_RECOVER = "No rule is offered: other jobs that were reported with this code have recovered, or still may."
+_WHAT_IT_DOES = (
+    "No job in the ledger that it matches has recovered. It ends such events with no call. "
+    'Put class = "transient" to try them, or discard = "why" to drop them.'
+)
+
+# A rule sees what the producer reported. A dead letter has that too, unless a call of ours has failed since.
+_UNCALLED = (jobs.c.calls == 0) & (jobs.c.attempts == 0)
+_UNAUDITED = or_(jobs.c.first_seen_ms.is_(None), jobs.c.reported_code == "other")
+_CODE = case((_UNCALLED & _UNAUDITED, jobs.c.error_code), else_=jobs.c.reported_code)
 
 
 class Cause(Struct, frozen=True):
@@ -47,30 +59,40 @@ def summary(ledger: Database, where: JobFilter) -> list[Cause]:
 def _rule(ledger: Database, where: JobFilter, group: Group) -> tuple[str | None, str]:
     if group.reason in _BEYOND_RULES:
         return None, _BEYOND_RULES[group.reason]
-    # A rule sees what the producer reported. A dead letter has that too, unless a call of ours has failed since.
-    uncalled = (jobs.c.calls == 0) & (jobs.c.attempts == 0)
-    unaudited = or_(jobs.c.first_seen_ms.is_(None), jobs.c.reported_code == "other")
-    code = case((uncalled & unaudited, jobs.c.error_code), else_=jobs.c.reported_code)
-    message = case((uncalled & code.is_(None), jobs.c.error_message))
+    if group.reason not in _FINAL:
+        return None, _MAY_RECOVER
     members = conditions(ledger, replace(where, reasons=(group.reason,), error_codes=(group.error_code,)), "dlq")
     with ledger.read() as connection:
-        reports = connection.execute(select(code, message).where(*members).distinct().limit(_MAX_CODES + 1)).all()
-        tenants = connection.scalars(select(func.coalesce(jobs.c.tenant, "")).where(*members).distinct().limit(2)).all()
-    codes = sorted(code for code, _ in reports if code)
-    if 0 < len(codes) == len(reports) <= _MAX_CODES:
-        match = {"error_code": _toml(codes[0] if len(codes) == 1 else codes)}
-    elif len(reports) == 1 and reports[0][1]:
-        match = {"error_message": _toml(re.escape(reports[0][1]))}
-    else:
-        return None, _NOTHING_IN_COMMON
-    if len(tenants) == 1 and tenants[0]:
-        match["tenant"] = _toml(tenants[0])
-    class_ = "review" if group.reason == "review" else "permanent"
-    note = 'It ends such events with no call. Put class = "transient" to try them, or discard = "why" to drop them.'
-    if any(classify_error(code, "", None) not in ("permanent", "review") for code in codes):
-        note = f"It would also end the events with this code that recover today: narrow it first. {note}"
-    conditions_ = ", ".join(f"{name} = {value}" for name, value in match.items())
-    return f'[[rules]]\nmatch = {{ {conditions_} }}\nclass = "{class_}"', note
+
+        def distinct(column: ColumnElement[Any]) -> list[Any]:
+            return list(connection.scalars(select(column).where(*members).distinct().limit(_MAX_VALUES + 1)))
+
+        codes, providers, tenants = distinct(_CODE), distinct(jobs.c.provider), distinct(jobs.c.tenant)
+        uncalled = all(distinct(_UNCALLED))
+        if not all(codes) or not all(providers) or not 0 < len(codes) <= _MAX_VALUES:
+            return None, _NOTHING_IN_COMMON
+        if not all(_may_end(code, group.reason, uncalled=uncalled) for code in codes):
+            return None, _MAY_RECOVER
+        match = {"error_code": codes, "provider": providers}
+        caught = [_CODE.in_(codes)]  # on any provider, since a job that recovered may have moved
+        if len(tenants) == 1 and tenants[0]:
+            match["tenant"] = tenants
+            caught.append(jobs.c.tenant == tenants[0])
+        # Over the whole ledger, whatever the filter: the rule would apply to all of it.
+        ended_so = (jobs.c.status == "dlq") & (jobs.c.reason == group.reason) | (jobs.c.status == "discarded")
+        if connection.scalar(select(jobs.c.job_key).where(*caught, ~ended_so).limit(1)):
+            return None, _OTHERS_RECOVER
+    written = ", ".join(
+        f"{name} = {_toml(each[0] if len(each) == 1 else sorted(each))}" for name, each in match.items()
+    )
+    return f'[[rules]]\nmatch = {{ {written} }}\nclass = "{group.reason}"', _WHAT_IT_DOES
+
+
+def _may_end(code: str, reason: str, *, uncalled: bool) -> bool:
+    if is_teams_own(code):
+        # A suspect answer is about our own call, and says nothing of the next event with the producer's code.
+        return uncalled or reason == "permanent"
+    return uncalled and classify_error(code, "") == reason
 
 
 def _toml(value: str | list[str]) -> str:

@@ -77,7 +77,7 @@ def test_a_body_that_was_never_read_is_left_out():
 def test_an_exception_is_reported_by_a_name_that_the_classifier_knows(error, failure_class):
     event = streams.failure(error, **JOB)
     assert event["error_code"] == type(error).__name__
-    assert classify_error(event["error_code"], event.get("error_message"), None) == failure_class
+    assert classify_error(event["error_code"], event.get("error_message")) == failure_class
 
 
 @pytest.mark.parametrize(

@@ -140,6 +140,7 @@ CLIENT_ERROR = b"org.springframework.web.client.HttpClientErrorException"
             "456",
             "quota",
         ),
+        ({"kafka_exception-message": b"410 of 500 segments were done"}, None, "transient"),
         ({"kafka_dlt-key-exception-fqcn": b"UnicodeError", "kafka_exception-fqcn": None}, None, "transient"),
     ],
 )

@@ -15,7 +15,7 @@ from streams.ledger.ledger import Ledger
 from streams.operations import plans, rules
 from streams.operations.export import MAX_CELL_CHARS, WRITERS
 from streams.operations.plans import Correction
-from tests.ledger.world import BUSY, REFUSED, World, settings_for
+from tests.ledger.world import BUSY, REFUSED, SUSPECT, World, settings_for
 from tests.support.postgres import ledger_url, postgres  # noqa: F401
 
 ALL, ONE = JobFilter(), JobFilter(ids=("a",))
@@ -93,15 +93,31 @@ def test_a_rollback_takes_one_providers_run_or_one_import_but_no_persons_transla
 
 
 @pytest.mark.parametrize(
-    ("calls", "fields", "warns"),
+    ("calls", "code"),
     [
-        ([REFUSED], {"error_code": "E1042", "tenant": 'a"\\\x7f😀'}, True),
-        ([BUSY] * 3, {"error_code": 504}, True),
-        ([], {"error_code": "unsupported language"}, False),
-        ([], {"error_code": None, "error_message": "unsupported language pair (en.*xx)"}, False),
+        ([BUSY] * 3, 504),
+        ([BUSY] * 3, "E1042"),
+        ([SUSPECT], "E1042"),
+        *(([REFUSED], code) for code in (429, 503, 400, "ETIMEDOUT", "ERR_BAD_REQUEST", "MT_BUSY", "a.FooException")),
+        ([REFUSED], "E7"),
     ],
 )
-def test_the_rule_that_a_summary_prints_catches_its_group_and_no_other(ledger_url, calls, fields, warns):  # noqa: F811
+def test_a_summary_offers_no_rule_that_would_end_jobs_that_recover(tmp_path, calls, code):
+    with Ledger(settings_for(f"sqlite:///{tmp_path}/ledger.db")) as ledger:
+        world = World(ledger.settings)
+        world.report("a", *calls, error_code=code)
+        world.call(world.report("recovered", error_code="E7"))
+        world.feed(ledger)
+        [cause] = rules.summary(ledger, JobFilter(ids=("a",)))
+
+    assert (cause.rule, cause.note[:18]) == (None, "No rule is offered")
+
+
+@pytest.mark.parametrize(
+    ("calls", "fields"),
+    [([REFUSED], {"error_code": "E1042", "tenant": 'a"\\\x7f😀'}), ([], {"error_code": "unsupported language"})],
+)
+def test_the_rule_that_a_summary_prints_catches_its_group_and_no_other(ledger_url, calls, fields):  # noqa: F811
     with Ledger(settings_for(ledger_url)) as ledger:
         world = World(ledger.settings)
         world.report("a", *calls, **fields)
@@ -109,7 +125,7 @@ def test_the_rule_that_a_summary_prints_catches_its_group_and_no_other(ledger_ur
         world.feed(ledger)
         invalid, cause = sorted(rules.summary(ledger, ALL), key=lambda cause: cause.reason != "invalid")
 
-    assert (invalid.rule, "narrow it first" in cause.note) == (None, warns)
+    assert invalid.rule is None
     [rule] = tomllib.loads(cause.rule)["rules"]
     ruled = World(settings_for(None, rules=[rule | {"priority": 9}]))
     caught = ruled.classify("next", **fields)

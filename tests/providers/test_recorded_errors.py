@@ -40,10 +40,11 @@ async def test_a_reply_to_our_own_call_gets_its_class(connect, server, case):
 @each([case for case in ERRORS if case["provider"] != "idempotency"])
 def test_the_same_error_gets_its_class_when_a_producer_reports_it(case):
     code, message = reported(case)
-    kind = None if case["provider"] == "amazon" else case["provider"].partition("_")[0]
-    # What was malformed was the producer's request, so ours is worth one call.
-    malformed = code == "400" and any(word in message.lower() for word in ("missing", "json", "file data"))
-    assert classify_error(code, message, kind) == ("fixable" if malformed else case["expect"])
+    expected = case["expect"]
+    # Unless the code itself blames the job, our own request is worth one call.
+    if expected in ("permanent", "review") and code not in ("400019", "400035", "400036"):
+        expected = "fixable" if case["status"] < 500 else "transient"
+    assert classify_error(code, message) == expected
 
 
 @pytest.mark.anyio

@@ -34,7 +34,7 @@ def random_job(world, number):
     fields = {
         "tenant": random.choice(["shop", "help", "news"]),
         "language_to": random.choice(["es", "de"]),
-        "error_code": code,
+        "error_code": 400036 if code == 400 else code,  # Azure's code for a target that it lacks
         "error_message": "Unsupported language pair" if code == 400 else None,
         "retry_after": hint_s,
         "retry_count": retries,

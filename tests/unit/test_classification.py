@@ -85,6 +85,14 @@ def test_jitter_only_adds_and_at_most_a_fifth(first, hint_s, jitter):
     assert tier >= min(first, 2)
 
 
+def test_a_language_reported_as_unsupported_reaches_the_worker_only_if_there_is_a_fallback():
+    settings = settings_of({"providers": {"a": {"kind": "http", "fallback": ["b"]}, "b": {"kind": "http"}}})
+    (by := router()).reconfigure(settings)
+
+    assert decide(failure("x", provider="a", error_code="unsupported_language"), by).tier == 0
+    assert decide(failure("x", provider="b", error_code="unsupported_language"), by).reason == "permanent"
+
+
 def test_the_first_rule_that_matches_overrides_the_built_in_class():
     ruled = router(
         {"match": {"error_code": 504, "tenant": "shop"}, "tier": "10m", "priority": 3},

@@ -102,14 +102,15 @@ def _decide(report: _Report, rule: Rule, policy: Policy, now_ms: int, jitter: fl
     job, hints, code, message = report.job, report.hints, report.code, report.message
     if rule.priority is not None:
         job = replace(job, priority=rule.priority)
-    provider = policy.providers.get(job.provider)
-    failure_class = rule.failure_class or classify_error(code, message, provider.kind if provider else None)
+    failure_class = rule.failure_class or classify_error(
+        code, message, has_fallback=job.provider in policy.with_fallback
+    )
     if rule.discard:
         return _verdict(job, "discard", failure_class, code, rule.discard, hints, now_ms)
     if rule.tier is None and (failure_class == "permanent" or failure_class == "review"):
         message = message or f"The producer reported {code or 'an error'}, which is classed as {failure_class}."
         return _verdict(job, failure_class, failure_class, code, message, hints, now_ms)
-    if provider is None:
+    if job.provider not in policy.providers:
         known = ", ".join(policy.providers)
         return _verdict(job, "invalid", "permanent", code, f"provider must be one of: {known}.", hints, now_ms)
     if not job.document and not job.text.strip():

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
+from streams.core.error_text import leading_status
 from streams.core.intake.validate import IMPORT_HEADER
 from streams.core.job import Header, Original
 
@@ -27,7 +28,6 @@ _EXCEPTIONS = [
 ]
 _MAX_HEADER_BYTES = 10_000
 _LISTENER = re.compile(r"(?:Listener (?:failed|method '[^']*' threw exception); )+")
-_LEADING_STATUS = re.compile(r"[45]\d\d(?= |$)")
 _INDEX = re.compile(r"[0-9]{1,9}")
 
 Target: TypeAlias = tuple[str, str]  # a field, and the field within it or ""
@@ -106,8 +106,8 @@ def with_header_error(event: Mapping[str, Any], headers: Sequence[Header]) -> Ma
             if wrapper := _LISTENER.match(message):
                 message = message[wrapper.end() :]
             # Spring's HTTP clients begin with the status, and have no class of its own for most statuses.
-            status = _LEADING_STATUS.match(message)
-            return {**event, "error_code": status[0] if status else code or None, "error_message": message or None}
+            status = leading_status(message)
+            return {**event, "error_code": str(status) if status else code or None, "error_message": message or None}
     return event
 
 
