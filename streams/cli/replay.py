@@ -45,7 +45,7 @@ def _described(plan: rewind.ReplayPlan) -> str:
         (plan.new, "are jobs that the table does not know"),
         (plan.reopened, "give a dead job another round"),
         (plan.dead_letters, "become dead letters, with no call"),
-        (plan.discarded, "are discarded by a rule"),
+        (plan.discarded, "are discarded, by a rule or as resolved"),
         (plan.duplicates, "are duplicates, which cost nothing"),
     ]
     cost = f": {priced(plan.characters, plan.cost or None, plan.documents)}" if plan.paid else ""

@@ -22,7 +22,7 @@ _STATUS = re.compile(
 _NAME = re.compile(
     r"['\"](?:code|reason|status|type|__type)['\"]\s{0,2}:\s{0,2}['\"]?([\w.#]{1,200})"  # a quoted JSON body
     r"|An error occurred \((\w{1,200})\) when calling"  # botocore
-    r"|^([A-Za-z][\w.$]{0,199})(?::|$)"  # an exception as languages print it
+    r"|^(?=[\w.$]{1,99}?[_A-Z])([A-Za-z][\w.$]{0,199})(?::|$)"  # an exception as languages print it, not a word
 )
 # In a sentence only identifiers can be names, so that a word such as "internal" or "quota" decides nothing.
 _IDENTIFIER = re.compile(r"\b(?:[A-Za-z]+_\w+|[A-Z]?[a-z]+[A-Z]\w+|E[A-Z]{4,})\b")

@@ -27,7 +27,9 @@ def _define(name: str, role: Role, labels: str, meaning: str, buckets: tuple[flo
     return METRICS[-1]
 
 
-FAILURES = _define("failures_total", "classifier", "tenant class", "Records read from the failures topic.")
+FAILURES = _define(
+    "failures_total", "classifier", "tenant class", "Records read from the failures topic, once for each target."
+)
 REPORTED_ERRORS = _define("reported_errors_total", "classifier", "code", "Those records, by the producer's error code.")
 REGISTRY_DOWN = _define(
     "registry_down_total",

@@ -32,9 +32,16 @@ def _json(value: bytes) -> dict[str, Any]:
         event = parse_json(value.decode("utf-8-sig"), "The record")
     except UnicodeDecodeError as error:
         raise Refused("unreadable", f"The record is neither Avro nor UTF-8 (byte {error.start}).") from None
+    event = _unquoted(event)
     if not isinstance(event, dict):
         raise Refused("invalid", "The record is JSON, but not an object.")
     return event
+
+
+def _unquoted(value: Any) -> Any:
+    """Kafka Connect writes a column of JSON, such as the payload of Debezium's outbox, as one string."""
+    is_object = isinstance(value, str) and value.lstrip().startswith("{")
+    return parse_json(value, "The string that is the record") if is_object else value
 
 
 def _avro(value: bytes) -> dict[str, Any]:
@@ -62,6 +69,7 @@ def _framed(value: bytes, registry: Registry | None) -> dict[str, Any]:
         event = writer.read(body)
     except ValueError as problem:
         raise Refused("unreadable", f"The record names the schema with id {schema_id}, but is {problem}.") from None
+    event = _unquoted(event)
     if not isinstance(event, dict):
         raise Refused("invalid", "The record's value is Avro, but not of a record type.")
     if isinstance(event.get("metadata"), str):

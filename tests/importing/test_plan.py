@@ -51,6 +51,17 @@ def test_each_target_of_a_cell_is_counted_left_out_or_rejected_by_itself(plan_of
     ]
 
 
+def test_options_and_resolved_are_read_from_cells(plan_of):
+    plan = plan_of(
+        "id,source_text,language_to,options.formality,Resolved\n1,Hi,de,More,FALSE\n2,Hi,de,,yes\n3,Hi,de,,soon\n"
+    )
+    assert [(event.get("options"), event["resolved"]) for event in plan.events] == [
+        ({"formality": "More"}, False),
+        (None, True),
+    ]
+    assert (plan.characters, plan.rejected_rows) == (2, [{"line": 4, "cause": "resolved must be true or false."}])
+
+
 def test_a_snapshot_is_private_read_only_and_says_who_took_it(plan_of):
     content = b"id,source_text,language_to\n1,Hi,es\n"
     folder = plan_of(content, keep=True).folder

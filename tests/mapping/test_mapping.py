@@ -83,6 +83,62 @@ def test_a_mapped_remote_job_key_is_removed_from_the_original():
     assert b"0A1B2C3D" not in job.original["value"]
 
 
+PAYLOAD = json.dumps({"sku": "a1", "item": {"body": "Hi"}, "to": ["es"]})
+WITH_SCHEMA = {"schema": {"type": "string", "name": "io.debezium.data.Json"}}
+
+
+@pytest.mark.parametrize(
+    ("record", "at"),
+    [
+        (PAYLOAD, ""),  # Debezium's outbox through a JsonConverter without schemas
+        (WITH_SCHEMA | {"payload": PAYLOAD}, "payload."),
+        (WITH_SCHEMA | {"payload": {"payload": PAYLOAD, "type": "Failed"}}, "payload.payload."),
+        ({"after": json.dumps({"payload": PAYLOAD})}, "after.payload."),
+    ],
+)
+def test_a_path_goes_on_into_json_that_is_inside_a_string(record, at):
+    toml = f'[input.fields]\nid = "{at}sku"\nsource_text = "{at}item.body"\nlanguage_to = "{at}to"\n'
+    job = decide(record, toml + f'metadata = "{at}item"').job
+    assert (job.key, job.metadata) == (decide(SOUND).job.key, '{"body":"Hi"}')
+
+
+@pytest.mark.parametrize("payload", [SOUND, json.dumps(SOUND)])
+def test_an_envelope_s_payload_is_read_under_its_own_names(payload):
+    toml = '[input]\npayload = "payload"\nfields = {metadata.type = "type", tenant = "$key.payload"}'
+    job = decide({"id": "outer", "type": "Failed", "payload": payload}, toml, b'{"payload": "shop"}').job
+    assert (job.id, job.text, job.tenant, job.metadata) == ("a1", "Hi", "shop", '{"type":"Failed"}')
+
+
+@pytest.mark.parametrize("toml", ['[input]\npayload = "payload"', '[input.fields]\nid = "payload.sku"'])
+@pytest.mark.parametrize(("payload", "cause"), [(PAYLOAD[:-3], "payload is not JSON"), ("[" * 9999, "64 levels")])
+def test_a_payload_that_cannot_be_read_is_named(toml, payload, cause):
+    verdict = decide({"payload": payload}, toml).record
+    assert (verdict.reason, cause in verdict.message) == ("unreadable", True)
+
+
+def test_a_text_that_looks_like_json_stays_a_text():
+    toml = '[input.fields]\nsource_text = "body"\nerror_code = "error.code"'
+    assert decide(SOUND | {"body": '{"a": 1}', "error": "[E1] Down"}, toml).job.text == '{"a": 1}'
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_remote_job_key_inside_a_payload_is_removed_from_the_original(indent):
+    document = {"uri": "file:///a", "remote_job_id": "D", "remote_job_key": "0A1B/é2C3D"}
+    event = {"id": 1, "version": "1", "language_to": "es", "document": document}
+    job = decide({"payload": json.dumps(event, indent=indent)}, '[input]\npayload = "payload"').job
+    assert (job.document.remote_job_key, b"2C3D" in job.original["value"]) == ("0A1B/é2C3D", False)
+    assert json.loads(json.loads(job.original["value"])["payload"])["id"] == 1
+
+
+@pytest.mark.parametrize(
+    "toml", ['[input.fields]\nlanguage_to = "$header.to"', '[input.defaults]\nlanguage_to = ["de", "fr"]']
+)
+def test_several_targets_come_from_a_header_or_a_default(toml):
+    origin, value = {"topic": "theirs", "partition": 0, "offset": 0}, b'{"id": 1, "source_text": "Hi"}'
+    routed = router(toml).route(origin, None, value, [("to", b"de, fr")])
+    assert [each.decision.job.language_to for each in routed] == ["de", "fr"]
+
+
 @pytest.mark.parametrize("header", [EVENT_HEADER, IMPORT_HEADER])
 def test_events_from_the_reporter_and_from_import_are_not_mapped(header):
     assert decide(SOUND, '[input.fields]\nid = "sku"', headers=[(header, b"1")]).job.id == "a1"

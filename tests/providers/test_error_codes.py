@@ -12,7 +12,7 @@ from streams.core.error_codes import classify_error, classify_reply, classify_st
 CODES = {
     "transient": "504|HTTP 503|HTTP/1.1 502 Bad Gateway|408|ETIMEDOUT|econnreset|httpx.ReadTimeout|TimeoutError"
     "|java.net.SocketTimeoutException|StatusCode.UNAVAILABLE|408001|E1042|APP-410|4040|0|-1|499"
-    "|ORD-400035|job.400035|400-035|400000 ms",
+    "|ORD-400035|job.400035|400000 ms",
     "rate_limited": "429|HTTP 429|http_429|429 Too Many Requests|429.0|529|429001|RESOURCE_EXHAUSTED|RateLimitError"
     "|com.amazonaws.translate#ThrottlingException|400 TooManyRequestsException|userRateLimitExceeded",
     "fixable": "400|413|422|Bad Request|UnicodeDecodeError|java.nio.charset.MalformedInputException|ENCODING_ERROR"

@@ -43,7 +43,7 @@ def test_the_same_error_gets_its_class_when_a_producer_reports_it(case):
     expected = case["expect"]
     # Unless the code itself blames the job, our own request is worth one call.
     if expected in ("permanent", "review") and code not in ("400019", "400035", "400036"):
-        expected = "fixable" if case["status"] < 500 else "transient"
+        expected = {404: "auth", 503: "transient"}.get(case["status"], "fixable")
     assert classify_error(code, message) == expected
 
 

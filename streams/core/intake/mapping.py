@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
 from streams.core.error_text import leading_status
-from streams.core.intake.validate import IMPORT_HEADER
+from streams.core.intake import targets
+from streams.core.intake.json_text import parse_json
+from streams.core.intake.validate import IMPORT_HEADER, Refused
 from streams.core.job import Header, Original
 
 EVENT_HEADER = "retranslate-event"  # marks a record that is a failure event already, whatever its topic holds besides
@@ -28,6 +31,10 @@ _EXCEPTIONS = [
 ]
 _MAX_HEADER_BYTES = 10_000
 _LISTENER = re.compile(r"(?:Listener (?:failed|method '[^']*' threw exception); )+")
+_JSON_START = re.compile(r"\s*[{[]")
+# Without one of these the record would be another job. The rest can be missed: "[E1] Down" is no broken JSON.
+_IN_JOB_KEY = ("id", "tenant", "version", "language_from", "language_to", "format", "source_text", "document")
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "1"), True) | dict.fromkeys(("false", "f", "no", "0"), False)
 _INDEX = re.compile(r"[0-9]{1,9}")
 
 Target: TypeAlias = tuple[str, str]  # a field, and the field within it or ""
@@ -37,35 +44,85 @@ class Source(Struct, frozen=True):
     part: Literal["value", "key", "header", "nothing"]
     path: tuple[str, ...] = ()
 
-    def read(self, value: Any, original: Original) -> Any:
-        if self.part == "value":
-            for step in self.path:
-                value = _child(value, step)
-            return value
-        if self.part == "nothing":
+
+class _Reader:
+    """Reads the sources of one record. JSON inside a string is parsed when a path goes into it, and only once."""
+
+    def __init__(self, record: Mapping[str, Any], original: Original) -> None:
+        self._record, self._original = record, original
+        self._parsed: dict[str, Any] = {}
+
+    def read(self, source: Source) -> Any:
+        """Raises Refused if the path goes into a string that begins like JSON and is not."""
+        if source.part == "nothing":
             return None
-        raw = original["key"] if self.part == "key" else _latest(original["headers"]).get(self.path[0])
-        # Two binary keys must not become one id, as they would with a replacement character.
-        return None if raw is None else raw.decode("utf-8", "backslashreplace")
+        if source.part == "header":
+            return _decoded(_latest(self._original["headers"]).get(source.path[0]))
+        value = self._record if source.part == "value" else _decoded(self._original["key"])
+        name = "The key"
+        for step in source.path:
+            value, name = _child(self.opened(value, name), step), step
+        return value
+
+    def opened(self, value: Any, name: str) -> Any:
+        if not isinstance(value, str) or not _JSON_START.match(value):
+            return value
+        if value not in self._parsed:
+            self._parsed[value] = parse_json(value, name)
+        return self._parsed[value]
 
 
 class FieldMapping(Struct, frozen=True):
     sources: dict[Target, Source]
     defaults: dict[Target, Any]
+    payload: Source | None = None
 
     def apply(self, record: Mapping[str, Any], original: Original) -> Mapping[str, Any]:
-        """A field that is not mapped is read under its own name. One that is mapped never is."""
+        """A field that is not mapped is read under its own name. One that is mapped never is. Raises Refused."""
         if any(header["key"] in (EVENT_HEADER, IMPORT_HEADER) for header in original["headers"]):
             return record
-        event = dict(record)
+        reader = _Reader(record, original)
+        event = dict(record if self.payload is None else _payload(reader, self.payload))
         for name, _ in self.sources:
             event[name] = None
         for target, source in sorted(self.sources.items()):  # a whole field before those within it
-            value = source.read(record, original)
-            _fill(event, target, str(value) if type(value) is int and target[0] in ("tenant", "version") else value)
+            try:
+                _fill(event, target, _typed(target, reader.read(source), reader))
+            except Refused:
+                if target[0] in _IN_JOB_KEY:
+                    raise
         for target, value in self.defaults.items():
-            _fill(event, target, value)
+            _fill(event, target, _typed(target, value, reader))
         return event
+
+
+def _payload(reader: _Reader, source: Source) -> Mapping[str, Any]:
+    payload = reader.opened(reader.read(source), source.path[-1])
+    if not isinstance(payload, Mapping):
+        raise Refused(
+            "invalid", f"The record has no JSON object at {'.'.join(source.path)}, which input.payload names."
+        )
+    return payload
+
+
+def _typed(target: Target, value: Any, reader: _Reader) -> Any:
+    """A header, a key or a database column gives as a string or a number what the event has in another type."""
+    name, within = target
+    if within:
+        return value
+    if name in ("tenant", "version") and type(value) is int:
+        return str(value)
+    if name == "resolved":
+        return truth(value)
+    if name in ("metadata", "options", "document"):
+        with suppress(Refused):  # validation names it
+            return reader.opened(value, name)
+    return targets.listed(value) if name == "language_to" and isinstance(value, str) else value
+
+
+def truth(value: Any) -> Any:
+    """A boolean as spreadsheets and databases write it. Anything else is left for validation to name."""
+    return _TRUTHS.get(str(value).lower(), value) if isinstance(value, str | int) else value
 
 
 def target_of(name: str) -> Target:
@@ -89,6 +146,8 @@ def source_of(name: str, path: str) -> Source:
         raise ValueError(f"{name} is a secret, which can be removed from a dead letter's value only")
     if path == "$key":
         return Source("key")
+    if path.startswith("$key.") and all(steps := path.split(".")[1:]):
+        return Source("key", tuple(steps))
     if path.startswith("$header.") and (header := path.removeprefix("$header.")):
         return Source("header", (header,))
     raise ValueError(f'{name} needs "$key", "$header.NAME" or a path such as "request.texts.0", not "{path}"')
@@ -113,6 +172,11 @@ def with_header_error(event: Mapping[str, Any], headers: Sequence[Header]) -> Ma
 
 def _latest(headers: Sequence[Header]) -> dict[str, bytes | None]:
     return {header["key"]: header["value"] for header in headers}
+
+
+def _decoded(raw: bytes | None) -> str | None:
+    # Two binary keys must not become one id, as they would with a replacement character.
+    return None if raw is None else raw.decode("utf-8", "backslashreplace")
 
 
 def _text(value: bytes | None) -> str:

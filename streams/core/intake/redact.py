@@ -8,14 +8,19 @@ from streams.core.job import Header, Original
 
 _CREDENTIAL = re.compile(r"authorization|cookie|passw|secret|credential|token|(?:api|subscription|auth)[-_.]?key", re.I)
 _REMOTE_JOB_KEY = re.compile(rb'("remote_job_key"\s*:\s*")(?:[^"\\]|\\.)*+')
+# The same in JSON that is inside a string, where every quote and backslash has one more backslash before it.
+_QUOTED_REMOTE_JOB_KEY = re.compile(rb'(\\"remote_job_key\\"\s*:\s*\\")(?:[^"\\]|\\\\\\?.|\\[^"])*+')
 _MASK = b"[redacted]"
 
 
 def redacted(original: Original, event: Mapping[str, Any]) -> Original:
     value = original["value"]
+    masked = 0
     if value and b"remote_job_key" in value:
-        value = _REMOTE_JOB_KEY.sub(rb"\1" + _MASK, value)
-    elif value and isinstance(document := event.get("document"), dict):
+        for pattern in (_REMOTE_JOB_KEY, _QUOTED_REMOTE_JOB_KEY):
+            value, count = pattern.subn(rb"\1" + _MASK, value)
+            masked += count
+    if value and not masked and isinstance(document := event.get("document"), dict):
         secret = document.get("remote_job_key")
         if secret and isinstance(secret, str):
             raw = secret.encode("utf-8", "surrogatepass")

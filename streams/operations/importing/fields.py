@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from streams.core.intake import targets
 from streams.core.intake.json_text import parse_json
-from streams.core.intake.mapping import FIELDS
+from streams.core.intake.mapping import FIELDS, truth
 from streams.core.intake.validate import Refused
 from streams.errors import ConfigError
 
@@ -138,6 +138,8 @@ def _clean(name: str, value: Any) -> Any:
         return parse_json(value, name)
     if name == "language_to" and isinstance(value, str):
         return targets.listed(value)
+    if name == "resolved":
+        return truth(value)
     if name == "options" and isinstance(value, str) and value.startswith("{"):
         return parse_json(value, name)
     if name.startswith("metadata."):

@@ -87,7 +87,7 @@ def lines(facts: dict[str, Any], plan: ImportPlan, source: Source) -> Iterator[s
 _BECOMES = {
     "translate": "a translation",
     "dead_letter": "a dead letter, with no call",
-    "discard": "discarded by a rule",
+    "discard": "discarded, by a rule or as resolved",
 }
 
 
