@@ -113,7 +113,7 @@ class OpenAI(Adapter):
         if reason in _SERVER_GAVE_UP:
             message = f"The server ended the answer early: {reason}."
             return Failure("transient", "answer_aborted", message, possibly_billed=True)
-        source, written = request.items[0].text, choice.message and choice.message.text
+        source, written = request.items[0].text, (choice.message or _Message()).text
         text = None if written is None else bare_translation(written, source)
         if reason in _OUT_OF_TOKENS:
             # A model that loops runs out of tokens too, and a smaller text would not help it.
