@@ -113,6 +113,11 @@ class Settings(Section, frozen=True, kw_only=True):
         root = Path(self.state.dir).expanduser() if self.state.dir else user_cache_path("retranslate") / "state"
         return root / (self.topics.prefix.strip(".") or "_")
 
+    def _default_provider(self) -> str:
+        """So that a team can add a fallback without having its producers name a provider."""
+        own = self.providers.keys() - {name for provider in self.providers.values() for name in provider.fallback}
+        return own.pop() if len(own) == 1 and "default" not in self.providers else "default"
+
     def policy(self) -> Policy:
         if not self.providers:
             raise ConfigError('No provider is configured: add [providers.default] with a kind, such as kind = "http".')
@@ -128,6 +133,7 @@ class Settings(Section, frozen=True, kw_only=True):
                 name: provider.facts(uploads_documents=self.documents.route == "remote")
                 for name, provider in self.providers.items()
             },
+            default_provider=self._default_provider(),
             with_fallback=frozenset(name for name, provider in self.providers.items() if provider.fallback),
             mapped_tags=frozenset(
                 keys.language(tag)

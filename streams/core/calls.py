@@ -12,7 +12,17 @@ Stage: TypeAlias = Literal["connect", "translate", "download", "parse", "upload"
 # Code points, UTF-8 bytes, or UTF-16 code units.
 Unit: TypeAlias = Literal["chars", "utf8", "utf16"]
 
+# The classes that say "not this request". A provider in trouble says that of every request.
+REFUSALS: frozenset[FailureClass] = frozenset({"permanent", "fixable", "review"})
+UNSUPPORTED_LANGUAGE = "unsupported_language"  # the code of a refusal that needed no request
+
 PROBE_TEXT = "hello"
+# Long enough for the output checks to tell a translation from an echo or a refusal.
+PROBE_SENTENCES = {
+    "en": "Please keep the receipt until the parcel has arrived at your door.",
+    "es": "Por favor, guarde el recibo hasta que el paquete llegue a su casa.",
+}
+PROBE_TEXTS = frozenset({PROBE_TEXT, *PROBE_SENTENCES.values()})
 
 
 class Limits(Struct, frozen=True, kw_only=True):
@@ -88,6 +98,8 @@ class Failure(Struct, frozen=True, gc=False):
     possibly_billed: bool = False  # the request may have been worked on, and its answer was lost
     billed: bool = False  # the provider answered and charged, but the answer cannot be used
     answer: str | None = None  # that answer, for the person who reviews it
+    answer_is_whole: bool = False  # for the whole text, and not one segment of it
+    segment: str = ""  # the name of the segment that it answers
     timeout: Timeout | None = None
     reason: Literal["invalid", "too_large"] | None = None  # of the dead letter, where the class does not say it
     advice: str | None = None  # what a person should do, where the usual advice for the reason would not help

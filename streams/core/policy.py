@@ -83,6 +83,9 @@ class ProviderFacts(Struct, frozen=True, dict=True):
         return None if price is None else characters * price / 1_000_000
 
 
+_UNKNOWN = ProviderFacts("")
+
+
 class Policy(Struct, frozen=True, kw_only=True):
     tiers: tuple[Tier, ...]
     max_attempts: int
@@ -91,8 +94,17 @@ class Policy(Struct, frozen=True, kw_only=True):
     dedupe_window_ms: int
     document_budget_ms: int
     providers: dict[str, ProviderFacts]
+    default_provider: str = "default"  # of an event that names none
     mapped_tags: frozenset[str] = frozenset()  # the keys of every `source_languages` and `target_languages`
     with_fallback: frozenset[str] = frozenset()  # the providers that name one
+
+    def provider(self, name: str) -> ProviderFacts:
+        """A job can outlive its provider's table."""
+        return self.providers.get(name, _UNKNOWN)
+
+    def options_for(self, provider: str, lane: Lane, own: Options | None) -> ChosenOptions:
+        """At the job's own provider, or at a fallback."""
+        return self.provider(provider).options_for(lane, own, moved=provider != lane.provider)
 
     def wait(self, tier: int, hint_s: float | None, now_ms: int, jitter: float) -> tuple[int, int]:
         """The first tier from `tier` on that is not earlier than the hint, and the due time.

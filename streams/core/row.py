@@ -41,7 +41,7 @@ class RemoteJob(TypedDict):
 
 
 class Row(Struct, frozen=True, kw_only=True, gc=False):
-    """A job's state. The fields are described in schemas/row.v1.avsc."""
+    """A job's state. The fields are described in schemas/row.v2.avsc."""
 
     state: State
     round: int
@@ -52,7 +52,7 @@ class Row(Struct, frozen=True, kw_only=True, gc=False):
     started_ms: int
     ended_ms: int
     call: str
-    call_characters: int | None = None  # the most that the call can cost; None in a row of release 0.1.0
+    call_characters: int | None = None  # the most that the call can cost; None in a row of version 1
     origins: dict[str, int]
 
     attempts: int = 0
@@ -68,6 +68,9 @@ class Row(Struct, frozen=True, kw_only=True, gc=False):
     truncated: bool = False
     parts: int = 0
     characters: int = 0
+    cost: float | None = None
+    sent_to: str = ""
+    asked_again: tuple[str, ...] = ()
     key_epoch: int = 0
     remote: RemoteJob | None = None
 
@@ -76,6 +79,11 @@ class Row(Struct, frozen=True, kw_only=True, gc=False):
     labels: tuple[str, ...] = ()
     reopened: bool = False
     purged: bool = False
+
+    @property
+    def called(self) -> str:
+        """The provider of its latest call: its own, or a fallback."""
+        return self.sent_to or self.lane.provider
 
     @property
     def is_unfinished(self) -> bool:

@@ -79,6 +79,8 @@ class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):
     origin: Origin | None = None
     round: int | None = None
     provider: str | None = None
+    fallback_from: str | None = None
+    cost: float | None = None
     translated_text: str | None = None
     artifact: File | None = None
     reason: str | None = None

@@ -200,7 +200,7 @@ def _require_one(targets: list[Target], what: str, text: str) -> None:
 
 def _require_provider(settings: Settings, name: str | None) -> str:
     known = list(settings.policy().providers)
-    name = (known[0] if len(known) == 1 else "default") if name is None else name
+    name = settings.policy().default_provider if name is None else name
     if name not in known:
         raise ConfigError(f"There is no provider {name!r}: name one of {', '.join(known)}.")
     return name

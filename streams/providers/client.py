@@ -12,7 +12,7 @@ import structlog
 from streams.config.providers import ProviderSettings, is_api_key
 from streams.config.templates import API_KEY
 from streams.config.values import read_secret
-from streams.core.calls import NO_OPTIONS, PROBE_TEXT, Failure, Item, Request, Stage, Translated
+from streams.core.calls import NO_OPTIONS, PROBE_TEXT, UNSUPPORTED_LANGUAGE, Failure, Item, Request, Stage, Translated
 from streams.errors import ConfigError
 from streams.providers.adapter import UNREADABLE, USER_AGENT, Adapter, suspect, unreadable
 from streams.providers.apertium import Apertium
@@ -123,7 +123,7 @@ class Provider:
         try:
             post = adapter.build(request)
         except UnsupportedLanguage as error:
-            return Failure("permanent", "unsupported_language", str(error), advice=_LANGUAGE_ADVICE)
+            return Failure("permanent", UNSUPPORTED_LANGUAGE, str(error), advice=_LANGUAGE_ADVICE)
         except UnicodeEncodeError:
             return Failure("fixable", "bad_encoding", "The text holds a lone surrogate.")
         if isinstance(post, Failure):

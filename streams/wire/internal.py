@@ -75,17 +75,12 @@ def decode_input(value: bytes) -> tuple[Retry | Verdict | Command, bytes]:
 def encode_row(row: Row) -> bytes:
     fields = asdict(row)
     fields["detail"] = None if astuple(row)[-len(_NO_DETAIL) :] == _NO_DETAIL else fields
-    if row.call_characters is not None:
-        fields["call"] = f"{row.call}+{row.call_characters}"
     return schema("row").encode(fields)
 
 
 def decode_row(value: bytes) -> Row:
     fields = schema("row").decode(value)
     fields.update(fields.pop("detail") or ())
-    if "+" in fields["call"]:
-        fields["call"], characters = fields["call"].split("+")
-        fields["call_characters"] = int(characters)
     return msgspec.convert(fields, Row)
 
 

@@ -10,17 +10,21 @@ from streams.worker.tasks import Tasks
 
 
 class Caller:
+    """The provider is looked up as the effect comes, since a reload may replace it before the task starts."""
+
     def __init__(self, providers: Mapping[str, Provider], tasks: Tasks) -> None:
         self._providers, self._tasks = providers, tasks
 
-    async def call(self, start: StartCall) -> None:
+    def call(self, start: StartCall) -> None:
+        self._tasks.spawn(self._call(self._providers[start.provider], start))
+
+    def probe(self, probe: Probe) -> None:
+        self._tasks.spawn(self._probe(self._providers[probe.provider], probe))
+
+    async def _call(self, provider: Provider, start: StartCall) -> None:
         started_s = monotonic()
-        result = await self._providers[start.provider].call(start.request)
+        result = await provider.call(start.request)
         self._tasks.post(CallEnded(start.provider, start.call, result, monotonic() - started_s))
 
-    async def probe(self, probe: Probe) -> None:
-        self._tasks.post(ProbeEnded(probe.provider, await self._providers[probe.provider].probe()))
-
-    async def close(self) -> None:
-        for provider in self._providers.values():
-            await provider.aclose()
+    async def _probe(self, provider: Provider, probe: Probe) -> None:
+        self._tasks.post(ProbeEnded(probe.provider, await provider.probe(probe.request)))

@@ -9,7 +9,7 @@ from streams.core.calls import Delivered, Failure, Format
 from streams.core.engine.effects import ResumeDocument, StartDocument
 from streams.core.engine.events import DocumentEnded, DocumentParsed, RemoteJobReported, UploadWanted
 from streams.core.engine.segments import SegmentPlan
-from streams.core.row import RemoteJob, lane_of
+from streams.core.row import RemoteJob
 from streams.documents.attempt import Attempt, AttemptFailed, Remote
 from streams.documents.runner import Documents
 from streams.providers.client import Provider
@@ -55,8 +55,8 @@ class DocumentTasks:
             document=job.document,
             language_from=job.language_from or None,
             language_to=job.language_to,
-            provider=(provider := self._providers[job.provider]),
-            options=provider.settings.facts().options_for(lane_of(job), job.options).options,
+            provider=self._providers[start.provider],
+            options=start.options,
             deadline_s=start.deadline_s,
             remote=Remote(**start.remote) if start.remote else None,
             translate=partial(self._translate, start.attempt),

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -17,7 +18,8 @@ from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.engine import effects as do
 from streams.core.engine.engine import Engine
-from streams.core.engine.events import EngineEvent, EraseWanted, LogStartFound, SegmentsPlanned, Stopping
+from streams.core.engine.events import EngineEvent, EraseWanted, LogStartFound, Reconfigured, SegmentsPlanned, Stopping
+from streams.core.engine.settings import EngineSettings
 from streams.core.engine.status import Status
 from streams.core.engine.turn import Now
 from streams.core.events import Event
@@ -35,7 +37,8 @@ from streams.worker.calls import Caller
 from streams.worker.documents import DocumentTasks
 from streams.worker.inputs import Inputs
 from streams.worker.membership import Membership
-from streams.worker.settings import engine_settings
+from streams.worker.providers import Providers, build
+from streams.worker.settings import engine_settings, masker_of
 from streams.worker.storage import Storage
 from streams.worker.tasks import Tasks
 
@@ -49,12 +52,15 @@ class Worker:
         self.ticked_s = 0.0
         self.ready = False
 
-        providers = {name: Provider(name, provider) for name, provider in settings.providers.items()}
-        for_engine = engine_settings(settings, topology, providers)
+        self._topology, self._masking, self._masker = topology, settings.masking, masker_of(settings)
+        self._tasks = tasks = Tasks()
+        self._providers = Providers(build(settings, {}), settings.documents.timeout, tasks)
+        self._latest = dict(providers := self._providers.current)  # also those of a reload that is not taken yet
+        self._reloads = deque[tuple[dict[str, Provider], EngineSettings]]()
+        for_engine = engine_settings(settings, topology, providers, self._masker)
         outcomes = OutcomeEncoder(settings.topics.format, topology.limits, outcome_headers(settings))
         codec = AvroCodec(outcomes, topology.limits[CHANGELOG], providers)
         self._state_dir = state_dir = LockedStateDir(settings, "worker")
-        self._tasks = tasks = Tasks()
         self._storage = Storage(settings, topology, admin, state_dir.path, state_dir.transactional_id, tasks)
         self._engine = Engine(for_engine, self._storage.store, codec, token_hex(6), random)
         self._caller = Caller(providers, tasks)
@@ -80,6 +86,10 @@ class Worker:
         try:
             while not self._has_stopped and not member.done():
                 events = await self._tasks.next_events(self._engine.wake_s - monotonic())
+                while self._reloads:
+                    providers, settings = self._reloads.popleft()
+                    self._providers.replace(providers)
+                    events.append(Reconfigured(settings))
                 now = Now(now_ms(), monotonic())
                 for effect in self._engine.handle(events, now):
                     self._carry_out(effect)
@@ -91,9 +101,16 @@ class Worker:
             try:
                 await member
             finally:
-                await self._caller.close()
+                await self._providers.close()
                 self._inputs.close()
                 self._storage.close()
+
+    def reconfigure(self, settings: Settings) -> None:
+        """For another thread. Raises ConfigError, having changed nothing, if the settings cannot be used."""
+        masker = self._masker if settings.masking == self._masking else masker_of(settings)
+        providers = build(settings, self._latest)
+        self._reloads.append((providers, engine_settings(settings, self._topology, providers, masker)))
+        self._latest, self._masking, self._masker = providers, settings.masking, masker
 
     def status(self) -> Status | None:
         """For another thread. A loop that does not answer has no status, rather than an old one."""
@@ -110,7 +127,7 @@ class Worker:
         spawn = self._tasks.spawn
         match effect:
             case do.StartCall():
-                spawn(self._caller.call(effect))
+                self._caller.call(effect)
             case do.Fetch():
                 spawn(self._fetch(effect))
             case do.Commit():
@@ -121,7 +138,7 @@ class Worker:
             case do.Log():
                 getattr(log, effect.level)(effect.message, **effect.fields)
             case do.Probe():
-                spawn(self._caller.probe(effect))
+                self._caller.probe(effect)
             case do.PlanSegments():
                 spawn(self._plan(effect))
             case do.StartDocument():

@@ -13,15 +13,22 @@ from streams.kafka.topology import CONTROL, Topology
 from streams.providers.client import Provider
 
 
-def engine_settings(settings: Settings, topology: Topology, providers: Mapping[str, Provider]) -> EngineSettings:
-    policy, masking, name = settings.policy(), settings.masking, settings.topics.name
+def masker_of(settings: Settings) -> Masker:
+    masking = settings.masking
     try:
-        masker = Masker(masking.kinds, masking.patterns, masking.deny)
+        return Masker(masking.kinds, masking.patterns, masking.deny)
     except ValueError as error:
         raise ConfigError(f"Invalid configuration at masking: {error}.") from None
+
+
+def engine_settings(
+    settings: Settings, topology: Topology, providers: Mapping[str, Provider], masker: Masker
+) -> EngineSettings:
+    policy, masking, name = settings.policy(), settings.masking, settings.topics.name
+    fallbacks = {name for provider in providers.values() for name in provider.settings.fallback}
     return EngineSettings(
         policy=policy,
-        providers={key: _rules(provider) for key, provider in providers.items()},
+        providers={key: _rules(provider, is_fallback=key in fallbacks) for key, provider in providers.items()},
         masker=masker,
         has_masking=bool(masking.kinds or masking.patterns or masking.deny),
         partitions=topology.partitions,
@@ -38,7 +45,7 @@ def engine_settings(settings: Settings, topology: Topology, providers: Mapping[s
     )
 
 
-def _rules(provider: Provider) -> ProviderRules:
+def _rules(provider: Provider, *, is_fallback: bool) -> ProviderRules:
     own = provider.settings
     for_cost = own.daily_cost and round(own.daily_cost * 1_000_000 / (own.price_per_million_chars or 0), 6)
     daily = min(own.daily_characters or inf, for_cost or inf)
@@ -51,4 +58,8 @@ def _rules(provider: Provider) -> ProviderRules:
         rates=Rates(own.requests_per_second, own.characters_per_second),
         tenant_rates=Rates(own.tenant_requests_per_second, own.tenant_characters_per_second),
         daily_characters=None if daily == inf else int(daily),
+        fallback=tuple(own.fallback),
+        fallback_after_s=own.fallback_after,
+        is_fallback=is_fallback,
+        identity=provider,
     )

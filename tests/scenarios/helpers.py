@@ -9,6 +9,7 @@ from datetime import datetime
 from confluent_kafka import Consumer, TopicPartition, murmur2
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
+from streams.core.calls import PROBE_TEXTS
 from streams.core.job import Command
 from streams.kafka import offsets
 from streams.wire.internal import encode_input
@@ -64,7 +65,7 @@ def command(pipeline, action, job_key, **fields):
 
 
 def job_calls(sandbox):
-    return [call for call in sandbox.calls() if call.text != "hello"]
+    return [call for call in sandbox.calls() if call.text not in PROBE_TEXTS]
 
 
 def ids(outcomes):

@@ -8,7 +8,7 @@ from streams.drill.checks.judge import GUARANTEES
 from streams.drill.checks.outcomes import balances
 from tests.simulation.documents import REMOTE
 from tests.simulation.faults import PROVIDER_FAULTS
-from tests.simulation.world import AMPLE_BUDGET, NOON_S
+from tests.simulation.world import AMPLE_BUDGET, NOON_S, PRICES
 
 
 def is_idle(world):
@@ -62,12 +62,32 @@ def _spend_matches_the_meter(world, case):
             yield f"{name} billed {billed} characters, and the budget recorded {charged}"
         audited = sum(audit.characters or 0 for audit in world.evidence.audits if audit.provider == name)
         # Near the end of a budget a call is charged to other partitions too, and their refund is lost if they go.
-        if name == "batch" and world.first_budgets[name] == AMPLE_BUDGET and charged > audited:
+        has_texts_only = name == "batch" and not world.setup.fallback
+        if has_texts_only and world.first_budgets[name] == AMPLE_BUDGET and charged > audited:
             yield f"the audit allows for {audited} characters at {name}, and the budget recorded {charged}"
     for job in case.jobs.values():
         sure = sum(audit.characters or 0 for audit in job.audited("attempt") if not audit.possibly_billed)
         if not _is_uploaded(job) and sure > (billed := sum(call.billed for call in job.calls)):
             yield f"{job} is audited as billed {sure} characters, and the meter has {billed}"
+
+
+def _each_meter_matches_the_audit(world, case):
+    """Each provider's own, so that a call is audited under the one that billed it."""
+    for job in filter(lambda job: not _is_uploaded(job), case.jobs.values()):
+        for name in PRICES:
+            billed = sum(call.billed for call in job.calls if world.providers.called[call.request] == name)
+            audits = [audit for audit in job.audited("attempt", "interrupted") if audit.provider == name]
+            sure = sum(audit.characters or 0 for audit in audits if not audit.possibly_billed)
+            if not sure <= billed <= sum(audit.characters or 0 for audit in audits):
+                yield f"{name} billed {billed} characters of {job}, and the audit is sure of {sure}"
+
+
+def _only_named_providers(world, case):
+    for job in case.jobs.values():
+        named = {job.event.provider, *world.setup.fallback.get(job.event.provider, ())}
+        is_moved = job.applied("move")
+        if others := not is_moved and {world.providers.called[call.request] for call in job.calls} - named:
+            yield f"{job} was sent to {others}"
 
 
 def _bounded_repeats(world, case):
@@ -98,6 +118,8 @@ def _tables_match_the_changelog(world, _):
 _MORE = {
     "all ends": _all_ends,
     "spend": _spend_matches_the_meter,
+    "meters": _each_meter_matches_the_audit,
+    "named providers": _only_named_providers,
     "bounded repeats": _bounded_repeats,
     "metrics": _metrics_count_what_was_committed,
     "tables": _tables_match_the_changelog,

@@ -87,11 +87,16 @@ class DocumentRun:
             yield UploadWanted(attempt, len(self._text))
             self._must_finish = True
             yield RemoteJobReported(attempt, {"phase": "uploading", "job_id": "", "job_key": ""})
+            if world.providers.faults.get(f"{self._start.provider}'s uploads"):
+                yield RemoteJobReported(attempt, None)
+                return Failure("quota", "456")
             world.uploads[job.key] += 1
-            world.providers.bill(job.provider, len(self._text))
+            world.uploaded_to[attempt] = self._start.provider
+            world.providers.bill(self._start.provider, len(self._text))
             yield self._pause()
             yield RemoteJobReported(attempt, remote := {"phase": "uploaded", "job_id": attempt, "job_key": "secret"})
             self._must_finish = False
+        assert world.uploaded_to[remote["job_id"]] == self._start.provider, "only that provider has the job"
         self._stage = "remote"
         yield self._pause()
         self._stage, self._must_finish = "fetch", True

@@ -5,6 +5,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from streams.core.engine.events import EraseWanted
+from streams.core.text.mask import Masker
 from streams.drill.checks.case import job_key
 from tests.simulation import load, provider
 from tests.simulation.kafka import SESSION_S
@@ -109,6 +110,20 @@ def _provider_fails(trouble, world, _):
     return lasts_s
 
 
+def document_quota(world, _):
+    faults, name = world.providers.faults, "single's uploads"
+    faults[name] = "quota"
+    world.clock.after(lasts_s := world.random.uniform(0.5, 3), faults.pop, name, None)
+    return lasts_s
+
+
+def reload(world, _):
+    """With a new masker too, which hides nothing, since the checkers know a segment by its text."""
+    random = world.random
+    world.reload(max_texts=random.choice([3, 10]), fallback_after_s=random.choice([0.2, 1]), masker=Masker())
+    return 0
+
+
 def replay(world, _):
     for record in world.evidence.inputs[-world.random.randint(1, 40) :]:
         world.classify(record)
@@ -191,6 +206,7 @@ PROVIDER_FAULTS = {
     "429-storm": "429-storm",
     "all-calls-hang": provider.HANGS,
     "answers-are-lost": provider.LOST,
+    "refuses-all": provider.REFUSES_ALL,
 }
 # The checkers know the first name: it excuses a request that was frozen on the point of being sent.
 KINDS = {
@@ -206,6 +222,8 @@ KINDS = {
     "commits-outlast-a-drain": commits_outlast_a_drain,
     "clock-jumps": clock_jumps,
     **{kind: partial(_provider_fails, trouble) for kind, trouble in PROVIDER_FAULTS.items()},
+    "document-quota": document_quota,
+    "reload": reload,
     "replay": replay,
     "pause": pause,
     "work-dead-letters": work_dead_letters,

@@ -20,7 +20,6 @@ from streams.core.engine.turn import Now
 from streams.core.table import CommitResult
 from tests.simulation.documents import DocumentRun
 from tests.simulation.kafka import TRANSACTION_TIMEOUT_S
-from tests.simulation.provider import PROBE
 
 _POLL_S = 0.2
 _FETCHED_RECORDS = 1000
@@ -260,7 +259,7 @@ class Process:
 
     def _probe(self, probe):
         self._world.providers.send(
-            self, probe.provider, PROBE, lambda result, _: self.post(ProbeEnded(probe.provider, result))
+            self, probe.provider, probe.request, lambda result, _: self.post(ProbeEnded(probe.provider, result))
         )
 
     def _plan(self, plan):

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from streams.core.calls import PROBE_TEXT, Failure, Item, Request, Timeout, Translated
+from streams.core.calls import PROBE_TEXTS, Failure, Timeout, Translated
 from streams.local.sandbox.meter import Call
 from streams.local.sandbox.pseudo import translate
 
@@ -11,23 +11,26 @@ RETRY_AFTER_S = 1
 # What happens to a request that holds these words, and to every request during a fault of that name.
 HANGS, LOST, BREAKS, REFUSED, GARBLED = "hangs", "loses its answer", "breaks the provider", "is refused", "is garbled"
 SLOW = "is slow"
+REFUSES_ALL, ANSWERS_NOTHING = "refuses all", "answers nothing"
 _TROUBLES = HANGS, LOST, BREAKS, REFUSED, GARBLED, SLOW
 _REFUSALS = {
     BREAKS: Failure("transient", "500"),
     REFUSED: Failure("permanent", "400"),
     "outage": Failure("transient", "503"),
+    REFUSES_ALL: Failure("permanent", "400"),
     "bad key": Failure("auth", "401"),
     "quota": Failure("quota", "402"),
     "429-storm": Failure("rate_limited", "429", retry_after_s=RETRY_AFTER_S),
 }
-PROBE = Request("en", "es", "text", [Item("probe", PROBE_TEXT)])
 
 
 class Providers:
     """All of them, since they share one meter."""
 
-    def __init__(self, clock, random, latency_s, timeout_s):
+    def __init__(self, clock, random, latency_s, timeout_s, lacks):
         self.meter = []
+        self.called = {}  # the provider, by request
+        self.lacks = lacks
         self.billed = {}  # characters, by provider
         self.faults = {}  # by provider
         self.latency_s, self._timeout_s = latency_s, timeout_s
@@ -42,8 +45,9 @@ class Providers:
     def bill(self, provider, characters):
         self.billed[provider] = self.billed.get(provider, 0) + characters
 
-    def _note(self, request, took_s, *, status, is_billed):
+    def _note(self, provider, request, took_s, *, status, is_billed):
         number, now_s = next(self._numbers), self._clock.now_s
+        self.called[number] = provider
         self.meter += [
             Call(
                 request=number,
@@ -64,18 +68,22 @@ class Providers:
     def _arrive(self, process, provider, request, then, started_s):
         words = " ".join(item.text for item in request.items)
         trouble = self.faults.get(provider) or next((each for each in _TROUBLES if each in words), None)
+        if self.lacks.get(provider) == request.target:
+            trouble = REFUSED
         took_s = self._timeout_s * 0.6 if trouble == SLOW else self.latency_s * self._random.uniform(0.8, 1.2)
         if trouble in _REFUSALS:
             result = _REFUSALS[trouble]
         elif trouble in (HANGS, LOST):
             result = Failure("transient", "connection_lost", possibly_billed=True)
+        elif trouble == ANSWERS_NOTHING:
+            result = Translated([""] * len(request.items))
         else:
             result = Translated(["" if GARBLED in i.text else translate(i.text, request.target) for i in request.items])
         left_s = max(0, started_s + self._timeout_s - self._clock.now_s) + 1e-4
         is_billed, is_late = trouble not in _REFUSALS, trouble == HANGS or took_s >= left_s
         status = None if is_late or trouble == LOST else 200 if is_billed else int(result.code)
-        self._note(request, took_s := left_s if is_late else took_s, status=status, is_billed=is_billed)
-        if request is not PROBE:
+        self._note(provider, request, took_s := left_s if is_late else took_s, status=status, is_billed=is_billed)
+        if request.items[0].text not in PROBE_TEXTS:
             self.bill(provider, sum(len(item.text) for item in request.items) * is_billed)
         process.after(took_s, self._answer, result, then, started_s)
 

@@ -67,6 +67,10 @@ def _setup(random, jobs, duration_s):
         setup.daily_characters = {name: random.randint(2, 15) * jobs for name in ("single", "batch")}
     if 0.55 < budget < 0.7:
         setup.start_s = MIDNIGHT_S - random.uniform(0.3, 0.9) * duration_s
+    setup.fallback = random.choice([{}, {}, {"single": ("batch",)}, {"single": ("batch",), "batch": ("single",)}])
+    if setup.fallback and random.random() < 0.3:
+        setup.lacks = {"single": "de"}
+    setup.kind = random.choice(["http", "http", "openai"])
     return setup
 
 
@@ -89,7 +93,5 @@ def _raise_budgets(world):
         if (billed := world.providers.billed.get(name, 0)) > days * daily:
             world.overshoots.append(f"{name} billed {billed} characters in {days} days of {daily}")
     world.evidence.faults.append(Injected("budget", "", world.setup.start_s, world.clock.now_s))
-    world.setup.daily_characters = dict.fromkeys(world.setup.daily_characters, AMPLE_BUDGET)
-    for host in world.hosts:
-        faults.deploy(world, host)
+    world.reload(daily_characters=dict.fromkeys(world.setup.daily_characters, AMPLE_BUDGET))
     world.clock.run_for(3.5)

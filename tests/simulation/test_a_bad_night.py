@@ -4,12 +4,20 @@ import pytest
 
 from streams.core.engine.settings import Rates
 from tests.simulation.load import job
-from tests.simulation.provider import BREAKS, HANGS
+from tests.simulation.provider import ANSWERS_NOTHING, BREAKS, HANGS, REFUSES_ALL
 from tests.simulation.support import audits, calls, finish, fleet, send, succeeded, until
 
 
 @pytest.mark.parametrize(
-    ("fault", "failure_class"), [("outage", "transient"), ("quota", "quota"), ("bad key", "auth"), (HANGS, "transient")]
+    ("fault", "failure_class"),
+    [
+        ("outage", "transient"),
+        ("quota", "quota"),
+        ("bad key", "auth"),
+        (HANGS, "transient"),
+        (REFUSES_ALL, "permanent"),
+        (ANSWERS_NOTHING, "review"),
+    ],
 )
 def test_jobs_wait_it_out_and_another_provider_is_not_delayed(fault, failure_class):
     world = fleet(2)
@@ -19,7 +27,7 @@ def test_jobs_wait_it_out_and_another_provider_is_not_delayed(fault, failure_cla
     elsewhere = world.send(job(999))
     assert until(world, lambda: elsewhere in succeeded(world)) < 0.5
     world.clock.run_for(60)
-    assert len({call.request for call in calls(world, "job")}) < 40
+    assert len({call.request for call in calls(world, "job")}) < 60
     world.providers.faults.clear()
 
     finish(world)

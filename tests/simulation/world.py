@@ -10,7 +10,7 @@ import msgspec
 
 from streams.config.load import settings_of
 from streams.core.calls import Limits
-from streams.core.engine.events import Stopping
+from streams.core.engine.events import Reconfigured, Stopping
 from streams.core.engine.settings import EngineSettings, InputTopic, ProviderRules, Rates
 from streams.core.events import OUTCOMES
 from streams.core.intake.classify import classify
@@ -32,6 +32,7 @@ from tests.simulation.provider import RETRY_AFTER_S, Providers
 MIDNIGHT_S = 20_000 * 86_400
 NOON_S = MIDNIGHT_S - 43_200
 AMPLE_BUDGET = 10**12
+PRICES = {"single": 20.0, "batch": 10.0}
 SENSITIVE = 451  # the error code that a rule sends to review
 _RECORD_BYTES = 1_000_000
 _ENCODER = OutcomeEncoder("avro", dict.fromkeys(OUTCOMES, _RECORD_BYTES))
@@ -61,6 +62,12 @@ class Setup:
     rates: Rates = Rates()  # noqa: RUF009  # it is frozen
     tenant_rates: Rates = Rates()  # noqa: RUF009
     start_s: float = NOON_S
+    fallback: dict = field(default_factory=dict)  # by provider
+    fallback_after_s: float = 1.0
+    lacks: dict = field(default_factory=dict)  # a target language, by provider
+    protecting: tuple = ()  # the providers that have `protect_placeholders`
+    masker: Masker = field(default_factory=Masker)
+    kind: str = "http"
 
 
 class Host(AvroCodec):
@@ -95,9 +102,9 @@ class World:
     def __init__(self, seed, setup):
         self.setup, self.random, self.clock = setup, Random(seed), Clock(setup.start_s)
         self.logs, self.group = Logs(self.clock), Group(self.clock, setup.partitions, self.random)
-        self.providers = Providers(self.clock, self.random, setup.latency_s, setup.timeout_s)
+        self.providers = Providers(self.clock, self.random, setup.latency_s, setup.timeout_s, setup.lacks)
         self.hosts = []
-        http = {"kind": "http", "url": "http://127.0.0.1:1"}
+        http = {"kind": setup.kind, "model": "m", "url": "http://127.0.0.1:1"}
         self._settings = settings_of(
             {
                 "retry": {
@@ -107,7 +114,7 @@ class World:
                     "dedupe_window": setup.dedupe_window,
                 },
                 "rules": [{"match": {"error_code": str(SENSITIVE)}, "class": "review"}],
-                "providers": {"single": http, "batch": http},
+                "providers": {name: http | {"price_per_million_chars": price} for name, price in PRICES.items()},
             }
         )
         self._policy, self._rules = self._settings.policy(), self._settings.classifier_rules()
@@ -118,6 +125,7 @@ class World:
 
         self.committed, self.reported = Counter(), []  # event ids
         self.uploads = Counter()  # by job key
+        self.uploaded_to = {}  # the provider, by remote job
         self.spent = defaultdict(dict)  # by provider and partition: the day and its characters, as last committed
         self.charged = Counter()  # by provider, over all days
         self.first_budgets, self.overshoots = dict(setup.daily_characters), []
@@ -139,10 +147,14 @@ class World:
                     rates=setup.rates,
                     tenant_rates=setup.tenant_rates,
                     daily_characters=setup.daily_characters.get(name),
+                    protects_placeholders=name in setup.protecting,
+                    fallback=setup.fallback.get(name, ()),
+                    fallback_after_s=setup.fallback_after_s,
+                    is_fallback=any(name in names for names in setup.fallback.values()),
                 )
                 for name, max_texts in (("single", 1), ("batch", setup.max_texts))
             },
-            masker=Masker(),
+            masker=setup.masker,
             has_masking=False,
             partitions=setup.partitions,
             control=InputTopic("control", "control's id"),
@@ -168,6 +180,12 @@ class World:
 
     def stop(self, host):
         host.process.post(Stopping())
+
+    def reload(self, **changes):
+        """Every worker gets SIGHUP."""
+        vars(self.setup).update(changes)
+        for process in self.running():
+            process.post(Reconfigured(self.engine_settings()))
 
     def running(self):
         return [host.process for host in self.hosts if host.process.is_running]

@@ -72,6 +72,7 @@ class DocumentAttempt:
     id: str
     partition: Partition
     job: Job
+    provider: str
     row: Row  # as it was before the attempt
     level: int
     rank: int

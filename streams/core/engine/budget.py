@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from streams.core.engine.partition import Partition, Phase
-from streams.core.engine.segments import Allowance
+from streams.core.engine.planner import Allowance
 
 _DAY_MS = 86_400_000
 _SKEW_MS = 60_000  # by how much the clock of a partition's last owner may have reached midnight first

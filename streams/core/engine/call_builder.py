@@ -16,14 +16,16 @@ from streams.core.engine.holds import BUDGET_SPENT, Holds
 from streams.core.engine.job_index import JobIndex
 from streams.core.engine.ownership import Ownership
 from streams.core.engine.partition import Partition
+from streams.core.engine.planner import Planner, planner_for
 from streams.core.engine.provider import ProviderScheduler
-from streams.core.engine.segments import Batch, Planner, SegmentPlan
+from streams.core.engine.segments import Batch, SegmentPlan
 from streams.core.engine.settings import EngineSettings
 from streams.core.engine.turn import Turn
 from streams.core.flow.backlog import Backlog, Queue
 from streams.core.flow.room import Room
+from streams.core.job import Job
 from streams.core.lifecycle.calling import is_due
-from streams.core.lifecycle.inputs import CallRecorded, RiskChanged, Unsendable
+from streams.core.lifecycle.inputs import CallRecorded, Copied, RiskChanged, Unsendable
 from streams.core.row import Row
 
 _SLICE = 500  # jobs of one provider in one turn
@@ -63,7 +65,7 @@ class CallBuilder:
         if provider.starts_s > turn.s + _PILED_UP_S and provider.calls.first_committed():
             return  # a slow commit has piled calls up, and the rates would never let the pile shrink
         capacity = provider.capacity(commit_s, turn.s)
-        planner = Planner(provider.rules, self._settings.masker, self._holds.allowance())
+        planner = planner_for(provider.name, self._settings, self._holds.allowance())
         while turn.bytes_left > 0:
             if provider.records_s > turn.s:
                 turn.wake_at(provider.records_s)
@@ -82,11 +84,9 @@ class CallBuilder:
         was = self.planning.pop(id)
         partition, key = was.partition, was.key
         row = partition.table.row(key) if partition.may_call else None
-        if row and is_due(row, turn.ms) and _plans_alike(row, was.row):
-            if isinstance(plan, Failure):
-                partition.apply(key, Unsendable(plan), turn)
-            else:
-                partition.plans[key] = plan
+        is_current = row and is_due(row, turn.ms) and _plans_alike(row, was.row)
+        if is_current and (to_send := _end_or_send(plan, partition, key, turn)):
+            partition.plans[key] = to_send
         self._index.put(partition, key, turn)
         tenant = was.row.lane.tenant
         is_parked = self._provider.tenant_records_s(tenant) > turn.s
@@ -106,7 +106,7 @@ class CallBuilder:
             if (other := provider.calls.least_deserving(tenant, priority, rank)) is None:
                 return 0
             provider.take_back([other])
-        call = Call(self._new_id(), provider.name, tenant, backlog.highest_priority, rank)
+        call = Call(self._new_id(), provider.name, queue.lane, backlog.highest_priority, rank)
         looked_at = self._fill(call, backlog, queue, planner, turn)
         if call.members:
             provider.record(call, self._ownership.share, turn.s)
@@ -121,6 +121,7 @@ class CallBuilder:
     def _fill(self, call: Call, backlog: Backlog, queue: Queue, planner: Planner, turn: Turn) -> int:
         """From the front of a queue, as full as the provider and the budget allow."""
         room, looked_at = Room(planner.rules.limits, self._holds.budget_left(turn.ms)), 0
+        planning = len(self.planning)
         most_jobs = min(queue.max_batch or _SLICE, self._provider.shares.most_jobs(call.tenant))
         if self._settings.policy.max_attempts == 1:  # a last attempt goes alone, so that no other job's text can end it
             most_jobs = 1
@@ -137,20 +138,21 @@ class CallBuilder:
             partition, key, row = found
             if (plan := self._plan(partition, key, row, planner, turn)) is None:
                 backlog.pop(queue)
-                break
+                if len(self.planning) > planning:
+                    break
+                continue
             theirs = self._producer_key(plan)
-            # Answers are matched by key. A job with nothing left to send must not share another job's failure.
-            if call.members and (not plan.left or (theirs and any(item.key == theirs for item in call.items))):
+            if call.members and not _may_join(call, plan, theirs):
                 break
             batch = plan.take(room)
             if plan.left and not batch.segments:
                 partition.plans[key] = plan
                 if call.members:
                     break
-                self._holds.note_shortage(partition, key, len(plan.left[0].text), document=False)
+                self._holds.note_shortage(partition, key, len(plan.left[0].text), turn.s, document=False)
                 return 0
             backlog.pop(queue)
-            after = partition.apply(key, CallRecorded(call.id, batch.characters), turn, plan.job)
+            after = partition.apply(key, CallRecorded(call.id, batch.characters, call.provider), turn, plan.job)
             if after and after.state == "calling":  # else it has expired
                 call.add(Member(partition, key, plan, batch, self._charge(batch, partition, turn)))
                 call.items += [
@@ -164,7 +166,7 @@ class CallBuilder:
     def _plan(self, partition: Partition, key: str, row: Row, planner: Planner, turn: Turn) -> SegmentPlan | None:
         """None if the job leaves its queue: for good, or until it has been planned off the loop."""
         plan = partition.plans.get(key)
-        if plan and plan.is_for(row, planner.allowance):
+        if plan and planner.can_go_on_with(plan, row):
             return plan
         job, parts = partition.table.job(key), partition.table.parts(key, row) if row.parts else ()
         if len(job.text) >= self._settings.long_text_chars:
@@ -173,15 +175,12 @@ class CallBuilder:
             )
             turn.emit(PlanSegments(plan_id, partial(planner.plan_text, job, row, parts)))
             return None
-        made = planner.plan_text(job, row, parts)
-        if isinstance(made, Failure):
-            partition.apply(key, Unsendable(made), turn, job)
-            return None
-        return made
+        return _end_or_send(planner.plan_text(job, row, parts), partition, key, turn, job)
 
     def _producer_key(self, plan: SegmentPlan) -> str:
         """Not after a rollback: the provider would answer that key with the translation that was withdrawn."""
-        return plan.job.idempotency_key if self._provider.rules.reuse_producer_key and not plan.key_epoch else ""
+        is_reused = self._provider.rules.reuse_producer_key and plan.job.provider == self._provider.name
+        return plan.job.idempotency_key if is_reused and not plan.key_epoch else ""
 
     def _charge(self, batch: Batch, partition: Partition, turn: Turn) -> Sequence[Charge]:
         budget = self._provider.budget
@@ -191,7 +190,7 @@ class CallBuilder:
         provider, live = self._provider, self._documents.live
         if not live or len(provider.calls) >= capacity or self._holds.is_short(documents=True):
             return 0
-        calls = sum(each.calls for each in live.values() if each.job.provider == provider.name)
+        calls = sum(each.calls for each in live.values() if each.provider == provider.name)
         if calls >= (provider.slots(turn.s) + 1) // 2:
             return 0
         for attempt in sorted(self._documents.wanting_a_call(provider.name), key=lambda each: each.calls):
@@ -200,7 +199,7 @@ class CallBuilder:
                 turn.wake_at(provider.tenant_records_s(tenant))
             elif batch := self._next_batch(attempt, planner, turn):
                 partition, key, plan = attempt.partition, attempt.job.key, attempt.plan
-                call = Call(self._new_id(), provider.name, tenant, attempt.level, attempt.rank, attempt.id)
+                call = Call(self._new_id(), provider.name, attempt.row.lane, attempt.level, attempt.rank, attempt.id)
                 at_risk = attempt.at_risk + batch.characters
                 partition.apply(key, RiskChanged(attempt.id, at_risk), turn, attempt.job)
                 call.add(Member(partition, key, plan, batch, self._charge(batch, partition, turn)))
@@ -218,11 +217,32 @@ class CallBuilder:
         if needed <= left:
             return Batch([], needed) if plan is None else plan.take(Room(planner.rules.limits, left))
         if needed <= planner.allowance.worker:
-            self._holds.note_shortage(attempt.partition, attempt.job.key, needed, document=True)
+            self._holds.note_shortage(attempt.partition, attempt.job.key, needed, turn.s, document=True)
         else:  # an upload cannot be cut; segments can, and the next attempt plans them for the share that it then has
             is_upload = attempt.waits_for is Wait.UPLOAD
             attempt.losses.stop(planner.allowance.refusal(needed) if is_upload else BUDGET_SPENT)
         return None
+
+
+def _end_or_send(
+    plan: SegmentPlan | Failure, partition: Partition, key: str, turn: Turn, job: Job | None = None
+) -> SegmentPlan | None:
+    """A job that cannot be sent, or need not be, ends here."""
+    if isinstance(plan, Failure):
+        partition.apply(key, Unsendable(plan), turn, job)
+    elif plan.copied:
+        partition.apply(key, Copied(plan.translations()[0], plan.copied, plan.repairs), turn, job)
+    else:
+        return plan
+    return None
+
+
+def _may_join(call: Call, plan: SegmentPlan, producer_key: str) -> bool:
+    """Answers are matched by key. A job with nothing left to send must not share another job's failure."""
+    first = call.members[0].plan
+    if not plan.left or first is None or first.chosen.options != plan.chosen.options:
+        return False
+    return not (producer_key and any(item.key == producer_key for item in call.items))
 
 
 def _plans_alike(one: Row, other: Row) -> bool:

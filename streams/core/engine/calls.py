@@ -9,6 +9,7 @@ from streams.core.calls import Item, Request
 from streams.core.engine.budget import Charge
 from streams.core.engine.partition import Partition, Phase
 from streams.core.engine.segments import Batch, SegmentPlan
+from streams.core.row import Lane
 
 
 class Member(Struct, gc=False):
@@ -24,7 +25,7 @@ class Member(Struct, gc=False):
 class Call(Struct, eq=False, gc=False):
     id: str
     provider: str
-    tenant: str
+    lane: Lane
     level: int  # the highest priority that waited when it was recorded: it has had its turn against that
     rank: int  # of its first job in the backlog
     attempt: str = ""  # the document attempt that it is part of
@@ -35,6 +36,10 @@ class Call(Struct, eq=False, gc=False):
     commit: int = 0  # the transaction of its first job's partition that records it
     recorded_s: float = 0.0
     started_s: float = 0.0
+
+    @property
+    def tenant(self) -> str:
+        return self.lane.tenant
 
     @property
     def is_committed(self) -> bool:
@@ -64,8 +69,9 @@ class Call(Struct, eq=False, gc=False):
     def request(self) -> Request:
         plan = self.members[0].plan
         assert plan is not None
-        job = plan.job
-        return Request(job.language_from or None, job.language_to, plan.format, self.items, job.traceparent or None)
+        job, options = plan.job, plan.chosen.options
+        source, traceparent = job.language_from or None, job.traceparent or None
+        return Request(source, job.language_to, plan.format, self.items, traceparent, options)
 
 
 class Calls:

@@ -1,19 +1,21 @@
 """Document attempts. The shell reads and writes the files; what they cost, and when they stop, is decided here."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 
-from streams.core.calls import Delivered, Failure, Translated
+from streams.core.calls import REFUSALS, Delivered, Failure, Translated
 from streams.core.engine.attempt import STOPPING, DocumentAttempt, Wait, explain_time_limit, id_prefixes
 from streams.core.engine.budget import Charge, part_of
 from streams.core.engine.calls import Call
 from streams.core.engine.effects import CancelDocument, PlanSegments, ResumeDocument, StartDocument
 from streams.core.engine.events import DocumentEnded, DocumentEvent, DocumentParsed, RemoteJobReported, UploadWanted
-from streams.core.engine.holds import Holds
+from streams.core.engine.holds import PAUSED, Holds
 from streams.core.engine.partition import Phase
+from streams.core.engine.planner import planner_for
 from streams.core.engine.provider import ProviderScheduler
 from streams.core.engine.replies import CallInput, Replies, Reply
-from streams.core.engine.segments import Planner, SegmentPlan
+from streams.core.engine.routes import Routes
+from streams.core.engine.segments import SegmentPlan
 from streams.core.engine.settings import EngineSettings
 from streams.core.engine.turn import Turn
 from streams.core.lifecycle.inputs import Answered, Interrupted, Released, RemoteJobChanged, RiskChanged, SegmentsPaid
@@ -33,10 +35,12 @@ class DocumentAttempts:
         settings: EngineSettings,
         providers: Mapping[str, ProviderScheduler],
         holds: Mapping[str, Holds],
+        routes: Routes,
         replies: Replies,
     ) -> None:
         self.live: dict[str, DocumentAttempt] = {}
         self._settings, self._providers, self._holds, self._replies = settings, providers, holds, replies
+        self._routes = routes
 
     def take(self, event: DocumentEvent, turn: Turn) -> None:
         attempt = self.live[event.attempt]
@@ -65,7 +69,7 @@ class DocumentAttempts:
 
     def wanting_a_call(self, provider: str) -> Iterator[DocumentAttempt]:
         for attempt in self.live.values():
-            if attempt.job.provider != provider or attempt.losses.failure:
+            if attempt.provider != provider or attempt.losses.failure:
                 continue
             if attempt.waits_for is Wait.UPLOAD:
                 wants = not attempt.calls
@@ -86,17 +90,29 @@ class DocumentAttempts:
             member.plan.put_back(member.batch)
         self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk), member.charges)
 
-    def call_ended(self, call: Call, result: Translated | Failure) -> None:
-        """Each result is stored as it comes back, so that a later attempt does not pay for it again."""
+    def call_ended(self, call: Call, result: Translated | Failure) -> bool:
+        """Each result is stored as it comes back, so that a later attempt does not pay for it again.
+
+        Returns whether all of it has passed the checks.
+        """
         attempt, [member] = self._end_call(call), call.members
         assert member.plan is not None
         part, failure = (None, result) if isinstance(result, Failure) else member.plan.accept(member.batch, result, 0)
+        characters = member.batch.billed(result, 0)
         if failure:  # a part that is stored brings the characters of its whole call along
-            attempt.losses.note(failure, 0 if part else call.characters, len(call.items), member.batch.size)
+            attempt.losses.note(failure, 0 if part else characters, len(call.items), member.batch.size)
         if part:
-            self._reply(attempt, SegmentsPaid(attempt.id, part, call.characters, attempt.at_risk))
+            unbilled = part_of(member.charges, call.characters - characters)
+            self._reply(attempt, SegmentsPaid(attempt.id, part, characters, attempt.at_risk), unbilled)
         elif failure and not (failure.billed or failure.possibly_billed):
             self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk), member.charges)
+        return failure is None
+
+    def plan_again(self, providers: Collection[str]) -> None:
+        """Their settings have changed. The next attempt follows the new ones, and keeps what is paid for."""
+        for attempt in self.live.values():
+            if attempt.provider in providers and attempt.waits_for in (Wait.PLAN, Wait.TRANSLATIONS, Wait.UPLOAD):
+                attempt.losses.stop(STOPPING)
 
     def advance(self, turn: Turn) -> None:
         for attempt in list(self.live.values()):
@@ -114,10 +130,9 @@ class DocumentAttempts:
         if not is_wanted:
             losses.stop(STOPPING)
         elif attempt.waits_for is Wait.UPLOAD or (attempt.plan and attempt.plan.left):
-            holds = self._holds[attempt.job.provider]
-            losses.stop(holds.stopped() if attempt.calls else holds.held(documents=True))
+            losses.stop(self._reason_to_wait(attempt, turn))
         if losses.failure and attempt.calls:
-            self._providers[attempt.job.provider].take_back_where(lambda call: call.attempt == attempt.id)
+            self._providers[attempt.provider].take_back_where(lambda call: call.attempt == attempt.id)
         if attempt.ended:
             if not attempt.calls:  # a call that is paid for is let finish, so that the next attempt does not repeat it
                 self._finish(attempt, attempt.ended, turn)
@@ -128,6 +143,16 @@ class DocumentAttempts:
             turn.emit(CancelDocument(attempt.id))
         else:
             self._resume_if_ready(attempt, turn)
+
+    def _reason_to_wait(self, attempt: DocumentAttempt, turn: Turn) -> Failure | None:
+        holds = self._holds[attempt.provider]
+        if self._routes.forbids(attempt.row.lane, attempt.provider):
+            return PAUSED
+        held = holds.stopped() if attempt.calls else holds.held(documents=True)
+        if held and held.failure_class in REFUSALS:  # it was a probe's, and must not end the job
+            return Failure("rate_limited", held.code)
+        is_upload = attempt.waits_for is Wait.UPLOAD
+        return held or (self._providers[attempt.provider].upload_quota.refusal(turn.s) if is_upload else None)
 
     def _resume_if_ready(self, attempt: DocumentAttempt, turn: Turn) -> None:
         if attempt.waits_for is Wait.COMMIT:
@@ -151,9 +176,12 @@ class DocumentAttempts:
         settings, (*interrupted, prefix) = self._settings, id_prefixes(attempt.job, attempt.row)
         budget_left_s = max(1, settings.policy.document_budget_ms - attempt.row.worked_ms) / 1000
         attempt.waits_for, attempt.started_s = Wait.NOTHING, turn.s
+        chosen = settings.policy.options_for(attempt.provider, attempt.row.lane, attempt.job.options)
         start = StartDocument(
             attempt=attempt.id,
             job=attempt.job,
+            provider=attempt.provider,
+            options=chosen.options,
             remote=attempt.remote,
             artifact_id=prefix + attempt.id,
             interrupted=interrupted,
@@ -167,9 +195,7 @@ class DocumentAttempts:
             attempt.losses.stop(STOPPING)
             return
         parts = partition.table.parts(job.key, attempt.row)
-        planner = Planner(
-            self._providers[job.provider].rules, self._settings.masker, self._holds[job.provider].allowance()
-        )
+        planner = planner_for(attempt.provider, self._settings, self._holds[attempt.provider].allowance())
         attempt.waits_for = Wait.PLAN
         turn.emit(PlanSegments(attempt.id, partial(planner.plan, job, attempt.row, parts, parsed.texts, parsed.format)))
 
@@ -195,9 +221,11 @@ class DocumentAttempts:
             self._end(attempt, Released(attempt.id))
 
     def _deliver(self, attempt: DocumentAttempt, result: Delivered, elapsed_s: float, turn: Turn) -> None:
-        provider, partition = self._providers[attempt.job.provider], attempt.partition
+        provider, partition = self._providers[attempt.provider], attempt.partition
         if attempt.remote:
-            provider.learn(Translated([]), [attempt.job.key], turn.s)
+            provider.learn(Translated([]), [attempt.job.key], attempt.started_s, turn.s)
+        if attempt.upload_charges is not None:
+            provider.upload_quota.reset()
         more = result.unforeseen if attempt.upload_charges is None else result.characters - attempt.upload
         if provider.budget and more > 0 and partition.phase is not Phase.GONE:
             provider.budget.charge(more, partition, (), turn.ms)
@@ -207,23 +235,26 @@ class DocumentAttempts:
             characters=result.characters,
             artifact=result.artifact,
             repairs=(*result.repairs, *(attempt.plan.repairs if attempt.plan else ())),
+            copied=attempt.plan.copied if attempt.plan else None,
         )
         self._end(attempt, answer).refunds = part_of(attempt.upload_charges or (), -more)
 
     def _fail(self, attempt: DocumentAttempt, failure: Failure, elapsed_s: float, turn: Turn) -> None:
-        provider, losses = self._providers[attempt.job.provider], attempt.losses
+        provider, losses = self._providers[attempt.provider], attempt.losses
         # A remote job that is slow says nothing of the provider; a request to it that fails does.
         stage = failure.timeout.stage if failure.timeout else None
         blames_provider = not failure.code.startswith("document_") and stage in (None, "connect", "translate", "upload")
         if failure != losses.failure:  # the provider has learnt from the calls for segments already
-            if blames_provider:
-                provider.learn(failure, [attempt.job.key], turn.s)
+            if failure.failure_class == "quota":
+                provider.upload_quota.refused(failure, turn.s)
+            elif blames_provider:
+                provider.learn(failure, [attempt.job.key], attempt.started_s, turn.s)
             failure = explain_time_limit(failure, attempt.row, self._settings.document_timeout_s)
         if attempt.remote:
             losses.lost += attempt.upload_in_doubt
         reply = self._end(attempt, losses.report(attempt.id, failure, elapsed_s))
         if blames_provider:
-            reply.provider, reply.job, reply.started_s = provider, attempt.job, attempt.started_s
+            reply.provider, reply.job, reply.ended_s = provider, attempt.job, turn.s
 
     def _end(self, attempt: DocumentAttempt, input_: CallInput) -> Reply:
         del self.live[attempt.id]

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from streams.core.calls import Artifact, Failure, Request
+from streams.core.calls import Artifact, Failure, Options, Request
 from streams.core.engine.segments import SegmentPlan
 from streams.core.events import Event
 from streams.core.job import Job
@@ -91,6 +91,7 @@ class Probe(Struct, frozen=True):
     """ProbeEnded answers it."""
 
     provider: str
+    request: Request
 
 
 class PlanSegments(Struct, frozen=True):
@@ -107,6 +108,8 @@ class FindLogStart(Struct, frozen=True):
 class StartDocument(Struct, frozen=True, kw_only=True):
     attempt: str
     job: Job
+    provider: str
+    options: Options
     remote: RemoteJob | None
     artifact_id: str
     interrupted: Sequence[str]  # what the ids start with of artifacts that no success can name

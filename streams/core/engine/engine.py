@@ -1,8 +1,11 @@
 """The worker's one entry point: `handle(events, now) -> effects`. It records first and acts second."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import count
 from math import inf
+
+from msgspec.structs import replace
 
 from streams.core.calls import Failure, Translated
 from streams.core.engine import events as e
@@ -19,6 +22,7 @@ from streams.core.engine.partition import Partition, Phase
 from streams.core.engine.ports import Codec, Table, TableDamaged
 from streams.core.engine.provider import ProviderScheduler
 from streams.core.engine.replies import Replies
+from streams.core.engine.routes import Routes
 from streams.core.engine.settings import EngineSettings
 from streams.core.engine.status import ProviderStatus, Status, condition_of
 from streams.core.engine.sweep import Sweeper
@@ -43,22 +47,22 @@ class Engine:
         def new_id() -> str:
             return f"{name}{next(numbers):x}"
 
+        self._new_id = new_id
+        self._settings = settings = replace(settings)  # its own, since a reload changes it
         self._ownership = ownership = Ownership(settings, table, codec, random)
         self._partitions = partitions = ownership.partitions
         self._committer = Committer(settings.lease_s, settings.transaction_timeout_s)
-        self._providers = providers = {
-            name: ProviderScheduler(name, rules, settings.partitions) for name, rules in settings.providers.items()
-        }
-        self._holds = holds = {name: Holds(provider, ownership, new_id) for name, provider in providers.items()}
+        self._providers = providers = dict[str, ProviderScheduler]()
+        self._holds = holds = dict[str, Holds]()
+        self._call_builders: list[CallBuilder] = []
+        self._routes = routes = Routes(providers, holds)
         self._intake = Intake(partitions, providers, codec)
-        self._index = index = JobIndex(settings, partitions, providers)
-        self._replies = Replies(partitions, settings.policy)
-        self._documents = documents = DocumentAttempts(settings, providers, holds, self._replies)
+        self._index = index = JobIndex(settings, partitions, providers, routes)
+        self._replies = Replies(partitions, settings, routes)
+        self._documents = documents = DocumentAttempts(settings, providers, holds, routes, self._replies)
         self._attempt_builder = AttemptBuilder(settings.document_concurrency, holds, index, documents, new_id)
-        self._call_builders = [
-            CallBuilder(provider, holds[name], settings, ownership, index, documents, new_id)
-            for name, provider in providers.items()
-        ]
+        for provider in settings.providers:
+            self._add_provider(provider)
         self._sweeper = Sweeper(settings, partitions)
         self._next_tick_s = self._next_work_s = self._clock_offset_ms = -inf
 
@@ -100,7 +104,7 @@ class Engine:
             document_attempts=len(self._documents.live),
             providers={
                 name: ProviderStatus(
-                    condition_of(self._holds[name].held(), is_throttled=provider.throttle.rate is not None),
+                    condition_of(self._holds[name].reported(now.s), is_throttled=provider.throttle.rate is not None),
                     len(provider.calls.in_flight),
                     len(provider.calls) - len(provider.calls.in_flight),
                     provider.rules.concurrency,
@@ -114,7 +118,7 @@ class Engine:
             case e.CallEnded():
                 provider = self._providers[event.provider]
                 call = provider.call_ended(event.call, event.result, event.elapsed_s, turn.s)
-                self._answer(call, event.result, event.elapsed_s)
+                self._answer(call, event.result, event.elapsed_s, turn)
             case e.RecordsFetched():
                 self._intake.fetched(event, turn)
             case e.CommitEnded():
@@ -138,6 +142,8 @@ class Engine:
                 self._stop_calling(self._ownership.revoked(event, turn), turn)
             case e.Stopping():
                 self._stop_calling(self._ownership.stopping(turn), turn)
+            case e.Reconfigured():
+                self._reconfigure(event.settings, turn)
             case e.Lost():
                 self._let_go(self._ownership.lost(turn), turn)
             case e.DamageFound():
@@ -146,6 +152,29 @@ class Engine:
                 self._ownership.want_erase()
             case _:
                 self._documents.take(event, turn)
+
+    def _add_provider(self, name: str) -> None:
+        settings, ownership, new_id = self._settings, self._ownership, self._new_id
+        self._providers[name] = provider = ProviderScheduler(name, settings, new_id)
+        self._holds[name] = holds = Holds(provider, ownership, new_id)
+        self._call_builders.append(
+            CallBuilder(provider, holds, settings, ownership, self._index, self._documents, new_id)
+        )
+
+    def _reconfigure(self, new: EngineSettings, turn: Turn) -> None:
+        """Nothing that was planned under the old settings is sent any more. What is in flight ends as usual."""
+        changed = [name for name, provider in self._providers.items() if provider.rules != new.providers[name]]
+        to_plan_again = changed if new.masker is self._settings.masker else list(self._providers)
+        self._settings.reload(new)
+        for name in changed:
+            self._providers[name].reconfigure(new, turn.s)
+        for name in to_plan_again:
+            self._providers[name].take_back(self._providers[name].calls.unstarted())
+        self._documents.plan_again(to_plan_again)
+        for name in new.providers:
+            if name not in self._providers:
+                self._add_provider(name)
+        self._next_tick_s = self._next_work_s = turn.s
 
     def _work_if_due(self, turn: Turn) -> None:
         turn.bytes_left = self._committer.limit.bytes - sum(
@@ -160,7 +189,7 @@ class Engine:
         self._step_inputs(turn)
         self._record(turn)
         for holds in self._holds.values():
-            holds.set_age_clocks(turn.ms)
+            holds.set_age_clocks(turn)
             if is_tick:
                 holds.announce(turn)
         self._next_work_s = turn.s if turn.wake_s <= turn.s else turn.s + _GATHER_S
@@ -168,6 +197,7 @@ class Engine:
     def _step_inputs(self, turn: Turn) -> None:
         """Commands come first, and new jobs last."""
         self._intake.take_commands(turn)
+        self._follow_routes(turn)
         self._replies.step(turn)
         for provider in self._providers.values():
             self._replies.give_back_attempts(provider, turn)
@@ -181,6 +211,12 @@ class Engine:
         self._index.take_new_jobs(turn)
         self._index.move_due_jobs(turn)
 
+    def _follow_routes(self, turn: Turn) -> None:
+        if self._routes.update(turn):
+            self._index.follow_routes(turn)
+            for provider in self._providers.values():
+                provider.take_back_where(lambda call: self._routes.forbids(call.lane, call.provider))
+
     def _record(self, turn: Turn) -> None:
         for builder in self._call_builders:
             builder.record_calls(self._committer.commit_s, turn)
@@ -190,7 +226,9 @@ class Engine:
     def _start_calls(self, turn: Turn) -> None:
         for name, provider in self._providers.items():
             if self._partitions:
-                provider.send_probe_if_due(turn)
+                provider.probes.send_if_due(
+                    self._settings.policy.providers[name], partial(self._index.lanes, name), turn
+                )
             if (first := provider.calls.first_committed()) is None or self._holds[name].stopped():
                 continue
             if turn.s >= self._committer.leased_until_s:
@@ -206,14 +244,19 @@ class Engine:
                 if call.attempt:
                     self._documents.upload_allowed(call, turn)
                 else:  # every segment was paid for earlier
-                    self._answer(call, Translated([]), 0.0)
+                    self._answer(call, Translated([]), 0.0, turn)
                     turn.again()
 
-    def _answer(self, call: Call, result: Translated | Failure, elapsed_s: float) -> None:
+    def _answer(self, call: Call, result: Translated | Failure, elapsed_s: float, turn: Turn) -> None:
+        provider = self._providers[call.provider]
         if call.attempt:
-            self._documents.call_ended(call, result)
+            has_passed = self._documents.call_ended(call, result)
         else:
-            self._replies.call_ended(call, self._providers[call.provider], result, elapsed_s)
+            has_passed = self._replies.call_ended(call, provider, result, elapsed_s, turn.s)
+        if call.items and isinstance(result, Translated):
+            # A name may rightly come back as it went, but that says nothing for a provider that only echoes.
+            is_sound = has_passed and result.texts[0] != call.items[0].text
+            provider.probes.answered(call.lane, call.started_s, is_sound=is_sound)
 
     def _tell_jobs_of_taken_back_calls(self, turn: Turn) -> None:
         for provider in self._providers.values():
@@ -237,7 +280,7 @@ class Engine:
             provider.tick(turn.s)
             if provider.budget:
                 provider.budget.follow_clock(self._partitions.values(), turn.ms)
-            self._holds[name].forget_old_shortages(turn.ms)
+            self._holds[name].forget_old_shortages(turn)
             if self._holds[name].stopped():
                 provider.take_back(provider.calls.unstarted())
             else:

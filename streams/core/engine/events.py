@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from streams.core.calls import Delivered, Failure, Format, Translated
 from streams.core.engine.segments import SegmentPlan
+from streams.core.engine.settings import EngineSettings
 from streams.core.row import RemoteJob
 from streams.core.table import CommitResult
 
@@ -31,6 +32,12 @@ class Lost(Struct, frozen=True):
 
 class Stopping(Struct, frozen=True):
     """The process is to end. It waits for Stop."""
+
+
+class Reconfigured(Struct, frozen=True):
+    """The providers, the policy and the masker are new. Every provider that there was is still among them."""
+
+    settings: EngineSettings
 
 
 class Restored(Struct, frozen=True):
@@ -137,6 +144,7 @@ EngineEvent: TypeAlias = (
     | Revoked
     | Lost
     | Stopping
+    | Reconfigured
     | Restored
     | DamageFound
     | EraseWanted

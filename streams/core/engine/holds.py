@@ -1,16 +1,17 @@
 """Why a provider is not called, which is derived from the table and the breaker; and what follows from a hold."""
 
 from collections.abc import Callable
+from math import inf
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from streams.core import events
-from streams.core.calls import Failure
+from streams.core.calls import REFUSALS, Failure
 from streams.core.engine.ownership import Ownership
 from streams.core.engine.partition import Partition, Phase
+from streams.core.engine.planner import Allowance
 from streams.core.engine.provider import ProviderScheduler
-from streams.core.engine.segments import Allowance
 from streams.core.engine.turn import Turn
 from streams.core.row import OPEN
 
@@ -24,6 +25,9 @@ _WHY = {
     "quota": "The provider's allowance is spent. Jobs wait until a probe passes.",
     "daily_budget": "The daily budget is spent. Jobs wait until midnight UTC, or for a higher budget.",
 }
+_REFUSES = "The provider refuses every request: `retranslate doctor` quotes it. Jobs wait until a probe passes."
+_BAD_ANSWERS = "All the provider's answers fail the output checks. Jobs wait until a probe passes."
+_NO_UPLOADS = "The provider's allowance for documents is spent. Uploads wait, and texts go on."
 _OUTAGE = "The provider is down. Jobs wait until a probe passes."
 
 
@@ -33,6 +37,7 @@ class _Shortage(Struct, frozen=True):
     partition: Partition
     key: str
     characters: int
+    since_s: float
 
 
 class Holds:
@@ -59,6 +64,20 @@ class Holds:
         is_short = bool(self._shortages) if documents is None else documents in self._shortages
         return self.stopped() or (BUDGET_SPENT if is_short else None)
 
+    def reported(self, now_s: float) -> Failure | None:
+        """What operators are told of: any hold, also one of uploads alone."""
+        return self.held() or self._provider.upload_quota.spent(now_s)
+
+    def held_for_s(self, now_s: float, *, documents: bool) -> float | None:
+        """For how long the provider has been unable to take texts, or documents. None if it can."""
+        breaker, quota, shortage = self._provider.breaker, self._provider.upload_quota, self._shortages.get(documents)
+        since_s = min(
+            breaker.held_since_s if breaker.held else inf,
+            shortage.since_s if shortage else inf,
+            quota.spent_since_s if documents and quota.refusal(now_s) else inf,
+        )
+        return None if since_s == inf else now_s - since_s
+
     def allowance(self) -> Allowance:
         if (budget := self._provider.budget) is None:
             return _UNLIMITED
@@ -66,25 +85,30 @@ class Holds:
 
     def budget_left(self, now_ms: int) -> float:
         budget = self._provider.budget
-        return budget.left(self._ownership.staying(), now_ms) if budget else float("inf")
+        return budget.left(self._ownership.staying(), now_ms) if budget else inf
 
-    def note_shortage(self, partition: Partition, key: str, characters: int, *, document: bool) -> None:
+    def note_shortage(self, partition: Partition, key: str, characters: int, now_s: float, *, document: bool) -> None:
         if not self._ownership.restoring:  # else more of the budget is on its way
-            self._shortages[document] = _Shortage(partition, key, characters)
+            self._shortages[document] = _Shortage(partition, key, characters, now_s)
 
-    def forget_old_shortages(self, now_ms: int) -> None:
-        """Texts simply try again, so that another tenant's may fit. A document would have to be parsed for that."""
-        self._shortages.pop(False, None)
-        if shortage := self._shortages.get(True):
+    def forget_old_shortages(self, turn: Turn) -> None:
+        """Texts simply try again, so that another tenant's may fit.
+
+        A document would have to be parsed for that, and with failover the jobs to try with may have gone elsewhere.
+        """
+        rules = self._provider.rules
+        for is_document, shortage in list(self._shortages.items()):
             row = shortage.partition.table.row(shortage.key) if shortage.partition.may_call else None
-            is_too_much = self.budget_left(now_ms) < shortage.characters <= self.allowance().worker
-            if not (row and row.state in OPEN and is_too_much):
-                del self._shortages[True]
+            has_failed_over = rules.fallback and turn.s - shortage.since_s >= rules.fallback_after_s
+            is_wanted = (is_document or rules.is_in_failover) and (has_failed_over or (row and row.state in OPEN))
+            if not (is_wanted and self.budget_left(turn.ms) < shortage.characters <= self.allowance().worker):
+                del self._shortages[is_document]
 
-    def set_age_clocks(self, now_ms: int) -> None:
+    def set_age_clocks(self, turn: Turn) -> None:
         """A job does not age while its provider is paused, or while a quota or the budget is spent."""
-        name, breaker = self._provider.name, self._provider.breaker
-        out_of_money = bool(self._shortages) or (breaker.held is not None and breaker.held.failure_class == "quota")
+        provider, name, now_ms = self._provider, self._provider.name, turn.ms
+        held = provider.breaker.held or provider.upload_quota.spent(turn.s)
+        out_of_money = bool(self._shortages) or (held is not None and held.failure_class == "quota")
         for partition in self._ownership.partitions.values():
             state = partition.table.provider(name)
             if out_of_money or state.paused:
@@ -97,7 +121,7 @@ class Holds:
 
     def announce(self, turn: Turn) -> None:
         """Tell the audit when a hold begins, that it lasts, and when it ends."""
-        held, told = self.held(), self._announced
+        held, told = self.reported(turn.s), self._announced
         if held is PAUSED or not (held or told) or not (staying := self._ownership.staying()):
             return  # a pause has its command's audit event
         if held and told and told[0] == held.failure_class and turn.s - told[1] < REPEAT_S:
@@ -106,6 +130,12 @@ class Holds:
         event.provider, self._announced = self._provider.name, (held.failure_class, turn.s) if held else None
         if held:
             event.failure_class, event.error_code = held.failure_class, held.code
-            event.detail = _WHY.get(held.code) or _WHY.get(held.failure_class, _OUTAGE)
+            event.detail = _why(held) if self.held() else _NO_UPLOADS
         turn.log("warning", f"provider {event.kind}", provider=event.provider, code=event.error_code)
         staying[0].announce(event)
+
+
+def _why(held: Failure) -> str:
+    if held.failure_class in REFUSALS:
+        return _BAD_ANSWERS if held.billed else _REFUSES
+    return _WHY.get(held.code) or _WHY.get(held.failure_class, _OUTAGE)

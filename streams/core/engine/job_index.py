@@ -10,6 +10,7 @@ from msgspec import Struct
 from streams.core.calls import Failure
 from streams.core.engine.partition import Partition, Phase
 from streams.core.engine.provider import ProviderScheduler
+from streams.core.engine.routes import Routes
 from streams.core.engine.settings import EngineSettings
 from streams.core.engine.turn import Turn
 from streams.core.flow.backlog import Backlog, Queue
@@ -17,7 +18,7 @@ from streams.core.flow.timers import Timers
 from streams.core.lifecycle.calling import is_due
 from streams.core.lifecycle.clock_steps import wait_ahead_ms
 from streams.core.lifecycle.inputs import ClockSetBack, Unsendable
-from streams.core.row import AWAITS_CALL, DOCUMENT, Row
+from streams.core.row import AWAITS_CALL, DOCUMENT, Lane, Row
 
 _SLICE = 500  # rows in one turn
 _RESERVED = 10  # past the bound, a provider may still index its share of a tenth of it, so none crowds out another
@@ -30,7 +31,7 @@ IsHeld: TypeAlias = Callable[[str, bool], bool]  # given a provider, and whether
 
 
 class Waiting:
-    """The texts, or the documents, of one provider."""
+    """The texts, or the documents, that go to one provider."""
 
     def __init__(self, provider: str, documents: bool, ageing_s: float) -> None:
         self.provider, self.documents = provider, documents
@@ -53,11 +54,15 @@ class JobIndex:
     """An entry is only a pointer. Whoever takes one out looks at the row, and puts it where it belongs by now."""
 
     def __init__(
-        self, settings: EngineSettings, partitions: Mapping[int, Partition], providers: Mapping[str, ProviderScheduler]
+        self,
+        settings: EngineSettings,
+        partitions: Mapping[int, Partition],
+        providers: Mapping[str, ProviderScheduler],
+        routes: Routes,
     ) -> None:
-        self._partitions, self._providers = partitions, providers
+        self._partitions, self._providers, self._routes = partitions, providers, routes
         self._most = settings.max_backlog
-        self._reserved = max(1, settings.max_backlog // _RESERVED // len(providers))
+        self._reserved = max(1, settings.max_backlog // _RESERVED // len(settings.providers))
         self._waiting = dict[tuple[str, bool], Waiting]()
         self._ageing_s = settings.ageing_s
         self._scans: deque[_Scan] = deque()
@@ -98,7 +103,8 @@ class JobIndex:
         number, key = queue.peek()
         partition = self._partitions.get(number)
         row = partition.table.row(key) if partition and partition.may_call else None
-        if partition and row and is_due(row, turn.ms) and (row.lane, row.max_batch) == (queue.lane, queue.max_batch):
+        is_current = row and is_due(row, turn.ms) and (row.lane, row.max_batch) == (queue.lane, queue.max_batch)
+        if partition and row and is_current and (row.remote is None or self._waiting_of(row).backlog is backlog):
             return partition, key, row
         backlog.pop(queue)
         if partition:
@@ -130,6 +136,23 @@ class JobIndex:
                     self._place(partition, due[1], row, turn, is_full=is_full)
             if (next_ms := waiting.timers.next_ms()) is not None:
                 turn.wake_at(turn.s + max(0, next_ms - turn.ms) / 1000)
+
+    def lanes(self, provider: str) -> list[Lane]:
+        backlogs = self.backlog(provider), self.backlog(provider, documents=True)
+        return [queue.lane for backlog in backlogs for queue in backlog.each_queue()]
+
+    def follow_routes(self, turn: Turn) -> None:
+        """Move the due jobs to the providers that they now go to. Those on disk are looked for by all."""
+        for waiting in list(self._waiting.values()):
+            for queue in waiting.backlog.each_queue():
+                other = self._waiting_for(self._routes.of_lane(queue.lane), waiting.documents)
+                if other is not waiting:
+                    waiting.backlog.hand_over(queue, other.backlog, turn.s)
+        on_disk = {scan.partition.number for scan in self._scans if scan.waiting}
+        on_disk.update(number for waiting in self._waiting.values() for number in waiting.left_out)
+        for name, provider in self._providers.items():
+            for documents in (False, True) if provider.rules.is_in_failover else ():
+                self._waiting_for(name, documents).left_out |= dict.fromkeys(on_disk, turn.ms)
 
     def clock_set_back(self) -> None:
         for waiting in self._waiting.values():
@@ -173,6 +196,9 @@ class JobIndex:
             waiting = self._waiting[provider, documents] = Waiting(provider, documents, self._ageing_s)
         return waiting
 
+    def _waiting_of(self, row: Row) -> Waiting:
+        return self._waiting_for(self._routes.of_row(row), row.lane.format == DOCUMENT)
+
     def _is_running_out(self, waiting: Waiting, now_ms: int) -> bool:
         if any(due <= now_ms + _SOON_MS for due in waiting.left_out.values()):
             return False
@@ -182,13 +208,13 @@ class JobIndex:
         lane = row.lane
         if not is_due(row, turn.ms) and wait_ahead_ms(row, partition.context(lane.provider, turn)):
             row = partition.apply(key, ClockSetBack(), turn) or row
-        waiting = self._waiting_for(lane.provider, lane.format == DOCUMENT)
+        waiting = self._waiting_of(row)
         if not is_due(row, turn.ms):
             if not is_full or len(waiting.timers) < self._reserved:
                 waiting.timers.push(partition.number, key, row.due_ms)
                 turn.wake_at(turn.s + (row.due_ms - turn.ms) / 1000)
                 return
-        elif (provider := self._providers.get(lane.provider)) is None:
+        elif (provider := self._providers.get(waiting.provider)) is None:
             partition.apply(key, Unsendable(_NO_PROVIDER), turn)
             return
         elif not is_full or len(waiting.backlog) < self._reserved:
@@ -218,7 +244,7 @@ class JobIndex:
             key = scan.keys.pop()
             row = partition.table.row(key)
             if row and row.state in AWAITS_CALL:
-                if only is None or only is self._waiting_for(row.lane.provider, row.lane.format == DOCUMENT):
+                if only is None or only is self._waiting_of(row):
                     self._place(partition, key, row, turn, is_full=(free := free - 1) < 0)
             elif row and row.call and only is None:
                 yield partition, key, row.call

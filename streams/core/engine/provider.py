@@ -1,18 +1,18 @@
 """One provider, as a worker sees it: whether it may be called now, and which of its recorded calls starts next."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from math import ceil, inf
+from math import ceil
 
 from msgspec import Struct
 
 from streams.core.calls import Failure, Translated
 from streams.core.engine.budget import DailyBudget
 from streams.core.engine.calls import Call, Calls
-from streams.core.engine.effects import Probe
 from streams.core.engine.partition import Partition
-from streams.core.engine.settings import ProviderRules
+from streams.core.engine.probes import Probes
+from streams.core.engine.settings import EngineSettings
 from streams.core.engine.turn import Turn
-from streams.core.flow.breaker import Breaker
+from streams.core.flow.breaker import Breaker, UploadQuota
 from streams.core.flow.rates import Buckets, Throttle
 from streams.core.flow.shares import TenantShares
 from streams.core.lifecycle.inputs import AttemptGivenBack
@@ -29,21 +29,34 @@ class SpentAttempt(Struct, frozen=True, gc=False):
 
 
 class ProviderScheduler:
-    def __init__(self, name: str, rules: ProviderRules, partitions: int) -> None:
-        self.name, self.rules = name, rules
+    def __init__(self, name: str, settings: EngineSettings, new_id: Callable[[], str]) -> None:
+        self.name = name
         self.calls = Calls()
         self.taken_back: list[Call] = []  # that will never start, until their jobs have been told
         self.breaker, self.throttle = Breaker(), Throttle()
-        self.shares = TenantShares(rules.concurrency, rules.limits.max_texts, rules.timeout_s)
-        self.budget = None if rules.daily_characters is None else DailyBudget(name, rules.daily_characters, partitions)
+        self.probes = Probes(name, self.breaker, new_id)
+        self.upload_quota = UploadQuota(2 * settings.policy.tiers[-1].delay_ms / 1000)
         self.spent_since_it_worked: list[SpentAttempt] = []  # given back if it turns out to be down
-        self.is_probing = False
+        self._call_s = 0.0
+        self._follow(settings)
 
+    def reconfigure(self, settings: EngineSettings, now_s: float) -> None:
+        """Calls in flight go on. What was known of the old address or key is tested again."""
+        if settings.providers[self.name].identity != self.rules.identity:
+            self.probes.forget_languages()
+            self.upload_quota.reset()
+            self.breaker.probe_now_if_held(now_s)
+        self._follow(settings)
+
+    def _follow(self, settings: EngineSettings) -> None:
+        self.rules = rules = settings.providers[self.name]
+        self.shares = TenantShares(rules.concurrency, rules.limits.max_texts, rules.timeout_s)
+        daily = rules.daily_characters
+        self.budget = None if daily is None else DailyBudget(self.name, daily, settings.partitions)
         # Rates are kept twice: as calls are recorded, and as they start, since a slow commit piles them up.
         self._recording = Buckets(rules.rates.requests, rules.rates.characters)
         self._starting = Buckets(rules.rates.requests, rules.rates.characters)
         self._tenants: dict[str, Buckets] = {}
-        self._call_s = 0.0
 
     @property
     def records_s(self) -> float:
@@ -117,7 +130,7 @@ class ProviderScheduler:
 
     def call_ended(self, call_id: str, result: Translated | Failure, elapsed_s: float, now_s: float) -> Call:
         call = self.calls.end(call_id)
-        self.learn(result, (member.key for member in call.members), now_s)
+        self.learn(result, (member.key for member in call.members), call.started_s, now_s)
         if not isinstance(result, Failure):
             self._call_s += _SMOOTHING * (elapsed_s - self._call_s) if self._call_s else elapsed_s
             self.shares.answered(call.tenant, len(call.members), now_s)
@@ -128,28 +141,21 @@ class ProviderScheduler:
             self.shares.lost_batch(call.tenant, len(call.members), now_s)
         return call
 
-    def learn(self, result: Translated | Failure, job_keys: Iterable[str], now_s: float) -> None:
+    def learn(self, result: Translated | Failure, job_keys: Iterable[str], sent_s: float, now_s: float) -> None:
         """Take note of what a request's result says of the provider."""
-        self.breaker.observe(result, job_keys, now_s)
-        if not isinstance(result, Failure):
-            self.throttle.passed()
-            if not self.breaker.held:
-                self.spent_since_it_worked.clear()
-        elif result.failure_class == "rate_limited":
-            self.throttle.refused(result.retry_after_s, now_s)
-
-    def send_probe_if_due(self, turn: Turn) -> None:
-        due_s = inf if self.is_probing or self.breaker.probe_due_s is None else self.breaker.probe_due_s
-        if due_s > turn.s:
-            turn.wake_at(due_s)
-        else:
-            self.is_probing = True
-            turn.emit(Probe(self.name))
+        if isinstance(result, Failure):
+            self.breaker.failed(result, job_keys, now_s)
+            if result.failure_class == "rate_limited":
+                self.throttle.refused(result.retry_after_s, now_s)
+            return
+        self.breaker.answered(sent_s)
+        self.throttle.passed()
+        if not self.breaker.held:
+            self.spent_since_it_worked.clear()
 
     def probe_ended(self, result: Translated | Failure, now_s: float) -> None:
-        self.is_probing = False
-        self.breaker.probed(result, now_s)
-        if not self.breaker.held:
+        self.probes.ended(result, now_s)
+        if not self.breaker.held and not isinstance(result, Failure):
             self.spent_since_it_worked.clear()
 
     def tick(self, now_s: float) -> None:

@@ -8,18 +8,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from streams.core.calls import Failure, Translated
-from streams.core.engine.budget import Charge
+from streams.core.engine.budget import Charge, part_of
 from streams.core.engine.calls import Call, Member
 from streams.core.engine.effects import DiscardArtifact
 from streams.core.engine.partition import Partition, Phase
 from streams.core.engine.provider import ProviderScheduler, SpentAttempt
+from streams.core.engine.routes import Routes
 from streams.core.engine.segments import SegmentPlan
+from streams.core.engine.settings import EngineSettings
 from streams.core.engine.turn import Turn
 from streams.core.job import Job
 from streams.core.lifecycle import failures
 from streams.core.lifecycle.inputs import (
     Answered,
     AttemptGivenBack,
+    Blame,
     Failed,
     Interrupted,
     Released,
@@ -27,7 +30,6 @@ from streams.core.lifecycle.inputs import (
     RiskChanged,
     SegmentsPaid,
 )
-from streams.core.policy import Policy
 from streams.core.row import Row
 
 _SLICE = 1000
@@ -43,7 +45,7 @@ class Reply(Struct, gc=False):
     job: Job | None = None  # saves reading the stored one
     refunds: Sequence[Charge] = ()
     provider: ProviderScheduler | None = None  # set for a failure that may be the provider's
-    started_s: float = 0.0
+    ended_s: float = 0.0
     plan: SegmentPlan | None = None  # of a text that needs further calls
     was_stepped: bool = False
 
@@ -64,8 +66,8 @@ class Replies:
     It counts only if its row is still in that call, so stepping it a second time is safe.
     """
 
-    def __init__(self, partitions: Mapping[int, Partition], policy: Policy) -> None:
-        self._partitions, self._policy = partitions, policy
+    def __init__(self, partitions: Mapping[int, Partition], settings: EngineSettings, routes: Routes) -> None:
+        self._partitions, self._settings, self._routes = partitions, settings, routes
         self._boxes = defaultdict[int, _Mailbox](_Mailbox)
 
     def add(self, reply: Reply) -> None:
@@ -89,11 +91,19 @@ class Replies:
         for member in call.members:
             self.add(Reply(member.partition.number, member.key, Released(call.id), refunds=member.charges))
 
-    def call_ended(self, call: Call, provider: ProviderScheduler, result: Translated | Failure, took_s: float) -> None:
-        first = 0
+    def call_ended(
+        self, call: Call, provider: ProviderScheduler, result: Translated | Failure, took_s: float, now_s: float
+    ) -> bool:
+        """Returns whether any job's answer has passed the checks."""
+        first, is_sound = 0, False
         for member in call.members:
-            self.add(_reply(call, member, provider, result, first, took_s))
+            self.add(reply := _reply(call, member, result, first, took_s))
+            if isinstance(reply.input, Failed):
+                reply.provider, reply.ended_s = provider, now_s
+            else:
+                is_sound = True
             first += len(member.batch.segments)
+        return is_sound
 
     def step(self, turn: Turn) -> None:
         left = _SLICE
@@ -101,8 +111,8 @@ class Replies:
             box = self._boxes[partition.number]
             _forget_committed(box, partition)
             if box.awaiting_probe:
-                box.waiting += filter(_knows_its_provider, box.awaiting_probe)
-                box.awaiting_probe = [reply for reply in box.awaiting_probe if not _knows_its_provider(reply)]
+                box.waiting += box.awaiting_probe
+                box.awaiting_probe = []
             while box.waiting and turn.bytes_left > 0:
                 if not left:
                     turn.again()
@@ -133,11 +143,10 @@ class Replies:
         input_, row, after = reply.input, partition.table.row(reply.key), None
         if row and row.call == input_.call:
             if isinstance(input_, Failed) and reply.provider:
-                if self._must_await_probe(reply, row, input_):
-                    reply.provider.breaker.ask(turn.s)
+                if (blame := self._blame(reply, row, input_, turn)) is None:
                     box.awaiting_probe.append(reply)
                     return
-                input_ = replace(input_, outage=reply.provider.breaker.held is not None)
+                input_ = replace(input_, blame=blame)
                 if row.state == "calling" and failures.spends_attempt(input_):
                     spent = SpentAttempt(partition, reply.key, AttemptGivenBack(input_.call, row.round))
                     reply.provider.spent_since_it_worked.append(spent)
@@ -156,17 +165,22 @@ class Replies:
             partition.changes.then.append(DiscardArtifact(artifact))
         reply.was_stepped = True
 
-    def _must_await_probe(self, reply: Reply, row: Row, failed: Failed) -> bool:
-        """No job is dead-lettered for a failure that an outage may yet explain."""
-        if _knows_its_provider(reply) or row.state != "calling" or reply.job is None:
-            return False
-        return failures.would_end(row, reply.job, failed, self._policy)
-
-
-def _knows_its_provider(reply: Reply) -> bool:
-    """Whether the provider is known to be down, or to have worked since this call was sent."""
-    assert reply.provider is not None
-    return reply.provider.breaker.held is not None or reply.provider.breaker.vouched_s >= reply.started_s
+    def _blame(self, reply: Reply, row: Row, failed: Failed, turn: Turn) -> Blame | None:
+        """None until a probe has told. No job is dead-lettered for a failure that its provider may yet explain."""
+        provider, failure, job = reply.provider, failed.failure, reply.job
+        assert provider is not None
+        if row.state != "calling" or job is None:
+            return "job"
+        is_refused = failure.failure_class == "permanent" and not (failure.reason or failure.billed or row.remote)
+        if is_refused and (own := self._settings.providers.get(job.provider)) and own.fallback:
+            blame = provider.probes.blame_or_language(failure, row.lane, reply.ended_s, turn.s)
+            # If no other provider is left to try, the refusal stands.
+            return "job" if blame == "language" and self._routes.of_lane(row.lane) == provider.name else blame
+        if provider.breaker.held and failure.failure_class == "transient":
+            return "provider"
+        if failures.counts_against_job(row, job, failed, self._settings.policy):
+            return provider.probes.blame(failure, row.lane, reply.ended_s, turn.s)
+        return "provider" if provider.breaker.held and not failure.reason else "job"
 
 
 def _forget_committed(box: _Mailbox, partition: Partition) -> None:
@@ -185,33 +199,35 @@ def _refund(reply: Reply, partition: Partition, *, is_counted: bool) -> None:
             charge.refund(charge.partition)
 
 
-def _reply(
-    call: Call, member: Member, provider: ProviderScheduler, result: Translated | Failure, first: int, elapsed_s: float
-) -> Reply:
+def _reply(call: Call, member: Member, result: Translated | Failure, first: int, elapsed_s: float) -> Reply:
     plan, batch, number = member.plan, member.batch, member.partition.number
     assert plan is not None
     part, failure = (None, result) if isinstance(result, Failure) else plan.accept(batch, result, first)
+    characters = batch.billed(result, first)
+    unbilled = part_of(member.charges, batch.characters - characters) if member.charges else ()
     if failure:
         failed = Failed(
             call=call.id,
             elapsed_s=elapsed_s,
-            characters=batch.characters,
+            characters=characters,
             failure=failure,
             jobs=len(call.members),
             segments=len(batch.segments),
             size=batch.size,
             part=part,
+            chosen=plan.chosen,
         )
-        refunds = () if failure.billed or failure.possibly_billed else member.charges
-        return Reply(number, member.key, failed, plan.job, refunds, provider, call.started_s)
+        refunds = unbilled if failure.billed or failure.possibly_billed else member.charges
+        return Reply(number, member.key, failed, plan.job, refunds)
     assert isinstance(result, Translated)
     answer = Answered(
         call=call.id,
         elapsed_s=elapsed_s,
-        characters=batch.characters,
+        characters=characters,
         text=None if plan.left else plan.translations()[0],
         part=part,
         repairs=plan.repairs,
         detected=result.detected[first] if result.detected and batch.segments else None,
+        chosen=plan.chosen,
     )
-    return Reply(number, member.key, answer, plan.job, plan=plan if plan.left else None)
+    return Reply(number, member.key, answer, plan.job, unbilled, plan=plan if plan.left else None)

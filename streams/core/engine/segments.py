@@ -2,36 +2,20 @@
 
 from collections import deque
 from collections.abc import Sequence
-from math import inf
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from streams.core.calls import Failure, Format, Item, Translated
-from streams.core.engine.settings import ProviderRules
+from streams.core.events import CopyReason
 from streams.core.flow.room import Room
 from streams.core.job import Job
 from streams.core.keys import item_key
+from streams.core.policy import ChosenOptions
 from streams.core.row import Part, Row
-from streams.core.text.mask import Masker
-from streams.core.text.plan import Prepared, Span, prepare, segment_name, stored
+from streams.core.text.plan import Prepared, Span, segment_name
 
 _ANOTHER = "mis"  # a language that is no job's target, for a source that was detected and not stored
-_SHORTEST_CUT = 100  # characters: a text that is cut smaller than this for a budget would lose its sense
-
-_BLANK = Failure("permanent", "blank", "source_text is blank once it is repaired.", reason="invalid")
-
-
-class Allowance(Struct, frozen=True):
-    """The most characters that one call can ever have."""
-
-    fleet: float = inf  # the daily budget
-    worker: float = inf  # this worker's share of it
-
-    def refusal(self, characters: int) -> Failure:
-        of = "the daily budget" if characters > self.fleet else "one worker's share of the daily budget"
-        message = f"One call would have {characters:,} characters, which is more than {of}."
-        advice = "Raise the provider's `daily_characters` or `daily_cost`, or shorten the job. Then redrive it."
-        return Failure("permanent", "over_daily_budget", message, reason="too_large", advice=advice)
 
 
 class Block(Struct, gc=False):
@@ -55,26 +39,38 @@ class Batch(Struct, gc=False):
     characters: int = 0
     size: int = 0  # of the largest, in the provider's unit
 
+    def billed(self, result: Translated | Failure, first: int) -> int:
+        """Its characters, or what the provider says that it billed for them. Its texts begin at `first`."""
+        if isinstance(result, Failure) or result.billed is None:
+            return self.characters
+        return sum(result.billed[first : first + len(self.segments)])
+
 
 class SegmentPlan:
     __slots__ = (
         "_blocks",
+        "_copied",
         "_may_stay",
         "_stayed",
         "_untranslated",
+        "chosen",
         "format",
         "job",
         "key_epoch",
         "left",
+        "made_for",
         "max_text",
         "parts",
     )
 
-    def __init__(self, job: Job, row: Row, format: Format, may_stay: int) -> None:
-        self.job, self.format = job, format
+    def __init__(
+        self, job: Job, row: Row, format: Format, chosen: ChosenOptions, made_for: object, may_stay: int
+    ) -> None:
+        self.job, self.format, self.chosen, self.made_for = job, format, chosen, made_for
         self.key_epoch, self.max_text, self.parts = row.key_epoch, row.max_text, row.parts
         self.left: deque[Segment] = deque()
         self._blocks: list[Block] = []
+        self._copied: list[CopyReason] = []  # for each block that is
         self._untranslated = 0  # segments, also those that are in a call
         self._may_stay, self._stayed = may_stay, 0  # characters that come back untranslated
 
@@ -85,9 +81,12 @@ class SegmentPlan:
         names = tuple(dict.fromkeys(name for block in self._blocks for name in block.prepared.repairs))
         return (*names, "unchanged_paragraphs_kept") if self._stayed else names
 
-    def is_for(self, row: Row, allowance: Allowance) -> bool:
-        fits = not self.left or len(self.left[0].text) <= allowance.worker
-        return fits and (self.max_text, self.parts) == (row.max_text, row.parts)
+    @property
+    def copied(self) -> CopyReason | None:
+        """Why none of it needs a call, if that is so."""
+        if len(self._copied) < len(self._blocks):
+            return None
+        return "already_in_target_language" if "already_in_target_language" in self._copied else "nothing_to_translate"
 
     def take(self, room: Room) -> Batch:
         """As many of the next segments as there is room for. With a size of the job's own, they go one by one."""
@@ -117,7 +116,7 @@ class SegmentPlan:
             if suspect and suspect.code == "unchanged_output" and self._stayed + len(text) <= self._may_stay:
                 suspect, self._stayed = None, self._stayed + len(text)
             if suspect:
-                failure = failure or suspect
+                failure = failure or self._placed(suspect, segment)
             else:
                 block.done[segment.span] = text
                 part.keys.append(segment_name(block.fingerprint, segment.span))
@@ -125,6 +124,15 @@ class SegmentPlan:
         self._untranslated -= len(part.keys)
         self.parts += bool(part.keys)
         return (part if part.keys else None), failure
+
+    def _placed(self, suspect: Failure, segment: Segment) -> Failure:
+        block = segment.block
+        is_whole = (
+            self.format == self.job.format
+            and not self.job.document
+            and segment.text == block.prepared.masked.text.strip()
+        )
+        return replace(suspect, answer_is_whole=is_whole, segment=segment_name(block.fingerprint, segment.span))
 
     def translations(self) -> list[str]:
         """One for each text that was planned. Slow for a large document."""
@@ -137,6 +145,10 @@ class SegmentPlan:
         self._untranslated += len(spans)
         self.left += [Segment(block, span, text[span[0] : span[1]]) for span in spans]
 
+    def add_copy(self, prepared: Prepared, reason: CopyReason) -> None:
+        self._blocks.append(Block(prepared, "", {}))
+        self._copied.append(reason)
+
     def count_untranslated(self, block: Block) -> None:
         """What earlier attempts let through counts too."""
         text, job = block.prepared.masked.text, self.job
@@ -144,51 +156,3 @@ class SegmentPlan:
             if kept.strip() == text[span[0] : span[1]].strip():
                 objection = block.prepared.judge(span, kept, job.language_from or _ANOTHER, job.language_to)
                 self._stayed += len(kept) if objection else 0
-
-
-class Planner(Struct, frozen=True):
-    """Plans for one provider. It changes nothing, so a long job can be planned on another thread."""
-
-    rules: ProviderRules
-    masker: Masker
-    allowance: Allowance
-
-    def plan_text(self, job: Job, row: Row, parts: Sequence[Part]) -> SegmentPlan | Failure:
-        return self.plan(job, row, parts, (job.text,), "html" if job.format == "html" else "text")
-
-    def plan(
-        self, job: Job, row: Row, parts: Sequence[Part], texts: Sequence[str], format: Format
-    ) -> SegmentPlan | Failure:
-        # A long document may quote the target language. More than a quarter means that the provider only echoes.
-        plan = SegmentPlan(job, row, format, sum(map(len, texts)) // 4 if job.document else 0)
-        paid, blocks = stored(parts) if parts else {}, dict[str, Block]()
-        for text in texts:
-            prepared = prepare(text, format, self.masker, placeholders=self.rules.protects_placeholders)
-            if isinstance(prepared, Failure):
-                return prepared
-            if not job.document and not prepared.masked.text.strip():
-                return _BLANK
-            fingerprint = prepared.fingerprint()
-            if earlier := blocks.get(fingerprint):  # a block that repeats is paid for once
-                plan.add(Block(prepared, fingerprint, earlier.done), ())
-                continue
-            block = blocks[fingerprint] = Block(prepared, fingerprint, paid.get(fingerprint) or {})
-            spans = self._spans(block, row.max_text)
-            if isinstance(spans, Failure):
-                return spans
-            plan.add(block, spans)
-            if job.document:
-                plan.count_untranslated(block)
-        return plan
-
-    def _spans(self, block: Block, max_text: int) -> list[Span] | Failure:
-        spans, allowance = block.prepared.left(self.rules.limits, max_text, block.done), self.allowance
-        if allowance.worker == inf or isinstance(spans, Failure):
-            return spans
-        longest = max((end - begin for begin, end in spans), default=0)
-        if longest <= allowance.worker:
-            return spans
-        if longest > allowance.fleet or allowance.worker < _SHORTEST_CUT:
-            return allowance.refusal(longest)
-        smaller = block.prepared.left(self.rules.limits, int(allowance.worker), block.done)
-        return allowance.refusal(longest) if isinstance(smaller, Failure) else smaller

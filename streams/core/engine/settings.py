@@ -1,4 +1,4 @@
-"""All that an engine is told at its start."""
+"""All that an engine is told at its start, or at a reload."""
 
 from msgspec import Struct
 
@@ -24,6 +24,14 @@ class ProviderRules(Struct, frozen=True, kw_only=True):
     rates: Rates = Rates()
     tenant_rates: Rates = Rates()
     daily_characters: int | None = None
+    fallback: tuple[str, ...] = ()
+    fallback_after_s: float = 60.0
+    is_fallback: bool = False  # of any other provider
+    identity: object = None  # changes with its address, key, model or any other setting that the rules do not show
+
+    @property
+    def is_in_failover(self) -> bool:
+        return self.is_fallback or bool(self.fallback)
 
 
 class InputTopic(Struct, frozen=True):
@@ -32,8 +40,8 @@ class InputTopic(Struct, frozen=True):
     delay_ms: int = 0
 
 
-class EngineSettings(Struct, frozen=True, kw_only=True):
-    """Topics have their full names."""
+class EngineSettings(Struct, kw_only=True):
+    """Topics have their full names. Only `reload` changes it, between two rounds of work."""
 
     policy: Policy
     providers: dict[str, ProviderRules]
@@ -51,3 +59,9 @@ class EngineSettings(Struct, frozen=True, kw_only=True):
     document_concurrency: int
     document_timeout_s: float
     long_text_chars: int = 20_000  # from here on, planning a text is too slow for the loop
+    earlier_masker: Masker | None = None  # that segments may have been paid for under
+
+    def reload(self, new: "EngineSettings") -> None:
+        if new.masker is not self.masker:
+            self.earlier_masker, self.masker, self.has_masking = self.masker, new.masker, new.has_masking
+        self.policy, self.providers = new.policy, new.providers

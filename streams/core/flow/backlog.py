@@ -78,14 +78,8 @@ class Backlog:
 
     def push(self, partition: int, key: str, row: Row, now_s: float, parked_until_s: float = 0.0) -> None:
         name = row.lane.tenant
-        tenant = self._tenants.get(name)
-        if is_new := tenant is None:
-            tenant = self._tenants[name] = _Tenant(now_s)
-            self._priorities[tenant.priority] += 1
-        assert tenant is not None
-        queue = tenant.queues.get((row.lane, row.max_batch))
-        if queue is None:
-            queue = tenant.queues[row.lane, row.max_batch] = Queue(row.lane, row.max_batch)
+        is_new = name not in self._tenants
+        tenant, queue = self._place_for(row.lane, row.max_batch, now_s)
         if row.due_ms > self._latest_ms:
             self._latest_ms = row.due_ms
         rank = min(max(0, _RANK_ZERO + row.due_ms - row.priority * self._ageing_ms), 2 * _RANK_ZERO)
@@ -95,6 +89,12 @@ class Backlog:
             self.served(name, now_s, parked_until_s)
         elif tenant.ticket is not None and row.priority > tenant.priority:
             self._line_up(name, tenant, row.priority, row.priority)
+
+    def hand_over(self, queue: Queue, other: "Backlog", now_s: float) -> None:
+        """Move a whole queue that `each_queue` has given. Its jobs keep their ranks."""
+        entries, queue.entries = queue.entries, []
+        self._size -= len(entries)
+        other._adopt(queue, entries, self._latest_ms, now_s)
 
     def next(self, now_s: float, calls_of: Callable[[str], float], capacity: int) -> Queue | None:
         """The queue to take from. `calls_of` is infinite for a tenant that may have no more. Call `served` after it.
@@ -158,6 +158,22 @@ class Backlog:
         for name, tenant in list(self._tenants.items()):
             yield from list(tenant.queues.values())
             self._drop_empty_queues(name)
+
+    def _place_for(self, lane: Lane, max_batch: int, now_s: float) -> tuple[_Tenant, Queue]:
+        if (tenant := self._tenants.get(lane.tenant)) is None:
+            tenant = self._tenants[lane.tenant] = _Tenant(now_s)
+            self._priorities[tenant.priority] += 1
+        if (queue := tenant.queues.get((lane, max_batch))) is None:
+            queue = tenant.queues[lane, max_batch] = Queue(lane, max_batch)
+        return tenant, queue
+
+    def _adopt(self, like: Queue, entries: list[bytes], latest_ms: int, now_s: float) -> None:
+        _, queue = self._place_for(like.lane, like.max_batch, now_s)
+        self._size, self._latest_ms = self._size + len(entries), max(self._latest_ms, latest_ms)
+        fewer, queue.entries = sorted((entries, queue.entries), key=len)
+        for entry in fewer:
+            heappush(queue.entries, entry)
+        self.served(like.lane.tenant, now_s)
 
     def _drop_empty_queues(self, name: str) -> _Tenant | None:
         tenant = self._tenants.get(name)

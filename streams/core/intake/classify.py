@@ -151,7 +151,7 @@ def _provider(event: Mapping[str, Any], policy: Policy) -> str:
     named = string(event, "provider")
     if named:
         return printable(named)
-    return next(iter(policy.providers)) if len(policy.providers) == 1 else "default"
+    return policy.default_provider
 
 
 def _first_tier(failure_class: FailureClass, hints: Hints, policy: Policy) -> int:

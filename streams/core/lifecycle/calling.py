@@ -6,8 +6,8 @@ from streams.core import events
 from streams.core.events import AuditEvent, SuccessEvent
 from streams.core.job import Job
 from streams.core.lifecycle.expiry import expire, is_too_old
-from streams.core.lifecycle.inputs import Answered, CallRecorded, Failed, SegmentsPaid
-from streams.core.lifecycle.moves import Step, StepContext, die, succeed
+from streams.core.lifecycle.inputs import Answered, CallRecorded, Copied, Failed, SegmentsPaid
+from streams.core.lifecycle.moves import Step, StepContext, billed, cost_so_far, cost_with, die, succeed
 from streams.core.row import Row
 
 
@@ -20,7 +20,24 @@ def recorded(row: Row, job: Job, call: CallRecorded, at: StepContext) -> Step:
         return Step(row)
     if is_too_old(row, at):
         return expire(row, job, at)
-    return Step(replace(row, state="calling", call=call.call, call_characters=call.characters))
+    sent_to = "" if call.sent_to == row.lane.provider else call.sent_to
+    return Step(replace(row, state="calling", call=call.call, call_characters=call.characters, sent_to=sent_to))
+
+
+def copied(row: Row, job: Job, copy: Copied, at: StepContext) -> Step:
+    after = succeed(replace(row, sent_to=""), at)
+    success = SuccessEvent(
+        **events.about(job, events.success_name(after), after, at.now_ms),
+        **events.request(job),
+        translated_text=copy.text,
+        attempts=row.attempts,
+        repairs=copy.repairs,
+        reported_text=job.reported_text,
+        copied=copy.reason,
+        characters=row.characters,
+        cost=cost_so_far(row, at),
+    )
+    return Step(after, [success])
 
 
 def released(row: Row) -> Step:
@@ -50,12 +67,12 @@ def interruption_audit(before: Row, after: Row, job: Job, at: StepContext) -> Au
     characters = len(job.text) if before.call_characters is None else before.call_characters
     audit = events.audit("interrupted", before.call, job, after, at.now_ms)
     audit.attempt, audit.spent, audit.possibly_billed = before.attempts + 1, False, True
-    audit.characters, audit.cost = characters, at.provider(job).cost(characters)
+    audit.provider, audit.characters = before.called, characters
+    audit.cost = at.policy.provider(before.called).cost(characters)
     return audit
 
 
 def answered(row: Row, job: Job, answer: Answered, at: StepContext) -> Step:
-    characters = row.characters + answer.characters
     if row.state == "calling" and (answer.text is not None or answer.artifact):
         after, artifact = succeed(row, at), answer.artifact
         success = SuccessEvent(
@@ -65,19 +82,21 @@ def answered(row: Row, job: Job, answer: Answered, at: StepContext) -> Step:
             artifact={"uri": artifact.uri, "sha256": artifact.sha256} if artifact else None,
             attempts=row.attempts + 1,
             repairs=answer.repairs,
+            copied=answer.copied,
             reported_text=job.reported_text,
-            characters=characters,
-            cost=at.provider(job).cost(characters),
+            characters=row.characters + answer.characters,
+            cost=cost_with(row, answer.characters, at),
         )
+        if row.called != job.provider:
+            success.provider, success.fallback_from = row.called, job.provider
         return Step(after, [success, attempt_audit(row, after, job, answer, answer.characters, at)])
 
     # More calls are needed, or a verdict ended the round meanwhile. Either way the result is paid for, so it is kept.
     after = replace(
-        row,
+        billed(row, answer.characters, at),
         state="queued" if row.state == "calling" else row.state,
         call="",
         call_characters=None,
-        characters=characters,
         timeouts=0,
         deferrals=0,
         parts=row.parts + bool(answer.part),
@@ -87,24 +106,23 @@ def answered(row: Row, job: Job, answer: Answered, at: StepContext) -> Step:
 
 def segments_paid(row: Row, job: Job, progress: SegmentsPaid, at: StepContext) -> Step:
     after = replace(
-        row,
-        parts=row.parts + 1,
-        characters=row.characters + progress.characters,
-        timeouts=0,
-        call_characters=progress.at_risk,
+        billed(row, progress.characters, at), parts=row.parts + 1, timeouts=0, call_characters=progress.at_risk
     )
-    billed = Answered(call=f"{progress.call} {row.parts}", elapsed_s=0, characters=progress.characters)
-    audit = attempt_audit(row, after, job, billed, progress.characters, at)
-    audit.detail = "Segments of the document."
+    answer = Answered(call=f"{progress.call} {row.parts}", elapsed_s=0, characters=progress.characters)
+    audit = attempt_audit(row, after, job, answer, progress.characters, at)
+    audit.detail = " ".join(filter(None, ["Segments of the document.", audit.detail]))
     return Step(after, [audit], part=progress.part)
 
 
 def attempt_audit(
     before: Row, after: Row, job: Job, call: Answered | Failed, characters: int, at: StepContext
 ) -> AuditEvent:
-    provider, audit = at.provider(job), events.audit("attempt", call.call, job, after, at.now_ms)
+    provider, audit = at.policy.provider(before.called), events.audit("attempt", call.call, job, after, at.now_ms)
     audit.attempt, audit.spent = before.attempts + 1, after.attempts > before.attempts
     audit.characters, audit.cost, audit.elapsed_s = characters, provider.cost(characters), call.elapsed_s
-    chosen = provider.options_for(before.lane, job.options)
+    audit.provider, chosen = (
+        before.called,
+        call.chosen or at.policy.options_for(before.called, before.lane, job.options),
+    )
     audit.model, audit.parameters, audit.detail = chosen.model, chosen.parameters, chosen.note
     return audit

@@ -8,7 +8,7 @@ from streams.core import events, keys
 from streams.core.job import Command, Job
 from streams.core.lifecycle import arrivals, provider_change
 from streams.core.lifecycle.calling import interruption_audit
-from streams.core.lifecycle.moves import Step, StepContext, die, new_round, succeed, unpaid
+from streams.core.lifecycle.moves import Step, StepContext, cost_so_far, die, new_round, succeed, unpaid
 from streams.core.row import OPEN, Row
 
 _ACTS_ON = {"redrive": "dead", "resolve": "dead", "discard": "dead", "withdraw": "succeeded"}
@@ -107,13 +107,13 @@ def _redrive(row: Row, job: Job, command: Command, at: StepContext) -> Step:
     corrected = replace(corrected, provider=command.provider or job.provider)
     after = replace(new_round(row, corrected, 0, command.due_ms or at.now_ms, at), reopened=True)
     if row.call and corrected == job and not command.fresh_key:  # its answer is on the way, and is paid for
-        after = replace(after, state="calling", call=row.call, call_characters=row.call_characters)
+        after = replace(after, state="calling", call=row.call, call_characters=row.call_characters, sent_to=row.sent_to)
     return Step(after, job=None if corrected == job else corrected)
 
 
 def _resolve(row: Row, job: Job, command: Command, at: StepContext) -> Step:
     # A round of its own, so that a later rollback is not a second dead letter of the last one.
-    after = succeed(replace(row, round=row.round + 1), at)
+    after = succeed(replace(row, round=row.round + 1, sent_to=""), at)
     success = events.SuccessEvent(
         **events.about(job, events.success_name(after), after, at.now_ms),
         **events.request(job),
@@ -122,7 +122,7 @@ def _resolve(row: Row, job: Job, command: Command, at: StepContext) -> Step:
         operator=command.operator,
         reported_text=job.reported_text,
         characters=row.characters,
-        cost=at.provider(job).cost(row.characters),
+        cost=cost_so_far(row, at),
     )
     return Step(after, [success])
 

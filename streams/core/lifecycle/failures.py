@@ -4,12 +4,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from streams.core import events
-from streams.core.calls import Failure, Timeout
+from streams.core.calls import REFUSALS, Failure, Timeout
 from streams.core.job import Job, Reason, Retry
 from streams.core.lifecycle.calling import attempt_audit
 from streams.core.lifecycle.clock_steps import in_the_past
 from streams.core.lifecycle.inputs import AttemptGivenBack, Failed
-from streams.core.lifecycle.moves import Step, StepContext, die
+from streams.core.lifecycle.moves import Step, StepContext, billed, die
 from streams.core.policy import Policy
 from streams.core.row import OPEN, Row, Try
 
@@ -19,6 +19,7 @@ QUARANTINE_AFTER = 3
 _SMALLEST_SPLIT = 32  # in the provider's unit: below this, size is not what it objects to
 _LONG_TEXT = 1000  # from here on, size may be why a call times out
 _DEFERRALS_PER_TIER = 3
+_MOST_ASKED_AGAIN = 20  # segments of one job in a round
 
 
 class _Next(Struct, frozen=True):
@@ -29,14 +30,13 @@ class _Next(Struct, frozen=True):
 
 def failed(row: Row, job: Job, call: Failed, at: StepContext) -> Step:
     failure = call.failure
-    entry = Try(at=at.now_ms, failure_class=failure.failure_class, error_code=failure.code, provider=job.provider)
+    entry = Try(at=at.now_ms, failure_class=failure.failure_class, error_code=failure.code, provider=row.called)
     noted = replace(
-        in_the_past(row, at),
+        billed(in_the_past(row, at), call.characters if failure.billed else 0, at),
         call="",
         call_characters=None,
         parts=row.parts + bool(call.part),
         history=(*row.history[1 - MAX_HISTORY :], entry),
-        characters=row.characters + (call.characters if failure.billed else 0),
         worked_ms=row.worked_ms + (round(call.elapsed_s * 1000) if job.document else 0),
     )
     next_ = _decide(noted, job, call, at.policy) if row.state == "calling" else _Next(noted)
@@ -61,11 +61,14 @@ def failed(row: Row, job: Job, call: Failed, at: StepContext) -> Step:
 def spends_attempt(call: Failed) -> bool:
     """A batch's failure is any one job's fault at most. It counts only if each may have been billed for it."""
     failure = call.failure
-    return failure.failure_class == "transient" and (call.jobs == 1 or failure.possibly_billed) and not call.outage
+    return failure.failure_class == "transient" and (call.jobs == 1 or failure.possibly_billed) and call.blame == "job"
 
 
-def would_end(row: Row, job: Job, call: Failed, policy: Policy) -> bool:
-    """Whether the job would be dead-lettered for a failure that an outage would explain as well."""
+def counts_against_job(row: Row, job: Job, call: Failed, policy: Policy) -> bool:
+    """Whether the job would end, be cut smaller or be paid for again, which is only right if the provider works."""
+    failure = call.failure
+    if failure.failure_class in REFUSALS:
+        return failure.reason is None and (call.jobs == 1 or failure.billed)
     return spends_attempt(call) and _spend(row, job, call, policy).reason is not None
 
 
@@ -90,14 +93,17 @@ def die_of(row: Row, job: Job, reason: Reason, failure: Failure, at: StepContext
         code=failure.code,
         advice=failure.advice,
         answer=failure.answer,
+        answer_is_whole=failure.answer_is_whole,
     )
 
 
 def _decide(row: Row, job: Job, call: Failed, policy: Policy) -> _Next:
     failure = call.failure
     kind = failure.failure_class
-    if kind in ("rate_limited", "auth", "quota") or (kind == "transient" and call.outage):
+    if kind in ("rate_limited", "auth", "quota") or call.blame == "provider":
         return _Next(replace(row, deferrals=row.deferrals + 1), tier=row.deferrals // _DEFERRALS_PER_TIER)
+    if call.blame == "language":
+        return _Next(replace(row, state="queued"))
     if spends_attempt(call):
         return _spend(row, job, call, policy)
     if call.jobs > 1 and not failure.billed:
@@ -107,12 +113,20 @@ def _decide(row: Row, job: Job, call: Failed, policy: Policy) -> _Next:
         return _Next(
             replace(row, state="queued", max_batch=1, max_text=smaller, truncated=row.truncated or failure.billed)
         )
+    if _asks_again(row, failure, policy):
+        return _Next(replace(row, state="queued", asked_again=(*row.asked_again, failure.segment)))
     spent = replace(row, attempts=row.attempts + 1)
     if failure.reason:
         return _Next(spent, failure.reason)
     if kind == "review" or failure.billed:
         return _Next(spent, "review")
     return _Next(spent, "too_large" if failure.code == "413" else "permanent")
+
+
+def _asks_again(row: Row, failure: Failure, policy: Policy) -> bool:
+    """Once for a segment, and only a language model: any other engine would bill the same answer again."""
+    is_new = failure.segment not in row.asked_again and len(row.asked_again) < _MOST_ASKED_AGAIN
+    return failure.billed and not failure.reason and is_new and policy.provider(row.called).kind == "openai"
 
 
 def _smaller(row: Row, call: Failed) -> int:
@@ -148,7 +162,7 @@ def _evidence(before: Row, after: Row, job: Job, call: Failed, timeout: Timeout,
     retries = after.state in OPEN
     attention = f"This job needs your attention: see its dead letter. {call.failure.advice or ''}".strip()
     return events.TimeoutEvent(
-        **events.about(job, f"timeout {call.call}", after, at.now_ms),
+        **events.about(job, f"timeout {call.call}", after, at.now_ms) | {"provider": before.called},
         attempt=before.attempts + 1,
         stage=timeout.stage,
         deadline_s=timeout.deadline_s,

@@ -1,13 +1,18 @@
 """What can happen to a job inside the worker. Retries, verdicts and commands come from streams.core.job."""
 
 from collections.abc import Mapping
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from streams.core.calls import Artifact, Failure
+from streams.core.events import CopyReason
 from streams.core.job import Command, Retry, Verdict
+from streams.core.policy import ChosenOptions
 from streams.core.row import Part, RemoteJob
+
+# What a failure is due to: the job, a provider that fails everyone, or a language that only this provider may lack.
+Blame: TypeAlias = Literal["job", "provider", "language"]
 
 
 class CallRecorded(Struct, frozen=True, gc=False):
@@ -15,6 +20,7 @@ class CallRecorded(Struct, frozen=True, gc=False):
 
     call: str
     characters: int
+    sent_to: str = ""  # the provider, where that may be a fallback
 
 
 class RiskChanged(Struct, frozen=True, gc=False):
@@ -28,6 +34,14 @@ class Unsendable(Struct, frozen=True, gc=False):
     """The job's turn came, but no request can be made of it."""
 
     failure: Failure
+
+
+class Copied(Struct, frozen=True, gc=False):
+    """The job's turn came, and its text needs no translation."""
+
+    text: str
+    reason: CopyReason
+    repairs: tuple[str, ...] = ()
 
 
 class Released(Struct, frozen=True, gc=False):
@@ -52,7 +66,9 @@ class Answered(Struct, frozen=True, kw_only=True, gc=False):
     part: Part | None = None  # this call's segments
     artifact: Artifact | None = None
     repairs: tuple[str, ...] = ()
+    copied: CopyReason | None = None  # of a document
     detected: str | None = None
+    chosen: ChosenOptions | None = None  # as they were when the call was sent
 
 
 class Failed(Struct, frozen=True, kw_only=True, gc=False):
@@ -67,7 +83,8 @@ class Failed(Struct, frozen=True, kw_only=True, gc=False):
     size: int = 0  # of the largest, in the provider's unit
     part: Part | None = None  # the segments of a suspect answer that passed the checks
     lost: int = 0  # characters of a document's other calls, whose answers were lost
-    outage: bool = False  # the provider is known to be failing for everyone
+    blame: Blame = "job"
+    chosen: ChosenOptions | None = None
 
 
 class SegmentsPaid(Struct, frozen=True, gc=False):
@@ -118,6 +135,7 @@ Input: TypeAlias = (
     | CallRecorded
     | RiskChanged
     | Unsendable
+    | Copied
     | Released
     | Interrupted
     | Answered

@@ -8,10 +8,8 @@ from msgspec.structs import replace
 from streams.core import events
 from streams.core.events import DeadLetterEvent, Event
 from streams.core.job import Job, Reason, Retry
-from streams.core.policy import Policy, ProviderFacts
-from streams.core.row import Part, Row, lane_of
-
-_UNKNOWN = ProviderFacts("")
+from streams.core.policy import Policy
+from streams.core.row import Part, RemoteJob, Row, lane_of
 
 
 class StepContext(Struct, frozen=True, gc=False):
@@ -21,9 +19,6 @@ class StepContext(Struct, frozen=True, gc=False):
     now_ms: int
     age_clock_ms: int  # of the job's provider
     jitter: float
-
-    def provider(self, job: Job) -> ProviderFacts:
-        return self.policy.providers.get(job.provider, _UNKNOWN)
 
 
 class Step(Struct, frozen=True, gc=False):
@@ -49,13 +44,39 @@ def new_round(row: Row | None, job: Job, tier: int, due_ms: int, at: StepContext
         ended_ms=row.ended_ms if row else 0,
         call="",
         origins=named_by(row.origins if row else {}, job),
+        remote=reported_remote_job(job),
     )
     if row is None:
         return fresh
     if row.lane.languages != fresh.lane.languages:  # a replay has undone the languages that a redrive gave it
         row = unpaid(row)
-    kept = ("history", "parts", "characters", "key_epoch", "remote", "labels", "reopened")
-    return replace(fresh, **{name: getattr(row, name) for name in kept})
+    kept = ("history", "parts", "characters", "cost", "key_epoch", "labels", "reopened")
+    fresh = replace(fresh, **{name: getattr(row, name) for name in kept})
+    return replace(fresh, remote=row.remote, sent_to=row.sent_to) if row.remote else fresh
+
+
+def reported_remote_job(job: Job) -> RemoteJob | None:
+    """The one that the producer had started when its call failed."""
+    if job.document is None or not job.document.remote_job_id:
+        return None
+    return RemoteJob(phase="uploaded", job_id=job.document.remote_job_id, job_key=job.document.remote_job_key or "")
+
+
+def cost_so_far(row: Row, at: StepContext) -> float | None:
+    """A row of version 1 has characters and no cost."""
+    return at.policy.provider(row.lane.provider).cost(row.characters) if row.cost is None else row.cost
+
+
+def cost_with(row: Row, characters: int, at: StepContext) -> float | None:
+    """The job's cost once its present call has billed so many characters."""
+    before, more = cost_so_far(row, at) if row.characters else None, at.policy.provider(row.called).cost(characters)
+    return more if before is None else before + (more or 0)
+
+
+def billed(row: Row, characters: int, at: StepContext) -> Row:
+    if not characters:
+        return row
+    return replace(row, characters=row.characters + characters, cost=cost_with(row, characters, at))
 
 
 def named_by(origins: dict[str, int], job: Job) -> dict[str, int]:
@@ -79,6 +100,7 @@ def die(
     code: str | None = None,
     advice: str | None = None,
     answer: str | None = None,
+    answer_is_whole: bool = False,
     withdrawn_event_id: str | None = None,
 ) -> tuple[Row, DeadLetterEvent]:
     row = replace(row, state="dead", reason=reason, ended_ms=at.now_ms)
@@ -97,6 +119,7 @@ def die(
         document_uri=job.document.uri if job.document else None,
         answer=answer and events.printable(answer),
         withdrawn_event_id=withdrawn_event_id,
+        answer_is_whole=answer_is_whole if answer else None,
     )
 
 
@@ -113,6 +136,7 @@ def succeed(row: Row, at: StepContext) -> Row:
         ended_ms=at.now_ms,
         call="",
         origins=row.origins,
+        sent_to=row.sent_to,
         key_epoch=row.key_epoch,
         labels=row.labels,
     )

@@ -10,6 +10,7 @@ from streams.core.lifecycle.inputs import (
     AttemptGivenBack,
     CallRecorded,
     ClockSetBack,
+    Copied,
     Failed,
     Input,
     Interrupted,
@@ -23,6 +24,14 @@ from streams.core.lifecycle.inputs import (
 )
 from streams.core.lifecycle.moves import Step, StepContext
 from streams.core.row import Row
+
+_TOO_LARGE = Failure(
+    "permanent",
+    "record_too_large",
+    "The translation does not fit the pipeline's topics.",
+    billed=True,
+    reason="too_large",
+)
 
 
 def step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> Step:
@@ -65,15 +74,17 @@ def _step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> S
         case RemoteJobChanged() if input_.call == row.call:
             return Step(replace(row, remote=input_.remote))
         case Oversize(cause=Answered() | SegmentsPaid() | Failed() as answer) if answer.call == row.call:
-            message = "The translation does not fit the pipeline's topics."
-            failure = Failure("permanent", "record_too_large", message, billed=True, reason="too_large")
             part = answer.part if input_.part_fits else None
-            call = Failed(call=answer.call, elapsed_s=0, characters=answer.characters, failure=failure, part=part)
+            call = Failed(call=answer.call, elapsed_s=0, characters=answer.characters, failure=_TOO_LARGE, part=part)
             return failures.failed(row, job, call, at)
         case Unsendable(failure=failure) if calling.is_due(row, at.now_ms):
             reason = failure.reason or ("review" if failure.failure_class == "review" else "permanent")
             row, letter = failures.die_of(row, job, reason, failure, at)
             return Step(row, [letter])
+        case Copied() if calling.is_due(row, at.now_ms):
+            return calling.copied(row, job, input_, at)
+        case Oversize(cause=Copied()):
+            return step(row, job, Unsendable(_TOO_LARGE), at)
         case Interrupted() if input_.call == row.call:
             return calling.interrupted(row, job, at)
         case AttemptGivenBack():

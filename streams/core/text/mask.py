@@ -21,7 +21,7 @@ from streams.core.text.placeholders import FRAME
 from streams.core.text.protected import protected_in
 from streams.core.text.sensitive import FINDERS
 
-_TOKEN = re.compile(r"\{#?([0-9]+)\}")
+TOKEN = re.compile(r"\{#?([0-9]+)\}")
 
 # Begin, end, and whether it is part of a message's frame.
 _Hidden: TypeAlias = tuple[int, int, bool]
@@ -36,12 +36,12 @@ class Masked(Struct, frozen=True, gc=False):
         """Put the originals back into a translation of `text`, or of any span of it."""
         if not (originals := self.originals):
             return translated
-        return _TOKEN.sub(lambda token: originals.get(token[0], token[0]), translated)
+        return TOKEN.sub(lambda token: originals.get(token[0], token[0]), translated)
 
     def numbered(self) -> "Masked | None":
         """The same, but restoring `%d` as `%1$d` so that it may move. None if the arguments cannot be numbered."""
         originals = self.originals or {}
-        hidden = ((token[0], originals.get(token[0], "")) for token in _TOKEN.finditer(self.text))
+        hidden = ((token[0], originals.get(token[0], "")) for token in TOKEN.finditer(self.text))
         if "%" in self.text or "{#" in self.text or not (numbered := with_numbers(hidden)):
             return None
         return structs.replace(self, originals=originals | numbered)
@@ -53,7 +53,7 @@ class Masked(Struct, frozen=True, gc=False):
         }
         if len(arguments) > 1:
             before, after = (
-                [token[0] for token in _TOKEN.finditer(text) if token[0] in arguments]
+                [token[0] for token in TOKEN.finditer(text) if token[0] in arguments]
                 for text in (self.text, translated)
             )
             if before != after:
@@ -96,14 +96,14 @@ class Masker:
             source = _offsets_before_unescaping(text)
             hidden += [(source(begin), source(end), False) for find in self._finders for begin, end in find(decoded)]
         hidden += [
-            (begin, end, kind in FRAME) for begin, end, kind in protected if not _TOKEN.fullmatch(text, begin, end)
+            (begin, end, kind in FRAME) for begin, end, kind in protected if not TOKEN.fullmatch(text, begin, end)
         ]
         if not hidden:
             return Masked(text, None, icu)
         hidden = _merged(hidden)
         if format == "html":
             hidden = _merged(list(_sparing_tags(text, hidden)))
-        return Masked(*_substitute(text, hidden, taken={*_TOKEN.findall(text), *_TOKEN.findall(decoded)}), icu)
+        return Masked(*_substitute(text, hidden, taken={*TOKEN.findall(text), *TOKEN.findall(decoded)}), icu)
 
 
 def _offsets_before_unescaping(text: str) -> Callable[[int], int]:

@@ -10,7 +10,7 @@ from streams.drill.evidence import Event, Evidence
 from streams.local.sandbox.meter import Call
 
 _NAMES_JOB = re.compile(r"job (\d+)")
-_PROBE = "hello"
+_PROBES = "hello", "Please keep the receipt until the parcel has arrived at your door."
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Case:
                 job.commands[command.id] = command
         by_id = defaultdict(list)
         for call in evidence.calls:
-            if call.text != _PROBE:
+            if call.text not in _PROBES:
                 by_id[named[1] if (named := _NAMES_JOB.search(call.text)) else None].append(call)
         for job in self.jobs.values():
             job.calls = by_id.pop(job.event.id, [])

@@ -2,12 +2,12 @@
 
 import pytest
 
-from streams.core.calls import Failure, Limits, Translated
+from streams.core.calls import Failure, Limits
 from streams.core.flow.breaker import Breaker
 from streams.core.flow.rates import Buckets, Throttle
 from streams.core.flow.room import Room
 
-DOWN, FINE = Failure("transient", "503"), Translated(["hola"])
+DOWN = Failure("transient", "503")
 
 
 @pytest.mark.parametrize(
@@ -45,23 +45,23 @@ def test_calls_slow_down_to_what_a_provider_takes_and_recover_when_it_takes_more
 def test_one_job_that_keeps_failing_raises_no_doubt_and_several_do():
     breaker = Breaker()
     for _ in range(20):
-        breaker.observe(DOWN, ["poison"], 0)
+        breaker.failed(DOWN, ["poison"], 0)
     assert (breaker.window(64, 0), breaker.probe_due_s) == (64, None)
 
-    breaker.observe(DOWN, "abcd", 1)
+    breaker.failed(DOWN, "abcd", 1)
     assert (breaker.window(64, 1), breaker.probe_due_s, breaker.held) == (0, 1, None)
-    breaker.probed(Failure("permanent", "unsupported_language"), 2)
-    assert (breaker.window(64, 2), breaker.vouched_s) == (64, 2)
+    breaker.probe_passed(1, 2)
+    assert (breaker.window(64, 2), breaker.worked_s) == (64, 1)
 
 
 def test_a_held_provider_is_probed_at_most_a_minute_apart_and_then_opened_gradually():
     breaker, now_s = Breaker(), 0
-    breaker.observe(Failure("quota", "456", retry_after_s=86_400), ["a"], now_s)
+    breaker.failed(Failure("quota", "456", retry_after_s=86_400), ["a"], now_s)
     for _ in range(20):
         assert now_s < breaker.probe_due_s <= now_s + 60
         assert breaker.window(64, now_s) == 0
-        breaker.probed(DOWN, now_s := breaker.probe_due_s)
-    breaker.probed(FINE, now_s)
+        breaker.hold(DOWN, now_s := breaker.probe_due_s)
+    breaker.probe_passed(now_s, now_s)
 
     assert (breaker.held, [breaker.window(64, now_s + later) for later in (0, 1, 9)]) == (None, [4, 16, 64])
 

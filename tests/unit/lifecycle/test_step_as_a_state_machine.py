@@ -20,6 +20,7 @@ from streams.wire.outcomes import OutcomeEncoder
 from tests.unit.lifecycle.world import POLICY, TEXT, World, timeout
 
 CLASSES = ["transient", "rate_limited", "fixable", "auth", "quota", "permanent", "review"]
+BLAMES = st.sampled_from(["job", "job", "provider", "language"])
 FAILURES = st.just(timeout()) | st.builds(
     Failure, st.sampled_from(CLASSES), st.just("E"), st.just(TEXT), st.sampled_from([None, 0.0, 90.0, 1e12])
 )
@@ -119,10 +120,10 @@ class Lifecycle(RuleBasedStateMachine):
         assert call == before.call or (result.row is before and not result.events)  # no late success
 
     @precondition(lambda self: self.calls)
-    @rule(failure=FAILURES, jobs=st.sampled_from([1, 1, 8]), outage=st.booleans(), size=st.sampled_from([10, 4000]))
-    def a_call_fails(self, failure, jobs, outage, size):
+    @rule(failure=FAILURES, jobs=st.sampled_from([1, 1, 8]), blame=BLAMES, size=st.sampled_from([10, 4000]))
+    def a_call_fails(self, failure, jobs, blame, size):
         before = self.world.row
-        after = self.world.fail(failure, self.calls[-1], jobs=jobs, outage=outage, size=size).row
+        after = self.world.fail(failure, self.calls[-1], jobs=jobs, blame=blame, size=size).row
         if failure.failure_class in ("rate_limited", "auth", "quota") or (jobs > 1 and not failure.possibly_billed):
             assert (after.attempts, after.state in OPEN) == (before.attempts, before.state in OPEN)
         if before.state == "calling" and after.state == "waiting":

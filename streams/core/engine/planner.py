@@ -1,0 +1,141 @@
+"""From a job's text, or a document's paragraphs, to the segments that are left to send to one provider."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from math import inf
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from streams.core.calls import Failure, Format
+from streams.core.engine.segments import Block, SegmentPlan
+from streams.core.engine.settings import EngineSettings, ProviderRules
+from streams.core.events import CopyReason
+from streams.core.job import Job
+from streams.core.policy import ChosenOptions, Policy
+from streams.core.row import Part, Row
+from streams.core.text.carry_over import carried_over
+from streams.core.text.copying import copy_reason
+from streams.core.text.mask import Masked, Masker
+from streams.core.text.plan import Prepared, Span, prepare, stored
+from streams.core.text.repair import repair
+
+_SHORTEST_CUT = 100  # characters: a text that is cut smaller than this for a budget would lose its sense
+
+_BLANK = Failure("permanent", "blank", "source_text is blank once it is repaired.", reason="invalid")
+
+
+class Allowance(Struct, frozen=True):
+    """The most characters that one call can ever have."""
+
+    fleet: float = inf  # the daily budget
+    worker: float = inf  # this worker's share of it
+
+    def refusal(self, characters: int) -> Failure:
+        of = "the daily budget" if characters > self.fleet else "one worker's share of the daily budget"
+        message = f"One call would have {characters:,} characters, which is more than {of}."
+        advice = "Raise the provider's `daily_characters` or `daily_cost`, or shorten the job. Then redrive it."
+        return Failure("permanent", "over_daily_budget", message, reason="too_large", advice=advice)
+
+
+class Planner(Struct, frozen=True):
+    """Plans for one provider. It changes nothing, so a long job can be planned on another thread."""
+
+    provider: str
+    rules: ProviderRules
+    policy: Policy
+    masker: Masker
+    allowance: Allowance
+    earlier_masker: Masker | None = None
+
+    @property
+    def _settings(self) -> object:
+        return self.provider, self.rules, self.masker
+
+    def can_go_on_with(self, plan: SegmentPlan, row: Row) -> bool:
+        """Not if it was made for another provider, or before a reload."""
+        fits = not plan.left or len(plan.left[0].text) <= self.allowance.worker
+        is_current = (plan.max_text, plan.parts) == (row.max_text, row.parts)
+        return fits and is_current and plan.made_for == self._settings
+
+    def plan_text(self, job: Job, row: Row, parts: Sequence[Part]) -> SegmentPlan | Failure:
+        return self.plan(job, row, parts, (job.text,), "html" if job.format == "html" else "text")
+
+    def plan(
+        self, job: Job, row: Row, parts: Sequence[Part], texts: Sequence[str], format: Format
+    ) -> SegmentPlan | Failure:
+        if isinstance(chosen := self._options(job, row), Failure):
+            return chosen
+        # A long document may quote the target language. More than a quarter means that the provider only echoes.
+        may_stay = sum(map(len, texts)) // 4 if job.document else 0
+        plan = SegmentPlan(job, row, format, chosen, self._settings, may_stay)
+        paid, blocks = stored(parts) if parts else {}, dict[str, Block]()
+        for text in texts:
+            prepared = prepare(text, format, self.masker, placeholders=self.rules.protects_placeholders)
+            if isinstance(prepared, Failure):
+                return prepared
+            if not job.document and not prepared.masked.text.strip():
+                return _BLANK
+            if reason := _copy_reason(repaired := repair(text)[0], format, job, row):
+                plan.add_copy(Prepared(Masked(repaired), format, prepared.repairs), reason)
+                continue
+            fingerprint = prepared.fingerprint()
+            if earlier := blocks.get(fingerprint):  # a block that repeats is paid for once
+                plan.add(Block(prepared, fingerprint, earlier.done), ())
+                continue
+            block = blocks[fingerprint] = Block(prepared, fingerprint, paid.get(fingerprint) or {})
+            if paid:
+                self._carry_over(block, text, paid, job)
+            spans = self._spans(block, row.max_text)
+            if isinstance(spans, Failure):
+                return spans
+            plan.add(block, spans)
+            if job.document:
+                plan.count_untranslated(block)
+        return plan
+
+    def _options(self, job: Job, row: Row) -> ChosenOptions | Failure:
+        """The context leaves with the text, so it is masked like it."""
+        chosen = self.policy.options_for(self.provider, row.lane, job.options)
+        if not chosen.options.context:
+            return chosen
+        context = prepare(chosen.options.context, "text", self.masker, placeholders=False)
+        if isinstance(context, Failure):
+            return context
+        return replace(chosen, options=replace(chosen.options, context=context.masked.text))
+
+    def _carry_over(self, block: Block, text: str, paid: Mapping[str, Mapping[Span, str]], job: Job) -> None:
+        """A segment is stored under its text as that was masked, which differs between providers."""
+        prepared, seen = block.prepared, {block.fingerprint}
+        for masker, placeholders in product(filter(None, (self.masker, self.earlier_masker)), (True, False)):
+            other = prepare(text, prepared.format, masker, placeholders=placeholders)
+            if isinstance(other, Failure) or (fingerprint := other.fingerprint()) in seen:
+                continue
+            seen.add(fingerprint)
+            for (begin, end), translation in carried_over(paid.get(fingerprint, {}), other.masked, prepared.masked):
+                is_new = all(end <= first or last <= begin for first, last in block.done)
+                if is_new and not prepared.judge((begin, end), translation, job.language_from or None, job.language_to):
+                    block.done[begin, end] = translation
+
+    def _spans(self, block: Block, max_text: int) -> list[Span] | Failure:
+        spans, allowance = block.prepared.left(self.rules.limits, max_text, block.done), self.allowance
+        if allowance.worker == inf or isinstance(spans, Failure):
+            return spans
+        longest = max((end - begin for begin, end in spans), default=0)
+        if longest <= allowance.worker:
+            return spans
+        if longest > allowance.fleet or allowance.worker < _SHORTEST_CUT:
+            return allowance.refusal(longest)
+        smaller = block.prepared.left(self.rules.limits, int(allowance.worker), block.done)
+        return allowance.refusal(longest) if isinstance(smaller, Failure) else smaller
+
+
+def _copy_reason(text: str, format: Format, job: Job, row: Row) -> CopyReason | None:
+    """After a rollback or with a fresh key, an operator has asked for a new translation."""
+    reason = copy_reason(text, format, job.language_from or None, job.language_to)
+    return None if row.key_epoch and reason == "already_in_target_language" else reason
+
+
+def planner_for(provider: str, settings: EngineSettings, allowance: Allowance) -> Planner:
+    rules = settings.providers[provider]
+    return Planner(provider, rules, settings.policy, settings.masker, allowance, settings.earlier_masker)

@@ -1,0 +1,96 @@
+"""A refusal or a suspect answer is the job's own only if the provider is known to work."""
+
+import pytest
+
+from tests.simulation.load import document, job
+from tests.simulation.provider import ANSWERS_NOTHING, GARBLED, REFUSED, REFUSES_ALL
+from tests.simulation.support import audits, calls, finish, fleet, send, succeeded, until
+
+LONG = "is a plain one, and long enough to be judged"
+
+
+def reasons(world):
+    return [letter.reason for letter in world.evidence.dead_letters]
+
+
+@pytest.mark.parametrize(("trouble", "reason"), [(REFUSED, "permanent"), (GARBLED, "review")])
+def test_a_lone_bad_job_is_a_dead_letter_after_one_call(trouble, reason):
+    world = fleet()
+    world.send(job(1, trouble))
+
+    finish(world)
+    assert (reasons(world), len(calls(world, trouble)), audits(world, "held")) == ([reason], 1, [])
+
+
+@pytest.mark.parametrize("fault", [REFUSES_ALL, ANSWERS_NOTHING])
+def test_a_lone_job_or_document_outlives_a_provider_that_fails_everyone(fault):
+    world = fleet()
+    world.providers.faults["single"] = fault
+    keys = send(world, [job(1, LONG), document(world, 2, LONG, paragraphs=1)])
+    world.clock.run_for(20)
+    world.providers.faults.clear()
+
+    finish(world)
+    assert (succeeded(world), reasons(world)) == (set(keys), [])
+
+
+def test_slow_answers_that_arrive_after_the_first_refusals_prove_nothing():
+    world = fleet(latency_s=1.0, concurrency=64)
+    send(world, map(job, range(20)))
+    until(world, lambda: len(calls(world, "job")) == 20)
+    world.providers.faults["single"], world.providers.latency_s = REFUSES_ALL, 0.6
+    send(world, map(job, range(20, 40)))
+    world.clock.run_for(10)
+    world.providers.faults.clear()
+
+    finish(world)
+    assert (len(succeeded(world)), reasons(world)) == (40, [])
+
+
+def test_a_provider_need_not_offer_english_to_spanish():
+    world = fleet(lacks={"single": "es"})
+    world.send(job(1, REFUSED, language_to="de"))
+    until(world, lambda: reasons(world))
+    assert audits(world, "held") == []
+
+    world = fleet(lacks={"single": "es"})
+    world.providers.faults["single"] = "quota"
+    keys = send(world, [job(n, language_to=target) for n, target in enumerate(["de", "fr", "it", "nl", "pt"])])
+    world.clock.run_for(10)
+    world.providers.faults.clear()
+    finish(world)
+    assert succeeded(world) == set(keys)
+
+
+def test_a_language_that_the_provider_lacks_is_the_job_s_own():
+    world = fleet(lacks={"batch": "de"})
+    send(world, (job(n, provider="batch", language_to="de") for n in range(30)))
+
+    finish(world)
+    assert (reasons(world), audits(world, "held")) == (["permanent"] * 30, [])
+
+
+def test_a_spent_document_quota_is_one_hold_and_texts_go_on():
+    world = fleet()
+    world.providers.faults["single's uploads"] = "quota"
+    upload = world.send(document(world, 1, route="remote"))
+    until(world, lambda: audits(world, "held"))
+    for number in range(2, 20):
+        key = world.send(job(number) if number % 2 else document(world, number))
+        assert until(world, lambda: key in succeeded(world)) < 1.5  # noqa: B023
+        world.clock.run_for(2)
+    assert audits(world, "resumed") == []
+    world.providers.faults.clear()
+
+    finish(world)
+    world.clock.run_for(1)
+    assert (upload in succeeded(world), len(audits(world, "resumed"))) == (True, 1)
+
+
+@pytest.mark.parametrize(("kind", "times"), [("openai", 2), ("http", 1)])
+def test_only_a_language_model_is_asked_once_more(kind, times):
+    world = fleet(kind=kind)
+    send(world, [job(1, GARBLED), document(world, 2, GARBLED)])
+
+    finish(world)
+    assert (reasons(world), len(calls(world, GARBLED))) == (["review"] * 2, 2 * times)
