@@ -12,6 +12,7 @@ from typing import Protocol, TypeAlias
 from confluent_kafka.admin import AdminClient
 
 from streams import logs
+from streams.config.reload import reloaded
 from streams.config.settings import Settings
 from streams.core.events import Event
 from streams.errors import RetranslateError
@@ -26,6 +27,8 @@ from streams.version import __version__
 Role: TypeAlias = Callable[[threading.Event], None]  # runs until the event is set
 Observer: TypeAlias = Callable[[list[Event]], None]
 
+_WATCH_S = 0.2  # between two looks for SIGHUP
+
 
 class Engine(Protocol):
     """What runs the classifier."""
@@ -37,10 +40,12 @@ class Engine(Protocol):
     @property
     def ready(self) -> bool: ...
     def run(self, stop: threading.Event) -> None: ...
+    def reconfigure(self, settings: Settings) -> None: ...
 
 
-def serve(settings: Settings, names: Collection[str], engine: str = "native") -> None:
-    stop = threading.Event()
+def serve(settings: Settings, names: Collection[str], engine: str, read_settings: Callable[[], Settings]) -> None:
+    stop, hung_up = threading.Event(), list[int]()
+    signal.signal(signal.SIGHUP, lambda number, _: hung_up.append(number))
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
     logs.guard()
@@ -51,7 +56,10 @@ def serve(settings: Settings, names: Collection[str], engine: str = "native") ->
         log.info("started", roles=list(names), version=__version__)
         with ThreadPoolExecutor(len(roles), "role") as threads:
             running = [threads.submit(_run, name, role, stop) for name, role in roles.items()]
-            wait(running, return_when=FIRST_COMPLETED)
+            while not wait(running, _WATCH_S, FIRST_COMPLETED).done:
+                if hung_up:
+                    hung_up.clear()
+                    service.reload(read_settings)
             stop.set()
     for role in running:
         role.result()
@@ -74,7 +82,9 @@ class _Service:
     """Makes the roles and connects them to monitoring. Each imports its own code, so that start-up stays short."""
 
     def __init__(self, settings: Settings, names: Collection[str]) -> None:
-        self._settings, self._names = settings, names
+        self._started = self._settings = settings
+        self._names = names
+        self._reconfigure: list[Callable[[Settings], None]] = []  # first those that may refuse
         self._is_pipeline = bool({"classifier", "worker"} & set(names))
         if self._is_pipeline:
             settings.policy()  # a mistake in the configuration is told before Kafka is asked
@@ -103,6 +113,24 @@ class _Service:
             roles["ledger"] = self._ledger()
         return roles
 
+    def reload(self, read_settings: Callable[[], Settings]) -> None:
+        """All of the change or none of it."""
+        try:
+            settings, left = reloaded(self._started, self._settings, read_settings())
+            settings.classifier_rules()  # against the tiers that are running
+            if self._tally:
+                self._tally.add_providers(settings.providers)
+            for reconfigure in self._reconfigure:
+                reconfigure(settings)
+        except Exception as error:
+            why = str(error) if isinstance(error, RetranslateError) else logs.summary(error)
+            log.error("configuration not reloaded; the old one stays", reason=why)
+            return
+        self._settings = settings
+        log.info("configuration reloaded")
+        if left:
+            log.warning("some changes need a restart", changes=left)
+
     def _observers(self) -> list[Observer]:
         return [Journal(self._settings.log.level).observe, *([self._tally.observe] if self._tally else [])]
 
@@ -117,6 +145,7 @@ class _Service:
 
             agent = Classifier(self._settings, topics)
         agent.observers.extend(self._observers())
+        self._reconfigure.append(agent.reconfigure)
         self._health.watch("classifier", lambda: agent.ready, lambda: agent.ticked_s)
         return agent.run
 
@@ -128,6 +157,7 @@ class _Service:
 
         worker = Worker(self._settings, topics, admin)
         worker.observers.extend(self._observers())
+        self._reconfigure.insert(0, worker.reconfigure)
         self._sources.append(lambda: worker_gauges(worker.status, topics.partitions, self._settings.worker.max_backlog))
         self._health.watch("worker", lambda: worker.ready, lambda: worker.ticked_s)
         return lambda stop: uvloop.run(worker.run(stop))

@@ -1,8 +1,11 @@
 """`retranslate run`."""
 
+from functools import partial
+
 import click
 
 from streams.cli.output import settings
+from streams.config.load import load
 from streams.errors import ConfigError
 
 
@@ -22,7 +25,7 @@ from streams.errors import ConfigError
     help="What runs the classifier.",
 )
 def run(roles: tuple[str, ...], engine: str) -> None:
-    """Run the pipeline. SIGTERM drains the calls in flight and exits 0."""
+    """Run the pipeline. SIGTERM drains the calls in flight and exits 0. SIGHUP reloads the configuration."""
     from streams.service import serve
 
     loaded = settings()
@@ -30,4 +33,4 @@ def run(roles: tuple[str, ...], engine: str) -> None:
     names = list(dict.fromkeys(roles)) or ["classifier", "worker", *(["ledger"] if keeps_ledger else [])]
     if engine == "faust" and "classifier" not in names:
         raise ConfigError("--engine faust runs the classifier only: add --role classifier, or leave it out.")
-    serve(loaded, names, engine)
+    serve(loaded, names, engine, partial(load, click.get_current_context().find_root().obj))

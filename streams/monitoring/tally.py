@@ -27,15 +27,18 @@ class Tally:
     def __init__(self, settings: MetricsSettings, providers: Collection[str]) -> None:
         self._lock = threading.Lock()
         self._tenants = labels.Labels(settings.max_tenants, settings.tenants)
-        self._providers = labels.Labels(0, providers)
+        self._providers = labels.Labels(0)
+        self._named_tenants = settings.tenants
         self._reported_codes, self._call_codes = labels.codes(), labels.codes()
         self._counts: dict[Metric, dict[tuple[str, ...], float]] = defaultdict(lambda: defaultdict(float))
         self._histograms: dict[tuple[Metric, tuple[str, ...]], list[float]] = {}
+        self.add_providers(providers)
 
+    def add_providers(self, providers: Collection[str]) -> None:
         # increase() cannot see the first event of a series that did not start at zero, and alerts wait for that one.
         known: dict[str, Collection[str]] = {
             "provider": providers,
-            "tenant": [labels.NONE, *settings.tenants],
+            "tenant": [labels.NONE, *self._named_tenants],
             "class": get_args(FailureClass),
             "result": ["ok", *get_args(FailureClass)],
             "outcome": ["success", "dlq", "discarded"],
@@ -43,12 +46,14 @@ class Tally:
             "stage": get_args(Stage),
             "cause": ["answer_lost", "interrupted"],
         }
-        for metric in m.METRICS:
-            for values in product(*(known.get(label, ()) for label in metric.labels)):
-                if metric.kind == "counter":
-                    self._counts[metric][values] = 0
-                elif metric.kind == "histogram":
-                    self._histograms[metric, values] = [0] * (len(metric.buckets) + 2)
+        with self._lock:
+            self._providers.update({name: name for name in providers})
+            for metric in m.METRICS:
+                for values in product(*(known.get(label, ()) for label in metric.labels)):
+                    if metric.kind == "counter":
+                        self._counts[metric].setdefault(values, 0)
+                    elif metric.kind == "histogram":
+                        self._histograms.setdefault((metric, values), [0] * (len(metric.buckets) + 2))
 
     def observe(self, events: Iterable[Event]) -> None:
         with self._lock:
