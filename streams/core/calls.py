@@ -19,8 +19,8 @@ UNSUPPORTED_LANGUAGE = "unsupported_language"  # the code of a refusal that need
 PROBE_TEXT = "hello"
 # Long enough for the output checks to tell a translation from an echo or a refusal.
 PROBE_SENTENCES = {
-    "en": "Please keep the receipt until the parcel has arrived at your door.",
-    "es": "Por favor, guarde el recibo hasta que el paquete llegue a su casa.",
+    "en": "The weather was cold this morning, so the children stayed at home.",
+    "es": "Esta mañana hacía frío, así que los niños se quedaron en casa.",
 }
 PROBE_TEXTS = frozenset({PROBE_TEXT, *PROBE_SENTENCES.values()})
 

@@ -6,8 +6,6 @@ from tests.simulation.load import document, job
 from tests.simulation.provider import ANSWERS_NOTHING, GARBLED, REFUSED, REFUSES_ALL
 from tests.simulation.support import audits, calls, finish, fleet, send, succeeded, until
 
-LONG = "is a plain one, and long enough to be judged"
-
 
 def reasons(world):
     return [letter.reason for letter in world.evidence.dead_letters]
@@ -22,16 +20,24 @@ def test_a_lone_bad_job_is_a_dead_letter_after_one_call(trouble, reason):
     assert (reasons(world), len(calls(world, trouble)), audits(world, "held")) == ([reason], 1, [])
 
 
-@pytest.mark.parametrize("fault", [REFUSES_ALL, ANSWERS_NOTHING])
-def test_a_lone_job_or_document_outlives_a_provider_that_fails_everyone(fault):
+@pytest.mark.parametrize(("fault", "count"), [(REFUSES_ALL, 1), (ANSWERS_NOTHING, 5)])
+def test_jobs_and_documents_outlive_a_provider_that_fails_everyone(fault, count):
     world = fleet()
     world.providers.faults["single"] = fault
-    keys = send(world, [job(1, LONG), document(world, 2, LONG, paragraphs=1)])
+    keys = send(world, [*map(job, range(count)), document(world, count)])
     world.clock.run_for(20)
     world.providers.faults.clear()
 
     finish(world)
     assert (succeeded(world), reasons(world)) == (set(keys), [])
+
+
+def test_a_run_of_bad_jobs_does_not_hold_a_provider_that_works():
+    world = fleet()
+    send(world, (job(n, (GARBLED, REFUSED)[n % 2]) for n in range(40)))
+
+    finish(world)
+    assert (len(reasons(world)), audits(world, "held"), len(calls(world, "job"))) == (40, [], 40)
 
 
 def test_slow_answers_that_arrive_after_the_first_refusals_prove_nothing():

@@ -21,7 +21,7 @@ from streams.core.calls import (
 )
 from streams.core.engine.effects import Probe
 from streams.core.engine.turn import Turn
-from streams.core.flow.breaker import Breaker
+from streams.core.flow.breaker import SUSPICIOUS_JOBS, Breaker
 from streams.core.lifecycle.inputs import Blame
 from streams.core.policy import ProviderFacts
 from streams.core.row import Lane
@@ -49,6 +49,7 @@ class Probes:
         self._provider, self._breaker, self._new_id = provider, breaker, new_id
         self._usual = Lane(provider, "", "en", "es", "text")  # then the last that has worked
         self._sound_s = -inf  # as `Breaker.worked_s`, of answers that passed the checks
+        self._suspects: set[str] = set()  # the jobs whose answers have failed them since
         self._worked_s: dict[Languages, float] = {}
         self._refused_s: dict[Languages, float] = {}
         self._doubted: dict[Languages, Lane] = {}  # of failures that wait for a probe
@@ -63,6 +64,7 @@ class Probes:
         self._note(self._worked_s, lane.languages, sent_s)
         if is_sound:
             self._usual, self._sound_s = lane, max(self._sound_s, sent_s)
+            self._suspects.clear()
 
     def lacking(self, now_s: float) -> frozenset[Languages]:
         """The pairs that were refused, by a provider that has worked since."""
@@ -72,7 +74,7 @@ class Probes:
     def forget_languages(self) -> None:
         self._refused_s.clear()
 
-    def blame(self, failure: Failure, lane: Lane, failed_s: float, now_s: float) -> Blame | None:
+    def blame(self, failure: Failure, key: str, lane: Lane, failed_s: float, now_s: float) -> Blame | None:
         """None until a request that was sent after the failure has ended. A probe is then asked for."""
         breaker = self._breaker
         if failure.code == UNSUPPORTED_LANGUAGE:
@@ -80,9 +82,12 @@ class Probes:
         if held := breaker.hold_since(failed_s):
             # An answer is there to be read. It is only bought again if the provider is known to answer badly.
             return "job" if failure.billed and not held.billed else "provider"
-        if (self._sound_s if failure.billed else breaker.worked_s) >= failed_s:
+        if failure.billed and len(self._suspects) < SUSPICIOUS_JOBS:
+            self._suspects.add(key)
+        is_in_a_run = failure.billed and len(self._suspects) >= SUSPICIOUS_JOBS
+        if (self._sound_s if is_in_a_run else breaker.worked_s) >= failed_s:
             return "job"
-        self._wants_judged |= failure.billed
+        self._wants_judged |= is_in_a_run
         self._doubted[lane.languages] = lane
         breaker.ask(now_s)
         return None
@@ -119,7 +124,7 @@ class Probes:
     def ended(self, result: Translated | Failure, now_s: float) -> None:
         sent, breaker, self._sent = self._sent, self._breaker, None
         assert sent is not None
-        failure = result if isinstance(result, Failure) else _objection(sent, result)
+        failure = _objection(sent, result)
         is_refused = failure is not None and failure.failure_class in REFUSALS
         if sent.is_of_languages:
             self._languages_wanted.pop(sent.lane.languages, None)
@@ -145,6 +150,7 @@ class Probes:
             return
         if sent.is_judged:
             self._sound_s, self._wants_judged = max(self._sound_s, sent.at_s), False
+            self._suspects.clear()
         self._doubted.clear()
         self._breaker.probe_passed(sent.at_s, now_s)
 
@@ -174,7 +180,10 @@ class Probes:
         times[pair] = max(at_s, times.get(pair, at_s))
 
 
-def _objection(sent: _Sent, answer: Translated) -> Failure | None:
+def _objection(sent: _Sent, result: Translated | Failure) -> Failure | None:
+    """Unless its answer is judged, a probe only asks whether the provider answers at all."""
+    if isinstance(result, Failure):
+        return None if result.billed and not sent.is_judged else result
     request = sent.request
-    code = sent.is_judged and check(request.items[0].text, answer.texts[0], "text", request.source, request.target)
+    code = sent.is_judged and check(request.items[0].text, result.texts[0], "text", request.source, request.target)
     return Failure("review", code, MESSAGES[code], billed=True) if code else None

@@ -179,7 +179,7 @@ class Replies:
         if provider.breaker.held and failure.failure_class == "transient":
             return "provider"
         if failures.counts_against_job(row, job, failed, self._settings.policy):
-            return provider.probes.blame(failure, row.lane, reply.ended_s, turn.s)
+            return provider.probes.blame(failure, job.key, row.lane, reply.ended_s, turn.s)
         return "provider" if provider.breaker.held and not failure.reason else "job"
 
 

@@ -10,7 +10,7 @@ from streams.drill.evidence import Event, Evidence
 from streams.local.sandbox.meter import Call
 
 _NAMES_JOB = re.compile(r"job (\d+)")
-_PROBES = "hello", "Please keep the receipt until the parcel has arrived at your door."
+_PROBES = "hello", "The weather was cold this morning, so the children stayed at home."
 
 
 @dataclass
