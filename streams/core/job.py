@@ -71,6 +71,11 @@ class Job(Struct, frozen=True, kw_only=True, gc=False):
     reported_ms: int | None = None
     reported_text: str | None = None
 
+    @property
+    def has_paragraphs(self) -> bool:
+        """Whether it is translated as separate blocks, and built again from them."""
+        return self.document is not None or self.format == "markdown"
+
 
 def without_payload(job: Job) -> Job:
     """What fits any topic: the job's names and origin, and a hash in place of its event."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from streams.local.sandbox.pseudo import translate
+from streams.local.sandbox.pseudo import restore, translate
 from tests.support.pipeline import failure
 
 
@@ -27,4 +27,14 @@ def test_a_job_goes_through_every_tier_and_comes_out_translated(pipeline, sandbo
     assert [len(pipeline.records(f"retry-{tier}")) for tier in ("200ms", "400ms", "800ms")] == [1, 1, 1]
     assert len({call.key for call in sandbox.calls("job a1")}) == 1
     assert pipeline.cli("tail", "success").stdout.count(done["event_id"]) == 1
+
+    texts = {"prose": "# Caf\xc3\xa9\n\n- Run `make` and read [the guide]({url}).\n", "code": "```\nmake all\n```\n"}
+    pipeline.send(*(failure(name, format="markdown", source_text=text) for name, text in texts.items()))
+    ended = {event["id"]: event for event in pipeline.expect("success", 3)}
+    prose, code = ended["prose"], ended["code"]
+    assert restore(prose["translated_text"]) == "# Café\n\n- Run `make` and read [the guide]({url}).\n"
+    assert prose["translated_text"].startswith(f"# {translate('Café', 'es')}\n")
+    assert (prose["format"], prose["repairs"]) == ("markdown", ["mojibake"])
+    assert (code["translated_text"], code["characters"], code["copied"]) == (texts["code"], 0, "nothing_to_translate")
+    assert not sandbox.calls("make")
     assert run.terminate() == 0

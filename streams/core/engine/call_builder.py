@@ -231,7 +231,9 @@ def _end_or_send(
     if isinstance(plan, Failure):
         partition.apply(key, Unsendable(plan), turn, job)
     elif plan.copied:
-        partition.apply(key, Copied(plan.translations()[0], plan.copied, plan.repairs), turn, job)
+        text = plan.text()
+        ended = Unsendable(text) if isinstance(text, Failure) else Copied(text, plan.copied, plan.repairs)
+        partition.apply(key, ended, turn, job)
     else:
         return plan
     return None

@@ -11,6 +11,7 @@ from streams.core.calls import Failure, Format
 from streams.core.engine.segments import Block, SegmentPlan
 from streams.core.engine.settings import EngineSettings, ProviderRules
 from streams.core.events import CopyReason
+from streams.core.formats.markdown_job import parse_markdown
 from streams.core.job import Job
 from streams.core.policy import ChosenOptions, Policy
 from streams.core.row import Part, Row
@@ -59,7 +60,19 @@ class Planner(Struct, frozen=True):
         return fits and is_current and plan.made_for == self._settings
 
     def plan_text(self, job: Job, row: Row, parts: Sequence[Part]) -> SegmentPlan | Failure:
-        return self.plan(job, row, parts, (job.text,), "html" if job.format == "html" else "text")
+        if job.format != "markdown":
+            return self.plan(job, row, parts, (job.text,), job.format)
+        # A denied phrase may span blocks or formatting, so the whole text is looked at too.
+        whole = prepare(job.text, "text", self.masker, placeholders=False)
+        if isinstance(whole, Failure):
+            return whole
+        markdown = parse_markdown(repair(job.text)[0]) if whole.masked.text.strip() else _BLANK
+        if isinstance(markdown, Failure):
+            return markdown
+        plan = self.plan(job, row, parts, markdown.blocks, "html")
+        if isinstance(plan, SegmentPlan):
+            plan.markdown, plan.earlier_repairs = markdown, whole.repairs
+        return plan
 
     def plan(
         self, job: Job, row: Row, parts: Sequence[Part], texts: Sequence[str], format: Format
@@ -67,14 +80,14 @@ class Planner(Struct, frozen=True):
         if isinstance(chosen := self._options(job, row), Failure):
             return chosen
         # A long document may quote the target language. More than a quarter means that the provider only echoes.
-        may_stay = sum(map(len, texts)) // 4 if job.document else 0
+        may_stay = sum(map(len, texts)) // 4 if job.has_paragraphs else 0
         plan = SegmentPlan(job, row, format, chosen, self._settings, may_stay)
         paid, blocks = stored(parts) if parts else {}, dict[str, Block]()
         for text in texts:
             prepared = prepare(text, format, self.masker, placeholders=self.rules.protects_placeholders)
             if isinstance(prepared, Failure):
                 return prepared
-            if not job.document and not prepared.masked.text.strip():
+            if not job.has_paragraphs and not prepared.masked.text.strip():
                 return _BLANK
             if reason := _copy_reason(repaired := repair(text)[0], format, job, row):
                 plan.add_copy(Prepared(Masked(repaired), format, prepared.repairs), reason)
@@ -90,7 +103,7 @@ class Planner(Struct, frozen=True):
             if isinstance(spans, Failure):
                 return spans
             plan.add(block, spans)
-            if job.document:
+            if job.has_paragraphs:
                 plan.count_untranslated(block)
         return plan
 

@@ -203,6 +203,9 @@ def _reply(call: Call, member: Member, result: Translated | Failure, first: int,
     plan, batch, number = member.plan, member.batch, member.partition.number
     assert plan is not None
     part, failure = (None, result) if isinstance(result, Failure) else plan.accept(batch, result, first)
+    text = None if failure or plan.left else plan.text()
+    if isinstance(text, Failure):
+        text, failure = None, text
     characters = batch.billed(result, first)
     unbilled = part_of(member.charges, batch.characters - characters) if member.charges else ()
     if failure:
@@ -224,7 +227,7 @@ def _reply(call: Call, member: Member, result: Translated | Failure, first: int,
         call=call.id,
         elapsed_s=elapsed_s,
         characters=characters,
-        text=None if plan.left else plan.translations()[0],
+        text=text,
         part=part,
         repairs=plan.repairs,
         detected=result.detected[first] if result.detected and batch.segments else None,

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from streams.core.calls import Failure, Format, Item, Translated
 from streams.core.events import CopyReason
 from streams.core.flow.room import Room
+from streams.core.formats.markdown_job import MarkdownText
 from streams.core.job import Job
 from streams.core.keys import item_key
 from streams.core.policy import ChosenOptions
@@ -19,7 +20,7 @@ _ANOTHER = "mis"  # a language that is no job's target, for a source that was de
 
 
 class Block(Struct, gc=False):
-    """A whole text, or one paragraph of a document."""
+    """A whole text, or one paragraph of a document or of Markdown."""
 
     prepared: Prepared
     fingerprint: str
@@ -54,11 +55,13 @@ class SegmentPlan:
         "_stayed",
         "_untranslated",
         "chosen",
+        "earlier_repairs",
         "format",
         "job",
         "key_epoch",
         "left",
         "made_for",
+        "markdown",
         "max_text",
         "parts",
     )
@@ -69,6 +72,8 @@ class SegmentPlan:
         self.job, self.format, self.chosen, self.made_for = job, format, chosen, made_for
         self.key_epoch, self.max_text, self.parts = row.key_epoch, row.max_text, row.parts
         self.left: deque[Segment] = deque()
+        self.markdown: MarkdownText | None = None  # that the blocks came from
+        self.earlier_repairs: tuple[str, ...] = ()  # of the text, before it became blocks
         self._blocks: list[Block] = []
         self._copied: list[CopyReason] = []  # for each block that is
         self._untranslated = 0  # segments, also those that are in a call
@@ -76,9 +81,10 @@ class SegmentPlan:
 
     @property
     def repairs(self) -> tuple[str, ...]:
-        if len(self._blocks) == 1 and not self._stayed:
+        if len(self._blocks) == 1 and not self._stayed and not self.earlier_repairs:
             return self._blocks[0].prepared.repairs
-        names = tuple(dict.fromkeys(name for block in self._blocks for name in block.prepared.repairs))
+        of_blocks = (name for block in self._blocks for name in block.prepared.repairs)
+        names = tuple(dict.fromkeys((*self.earlier_repairs, *of_blocks)))
         return (*names, "unchanged_paragraphs_kept") if self._stayed else names
 
     @property
@@ -103,7 +109,7 @@ class SegmentPlan:
 
     def item(self, segment: Segment) -> Item:
         begin = segment.span[0]
-        position = f"{segment.block.fingerprint}:{begin}" if self.job.document else begin
+        position = f"{segment.block.fingerprint}:{begin}" if self.job.has_paragraphs else begin
         return Item(item_key(self.job, self.key_epoch, position, segment.text), segment.text)
 
     def accept(self, batch: Batch, answer: Translated, first: int) -> tuple[Part | None, Failure | None]:
@@ -138,6 +144,10 @@ class SegmentPlan:
         """One for each text that was planned. Slow for a large document."""
         assert not self._untranslated, "joining would fill the gaps with the source text"
         return [block.prepared.join(block.done) for block in self._blocks]
+
+    def text(self) -> str | Failure:
+        """The translation of a job that is not a document."""
+        return self.markdown.render(self.translations()) if self.markdown else self.translations()[0]
 
     def add(self, block: Block, spans: Sequence[Span]) -> None:
         text = block.prepared.masked.text

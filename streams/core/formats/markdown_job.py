@@ -1,7 +1,6 @@
 """The text of a job whose format is `markdown`. A worker parses it itself, so its size is bounded."""
 
 import re
-from collections.abc import Sequence
 
 from streams.core.calls import Failure
 from streams.core.formats.inline import MAX_DEPTH, TooDeep, Unwritable
@@ -14,12 +13,14 @@ _MAX_CELLS = 20_000  # the parser fills up the short rows of a table
 
 
 class MarkdownText:
-    def __init__(self, parsed: Markdown) -> None:
-        self._parsed = parsed
-        self.blocks = list(dict.fromkeys(parsed.blocks))  # HTML; none if there is nothing to translate
+    def __init__(self, source: str) -> None:
+        self._source, self._parsed = source, Markdown(source)
+        self.blocks = list(dict.fromkeys(self._parsed.blocks))  # HTML; none if there is nothing to translate
 
-    def render(self, translations: Sequence[str]) -> str | Failure:
+    def render(self, translations: list[str]) -> str | Failure:
         """Takes one translation for each block."""
+        if translations == self.blocks:
+            return self._source
         try:
             text = self._parsed.render(dict(zip(self.blocks, translations, strict=True)))
             if Markdown(text).shape == self._parsed.shape:
@@ -46,7 +47,7 @@ def parse_markdown(text: str) -> MarkdownText | Failure:
             advice = "Submit it as a document, or in parts."
             return Failure("permanent", "markdown_too_large", message, reason="too_large", advice=advice)
     try:
-        return MarkdownText(Markdown(text))
+        return MarkdownText(text)
     except TooDeep:
         message = f"The Markdown is nested more than {MAX_DEPTH} levels deep."
     except ValueError:  # from a character reference of thousands of digits, for one

@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Container, Mapping
-from typing import Any, Literal, cast
+from typing import Any, Literal, cast, get_args
 
 from streams.core import keys
-from streams.core.calls import Document, Format, Options
+from streams.core.calls import Document, JobFormat, Options
 from streams.core.events import printable
 from streams.core.job import Job, Origin, Original
 from streams.core.languages import tag_problem
@@ -115,8 +115,8 @@ def job_of(
     if not language_to:
         raise Refused("invalid", "language_to is missing.")
     format_ = string(event, "format") or "text"
-    if format_ not in ("text", "html"):
-        raise Refused("invalid", "format must be text or html.")
+    if format_ not in get_args(JobFormat):
+        raise Refused("invalid", "format must be text, html or markdown.")
     text, document = string(event, "source_text", None), event.get("document")
     if (text is None) == (document is None):
         problem = "source_text is missing" if text is None else "There is both source_text and document"
@@ -142,7 +142,7 @@ def job_of(
         metadata=_metadata(event),
         language_from=language_from,
         language_to=language_to,
-        format=cast("Format", format_),
+        format=cast("JobFormat", format_),
         text=text or "",
         document=document,
         provider=provider,
