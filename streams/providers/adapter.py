@@ -139,10 +139,10 @@ def failure_of(reply: Reply, failure_class: FailureClass, code: str, message: st
     )
 
 
-def unreadable(reply: Reply, problem: str = "not a translation") -> Failure:
+def unreadable(reply: Reply, problem: str = "not a translation", advice: str | None = None) -> Failure:
     """Most likely a proxy's page, or an API of another shape. That is the provider's trouble, not this job's."""
     message = f"HTTP {reply.status}, but {problem}: {reply.body.decode(errors='replace')}"
-    return Failure("transient", "unreadable_reply", message, possibly_billed=True)
+    return Failure("transient", "unreadable_reply", message, possibly_billed=True, advice=advice)
 
 
 def suspect(code: str, message: str, reply: Reply) -> Failure:

@@ -14,6 +14,7 @@ from streams.providers.transport import deadline, timed_out
 T = TypeVar("T")
 
 _RETRY_S = 5.0  # after a renewal that failed while the old credentials still work
+_ADVICE = "Give this process credentials where the cloud's own tools would find them."
 
 
 @dataclass(frozen=True)
@@ -79,4 +80,4 @@ class RenewedCredentials(Generic[T]):
 
 
 def sign_in_failed(message: str, *, passing: bool = False) -> Failure:
-    return Failure("transient" if passing else "auth", "sign_in_failed", message)
+    return Failure("transient" if passing else "auth", "sign_in_failed", message, advice=_ADVICE)

@@ -13,6 +13,8 @@ from streams.providers.adapter import Adapter, Endpoint, as_object, error_body, 
 from streams.providers.http import idempotency_key, set_idempotency_key
 from streams.providers.transport import Reply
 
+_ADVICE = "Check the provider's `url`, `body` and `answer` against this reply."
+
 
 class Custom(Adapter):
     most = Limits(max_texts=sys.maxsize, max_text=sys.maxsize, max_request=sys.maxsize)
@@ -56,10 +58,10 @@ class Custom(Adapter):
             if (self.settings.max_texts or 1) == 1:
                 return Translated([found])
             # Told for a single text too, so that a probe finds it.
-            return unreadable(reply, "`answer` finds one text, and `max_texts` needs a list")
+            return unreadable(reply, "`answer` finds one text, and `max_texts` needs a list", _ADVICE)
         if isinstance(found, list) and found and all(isinstance(text, str) for text in found):
             return Translated(found)
-        return unreadable(reply, "`answer` finds no text")
+        return unreadable(reply, "`answer` finds no text", _ADVICE)
 
     def refusal(self, reply: Reply) -> Failure:
         body = error_body(reply)

@@ -63,6 +63,7 @@ async def test_a_reply_of_another_shape_is_the_providers_trouble_and_is_quoted(c
     failure = await connect("custom", **settings).probe()
     assert (failure.failure_class, failure.code) == ("transient", "unreadable_reply")
     assert "`answer` finds" in failure.message
+    assert "`body`" in failure.advice
     assert json.dumps(reply) in failure.message
 
 

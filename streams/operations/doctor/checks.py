@@ -101,7 +101,7 @@ def _probe(name: str, settings: ProviderSettings) -> Iterator[Finding]:
         # Any other answer shows that it is up, and takes the key.
         broken = kind in ("auth", "quota", "transient")
         fix = _PROVIDER_FIXES.get(kind, "None is needed if it is not meant to translate English into Spanish.")
-        yield Finding("error" if broken else "warning", check, detail, fix)
+        yield Finding("error" if broken else "warning", check, detail, failure.advice or fix)
 
 
 def _state(settings: Settings) -> list[Finding]:
