@@ -251,6 +251,8 @@ def _stated(message: str, status: int | None) -> tuple[_Meaning | None, str]:
     if status and status >= 500:
         return status, ""
     names = [found for name in error_text.stated_names(message) if (found := _as_name(name))[0]]
+    if _NETWORK.search(message):  # "invalid_language: the detector timed out"
+        names = [found for found in names if found[0] != "permanent"]
     settled = [found for found in names if isinstance(found[0], str)]
     return settled[0] if settled else (status or (names[0][0] if names else None), "")
 

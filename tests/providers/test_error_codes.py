@@ -71,6 +71,7 @@ def test_the_message_refines_an_ambiguous_code(code, message, expected):
         (None, "Timed out after 400000 ms", "transient"),
         (None, "Failed; request id 400035", "transient"),
         (None, "400035", "transient"),
+        (None, "invalid_language: the detector timed out", "transient"),
         (None, "Promo code 401 was not translated", "transient"),
         (None, "Error: 403 rows were left", "transient"),
         (None, "Error 401.5 s into the call", "transient"),
