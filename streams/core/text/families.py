@@ -1,5 +1,6 @@
 """The placeholder syntaxes in use. The tests try each example, and hold the table in docs/text.md to this one."""
 
+import re
 from typing import NamedTuple
 
 
@@ -27,6 +28,8 @@ FLUENT_VALUE = rf"(?:[$-]?{_FLUENT_NAME}(?:\.{_FLUENT_NAME})?(?:\([^{{}}\n]{{0,2
 
 # A printf directive that takes the next argument, whichever that is.
 UNNUMBERED = rf"%{_WIDTH}[diuoxXfFeEgGaAcCsSp@rvqtTwb]"
+# Tells, of the placeholders that were found, those that show a text to be a printf format.
+PRINTF = re.compile(r"%(?:%|.*[sdifu@])")
 
 # Every repeat is bounded or stops at the next bracket, which keeps a scan linear.
 FAMILIES = (
@@ -61,7 +64,7 @@ FAMILIES = (
            # Not "50% off", "100%sure" or the "%d0" of a URL.
            | %(?<![0-9]%)[-+\#]?[0-9]{{0,2}}(?:\.[0-9]{{1,2}})?l{{0,2}}[sdifu](?![A-Za-z0-9])
            | %{_NOT_AFTER_NUMBER}{_WIDTH}[sdifu](?![A-Za-z0-9])
-           | %{_NOT_AFTER_NUMBER}(?:(?:0[0-9]|\.[0-9])l?[df]|[sd](?={_UNIT}\b))""",
+           | %{_NOT_AFTER_NUMBER}(?:(?:0[0-9]|\.[0-9])l?[df]|ld|ll[du]|(?:[sd]|l[ui])(?={_UNIT}\b))""",
     ),
     Family(
         "Apple",
@@ -72,7 +75,7 @@ FAMILIES = (
         "Mail merge",
         ("*|FNAME|*", "%FIRST_NAME%", "%%name%%", "{!Contact.Name}", "[%name%]", "<%= name %>"),
         r"""\*\|[^|\n]{1,100}\|\* | %%[A-Za-z_]\w{2,100}%% | %%[=\[][^%\n]{1,200}[=\]]%%
-          | %(?<![0-9]%)(?![0-9A-Fa-f]{2}%)[A-Za-z_][A-Za-z0-9_.-]{1,100}%
+          | %(?<![0-9]%)(?![0-9A-Fa-f]{2}%)[A-Za-z_][A-Za-z0-9_.-]{0,100}[A-Za-z0-9_]%
           | \{![\w.$]{1,100}\} | \[%[^%\n]{1,200}%\] | <%[^%\n]{1,200}%>""",
     ),
     Family(
@@ -85,7 +88,7 @@ FAMILIES = (
         "Rarer printf, strftime",
         ("%x", "%#08X", "%v", "%r", "%Y", "%-m"),
         rf"""%{_NOT_AFTER_NUMBER}(?![0-9][A-Fa-f]){_WIDTH}(?!n)[A-Za-z](?![A-Za-z0-9])
-           | %[sd@](?<![0-9]%.)(?=[A-Z][a-z])""",
+           | %[sd@](?<![0-9]%.)(?=[A-Z])""",
         certain=False,
     ),
     Family(
@@ -102,7 +105,7 @@ FAMILIES = (
         rf"""\${_NOT_IN_WORD}(?!(?:[A-Z]{{1,3}}|[mk]|[bm]n)(?![A-Za-z_$]))
              (?:\({_NAME}\)|{_NAME}(?:\$(?![A-Za-z_{{])|(?:(?:\.|->)(?=[a-z_]){_NAME}){{0,9}}))
            | :(?<![^\s(\["'“„«>/].)(?:(?=[a-z_])|(?<!..)(?=[A-Z][a-z]))(?=\w\w){_NAME}(?::(?!\w))?(?![^\W\u0e00-\uffff])
-           | %{_NOT_AFTER_NUMBER}{_NOT_IN_WORD}(?![a-f][0-9a-f](?:%|\b))[a-z]{_NAME}(?!\w)""",
+           | %{_NOT_AFTER_NUMBER}{_NOT_IN_WORD}(?![a-f][0-9a-f](?:%|\b))(?P<word>[a-z]{_NAME})(?!\w)""",
         certain=False,
     ),
     Family(

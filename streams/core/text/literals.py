@@ -4,7 +4,8 @@ The text may have `FILLED` in place of each character of a placeholder, which an
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import regex
@@ -17,20 +18,33 @@ FILLED = "\x01"
 # letters, and what is `closed` has an end of its own. A `caseless` one is a name whose letter case means nothing.
 Shape: TypeAlias = Literal["address", "name", "caseless", "closed"]
 SHAPES = get_args(Shape)
-_Spans: TypeAlias = Iterator[tuple[int, int]]
+_Spans: TypeAlias = Iterable[tuple[int, int]]
 
 
 class LiteralKind(NamedTuple):
+    """The patterns are slow, so one runs only on a text, or `in_word` only on a word, that has one of its `signs`.
+
+    A sign is looked for in the text's outline, in which each ASCII letter is `a` or `A` and each digit is `0`.
+    """
+
     name: str
     examples: tuple[str, ...]  # each with what is kept between ‹ and ›
     shape: Shape
-    sign: re.Pattern[str]  # quick to look for, and in every text that `find` has a result for
+    signs: tuple[str, ...]
     find: Callable[[str], _Spans]
+    in_word: bool = True
 
 
-def _finder(pattern: str) -> Callable[[str], _Spans]:
-    compiled = regex.compile(pattern, regex.VERBOSE | regex.V1)
-    return lambda text: (found.span() for found in compiled.finditer(text))
+def _finder(pattern: str, cues: tuple[str, ...] = ()) -> Callable[[str], _Spans]:
+    """It passes over a text that has none of the `cues`, in any letter case."""
+    compiled = cache(lambda: regex.compile(pattern, regex.VERBOSE | regex.V1))  # on first use, to start faster
+
+    def find(text: str) -> _Spans:
+        if cues and not any(map(text.lower().__contains__, cues)):
+            return ()
+        return [found.span() for found in compiled().finditer(text)]
+
+    return find
 
 
 # In these scripts the next word, or a particle, follows with no space.
@@ -64,11 +78,13 @@ _STEP = rf"[{_LETTER}{FILLED}\-]++(?:\.[{_LETTER}{FILLED}\-]++)*+"
 _SMALL_WORDS = (
     "A|AN|AND|ARE|AS|AT|BE|BUT|BY|CAN|DID|DO|DOES|DOESN|DIDN|FOR|FROM|GET|HAS|IF|IN|IS|ISN|IT|MY|NEVER|NO|NON|NOT|OF"
     "|OFF|ON|ONE|ONLY|OR|OUT|PER|SO|STILL|THAT|THE|THIS|TO|UP|WAS|WE|WILL|WITH|YOU|YOUR|YEARS?|OLD|BELOW|ABOVE|HERE"
-    "|AGAIN|ALL|DE|DU|EN|ET|LA|LE|UND|VERY|MUST"
+    "|AGAIN|ALL|DE|DU|EN|ET|LA|LE|UND|VERY|MUST|DD"
 )
 _CODE_WORDS = (
-    r"codes?|coupons?|vouchers?|promo|sku|c[oó]digo|cup[oó]n|cupom|codice|kod|\w{1,12}code|\w{0,5}код|コード|码|碼|코드"
+    r"codes?|coupons?|vouchers?|promo|sku|c[oó]digo|cup[oó]n|cupom|codice|kod|(?:промо)?код|コード|码|碼|코드"
+    "|(?:promo|coupon|gutschein|rabatt|aktions|kortings|actie)code"
 )
+_CUES = ("cod", "cód", "coup", "cup", "vouch", "promo", "sku", "kod", "код", "コード", "码", "碼", "코드")
 _CODE_END = rf"(?![{_LETTER}]|['’][A-Z])"
 _CAPITALS = rf"""(?!(?:{_SMALL_WORDS})(?![\w-])) (?=[0-9_-]{{0,20}}[A-Z])
                  [A-Z0-9]{{2,30}}+ (?:[-_][A-Z0-9]{{1,30}}+){{0,9}}+ {_CODE_END}"""
@@ -76,8 +92,14 @@ _CAPITALS = rf"""(?!(?:{_SMALL_WORDS})(?![\w-])) (?=[0-9_-]{{0,20}}[A-Z])
 _NOT_SHOUTED = r"(?<!(?<!(?:USE|ENTER|WITH|APPLY|PROMO|COUPON|DISCOUNT)\ )CODES?\ |(?:COUPON|VOUCHER|PROMO)S?\ )"
 _CURRENCIES = "USD|EUR|GBP|JPY|CNY|RMB|INR|AUD|CAD|CHF|HKD|SGD|NZD|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|AED|KRW|RUB|IDR|PHP|RM"
 
+_JSON_START = re.compile(r'[\s\[]{0,64}\{\s{0,64}"')
+_JSON_KEY = re.compile(r'[{,]\s{0,64}("[\w.$@-]{1,100}":)')
 _DEFINED_LABEL = re.compile(r"^ {0,3}\[([^\[\]\n]{1,100})\]: +[^\s/.#]*+[/.#]\S", re.MULTILINE)
 _LABEL = re.compile(r"\[([^\[\]\n]{1,100})\](?![(\[])")
+
+
+def _json_keys(text: str) -> _Spans:
+    return [found.span(1) for found in _JSON_KEY.finditer(text)] if _JSON_START.match(text) else ()
 
 
 def _link_labels(text: str) -> _Spans:
@@ -85,14 +107,12 @@ def _link_labels(text: str) -> _Spans:
     return (found.span(1) for found in _LABEL.finditer(text) if found[1].lower() in defined)
 
 
-_TWO_CAPITALS = re.compile("[A-Z][A-Z0-9-]")
-
 KINDS = (
     LiteralKind(
         "URLs",
         ("‹https://shop.example/help?a=1›", "‹www.shop.example/sale›", "‹shop.example/help›", "‹tel:+15550100›"),
         "address",
-        re.compile(r":(?://|[+\w])|\.[A-Za-z]"),
+        ("://", ":a", ":0", ":+", ".a", ".A", "a.0"),
         _finder(
             rf"""(?=[A-Za-z0-9]) {_APART}
               (?: (?<![A-Za-z])(?: [A-Za-z]{{2,20}}+:// | (?i:www)\. | (?:mailto|tel|sms): )
@@ -100,19 +120,19 @@ KINDS = (
               (?=[\w/?+{FILLED}]) {_URL_REST} {_URL_END}"""
         ),
     ),
-    LiteralKind("E-mail addresses", ("‹jane.doe@example.com›",), "address", re.compile("@"), FINDERS["email"]),
+    LiteralKind("E-mail addresses", ("‹jane.doe@example.com›",), "address", ("@",), FINDERS["email"]),
     LiteralKind(
         "Domains",
         ("‹shop.co.uk›", "‹Example.com›"),
         "caseless",
-        re.compile(r"\.[a-z]"),
+        (".a",),
         _finder(rf"{_HOST}(?:{_DOMAIN_ENDS}|com?\.[a-z]{{2}})(?!{_LETTER})"),
     ),
     LiteralKind(
         "File names",
         ("‹user-guide.pdf›", "‹docs/setup.md›", "‹/help/returns›", r"‹C:\Temp\new›"),
         "name",
-        re.compile(rf"\.(?:{_EXTENSIONS}|{_EXTENSIONS.upper()})|/(?<!\w/)[a-z]|:\\"),
+        (".a", ".AA", ".0a", "/a", ":\\"),
         _finder(
             rf"""(?<![{_LETTER}{FILLED}.\-])(?:~?/|\.\.?/)?(?:{_STEP}/){{0,12}}+{_STEP}
                  (?<=\.(?:{_EXTENSIONS}|{_EXTENSIONS.upper()}))
@@ -123,7 +143,7 @@ KINDS = (
         "Handles and hashtags",
         ("‹@shop_help›", "‹#SummerSale›"),
         "caseless",
-        re.compile(r"[@#]\w"),
+        ("@", "#"),
         _finder(
             rf"""@(?<![{_LETTER}@]@)[A-Za-z_][A-Za-z0-9_]*+(?:[.-][a-z0-9_]++)*+(?!{_LETTER})
                | \#(?<![{_LETTER}&\#]\#)
@@ -136,7 +156,7 @@ KINDS = (
         "SKUs",
         ("‹AB-1234-XL›", "‹WH-1000XM5›", "‹SAVE20›", "‹MAN-TOP-BLUE-L›", "‹1-800-FLOWERS›"),
         "name",
-        _TWO_CAPITALS,
+        ("A0", "0A", "A-", "A_", "0-A"),
         _finder(
             rf"""(?=[A-Z0-9])(?<![{_LETTER}\-])
               (?! (?:{_CURRENCIES}|COVID|TOP)-?[0-9]++(?![\w-]*[A-Z]{{2}}) | [A-Z]++-[0-9]{{1,2}}+(?![\w-]) )
@@ -155,46 +175,91 @@ KINDS = (
         "Codes that the sentence names",
         ("code ‹WELCOME›", "coupon: ‹spring24›", "‹HELLO› at checkout", "text ‹STOP› to 55555"),
         "name",
-        re.compile(r"[A-Z][A-Z0-9]|[0-9][A-Z]|[a-z]-?[0-9]"),
+        ("AA", "A0", "0A", "a0", "a-0"),
         _finder(
             rf"""(?<![A-Za-z])(?i:{_CODE_WORDS})(?:\ (?:promo|is))?+
                  (?=[\s:：])\ ?+(?P<colon>[:：])?+\ ?+["'“‘«„*]{{0,2}}+\K
                  (?: (?(colon)|{_NOT_SHOUTED}) {_CAPITALS} (?(colon)|(?:(?<=(?:CODE|SKU)\ \S+)|(?!\ [A-Z]{{2,30}}\b)))
                    | [A-Za-z]{{2,20}}+(?:-[a-z]{{1,20}}+){{0,5}}+-?[0-9][A-Za-z0-9]*+(?:-[a-z0-9]++)*+{_CODE_END} )
                | (?=[A-Z0-9])(?<![\w-]){_CAPITALS}(?=["'”’]?\ at\ (?:the\ )?checkout)
-               | \b(?:[Tt]ext|[Rr]eply)\ (?:with\ )?["'“‘]?\K{_CAPITALS}(?=["'”’]?\ (?:to|for)\ )"""
+               | \b(?:[Tt]ext|[Rr]eply)\ (?:with\ )?["'“‘]?\K{_CAPITALS}(?=["'”’]?\ (?:to|for)\ )""",
+            cues=(*_CUES, "checkout", "text", "reply"),
         ),
+        in_word=False,
     ),
     LiteralKind(
         "Code in backticks",
         ("‹`make clean`›",),
         "closed",
-        re.compile("`"),
-        _finder(r"(?<!`)```(?s:.*?)``` | (?<![`A-Za-z0-9])`[^`\n]{1,200}+`(?![`A-Za-z0-9])"),
+        ("`",),
+        _finder(
+            r"""(?<!`)```(?s:.*?)```
+              # Not what lies between two quotations in `this' style.
+              | (?<![`A-Za-z0-9])`(?![^`'\n]{0,200}+(?<![\s=(\[])'(?!\w))[^`\n]{1,200}+`(?![`A-Za-z0-9])"""
+        ),
+        in_word=False,
     ),
     LiteralKind(
         "Keys of a JSON object",
         ('{‹"title":› "Red shoe"}',),
         "closed",
-        re.compile(r'\A[\s\[]{0,64}\{\s{0,64}"'),
-        _finder(r'(?<=[{,]\s{0,64})"[\w.$@-]{1,100}+"\ ?:'),
+        ('":',),
+        _json_keys,
+        in_word=False,
     ),
     LiteralKind(
         "Targets of Markdown links",
         ("[the guide](‹returns›)",),
         "closed",
-        re.compile(r"\]\("),
+        ("](",),
         _finder(r"""\]\(\K(?:[^\s()\[\]]++|\([^\s()]*+\))++(?=(?:\ +"[^"\n]{0,300}+")?\))"""),
+        in_word=False,
     ),
-    LiteralKind("Labels of Markdown links", ("[‹guide›]: /returns",), "closed", re.compile(r"\]: "), _link_labels),
+    LiteralKind("Labels of Markdown links", ("[‹guide›]: /returns",), "closed", ("]:",), _link_labels, in_word=False),
 )
 
-# Most sentences have no sign at all, and cost this one search.
-_ANY_SIGN = re.compile(r"""[@#`\\]|[.:/][^\s.]|[A-Z][A-Z0-9-]|[0-9][A-Z]|[a-z]-?[0-9]|\][(:]|":""")
+_OUTLINE = bytes.maketrans(
+    bytes([*range(ord("a"), ord("z") + 1), *range(ord("A"), ord("Z") + 1), *b"0123456789\t\r\n"]),
+    b"a" * 26 + b"A" * 26 + b"0" * 10 + b" " * 3,
+)
+# Every sign has a character that words and plain punctuation lack, or else is one of these.
+_PLAIN = b"aA ,.?!'-"
+_PLAIN_SIGNS = ("AA", ".a", ".A", "A-")
+_SIGNS = tuple(dict.fromkeys(sign for kind in KINDS for sign in kind.signs))
 
 
-def literals_in(text: str) -> list[tuple[int, int, Shape]]:
+def signs_in(text: str) -> set[str]:
+    """Most sentences have none, and cost no more than this."""
+    outline = _outline(text)
+    signs = _SIGNS if outline.translate(None, _PLAIN) else _PLAIN_SIGNS
+    return set(filter(outline.decode().__contains__, signs))
+
+
+def literals_in(text: str, signs: set[str]) -> list[tuple[int, int, Shape]]:
     """In no order. They may overlap."""
-    if not _ANY_SIGN.search(text):
-        return []
-    return [(begin, end, kind.shape) for kind in KINDS if kind.sign.search(text) for begin, end in kind.find(text)]
+    found: list[tuple[int, int, Shape]] = []
+    outline, taken = _outline(text).decode() + " ", set[int]()
+    for kind in KINDS:
+        if signs.isdisjoint(kind.signs):
+            continue
+        if not kind.in_word:
+            found += [(begin, end, kind.shape) for begin, end in kind.find(text)]
+            continue
+        for first, last in {word for sign in kind.signs if sign in signs for word in _words_with(sign, outline)}:
+            if first not in taken:
+                for begin, end in kind.find(text[first:last]):
+                    found.append((first + begin, first + end, kind.shape))
+                    if begin <= (text[first] in '(["') and first + end >= last - 2:
+                        taken.add(first)  # no other can be in this word
+    return found
+
+
+def _outline(text: str) -> bytes:
+    return text.encode("ascii", "replace").translate(_OUTLINE)
+
+
+def _words_with(sign: str, outline: str) -> Iterator[tuple[int, int]]:
+    end = 0
+    while (at := outline.find(sign, end)) >= 0:
+        begin, end = outline.rfind(" ", 0, at) + 1, outline.index(" ", at)
+        yield begin, end

@@ -15,7 +15,7 @@ _LOOSE_LINK_END = re.compile(r"\] ?(?:[(（] ?([^\s()（）]{1,2000}+)(?: ?[)）
 _BRACED = r"\{[^{}]*+\}"
 _BEFORE_SYNTAX = re.compile("'[{}#]")
 _ELISION = re.compile(rf"(?<=[\w}}])'(?=({_BRACED}|[{{}}#].?))")
-_QUOTATION = re.compile(rf"(?<![\w'])'(?=({_BRACED}))([^']*+)'(?![\w'])")
+_QUOTATION = re.compile(rf"(?<![\w'}}])'(?=({_BRACED}))([^']*+)('(?![\w'])|)")
 _WITHIN_WORD = re.compile(r"(?<=[\w}])'(?=\w)")
 _ICU_ARGUMENT = re.compile(r"\{\w*(?:\}|, ?\w)")
 _TOKEN_OR_HASH = re.compile(r"\{#?[0-9]+\}|#+")
@@ -70,9 +70,12 @@ def _curl_apostrophes(source: str, answer: str, masked: Masked) -> str:
         original = masked.restore(following)
         return bool(_ICU_ARGUMENT.match(original)) or (masked.icu and original[0] in "{}#")
 
+    def curled(found: re.Match[str]) -> str:
+        return f"‘{found[2]}{'’' if found[3] else ''}" if is_syntax(found[1]) else found[0]
+
     if not _BEFORE_SYNTAX.search(source):
         if not masked.icu:
-            answer = _QUOTATION.sub(lambda found: f"‘{found[2]}’" if is_syntax(found[1]) else found[0], answer)
+            answer = _QUOTATION.sub(curled, answer)
         answer = _ELISION.sub(lambda found: "’" if is_syntax(found[1]) else "'", answer)
     # Doubled apostrophes show Java's dialect, in which a single one starts a quotation wherever it stands.
     if "''" in source and not _WITHIN_WORD.search(source):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
-from streams.core.text.families import FAMILIES, FIRST_CHARACTERS, FLUENT_VALUE
+from streams.core.text.families import FAMILIES, FIRST_CHARACTERS, FLUENT_VALUE, PRINTF
 
 # A `value` may move within a translation, and so may a `likely` one, whose family is not certain. The others are the
 # frame of a plural or select message and keep their order: `{n, plural, one {` opens, `} other {` is a branch, `}}`
@@ -52,17 +52,26 @@ def placeholders_in(text: str) -> list[Placeholder]:
             messages.pop()
         position = found.end()
         matches.append(found)
-    if any(found["qt"] or found["opens"] for found in matches):
-        matches = _confirmed(text, matches)
+    if any(found.lastgroup == "likely" for found in matches):
+        return list(_in_context(text, matches))
     return [Placeholder(found.start(), found.end(), _KINDS[found.lastgroup]) for found in matches]
 
 
-def _confirmed(text: str, matches: list[re.Match[str]]) -> list[re.Match[str]]:
-    """Qt counts from %1, while a lone %20 is Turkish for 20%. And [b] is a tag only if there is a [/b]."""
+def _in_context(text: str, matches: list[re.Match[str]]) -> Iterator[Placeholder]:
+    """Decide those that only the rest of the text can tell."""
     numbers = {int(found["qt"].lstrip("L")) for found in matches if found["qt"]}
     unused = next(number for number in count(1) if number not in numbers)
-    closed = {None, *_CLOSING_CODE.findall(text)}
-    return [found for found in matches if found["opens"] in closed and int((found["qt"] or "0").lstrip("L")) < unused]
+    closed = set(_CLOSING_CODE.findall(text))
+    has_printf = any(found["value"] and PRINTF.fullmatch(found[0]) for found in matches)
+    for found in matches:
+        begin, end = found.span()
+        if found["qt"] and int(found["qt"].lstrip("L")) >= unused:
+            continue  # Qt counts from %1, and a lone %20 is Turkish for 20%
+        if found["opens"] and found["opens"] not in closed:
+            continue  # [sic]
+        if has_printf and found["word"] and found["word"][0] in "sd":
+            end = begin + 2  # the %s of "%sclick here%s"
+        yield Placeholder(begin, end, _KINDS[found.lastgroup])
 
 
 def uncuttable(text: str) -> Iterator[tuple[int, int]]:

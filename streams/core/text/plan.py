@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from streams.core.calls import Failure, FailureClass, Format, Limits
 from streams.core.row import Part
+from streams.core.text.arguments import NUMBERED
 from streams.core.text.checks import MESSAGES, check
 from streams.core.text.mask import Masked, Masker
 from streams.core.text.mend import mend
@@ -80,7 +81,10 @@ class Prepared(Struct, frozen=True, gc=False):
     def _damage_once_restored(self, sent: str, answer: str) -> str | None:
         """Tokens can all come back and still do harm: out of order, run into a word, or after an apostrophe."""
         masked = self.masked
-        if masked.icu and len(sent) < len(masked.text.strip()):  # the segment may have been cut from within a branch
+        is_part = len(sent) < len(masked.text) and sent != masked.text.strip()
+        if is_part and NUMBERED.search(answer) and not NUMBERED.search(sent):
+            return "placeholders_changed"  # numbered by a provider that did not see the other segments
+        if masked.icu and is_part:  # the segment may have been cut from within a branch
             sent, answer = _PLURAL_BRANCH + sent, _PLURAL_BRANCH + answer
         elif not masked.originals:
             return None

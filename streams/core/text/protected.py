@@ -1,12 +1,13 @@
 """All that a translation must keep, apart from tags: placeholders, literals, and what HTML marks as no prose."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from streams.core.calls import Format
 from streams.core.text import placeholders
-from streams.core.text.literals import FILLED, Shape, literals_in
+from streams.core.text.literals import FILLED, Shape, literals_in, signs_in
 from streams.core.text.markup import BLOCK, Tag, attributes, is_untranslatable, pair_up, prose_attributes, tags_in
 
 # `verbatim` is the content of an element such as <pre>, an `element` is one such as <code> with its tags, and `data`
@@ -14,6 +15,7 @@ from streams.core.text.markup import BLOCK, Tag, attributes, is_untranslatable, 
 Kind: TypeAlias = placeholders.Kind | Shape | Literal["verbatim", "element", "data"]
 
 _OFTEN_TRANSLATED = ("value", "content", "alt", "title", "placeholder", "label")
+_MAY_HAVE_WORDS = re.compile("|".join((*_OFTEN_TRANSLATED, "summary", "abbr", "aria-")), re.IGNORECASE)
 _Fill: TypeAlias = tuple[int, int, str]
 
 
@@ -41,9 +43,11 @@ def protected_in(text: str, format: Format) -> list[Protected]:
             marked = [each for each in marked if _content(unfilled, each, tags).strip()]
     else:
         visible, marked = text, []
+    if not (signs := signs_in(visible)):
+        return found + marked
     if found:
         visible = _filled(visible, [(begin, end, _filler(visible[begin], kind)) for begin, end, kind in found])
-    return found + marked + _outermost(literals_in(visible))
+    return found + marked + _outermost(literals_in(visible, signs))
 
 
 def _untranslatable(text: str, tags: list[Tag], format: Format) -> Iterator[Protected]:
@@ -73,7 +77,7 @@ def _untranslatable(text: str, tags: list[Tag], format: Format) -> Iterator[Prot
 def _read_tag(text: str, tag: Tag, marked: list[Protected], fills: list[_Fill]) -> None:
     """Blank all of a tag but the values that are prose, and mark those that a provider could take for prose."""
     position = tag.begin
-    if tag.name and text.find("=", tag.begin, tag.end) >= 0:
+    if tag.name and _MAY_HAVE_WORDS.search(text, tag.begin + 1 + len(tag.name), tag.end):
         found = attributes(text, tag)
         prose = prose_attributes(tag, found)
         for name, value, begin, end in found:

@@ -72,7 +72,7 @@ class _Splitter:
             if format == "html" or fits(text[begin:end]):
                 self._forbid(begin, end)
         # Half an address or half a block of code could not be told from prose, so its answer could not be checked.
-        for begin, end, kind in protected_in(text, format):
+        for begin, end, kind in () if fits(text) else protected_in(text, format):
             if kind in SHAPES and self._span_fits(begin, end):
                 self._forbid(begin, end)
 

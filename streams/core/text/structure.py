@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
 from streams.core.calls import Format
-from streams.core.text.arguments import ICU_MESSAGE, in_order, without_quoted
+from streams.core.text.arguments import ICU_MESSAGE, numbered_like, order_changed, takes_next_argument, without_quoted
+from streams.core.text.families import PRINTF
 from streams.core.text.literals import SHAPES
 from streams.core.text.markup import Tag, pair_up, tags_in, unescape
 from streams.core.text.placeholders import FRAME
@@ -27,7 +29,6 @@ _RUNS_ON = {
     **dict.fromkeys(("name", "caseless", "likely"), _IN_WORD),
 }
 _PAIRED = re.compile(r"[<\[](/?)([\w-]+)(?:[ =][^\]]*\]|[>\]])")
-_PRINTF = re.compile(r"%(?:%|.*[sdifu@])")
 _LINK = re.compile(
     r"""(!?)\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]\(((?:[^\s()\[\]]|\([^\s()]*+\))++)(\ +"[^"\n]{0,300}+")?\)"""
 )
@@ -37,23 +38,28 @@ def damage(source: str, output: str, format: Format) -> str | None:
     """A key of MESSAGES, or None."""
     if source == output:
         return None
-    before, after = _Reading(source, format), _Reading(output, format)
-    found = before.spans or after.spans
-    if found and _placeholders_changed(before, after):
+    if "$" in output:
+        source = numbered_like(output, source)
+    had, has = protected_in(source, format), protected_in(output, format)
+    if not (had or has or "<" in source or "<" in output):
+        return None
+    before, after = _Reading(source, format, had), _Reading(output, format, has)
+    kinds = {kind for _, _, kind in had + has}
+    if not kinds.isdisjoint(("value", "likely", *FRAME)) and _placeholders_changed(before, after):
         return "placeholders_changed"
     if ("<" in source or "<" in output) and tags_changed(source, output, format):
         return "tags_changed"
-    if found and (
-        _literals_changed(before, after) or before.verbatim() != after.verbatim() or _links_changed(source, output)
-    ):
+    if not kinds.isdisjoint(SHAPES) and (_literals_changed(before, after) or _links_changed(source, output)):
+        return "protected_text_changed"
+    if not kinds.isdisjoint(("verbatim", "element")) and before.verbatim() != after.verbatim():
         return "protected_text_changed"
     return None
 
 
-class _Reading:
-    def __init__(self, text: str, format: Format) -> None:
-        self.text, self.format = text, format
-        self.spans: list[Protected] = protected_in(text, format)
+class _Reading(NamedTuple):
+    text: str
+    format: Format
+    spans: list[Protected]
 
     def of(self, *kinds: str) -> list[str]:
         return [self.text[begin:end] for begin, end, kind in self.spans if kind in kinds]
@@ -75,7 +81,8 @@ class _Reading:
 
 def _placeholders_changed(before: _Reading, after: _Reading) -> bool:
     if "{" in before.text and ("'" in before.text or "'" in after.text) and ICU_MESSAGE.search(before.text):
-        before, after = (_Reading(without_quoted(each.text), each.format) for each in (before, after))
+        texts = without_quoted(before.text), without_quoted(after.text)
+        before, after = (_Reading(text, before.format, protected_in(text, before.format)) for text in texts)
     source, output = before.text, after.text
     had, has = before.of("value", "likely"), after.of("value", "likely")
     if before.frame() != after.frame() or had.count("#") != has.count("#"):
@@ -83,15 +90,13 @@ def _placeholders_changed(before: _Reading, after: _Reading) -> bool:
     if had != has:
         if _lost(before, after, "value", "likely") or _lost(after, before, "value"):
             return True
-        shared = set(had) & set(has)
-        if in_order([each for each in had if each in shared]) != in_order([each for each in has if each in shared]):
-            return True
-        if _pairs(has) < _pairs(had):
+        if order_changed(source, output, had) or _pairs(has) < _pairs(had):
             return True
     # To the program that fills them in, one more of these is the start of another placeholder.
-    if output.count("%") > source.count("%") and any(map(_PRINTF.fullmatch, before.of("value"))):
+    if output.count("%") > source.count("%") and any(map(PRINTF.fullmatch, before.of("value"))):
         return True
-    return any(output.count(brace) > source.count(brace) > 0 for brace in "{}") and bool(before.of("value", *FRAME))
+    more_braces = output.count("{") > source.count("{") > 0 or output.count("}") > source.count("}") > 0
+    return more_braces and bool(before.of("value", *FRAME))
 
 
 def _literals_changed(before: _Reading, after: _Reading) -> bool:
@@ -99,7 +104,8 @@ def _literals_changed(before: _Reading, after: _Reading) -> bool:
 
 
 def _lost(before: _Reading, after: _Reading, *kinds: str) -> bool:
-    missing = Counter(before.of(*kinds)) - Counter(after.of(*kinds))
+    had, has = before.of(*kinds), after.of(*kinds)
+    missing = Counter(had) - Counter(has) if had != has else ()
     if not missing or len(missing) > _MOST_SEARCHES:
         return bool(missing)
     kind_of = {before.text[begin:end]: kind for begin, end, kind in before.spans if kind in kinds}
@@ -113,7 +119,7 @@ def _lost(before: _Reading, after: _Reading, *kinds: str) -> bool:
 
 def _count(part: str, kind: str, text: str) -> int:
     """How often it stands in the text without being part of something longer."""
-    if not (runs_on := _RUNS_ON.get(kind)) or in_order([part]):
+    if not (runs_on := _RUNS_ON.get(kind)) or takes_next_argument(part):
         return text.count(part)
     open_before, open_after = _IN_WORD.match(part) or part[0] in "@#", part[-1] not in ")]>"
     return sum(

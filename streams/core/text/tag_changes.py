@@ -31,7 +31,7 @@ _NAME_OF_VALUE = re.compile(r"(?<![\w-])([\w-]++)\s*+=")
 def tags_changed(source: str, output: str, format: Format) -> bool:
     before, after = tags_in(source), tags_in(output)
     if format == "html":
-        if _unfinished(output, after) - _unfinished(source, before):
+        if output.count("<") > len(after) and _unfinished(output, after) - _unfinished(source, before):
             return True
     else:
         if _markup_in_text(output) - _markup_in_text(source):
@@ -39,6 +39,8 @@ def tags_changed(source: str, output: str, format: Format) -> bool:
         # What is also closed somewhere is markup too, and must be kept.
         closed = {tag.name for tag in before + after if tag.kind == "close"}
         before, after = ([tag for tag in tags if tag.name in closed] for tags in (before, after))
+    if [source[begin:end] for begin, end, _, _ in before] == [output[begin:end] for begin, end, _, _ in after]:
+        return False
     if Counter(identity(source, tag) for tag in before) != Counter(identity(output, tag) for tag in after):
         return True
     return len(pair_up(after)) < len(pair_up(before))

@@ -87,6 +87,7 @@ def test_what_a_provider_would_change_is_hidden_or_else_checked(text, format, ch
         ("A note from {author}", "Une note d'{0}", "Une note d’{author}"),
         ("A note from %s", "Une note d'{0}", "Une note d'%s"),
         ('Delete "{name}"', "Verwijder '{0}'", "Verwijder ‘{name}’"),
+        ("See {name} now", "Zie '{0} nu", "Zie ‘{name} nu"),
         ("It''s {name}", "C'est {0}", "C’est {name}"),
         ('{n, plural, one {Delete "{name}"} other {Delete all}}', {'"': "'"}, PLACEHOLDERS),
         (FILES, {"files": "un po'"}, FILES.replace("files", "un po’")),
@@ -101,6 +102,13 @@ def test_tokens_that_all_come_back_must_still_make_sense(text, reply, expected):
 
 def test_arguments_are_not_numbered_with_protection_off():
     assert outcome("%d files in %@", "%@ に %d 個のファイル", protect=False) == PLACEHOLDERS
+
+
+def test_an_answer_may_number_the_arguments_itself_if_it_has_them_all_and_right():
+    assert damage("%d files in %s", "%2$s に %1$d 個", "text") is None
+    assert damage("%d files in %s", "%1$s に %2$d 個", "text") == PLACEHOLDERS
+    assert damage("%d files in %s", "%2$s に %d 個", "text") == PLACEHOLDERS
+    assert outcome("First %s. Then %d.", {"%d": "%1$d"}, protect=False, size=10) == PLACEHOLDERS
 
 
 def test_arguments_are_numbered_across_segments():

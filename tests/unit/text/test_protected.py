@@ -30,6 +30,7 @@ IN_TEXT = [
     "Mit dem Gutscheincode ‹SOMMER› sparen, usa el código “‹20OFF›”",
     "Copy ‹%1› to ‹%2›, ‹%3›‹%4›",
     "‹%d›px, ‹%02d›h and ‹%s›Click here",
+    "Open `‹%s›' or `‹%s›', ‹%s›click, ‹%lu›s, ‹%m›-‹%d›, or ‹`echo 'a b'`›",
     "‹:Attribute› must be ‹:min›/‹:max›.",
     "See ‹[link]›our help‹[/link]› [really]",
     "Read [the guide][‹guide›].\n\n[‹guide›]: ‹/help/returns›",
@@ -59,6 +60,7 @@ PROSE = [
     "A well-known, state-of-the-art 3-in-1 from the mid-1990s, up-to-date",
     "256GB 5G 220-240V 110V-240V 10X20CM 3-IN-1 24-HOUR TOP-10 UNDER-18 COVID-19 USD100 9AM-5PM",
     "It is fine.It works, e.g. at 9 a.m. in the U.S. and/or km/h, w/o fuss.it does",
+    "We encode FILE as YYYY-MM-DD",
     "We are #1 in C# for tod@s @ half price, see item #2",
     "don`t say it`s [sic] or [SOLD OUT] or <your name> <3 ____ *really*",
 ]
