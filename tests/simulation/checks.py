@@ -8,6 +8,7 @@ from streams.drill.checks.judge import GUARANTEES
 from streams.drill.checks.outcomes import balances
 from tests.simulation.documents import REMOTE
 from tests.simulation.faults import PROVIDER_FAULTS
+from tests.simulation.provider import REFUSED
 from tests.simulation.world import AMPLE_BUDGET, NOON_S, PRICES
 
 
@@ -90,6 +91,17 @@ def _only_named_providers(world, case):
             yield f"{job} was sent to {others}"
 
 
+def _only_its_own_refusal_ends_a_job(world, case):
+    """Unless the provider had recovered by the time that a probe could ask: then nothing tells the two apart."""
+    ends_s = [fault.ended for fault in world.evidence.faults if fault.kind == "refuses-all"]
+    for job in case.jobs.values():
+        is_sound = not any(REFUSED in call.text or call.target in world.setup.lacks.values() for call in job.calls)
+        for letter in job.dead_letters if is_sound else ():
+            refused = [call for call in job.calls if call.status == 400 and call.arrived_at * 1000 < letter.occurred_at]
+            if letter.reason == "permanent" and refused and not any(0 < end_s - refused[-1].arrived_at < 0.3 for end_s in ends_s):
+                yield f"{job} is a dead letter for its provider's trouble"
+
+
 def _bounded_repeats(world, case):
     """A round's lost answers are bounded by `max_attempts`, except those that were the provider's fault."""
     had_outage = any(fault.kind in PROVIDER_FAULTS for fault in world.evidence.faults)
@@ -120,6 +132,7 @@ _MORE = {
     "spend": _spend_matches_the_meter,
     "meters": _each_meter_matches_the_audit,
     "named providers": _only_named_providers,
+    "its own refusal": _only_its_own_refusal_ends_a_job,
     "bounded repeats": _bounded_repeats,
     "metrics": _metrics_count_what_was_committed,
     "tables": _tables_match_the_changelog,
