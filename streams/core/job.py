@@ -70,11 +70,18 @@ class Job(Struct, frozen=True, kw_only=True, gc=False):
     options: Options | None = None
     reported_ms: int | None = None
     reported_text: str | None = None
+    moved_from: str = ""
 
     @property
     def has_paragraphs(self) -> bool:
         """Whether it is translated as separate blocks, and built again from them."""
         return self.document is not None or self.format == "markdown"
+
+
+def with_provider(job: Job, provider: str) -> Job:
+    return (
+        job if provider == job.provider else replace(job, provider=provider, moved_from=job.moved_from or job.provider)
+    )
 
 
 def without_payload(job: Job) -> Job:

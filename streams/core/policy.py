@@ -6,6 +6,7 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from streams.core.calls import NO_OPTIONS, Options
+from streams.core.job import Job
 from streams.core.options import Override, for_audit, merged, options_set
 from streams.core.row import DOCUMENT, Lane
 
@@ -102,9 +103,11 @@ class Policy(Struct, frozen=True, kw_only=True):
         """A job can outlive its provider's table."""
         return self.providers.get(name, _UNKNOWN)
 
-    def options_for(self, provider: str, lane: Lane, own: Options | None) -> ChosenOptions:
-        """At the job's own provider, or at a fallback."""
-        return self.provider(provider).options_for(lane, own, moved=provider != lane.provider)
+    def options_for(self, provider: str, lane: Lane, job: Job) -> ChosenOptions:
+        """At the provider that the job's event named, or at any other."""
+        return self.provider(provider).options_for(
+            lane, job.options, moved=provider != (job.moved_from or job.provider)
+        )
 
     def wait(self, tier: int, hint_s: float | None, now_ms: int, jitter: float) -> tuple[int, int]:
         """The first tier from `tier` on that is not earlier than the hint, and the due time.

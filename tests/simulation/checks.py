@@ -98,7 +98,11 @@ def _only_its_own_refusal_ends_a_job(world, case):
         is_sound = not any(REFUSED in call.text or call.target in world.setup.lacks.values() for call in job.calls)
         for letter in job.dead_letters if is_sound else ():
             refused = [call for call in job.calls if call.status == 400 and call.arrived_at * 1000 < letter.occurred_at]
-            if letter.reason == "permanent" and refused and not any(0 < end_s - refused[-1].arrived_at < 0.3 for end_s in ends_s):
+            if (
+                letter.reason == "permanent"
+                and refused
+                and not any(0 < end_s - refused[-1].arrived_at < 0.3 for end_s in ends_s)
+            ):
                 yield f"{job} is a dead letter for its provider's trouble"
 
 

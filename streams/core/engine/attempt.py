@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from hashlib import sha256
+from math import inf
 
 from msgspec.structs import replace
 
@@ -88,6 +89,7 @@ class DocumentAttempt:
     is_cancelled: bool = False
     ended: DocumentEnded | None = None
     started_s: float = 0.0
+    failed_s: float = inf  # when its first call failed, which can be long before it ends
 
     @property
     def upload_in_doubt(self) -> int:

@@ -90,7 +90,7 @@ class DocumentAttempts:
             member.plan.put_back(member.batch)
         self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk), member.charges)
 
-    def call_ended(self, call: Call, result: Translated | Failure) -> bool:
+    def call_ended(self, call: Call, result: Translated | Failure, now_s: float) -> bool:
         """Each result is stored as it comes back, so that a later attempt does not pay for it again.
 
         Returns whether all of it has passed the checks.
@@ -100,6 +100,7 @@ class DocumentAttempts:
         part, failure = (None, result) if isinstance(result, Failure) else member.plan.accept(member.batch, result, 0)
         characters = member.batch.billed(result, 0)
         if failure:  # a part that is stored brings the characters of its whole call along
+            attempt.failed_s = min(attempt.failed_s, now_s)
             attempt.losses.note(failure, 0 if part else characters, len(call.items), member.batch.size)
         if part:
             unbilled = part_of(member.charges, call.characters - characters)
@@ -176,7 +177,7 @@ class DocumentAttempts:
         settings, (*interrupted, prefix) = self._settings, id_prefixes(attempt.job, attempt.row)
         budget_left_s = max(1, settings.policy.document_budget_ms - attempt.row.worked_ms) / 1000
         attempt.waits_for, attempt.started_s = Wait.NOTHING, turn.s
-        chosen = settings.policy.options_for(attempt.provider, attempt.row.lane, attempt.job.options)
+        chosen = settings.policy.options_for(attempt.provider, attempt.row.lane, attempt.job)
         start = StartDocument(
             attempt=attempt.id,
             job=attempt.job,
@@ -254,7 +255,7 @@ class DocumentAttempts:
             losses.lost += attempt.upload_in_doubt
         reply = self._end(attempt, losses.report(attempt.id, failure, elapsed_s))
         if blames_provider:
-            reply.provider, reply.job, reply.ended_s = provider, attempt.job, turn.s
+            reply.provider, reply.job, reply.ended_s = provider, attempt.job, min(attempt.failed_s, turn.s)
 
     def _end(self, attempt: DocumentAttempt, input_: CallInput) -> Reply:
         del self.live[attempt.id]

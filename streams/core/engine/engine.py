@@ -250,7 +250,7 @@ class Engine:
     def _answer(self, call: Call, result: Translated | Failure, elapsed_s: float, turn: Turn) -> None:
         provider = self._providers[call.provider]
         if call.attempt:
-            has_passed = self._documents.call_ended(call, result)
+            has_passed = self._documents.call_ended(call, result, turn.s)
         else:
             has_passed = self._replies.call_ended(call, provider, result, elapsed_s, turn.s)
         if call.items and isinstance(result, Translated):

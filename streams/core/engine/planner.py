@@ -109,7 +109,7 @@ class Planner(Struct, frozen=True):
 
     def _options(self, job: Job, row: Row) -> ChosenOptions | Failure:
         """The context leaves with the text, so it is masked like it."""
-        chosen = self.policy.options_for(self.provider, row.lane, job.options)
+        chosen = self.policy.options_for(self.provider, row.lane, job)
         if not chosen.options.context:
             return chosen
         context = prepare(chosen.options.context, "text", self.masker, placeholders=False)

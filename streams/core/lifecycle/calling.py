@@ -122,7 +122,7 @@ def attempt_audit(
     audit.characters, audit.cost, audit.elapsed_s = characters, provider.cost(characters), call.elapsed_s
     audit.provider, chosen = (
         before.called,
-        call.chosen or at.policy.options_for(before.called, before.lane, job.options),
+        call.chosen or at.policy.options_for(before.called, before.lane, job),
     )
     audit.model, audit.parameters, audit.detail = chosen.model, chosen.parameters, chosen.note
     return audit

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from streams.core import events, keys
-from streams.core.job import Command, Job
+from streams.core.job import Command, Job, with_provider
 from streams.core.lifecycle import arrivals, provider_change
 from streams.core.lifecycle.calling import interruption_audit
 from streams.core.lifecycle.moves import Step, StepContext, cost_so_far, die, new_round, succeed, unpaid
@@ -104,7 +104,7 @@ def _redrive(row: Row, job: Job, command: Command, at: StepContext) -> Step:
         corrected = replace(corrected, reported_text=events.printable(job.text))
     if corrected.language_to != job.language_to:
         corrected = replace(corrected, locale=command.language_to or "")
-    corrected = replace(corrected, provider=command.provider or job.provider)
+    corrected = with_provider(corrected, command.provider or job.provider)
     after = replace(new_round(row, corrected, 0, command.due_ms or at.now_ms, at), reopened=True)
     if row.call and corrected == job and not command.fresh_key:  # its answer is on the way, and is paid for
         after = replace(after, state="calling", call=row.call, call_characters=row.call_characters, sent_to=row.sent_to)

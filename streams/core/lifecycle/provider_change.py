@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from streams.core.events import AuditEvent
-from streams.core.job import Job
+from streams.core.job import Job, with_provider
 from streams.core.lifecycle.moves import Step, StepContext
 from streams.core.row import AWAITS_CALL, Row, lane_of
 
@@ -51,7 +51,7 @@ def after_call(before: Row, job: Job, result: Step, at: StepContext) -> Step:
 
 def _moved(row: Row, job: Job, provider: str, at: StepContext) -> tuple[Row, Job]:
     """Paid segments and spent attempts are kept. The wait, and the sizes that the old provider refused, are not."""
-    row, job = without_remote_job(row, replace(job, provider=provider))
+    row, job = without_remote_job(row, with_provider(job, provider))
     return replace(
         row,
         state="queued",
