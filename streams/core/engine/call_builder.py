@@ -27,6 +27,7 @@ from streams.core.job import Job
 from streams.core.lifecycle.calling import is_due
 from streams.core.lifecycle.inputs import CallRecorded, Copied, RiskChanged, Unsendable
 from streams.core.row import Row
+from streams.core.text.patterns import OUT_OF_TIME
 
 _SLICE = 500  # jobs of one provider in one turn
 _PILED_UP_S = 0.25
@@ -57,6 +58,7 @@ class CallBuilder:
         self._ownership, self._index, self._documents, self._new_id = ownership, index, documents, new_id
         self._texts = index.backlog(provider.name)
         self._documents_first = True
+        self._ran_out_of_time = False
 
     def record_calls(self, commit_s: float, turn: Turn) -> None:
         provider, left = self._provider, _SLICE
@@ -138,6 +140,9 @@ class CallBuilder:
             partition, key, row = found
             if (plan := self._plan(partition, key, row, planner, turn)) is None:
                 backlog.pop(queue)
+                if self._ran_out_of_time:  # a whole slice of such texts would stall the worker
+                    self._ran_out_of_time = False
+                    return _SLICE
                 if len(self.planning) > planning:
                     break
                 continue
@@ -175,7 +180,9 @@ class CallBuilder:
             )
             turn.emit(PlanSegments(plan_id, partial(planner.plan_text, job, row, parts)))
             return None
-        return _end_or_send(planner.plan_text(job, row, parts), partition, key, turn, job)
+        made = planner.plan_text(job, row, parts)
+        self._ran_out_of_time = isinstance(made, Failure) and made.code == OUT_OF_TIME
+        return _end_or_send(made, partition, key, turn, job)
 
     def _producer_key(self, plan: SegmentPlan) -> str:
         """Not after a rollback: the provider would answer that key with the translation that was withdrawn."""

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import regex
 
+OUT_OF_TIME = "pattern_timeout"  # the code of the failure
 BASE_LIMIT_S = 0.05
 LIMIT_PER_CHARACTER_S = 2e-6
 
@@ -26,18 +27,21 @@ class UserPattern:
         self._place = place
 
     def occurs_in(self, text: str) -> bool:
-        return self._limited(text, lambda limit_s: self._compiled.search(text, timeout=limit_s)) is not None
+        return self._limited(self._compiled.search, text) is not None
 
     def spans(self, text: str) -> list[tuple[int, int]]:
-        return self._limited(
-            text, lambda limit_s: [found.span() for found in self._compiled.finditer(text, timeout=limit_s) if found[0]]
-        )
+        return self._limited(self._spans, text)
 
-    def _limited(self, text: str, run: Callable[[float], _Result]) -> _Result:
-        # The library counts the CPU time of the whole process, so other threads can use up a first try.
-        for _ in range(2):
+    def _spans(self, text: str, *, timeout: float, concurrent: bool) -> list[tuple[int, int]]:
+        matches = self._compiled.finditer(text, timeout=timeout, concurrent=concurrent)
+        return [found.span() for found in matches if found[0]]
+
+    def _limited(self, run: Callable[..., _Result], text: str) -> _Result:
+        # The limit is by the clock, so a pause of the process or a busy thread can use up the first try. The second
+        # lets no other thread run.
+        for concurrent in (True, False):
             try:
-                return run(BASE_LIMIT_S + LIMIT_PER_CHARACTER_S * len(text))
+                return run(text, timeout=BASE_LIMIT_S + LIMIT_PER_CHARACTER_S * len(text), concurrent=concurrent)
             except TimeoutError:
                 continue
         raise OutOfTime(self._place)

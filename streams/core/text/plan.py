@@ -13,7 +13,7 @@ from streams.core.text.arguments import NUMBERED
 from streams.core.text.checks import MESSAGES, check
 from streams.core.text.mask import Masked, Masker
 from streams.core.text.mend import mend
-from streams.core.text.patterns import OutOfTime
+from streams.core.text.patterns import OUT_OF_TIME, OutOfTime
 from streams.core.text.repair import repair
 from streams.core.text.split import Unsplittable, split
 from streams.core.text.structure import damage
@@ -119,5 +119,5 @@ def prepare(text: str, format: Format, masker: Masker, *, placeholders: bool) ->
     except OutOfTime as place:
         message = f"The pattern at {place} ran out of time on this text, so the text was not sent."
         advice = "Rewrite the pattern without repeats that overlap, such as (a|aa)+. Then redrive the job."
-        return Failure("review", "pattern_timeout", message, advice=advice)
+        return Failure("review", OUT_OF_TIME, message, advice=advice)
     return Prepared(masked, format, repairs)

@@ -10,7 +10,8 @@ LONG = "Wash this garment by hand in cold water, and dry it flat in the shade. N
 
 @pytest.fixture(scope="module")
 def pipeline(shared):
-    shared.configure(masking={"kinds": ["email"], "deny": ["top secret"]}, providers={"default": {"timeout": "700ms"}})
+    masking = {"kinds": ["email"], "deny": ["top secret", "(z|zz)+!$"]}
+    shared.configure(masking=masking, providers={"default": {"timeout": "700ms"}})
     shared.start()
     return shared
 
@@ -71,3 +72,14 @@ def test_what_is_masked_or_denied_never_leaves_and_no_text_reaches_audit_or_logs
     assert "Echoed" in pipeline.expect("dlq", 1, id="echo \\ud83d")[0]["error_message"]
     assert not pipeline.sandbox.calls("example.com") + pipeline.sandbox.calls("Secret")
     assert "Echoed" not in str(pipeline.read("audit")) + str(pipeline.logs())
+
+
+def test_texts_on_which_a_pattern_runs_out_of_time_are_not_sent_and_hold_up_no_other_tenant(pipeline):
+    slow = [failure(f"slow {n}", tenant="slow", source_text=f"{n} {'z' * 60}?!") for n in range(30)]
+    pipeline.send(*slow, failure("beside", source_text="Dry it flat."))
+
+    (success,) = pipeline.expect("success", 1, id="beside")
+    letters = pipeline.expect("dlq", 30, tenant="slow")
+    assert all("masking.deny[1]" in letter["error_message"] for letter in letters)
+    assert not pipeline.sandbox.calls("zzz")
+    assert success["occurred_at"] < max(letter["occurred_at"] for letter in letters)
