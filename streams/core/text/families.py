@@ -16,13 +16,14 @@ class Family(NamedTuple):
     certain: bool = True
 
 
-FIRST_CHARACTERS = r"{%$:*\[_<@'"
+FIRST_CHARACTERS = r"{%$:*\[_<«@'"
 
 _WIDTH = r"[-+\#0']{0,3}(?:[0-9]{1,3}|\*(?:[0-9]\$)?)?(?:\.(?:[0-9]{1,2}|\*(?:[0-9]\$)?))?(?:hh?|ll?|[qLzjt]|I64)?"
 _NOT_AFTER_NUMBER = r"(?<![0-9]%)(?<![0-9][\ \u00a0\u202f]%)"  # 50%-a, 5 %ige
 _NOT_IN_WORD = r"(?<![A-Za-z0-9\u00c0-\u052f].)"  # placed after the first character
 _UNIT = "(?:px|pt|[smhdwyx]|ms|min|sec|hr|st|nd|rd|th|[kmc]m|kg|[kKMG]B)"
 _NAME = r"[A-Za-z_][A-Za-z0-9_]{0,100}"
+_FIELD = r"[A-Za-z]{1,50}_\w{1,50}"  # not a quoted word or name, such as «YouTube»
 _FLUENT_NAME = r"[A-Za-z][\w-]{0,100}"
 FLUENT_VALUE = rf"(?:[$-]?{_FLUENT_NAME}(?:\.{_FLUENT_NAME})?(?:\([^{{}}\n]{{0,200}}\))?)"
 
@@ -110,10 +111,11 @@ FAMILIES = (
     ),
     Family(
         "Names in brackets",
-        ("[[customer_name]]", "[FIRST_NAME]", "__store_name__", "<<first_name>>"),
-        rf"""\[\[\ ?[A-Za-z_][\w.:-]{{0,100}}\ ?\]\] | \[[A-Za-z]{{1,50}}_\w{{1,50}}\](?!\()
+        ("[[customer_name]]", "[FIRST_NAME]", "__store_name__", "<<First Name>>", "«First_Name»", "{First Name}"),
+        rf"""\[\[\ ?[A-Za-z_][\w.:-]{{0,100}}\ ?\]\] | \[{_FIELD}\](?!\()
            | _{_NOT_IN_WORD}_[A-Za-z][A-Za-z0-9_.]{{0,100}}?__
-           | <<(?:[A-Za-z]{{1,50}}_\w{{1,50}}|[A-Z]?[a-z]{{1,50}}[A-Z]\w{{1,50}})>>""",
+           | <<(?:{_FIELD}|[A-Z]?[a-z]{{1,20}}\ ?[A-Z][a-z]{{1,20}})>> | «{_FIELD}»
+           | \{{[A-Za-z]{{1,30}}(?:\ [A-Za-z]{{1,30}}){{1,2}}\}}""",
         certain=False,
     ),
     Family(

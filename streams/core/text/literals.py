@@ -66,6 +66,7 @@ _DOMAIN_ENDS = (
     "com|org|net|edu|gov|info|biz|io|ai|app|dev|example|eu|uk|de|fr|es|nl|pl|pt|ru|ua|cn|jp|kr|br|mx|ca|au|nz|ch|se"
     "|dk|fi|cz|tr|tv|ly|gg"
 )
+_WORD_ENDS = "co|it|me|us|in|be|at|no|to|shop|store|online|site|link"  # only with a path
 _HOST = rf"(?<![{_LETTER}@.\-])(?:[A-Za-z0-9][A-Za-z0-9-]{{0,62}}+\.){{1,8}}"
 _EXTENSIONS = (
     "pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|txt|csv|tsv|md|epub|json|xml|ya?ml|toml|ini|cfg|conf|log|sql|html?|css|[jt]sx?"
@@ -116,7 +117,8 @@ KINDS = (
         _finder(
             rf"""(?=[A-Za-z0-9]) {_APART}
               (?: (?<![A-Za-z])(?: [A-Za-z]{{2,20}}+:// | (?i:www)\. | (?:mailto|tel|sms): )
-                | {_HOST}(?: (?:{_DOMAIN_ENDS})(?::[0-9]++)?(?=[/?]\w) | [a-z]{{2,12}}(?=/[\w-]++[/?=]) ) )
+                | {_HOST}(?: (?:{_DOMAIN_ENDS}|{_WORD_ENDS})(?::[0-9]++)?(?=[/?]\w)
+                           | [a-z]{{2,12}}(?=/[\w-]++[/?=]) ) )
               (?=[\w/?+{FILLED}]) {_URL_REST} {_URL_END}"""
         ),
     ),
@@ -159,10 +161,10 @@ KINDS = (
         ("A0", "0A", "A-", "A_", "0-A"),
         _finder(
             rf"""(?=[A-Z0-9])(?<![{_LETTER}\-])
-              (?! (?:{_CURRENCIES}|COVID|TOP)-?[0-9]++(?![\w-]*[A-Z]{{2}}) | [A-Z]++-[0-9]{{1,2}}+(?![\w-]) )
+              (?! (?:{_CURRENCIES}|COVID|TOP)-?[0-9]++(?![\w-]*[A-Z]{{2}}) | [A-Z]++-[1-9][0-9]?+(?![\w-]) )
               (?: # With digits, but not 256GB, 10X20CM, 220V-240V or UNDER-18.
                   (?= [A-Z][A-Z_-]{{0,40}}+[0-9] | [0-9]{{3,20}}+-?[A-Z]{{1,9}}+-?[0-9]{{3}}
-                    | [0-9]{{2,9}}+[A-Z]{{3,9}}+[0-9] | [0-9]-8[0-9]{{2}}-[A-Z] )
+                    | [0-9]{{2,9}}+[A-Z]{{3,9}}+[0-9] | [0-9]-8[0-9]{{2}}-[A-Z] | [0-9]{{5,20}}+-[A-Z] | [A-Z]++_[A-Z] )
                   (?=[A-Z0-9_-]{{6}}) (?![0-9]++[XV]-?[0-9])
                   (?!(?:[A-Z]++-){{0,9}}(?:{_SMALL_WORDS})-[0-9]{{1,2}}+{_CODE_END})
                   [A-Z0-9]++ (?:[-_][A-Z0-9]++|[./](?=[A-Z]?[0-9]|[A-Z]\b)[A-Z0-9]++)*+
@@ -182,8 +184,9 @@ KINDS = (
                  (?: (?(colon)|{_NOT_SHOUTED}) {_CAPITALS} (?(colon)|(?:(?<=(?:CODE|SKU)\ \S+)|(?!\ [A-Z]{{2,30}}\b)))
                    | [A-Za-z]{{2,20}}+(?:-[a-z]{{1,20}}+){{0,5}}+-?[0-9][A-Za-z0-9]*+(?:-[a-z0-9]++)*+{_CODE_END} )
                | (?=[A-Z0-9])(?<![\w-]){_CAPITALS}(?=["'”’]?\ at\ (?:the\ )?checkout)
+               | \b(?:[Uu]se|[Ee]nter)\ ["'“‘]?\K{_CAPITALS}(?=["'”’]?\ (?:for\ (?:free|[$€£0-9])|to\ (?:save|get)\b))
                | \b(?:[Tt]ext|[Rr]eply)\ (?:with\ )?["'“‘]?\K{_CAPITALS}(?=["'”’]?\ (?:to|for)\ )""",
-            cues=(*_CUES, "checkout", "text", "reply"),
+            cues=(*_CUES, "checkout", "text", "reply", "use ", "enter "),
         ),
         in_word=False,
     ),
@@ -222,10 +225,9 @@ _OUTLINE = bytes.maketrans(
     bytes([*range(ord("a"), ord("z") + 1), *range(ord("A"), ord("Z") + 1), *b"0123456789\t\r\n"]),
     b"a" * 26 + b"A" * 26 + b"0" * 10 + b" " * 3,
 )
-# Every sign has a character that words and plain punctuation lack, or else is one of these.
-_PLAIN = b"aA ,.?!'-"
-_PLAIN_SIGNS = ("AA", ".a", ".A", "A-")
 _SIGNS = tuple(dict.fromkeys(sign for kind in KINDS for sign in kind.signs))
+_PLAIN = b"aA ,.?!'-"
+_PLAIN_SIGNS = tuple(sign for sign in _SIGNS if not sign.encode().translate(None, _PLAIN))
 
 
 def signs_in(text: str) -> set[str]:
