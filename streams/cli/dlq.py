@@ -10,9 +10,18 @@ import click
 import msgspec
 from msgspec.structs import replace
 
-from streams.cli.ledger import SendOptions, current_ledger, note_option, send_options, send_plan, stale_option
-from streams.cli.options import job_filters
-from streams.cli.output import json_option, plain, print_json, print_table
+from streams.cli.ledger import (
+    SendOptions,
+    current_ledger,
+    note_option,
+    require_note,
+    send_options,
+    send_plan,
+    stale_option,
+)
+from streams.cli.listing import Layout, list_command
+from streams.cli.options import job_filters, limit_option
+from streams.cli.output import json_option, plain, print_json
 from streams.cli.trace import print_heading, print_timeline
 from streams.errors import ConfigError, RetranslateError
 from streams.ledger import dead_letters, json_views
@@ -23,10 +32,9 @@ from streams.operations import plans
 from streams.operations.export import WRITERS
 from streams.wording import counted, when
 
-_LISTED, _SHOWN, _TEXT_CHARS = 50, 100, 40
+_SHOWN, _TEXT_CHARS = 100, 40
 _MAX_TEXT_BYTES = 10_000_000
 
-_limit_option = click.option("--limit", type=click.IntRange(1, 10**9), help="At most this many, the oldest first.")
 _file_option = click.option("--text-file", type=click.File("rb"), help="The same from a UTF-8 file.")
 
 
@@ -35,34 +43,14 @@ def dlq() -> None:
     """Look at the jobs that are dead now, and decide about them."""
 
 
-@dlq.command("list")
-@job_filters(required=False)
-@click.option("--limit", type=click.IntRange(1, 10**9), help=f"Default: {_LISTED}, or all with --json or --all.")
-@stale_option
-@json_option
-def list_(where: JobFilter, limit: int | None, stale_ok: bool, as_json: bool) -> None:
-    """List dead letters, newest first."""
-    if limit is None and not as_json and not click.get_current_context().params["everything"]:
-        limit = _LISTED
-    with current_ledger(stale_ok) as ledger:
-        entries = islice(dead_letters.each(ledger, where), limit)
-        if as_json:
-            click.echo("[", nl=False)
-            for number, entry in enumerate(entries):
-                sys.stdout.buffer.write((b",\n" if number else b"") + msgspec.json.encode(json_views.brief(entry)))
-            click.echo("]")
-            return
-        rows = [_listed(entry) for entry in entries]
-        total = dead_letters.count(ledger, where) if len(rows) == limit else len(rows)
-    if rows:
-        print_table(["Id", "Dead since (UTC)", "Reason", "Error", "Tenant", "Into", "Labels", "Text"], rows)
-    click.echo(counted(total, "dead letter") + (f"; these are the newest {len(rows):,}." if total > len(rows) else "."))
-
-
 def _listed(entry: Entry) -> list[str | None]:
     text = (entry.source_text or entry.document_uri or "")[:_TEXT_CHARS]
     cause = [entry.id or entry.job_key, when(entry.changed_ms), entry.reason, entry.error_code]
     return [*cause, entry.tenant, entry.language_to, ",".join(entry.labels), text]
+
+
+_COLUMNS = "Id", "Dead since (UTC)", "Reason", "Error", "Tenant", "Into", "Labels", "Text"
+dlq.add_command(list_command(dead_letters.LISTING, Layout("dead letter", _COLUMNS, _listed, json_views.brief)))
 
 
 @dlq.command()
@@ -159,7 +147,7 @@ def label(labels: tuple[str, ...], remove: tuple[str, ...], where: JobFilter, ho
 
 @dlq.command()
 @job_filters(required=True)
-@_limit_option
+@limit_option
 @click.option("--rate", type=float, metavar="N", help="Start N jobs a second. The workers keep the pace.")
 @click.option("--text", help="A corrected source text, for one job.")
 @_file_option
@@ -195,26 +183,31 @@ def redrive(
 @job_filters(required=True)
 @click.option("--text", help="The translation.")
 @_file_option
+@click.option("--skip-checks", is_flag=True, help="Send it even if its placeholders or tags differ from the source's.")
 @note_option
 @send_options
-def resolve(where: JobFilter, text: str | None, text_file: BinaryIO | None, note: str, how: SendOptions) -> None:
+def resolve(
+    where: JobFilter, text: str | None, text_file: BinaryIO | None, skip_checks: bool, note: str, how: SendOptions
+) -> None:
     """Emit a person's translation as the success of one dead letter."""
     if (translation := _text(text, text_file)) is None:
         raise ConfigError("Give the translation with --text or --text-file.")
     with current_ledger() as ledger:
-        send_plan(ledger, plans.resolve(ledger, where, translation, note), how, where)
+        try:
+            plan = plans.resolve(ledger, where, translation, note, skip_checks=skip_checks)
+        except plans.DamagedTranslation as damage:
+            raise ConfigError(f"{plain(damage)} Correct it, or add --skip-checks if it is right as it is.") from None
+        send_plan(ledger, plan, how, where)
 
 
 @dlq.command()
 @job_filters(required=True)
-@_limit_option
+@limit_option
 @note_option
 @send_options
 def discard(where: JobFilter, limit: int | None, note: str, how: SendOptions) -> None:
     """Close dead letters for good, with no translation. Needs your reason, as --note."""
-    if not note.strip():
-        filtering = " --reason only chooses dead letters by what they died of." if where.reasons else ""
-        raise ConfigError(f'Say why, for the audit: add --note "...".{filtering}')
+    require_note(note, where)
     with current_ledger() as ledger:
         send_plan(ledger, plans.discard(ledger, where, note, limit=limit), how, where)
 

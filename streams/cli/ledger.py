@@ -13,7 +13,7 @@ import msgspec
 from streams.cli.options import confirm, operator_option, yes_option
 from streams.cli.output import json_option, plain, print_json, settings
 from streams.clock import now_ms
-from streams.errors import RetranslateError
+from streams.errors import ConfigError, RetranslateError
 from streams.ledger import pruning
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Freshness, Ledger
@@ -63,6 +63,12 @@ def send_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_send_options
 
 
+def require_note(note: str, where: JobFilter) -> None:
+    if not note.strip():
+        filtering = " --reason only chooses dead letters by what they died of." if where.reasons else ""
+        raise ConfigError(f'Say why, for the audit: add --note "...".{filtering}')
+
+
 def catch_up(ledger: Ledger, stale_ok: bool = False) -> Freshness:
     with _progress() as progress:
         freshness = ledger.catch_up(stale_ok=stale_ok, progress=progress)
@@ -102,7 +108,8 @@ def send_plan(ledger: Ledger, plan: CommandPlan, how: SendOptions, where: JobFil
             receipt = sending.wait(ledger, sent, how.wait_s)
     elif where.ids and plan.command.action != "label":
         among = "" if where == JobFilter(ids=where.ids) else " and matches the other filters"
-        raise RetranslateError(f"No job of that id is {plan.command.state} now{among}: see `retranslate trace`.")
+        state = plan.command.state or "unfinished" + " with another provider" * (plan.command.action == "move")
+        raise RetranslateError(f"No job of that id is {state} now{among}: see `retranslate trace`.")
     else:
         receipt = Receipt("", plan.command.action, 0, 0, [], 0)
     report_and_exit(plan, receipt, how, "job")

@@ -27,6 +27,7 @@ def _login() -> str:
 
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Go ahead without asking.")
+limit_option = click.option("--limit", type=click.IntRange(1, 10**9), help="At most this many, the oldest first.")
 operator_option = click.option(
     "--operator",
     envvar="RETRANSLATE_OPERATOR",
@@ -85,7 +86,11 @@ REASONS: tuple[str, ...] = get_args(Reason)
 _FILTERS = [
     click.option("--id", "ids", multiple=True, metavar="ID", help="A business id or a job key; may be repeated."),
     click.option(
-        "--reason", "reasons", multiple=True, metavar="REASON", help=f"{', '.join(REASONS)}; may be repeated."
+        "--reason",
+        "reasons",
+        multiple=True,
+        metavar="REASON",
+        help=f"Of its last dead letter: {', '.join(REASONS)}; may be repeated.",
     ),
     click.option("--error-code", "error_codes", multiple=True, metavar="CODE", help="May be repeated."),
     click.option("--tenant", metavar="NAME", help="Of this tenant."),

@@ -10,11 +10,11 @@ from pydantic import BaseModel, Field
 from streams.console.dependencies import Filters, Strict, TheLedger, ThePendingPlans, one_job, receipt_query
 from streams.console.pending_plans import KEPT_S, PendingPlans
 from streams.errors import ConfigError
-from streams.ledger import dead_letters, jobs, json_views, overview, timeouts
+from streams.ledger import dead_letters, jobs, json_views, listing, overview, timeouts, unfinished
 from streams.ledger.filters import JobFilter
 from streams.ledger.tallies import Metric
 from streams.ledger.timeline import timeline_of
-from streams.operations import plans, rules, sending
+from streams.operations import job_plans, plans, rules, sending
 
 DESCRIPTION = (
     "Send a token as `Authorization: Bearer TOKEN`. A command takes two requests: make a plan, which changes nothing "
@@ -22,7 +22,7 @@ DESCRIPTION = (
 )
 
 _OWNER = ""  # no browser session has it
-_Limit = Annotated[int, Field(ge=1, le=dead_letters.MAX_PAGE)]
+_Limit = Annotated[int, Field(ge=1, le=listing.MAX_PAGE)]
 
 
 class Problem(BaseModel):
@@ -67,10 +67,25 @@ class Redrive(Selection):
 
 class Resolve(Selection):
     translation: str
+    skip_checks: bool = Field(default=False, description="Send it even if its placeholders or tags differ.")
     why: str = ""
 
 
 class Reasoned(Selection):
+    why: str
+
+
+class Hurry(Selection):
+    limit: int | None = Field(default=None, description="At most this many, oldest first.")
+    why: str = ""
+
+
+class Move(Hurry):
+    provider: str = Field(description="Their provider from now on.")
+    upload_again: bool = Field(default=False, description="Also move documents that their provider has, and pay again.")
+
+
+class Cancel(Hurry):
     why: str
 
 
@@ -120,6 +135,13 @@ def list_dead_letters(ledger: TheLedger, asked: Annotated[Paged, Query()]) -> An
     return {"entries": [json_views.brief(entry) for entry in page.entries], "total": page.total, "next": page.next}
 
 
+@router.get("/unfinished")
+def list_unfinished(ledger: TheLedger, asked: Annotated[Paged, Query()]) -> Any:
+    """The jobs that have not ended, newest first: `entries`, `total` and `next`."""
+    page = unfinished.page(ledger, asked.where(), asked.limit, asked.after)
+    return {"entries": [json_views.unfinished(each) for each in page.entries], "total": page.total, "next": page.next}
+
+
 @router.get("/causes")
 def causes(ledger: TheLedger, asked: Annotated[Filters, Query()]) -> Any:
     """Dead letters by reason and error code, each with advice and the rule that would catch it."""
@@ -163,7 +185,8 @@ def plan_redrive(ledger: TheLedger, pending: ThePendingPlans, asked: Redrive) ->
 @router.post("/plans/resolve")
 def plan_resolve(ledger: TheLedger, pending: ThePendingPlans, asked: Resolve) -> Planned:
     """Plan to end one dead letter with your own translation."""
-    return _kept(pending, plans.resolve(ledger, asked.chosen(), asked.translation, asked.why))
+    plan = plans.resolve(ledger, asked.chosen(), asked.translation, asked.why, skip_checks=asked.skip_checks)
+    return _kept(pending, plan)
 
 
 @router.post("/plans/discard")
@@ -176,6 +199,26 @@ def plan_discard(ledger: TheLedger, pending: ThePendingPlans, asked: Reasoned) -
 def plan_label(ledger: TheLedger, pending: ThePendingPlans, asked: Label) -> Planned:
     """Plan to add labels to dead letters, or remove some."""
     return _kept(pending, plans.label(ledger, asked.chosen(), asked.add, asked.remove))
+
+
+@router.post("/plans/move")
+def plan_move(ledger: TheLedger, pending: ThePendingPlans, asked: Move) -> Planned:
+    """Plan to give unfinished jobs to another provider."""
+    where, again = asked.chosen(), asked.upload_again
+    plan = job_plans.move(ledger, where, asked.provider, upload_again=again, limit=asked.limit, note=asked.why)
+    return _kept(pending, plan)
+
+
+@router.post("/plans/hurry")
+def plan_hurry(ledger: TheLedger, pending: ThePendingPlans, asked: Hurry) -> Planned:
+    """Plan to make unfinished jobs due now."""
+    return _kept(pending, job_plans.hurry(ledger, asked.chosen(), limit=asked.limit, note=asked.why))
+
+
+@router.post("/plans/cancel")
+def plan_cancel(ledger: TheLedger, pending: ThePendingPlans, asked: Cancel) -> Planned:
+    """Plan to end unfinished jobs for good."""
+    return _kept(pending, job_plans.cancel(ledger, asked.chosen(), asked.why, limit=asked.limit))
 
 
 @router.post("/plans/rollback")

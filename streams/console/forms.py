@@ -13,9 +13,9 @@ from streams.console.guard import MAX_BODY_BYTES, local_address
 from streams.console.rendering import render
 from streams.console.texts import corrected, with_original_line_ends
 from streams.errors import ConfigError
-from streams.ledger.filters import JobFilter
+from streams.ledger.filters import UNFINISHED, JobFilter
 from streams.ledger.ledger import Ledger
-from streams.operations import plans
+from streams.operations import job_plans, plans
 from streams.operations.plans import CommandPlan, Correction
 
 
@@ -59,25 +59,31 @@ def sign_out(request: Request) -> Response:
 
 
 @router.post("/dead-letters")
+@router.post("/unfinished")
 def plan_for_many(ledger: TheLedger, pending: ThePendingPlans, session: TheSession, form: TheForm) -> Response:
     if "all" in form:
         where = Filters.of_form(form).where()
     elif keys := form.getlist("key"):
         where = JobFilter(ids=tuple(map(str, keys)))
     else:
-        raise ConfigError("Select at least one dead letter first.")
+        raise ConfigError("Select at least one job first.")
     return _review(pending.keep(_plan(ledger, where, form), session.csrf))
 
 
 @router.post("/jobs/{job_key}")
 def plan_for_one(
-    ledger: TheLedger, pending: ThePendingPlans, session: TheSession, form: TheForm, job_key: str
+    request: Request, ledger: TheLedger, pending: ThePendingPlans, session: TheSession, form: TheForm, job_key: str
 ) -> Response:
     entry, where = one_job(ledger, job_key), JobFilter(ids=(job_key,))
-    if _field(form, "round") != str(entry.round) or entry.status != "dlq":
+    statuses = UNFINISHED if _field(form, "action") in ("move", "hurry", "cancel") else ("dlq",)
+    if _field(form, "round") != str(entry.round or 1) or entry.status not in statuses:
         raise HTTPException(409, "The job has moved on since this page was shown. Look at it again.")
     if _field(form, "action") == "resolve":
-        plan = plans.resolve(ledger, where, with_original_line_ends(entry, _field(form, "translation")))
+        typed = with_original_line_ends(entry, _field(form, "translation"))
+        try:
+            plan = plans.resolve(ledger, where, typed, skip_checks="skip_checks" in form)
+        except plans.DamagedTranslation as damage:
+            return render(request, "damaged.html", 400, job=entry, typed=typed, problem=str(damage))
     else:
         plan = _plan(ledger, where, form, corrected(entry, _field(form, "text")) if "text" in form else None)
     return _review(pending.keep(plan, session.csrf))
@@ -116,7 +122,15 @@ def _plan(ledger: Ledger, where: JobFilter, form: FormData, text: str | None = N
             return plans.discard(ledger, where, _field(form, "why"))
         case "label":
             return plans.label(ledger, where, _labels(form, "add"), _labels(form, "remove"))
-    raise ConfigError("Choose what to do: redrive, discard or label.")
+        case "move":
+            if not (provider := _field(form, "new_provider")):
+                raise ConfigError("Choose the provider to move them to.")
+            return job_plans.move(ledger, where, provider, upload_again="upload_again" in form)
+        case "hurry":
+            return job_plans.hurry(ledger, where)
+        case "cancel":
+            return job_plans.cancel(ledger, where, _field(form, "why"))
+    raise ConfigError("Choose what to do with them.")
 
 
 _CHANGES = ("language_from", "language_to", "provider")

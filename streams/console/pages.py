@@ -17,8 +17,8 @@ from streams.console.dependencies import Filters, TheLedger, one_job
 from streams.console.headline import RECENT_MS, headline
 from streams.console.rendering import render
 from streams.console.texts import texts_of
-from streams.ledger import dead_letters, jobs, timeouts
-from streams.ledger.overview import overview, series
+from streams.ledger import dead_letters, jobs, timeouts, unfinished
+from streams.ledger.overview import overview, provider_states, series
 from streams.ledger.timeline import timeline_of
 from streams.operations import export, sending
 from streams.operations.sending import Receipt, Sent
@@ -62,6 +62,19 @@ def overview_page(request: Request, ledger: TheLedger, receipt: TheReceipt, wind
 def banner(request: Request) -> Response:
     """The banner alone, for a page that must not refresh whole, such as a list in which someone is selecting."""
     return render(request, "base.html")
+
+
+@router.get("/unfinished")
+def unfinished_page(request: Request, ledger: TheLedger, after: str | None = None) -> Response:
+    filters = Filters.of_form(request.query_params)
+    return render(
+        request,
+        "unfinished.html",
+        filters=filters,
+        after=after,
+        page=unfinished.page(ledger, filters.where(), PAGE, after),
+        states={each.name: each.state for each in provider_states(ledger)},
+    )
 
 
 @router.get("/dead-letters")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import cast
 
 from streams.core.events import ADVICE
-from streams.core.job import Reason
+from streams.core.job import RESOLVED, Reason
 from streams.ledger.records import Entry, Event, ms_of, time_of
 from streams.wording import duration, priced, when
 
@@ -13,8 +13,14 @@ _COMMAND_DONE = {
     "resolve": "resolved it with a translation",
     "discard": "discarded it",
     "label": "set its labels",
+    "hurry": "made it due",
+    "cancel": "cancelled it",
     "withdraw": "withdrew its translation",
     "purge": "erased its text",
+}
+_COPIED_BECAUSE = {
+    "nothing_to_translate": "it has nothing to translate",
+    "already_in_target_language": "it is in the target language already",
 }
 
 
@@ -25,6 +31,8 @@ def advice(reason: str | None) -> str:
 def standing(entry: Entry, now_ms: int, letter_advice: str | None = None, stopped: str | None = None) -> str:
     """Where a job stands. `stopped` is "paused" or "held" if its provider is."""
     if entry.status == "success":
+        if entry.copied or entry.fallback_from:
+            return _how_translated(entry)
         return f"Resolved by {entry.resolved_by}." if entry.resolved_by else "Translated."
     if entry.status == "discarded":
         return f"Discarded: {entry.note}" if entry.note else "Discarded."
@@ -54,7 +62,16 @@ def _next_try(event: Event) -> str | None:
     return f"Next try at {when(ms_of(event.due_at))}{tier}." if event.due_at else None
 
 
+def _how_translated(success: Entry | Event) -> str:
+    if success.copied:
+        return f"Copied with no call: {_COPIED_BECAUSE.get(success.copied, success.copied)}."
+    standing_in = f", a fallback of {success.fallback_from}" if success.fallback_from else ""
+    return f"Translated by {success.provider}{standing_in}."
+
+
 def _classified(event: Event) -> list[str | None]:
+    if event.detail == RESOLVED:
+        return ["Reported as resolved."]
     return [f"Reported as failed with {_error(event)}.", event.detail, _next_try(event)]
 
 
@@ -78,7 +95,7 @@ def _timeout(event: Event) -> list[str | None]:
 
 def _success(event: Event) -> list[str | None]:
     repaired = f"Repairs: {', '.join(event.repairs)}." if event.repairs else None
-    return [f"Translated by {event.operator or event.provider}.", repaired]
+    return [f"Translated by {event.operator}." if event.operator else _how_translated(event), repaired]
 
 
 def _dead_letter(event: Event) -> list[str | None]:
@@ -90,11 +107,18 @@ def _command(event: Event) -> list[str | None]:
     action = event.command.action
     if not event.command.applied:
         return [f"The {action} by {event.operator} was refused.", event.detail]
-    labels = f": {', '.join(event.command.labels) or 'none'}" if action == "label" else ""
-    return [
-        f"{event.operator} {_COMMAND_DONE.get(action, action)}{labels}.",
-        event.detail and f"Reason: {event.detail}",
-    ]
+    done = _COMMAND_DONE.get(action, action)
+    if action == "label":
+        done += f": {', '.join(event.command.labels) or 'none'}"
+    elif action == "move":
+        done = f"moved it to {event.provider}{', from the end of its present call' * (event.state == 'calling')}"
+    return [f"{event.operator} {done}.", event.detail and f"Reason: {event.detail}"]
+
+
+def _discarded(event: Event) -> list[str | None]:
+    if event.operator or event.detail == RESOLVED:  # the line before it says why
+        return ["Discarded, with no further call."]
+    return ["Discarded by a rule.", event.detail and f"Reason: {event.detail}"]
 
 
 _SENTENCES: dict[str, Callable[[Event], list[str | None]]] = {
@@ -107,6 +131,6 @@ _SENTENCES: dict[str, Callable[[Event], list[str | None]]] = {
     "command": _command,
     "duplicate": lambda _: ["Reported again. That is a duplicate, and costs nothing."],
     "reopened": lambda _: ["Reported again, which starts a new round."],
-    "discarded": lambda event: ["Discarded by a rule.", event.detail and f"Reason: {event.detail}"],
+    "discarded": _discarded,
     "interrupted": lambda event: [f"A worker stopped during attempt {event.attempt}. It may have been billed."],
 }

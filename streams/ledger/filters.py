@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 Status: TypeAlias = Literal["pending", "retrying", "dlq", "success", "discarded"]
+UNFINISHED: tuple[Status, ...] = ("pending", "retrying")
 
 
 class JobFilter(Struct, frozen=True, kw_only=True):

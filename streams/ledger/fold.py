@@ -8,6 +8,7 @@ import json
 
 from streams.core.events import printable
 from streams.core.job import Job
+from streams.core.lifecycle.provider_change import next_provider
 from streams.core.row import OPEN, Row, State
 from streams.ledger.filters import Status
 from streams.ledger.records import TEXT_FIELDS, Arrival, Content, Entry, Event, JobDetails, ms_of
@@ -37,7 +38,8 @@ def fold(entry: Entry, arrival: Arrival, forgets_after_ms: int) -> Entry:
         if mark < entry.state_mark and at_ms > entry.heard_ms + forgets_after_ms:
             entry = Entry(job_key=entry.job_key)
         if _advance_state(entry, event.round, state, at_ms) and event.kind != "duplicate":
-            entry.provider = event.provider
+            if entry.provider is None or _names_provider(event, state):
+                entry.provider = event.provider
             if state in OPEN:
                 _apply_wait(entry, event, at_ms)
         if event.kind in _STATE_OF:
@@ -64,12 +66,20 @@ def seed(entry: Entry, row: Row, job: Job, tiers: list[str], now_ms: int) -> Ent
         entry = Entry(job_key=entry.job_key)
     is_open = row.state in OPEN
     _advance_state(entry, row.round, row.state, min(row.due_ms or now_ms, now_ms) if is_open else row.ended_ms)
-    entry.id, entry.tenant, entry.version, entry.provider = job.id, job.tenant, job.version, job.provider or None
+    entry.id, entry.tenant, entry.version = job.id, job.tenant, job.version
+    if entry.outcome_mark != mark:  # else its outcome has said it, and a success may name a fallback
+        entry.provider, entry.fallback_from, entry.copied = next_provider(row, job) or None, None, None
+        if row.state == "succeeded" and row.called != job.provider:
+            entry.provider, entry.fallback_from = row.called, job.provider
     entry.language_from = job.language_from or entry.language_from
     entry.language_to, entry.format = job.language_to or None, job.format if job.language_to else None
     entry.priority, entry.import_id, entry.metadata = job.priority, job.import_id or None, job.metadata
     entry.characters = len(job.text) or entry.characters
-    entry.labels, entry.note, entry.purged = row.labels, row.note or None, entry.purged or row.purged
+    entry.labels, entry.note, entry.purged = (
+        row.labels,
+        None if is_open else row.note or None,
+        entry.purged or row.purged,
+    )
     if is_open:
         entry.status = "retrying" if row.attempts or row.deferrals or row.interruptions else "pending"
         entry.tier, entry.due_ms = tiers[min(row.tier, len(tiers) - 1)], row.due_ms or now_ms
@@ -93,6 +103,13 @@ def erase(entry: Entry) -> None:
 
 def _mark(round_: int, state: State) -> int:
     return 4 * round_ + (_ENDS[state][0] if state in _ENDS else 0)
+
+
+def _names_provider(event: Event, state: State) -> bool:
+    """Whether the entry is to have the event's provider. An event about a call has the one that was called."""
+    if state == "succeeded":
+        return event.kind == "success"
+    return event.kind in ("dlq", "reopened", "discarded", "command")
 
 
 def _advance_state(entry: Entry, round_: int, state: State, at_ms: int) -> bool:
@@ -157,6 +174,7 @@ def _apply_outcome(entry: Entry, arrival: Arrival, mark: int) -> None:
     _describe(entry, content, content)
     entry.outcome_mark, entry.reason, entry.letter = mark, event.reason, arrival.letter
     entry.attempts, entry.resolved_by = event.attempts, event.operator
+    entry.fallback_from, entry.copied = event.fallback_from, event.copied
     entry.source_text, entry.translated_text = content.source_text, content.translated_text
     entry.artifact_uri = content.artifact.get("uri") if content.artifact else None
     entry.characters = len(content.source_text or "") or entry.characters

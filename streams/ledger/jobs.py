@@ -53,16 +53,16 @@ def previews() -> Select[Any]:
     return select(*(short.get(column.name, column).label(column.name) for column in jobs.c))
 
 
-def conditions(ledger: Database, where: JobFilter, status: Status | None = None) -> list[ColumnElement[bool]]:
+def conditions(ledger: Database, where: JobFilter, *statuses: Status) -> list[ColumnElement[bool]]:
     if max(len(where.ids), len(where.reasons), len(where.error_codes)) > MAX_FILTER_VALUES:
         raise ConfigError(f"A filter can name at most {MAX_FILTER_VALUES:,} values.")
     where = JobFilter(**{name: _as_stored(value) for name, value in asdict(where).items()})
     found: list[ColumnElement[bool]] = []
     if where.ids:
         found.append(or_(jobs.c.job_key.in_(where.ids), jobs.c.id.in_(where.ids)))
-    if status:
+    if statuses:
         # With ids, the status is hidden from the planner: SQLite would walk its index to save a sort.
-        found.append((jobs.c.status + "" if where.ids else jobs.c.status) == status)
+        found.append((jobs.c.status + "" if where.ids else jobs.c.status).in_(statuses))
     for column, values in ((jobs.c.reason, where.reasons), (jobs.c.error_code, where.error_codes)):
         if values:
             found.append(func.coalesce(column, "").in_(values))

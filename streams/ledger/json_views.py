@@ -15,7 +15,7 @@ _BRIEF = (
     *("failure_class", "error_code", "error_message", "attempts", "characters", "labels", "import_id", "purged"),
 )
 _MORE = (
-    *("format", "priority", "tier", "calls", "reported_code", "resolved_by", "note"),
+    *("format", "priority", "tier", "calls", "reported_code", "resolved_by", "fallback_from", "copied", "note"),
     *("source_text", "translated_text", "document_uri", "artifact_uri"),
 )
 
@@ -27,6 +27,10 @@ def time(ms: int | None) -> str | None:
 def brief(entry: Entry) -> dict[str, Any]:
     """Needs no more than `jobs.previews` gives."""
     return {name: getattr(entry, name) for name in _BRIEF} | {"since": time(entry.changed_ms)}
+
+
+def unfinished(entry: Entry) -> dict[str, Any]:
+    return brief(entry) | {"tier": entry.tier, "due_at": time(entry.due_ms), "calls": entry.calls}
 
 
 def full(entry: Entry) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from streams.ledger.tables import events
 MAX_TIMELINE = 1000
 
 # Of the events of one millisecond: a cause before what follows from it.
-_ORDER = {"scheduled": 0, "verdict": 0, "timeout-evidence": 2, "success": 3, "dlq": 3, "duplicate": 4}
+_ORDER = {"scheduled": 0, "verdict": 0, "timeout-evidence": 2, "success": 3, "dlq": 3, "discarded": 3, "duplicate": 4}
 
 
 class TimelineEvent(Struct, frozen=True):

@@ -5,9 +5,9 @@ from sqlalchemy import func, select
 
 from streams.errors import ConfigError
 from streams.ledger.database import Database
-from streams.ledger.dead_letters import MAX_PAGE
 from streams.ledger.entries import entry_of
 from streams.ledger.jobs import previews
+from streams.ledger.listing import MAX_PAGE
 from streams.ledger.records import Entry, Event, event_of
 from streams.ledger.tables import events, jobs
 

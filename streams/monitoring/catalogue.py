@@ -50,7 +50,10 @@ CALL_SECONDS = _define(
     (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300),
 )
 FINISHED = _define(
-    "jobs_finished_total", "worker", "tenant outcome", "Rounds that ended: success, dlq, or discarded by a rule."
+    "jobs_finished_total",
+    "worker",
+    "tenant outcome",
+    "Rounds that ended: success, dlq, or discarded by a rule, a cancel or a producer.",
 )
 ATTEMPTS_PER_SUCCESS = _define(
     "attempts_per_success",

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 
 from streams.config.settings import Settings
 from streams.core import keys
@@ -25,6 +25,10 @@ MAX_NOTE_CHARS, MAX_LABELS = 1000, 20
 _LABEL = re.compile(r"[^\s,](?:[^,]{0,48}[^\s,])?")
 
 
+class DamagedTranslation(ConfigError):
+    """A typed translation has not kept the placeholders, tags or addresses of its source."""
+
+
 class Target(Struct, frozen=True, gc=False):
     job_key: str
     id: str | None = None
@@ -33,6 +37,8 @@ class Target(Struct, frozen=True, gc=False):
     characters: int = 0
     reason: str | None = None
     labels: tuple[str, ...] = ()  # as they will be, in a plan that labels
+    tier: str | None = None  # with the time: where to find the record of a job that no worker has yet
+    first_seen_ms: int | None = None
 
 
 class CommandPlan(Struct, frozen=True, kw_only=True):
@@ -66,7 +72,7 @@ def redrive(
     """With a limit, the oldest dead letters go first."""
     settings, fix = ledger.settings, correction or Correction()
     if fix.provider is not None:
-        _require_provider(settings, fix.provider)
+        require_provider(settings, fix.provider)
     for tag, may_be_auto in ((fix.language_from, True), (fix.language_to, False)):
         keyed = keys.language(tag)
         if tag is None or (may_be_auto and not keyed) or keyed in settings.policy().mapped_tags:
@@ -79,7 +85,7 @@ def redrive(
         targets = [replace(target, characters=len(fix.text)) for target in targets]
     if rate is not None and not (0 < rate < math.inf and len(targets) / rate < settings.retry.max_age / 2):
         raise ConfigError("The rate must be above zero, and high enough to start every job in half of retry.max_age.")
-    characters, cost = _price(settings, targets, fix.provider)
+    characters, cost = price(settings, targets, fix.provider)
     notes = [f"Redrive {_described(targets)}: {priced(characters, cost)}."]
     if unsized := sum(not target.characters for target in targets):
         notes.append(f"That leaves out {counted(unsized, 'job')} of unknown size: documents, or events with no text.")
@@ -95,10 +101,25 @@ def redrive(
     )
 
 
-def resolve(ledger: Database, where: JobFilter, translation: str, note: str = "") -> CommandPlan:
+def resolve(
+    ledger: Database, where: JobFilter, translation: str, note: str = "", *, skip_checks: bool = False
+) -> CommandPlan:
+    """Raises DamagedTranslation unless the checks are skipped, which the plan and the audit then say."""
+    from streams.core.text.differences import explain_damage  # its patterns would slow every command's start
+
     targets = _dead(ledger, where)
     _require_one(targets, "A translation", translation)
     summary = f"Resolve {_described(targets)}: your translation becomes its success."
+    with ledger.read() as connection:
+        query = select(jobs.c.source_text, jobs.c.format, jobs.c.document_uri)
+        job = connection.execute(query.where(jobs.c.job_key == targets[0].job_key)).first() if targets else None
+    if job and not job.source_text and not job.document_uri:
+        summary += " The ledger does not have its text, so placeholders and tags are not checked."
+    elif job and job.source_text and (problem := explain_damage(job.source_text, translation, job.format)):
+        if not skip_checks:
+            raise DamagedTranslation(problem)
+        summary += f" {problem} It is sent all the same."
+        note = f"{note} (The checks of placeholders and tags were skipped.)".lstrip()
     return CommandPlan(
         command=replace(new_command("resolve", note, "dead"), text=translation), targets=targets, summary=summary
     )
@@ -131,14 +152,16 @@ def label(ledger: Database, where: JobFilter, add: Sequence[str] = (), remove: C
 
 
 def rollback(ledger: Database, where: JobFilter, why: str = "") -> CommandPlan:
-    """A translation that a person typed is not part of a provider's bad run: only its id withdraws it."""
+    """A text that a person typed, or that was copied, is no part of a provider's bad run."""
     if not (where.ids or where.import_id or (where.provider and where.since_ms is not None)):
         raise ConfigError("Say which results: a provider with a start time, an import, or ids.")
     by_provider = [] if where.ids else [jobs.c.resolved_by.is_(None)]
-    targets = _targets(ledger, [*conditions(ledger, where, "success"), *by_provider], None)
+    if where.provider and not where.ids:
+        by_provider.append(jobs.c.copied.is_(None))
+    targets = find_targets(ledger, [*conditions(ledger, where, "success"), *by_provider], None)
     if where.provider and not targets:  # one that has results may have left the configuration since
-        _require_provider(ledger.settings, where.provider)
-    again = priced(*_price(ledger.settings, targets, None))
+        require_provider(ledger.settings, where.provider)
+    again = priced(*price(ledger.settings, targets, None))
     summary = (
         f"Withdraw {counted(len(targets), 'translation')}, each with a dead letter that says so. "
         f"That costs nothing; a later redrive of them all sends {again}."
@@ -148,13 +171,13 @@ def rollback(ledger: Database, where: JobFilter, why: str = "") -> CommandPlan:
 
 def pause(settings: Settings, provider: str | None, why: str = "") -> CommandPlan:
     """No name means the provider that an event without one gets."""
-    name = _require_provider(settings, provider)
+    name = require_provider(settings, provider)
     summary = f"Pause {name}: no new call is made, and its jobs wait without growing older."
     return CommandPlan(command=replace(new_command("pause", why), provider=name), targets=[], summary=summary)
 
 
 def resume(settings: Settings, provider: str | None, why: str = "") -> CommandPlan:
-    name = _require_provider(settings, provider)
+    name = require_provider(settings, provider)
     summary = f"Resume {name}: the jobs that wait for it are sent."
     return CommandPlan(command=replace(new_command("resume", why), provider=name), targets=[], summary=summary)
 
@@ -166,13 +189,14 @@ def new_command(action: Action, note: str, state: str | None = None) -> Command:
 
 
 def _dead(ledger: Database, where: JobFilter, limit: int | None = None) -> list[Target]:
+    return find_targets(ledger, conditions(ledger, where, "dlq"), limit)
+
+
+def find_targets(ledger: Database, wanted: list[ColumnElement[bool]], limit: int | None) -> list[Target]:
     if limit is not None and not 0 < limit < 2**31:
         raise ConfigError("The limit must be at least 1, and below two thousand million.")
-    return _targets(ledger, conditions(ledger, where, "dlq"), limit)
-
-
-def _targets(ledger: Database, wanted: list[ColumnElement[bool]], limit: int | None) -> list[Target]:
-    query = select(*(jobs.c[name] for name in Target.__struct_fields__)).where(*wanted)
+    own = {"provider": func.coalesce(jobs.c.fallback_from, jobs.c.provider)}  # where its next call would go
+    query = select(*(own.get(name, jobs.c[name]) for name in Target.__struct_fields__)).where(*wanted)
     with ledger.read() as connection:
         rows = connection.execute(query.order_by(jobs.c.changed_ms, jobs.c.job_key).limit(limit))
         return [Target(*row) for row in rows]
@@ -183,7 +207,7 @@ def _described(targets: list[Target]) -> str:
     return counted(len(targets), "dead letter") + (f" ({reasons})" if reasons else "")
 
 
-def _price(settings: Settings, targets: list[Target], provider: str | None) -> tuple[int, float | None]:
+def price(settings: Settings, targets: list[Target], provider: str | None) -> tuple[int, float | None]:
     sizes: Counter[str] = Counter()
     for target in targets:
         if target.characters:
@@ -198,7 +222,7 @@ def _require_one(targets: list[Target], what: str, text: str) -> None:
         raise ConfigError(f"{what} cannot be blank.")
 
 
-def _require_provider(settings: Settings, name: str | None) -> str:
+def require_provider(settings: Settings, name: str | None) -> str:
     known = list(settings.policy().providers)
     name = settings.policy().default_provider if name is None else name
     if name not in known:

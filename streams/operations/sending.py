@@ -19,6 +19,7 @@ from streams.kafka.topology import CONTROL, Topology
 from streams.ledger.ledger import Ledger
 from streams.ledger.records import event_of
 from streams.ledger.tables import events, jobs
+from streams.operations import tier_records
 from streams.operations.plans import CommandPlan
 from streams.wire.internal import encode_input
 
@@ -51,7 +52,7 @@ class Receipt(Struct, frozen=True):
 
 
 def send(ledger: Ledger, plan: CommandPlan, operator: str) -> Sent:
-    """Returns once Kafka has every command. Sending a plan twice does nothing twice: its jobs have moved on."""
+    """Returns once Kafka has every command. Sending a plan twice has no job translated twice."""
     return send_without_ledger(ledger.settings, ledger.admin, plan, operator)
 
 
@@ -66,7 +67,10 @@ def send_without_ledger(settings: Settings, admin: AdminClient, plan: CommandPla
         writing.Outgoing(command.job_key or command.provider, _encoded(command, limit), partition)
         for partition, command in _commands(plan, template, topics)
     )
-    count, problem = writing.write(clients.producer(settings, limit), control, records)
+    producer, count = clients.producer(settings, limit), 0
+    _, problem = writing.write(producer, control, tier_records.copies(settings, admin, topics, plan.targets))
+    if not problem:
+        count, problem = writing.write(producer, control, records)
     if problem:
         raise RetranslateError(
             f"Kafka confirmed only {count:,} of the commands ({problem}): it is safe to run this again."
@@ -112,9 +116,8 @@ def _commands(plan: CommandPlan, template: Command, topics: Topology) -> Iterato
     start_ms = now_ms()
     for number, target in enumerate(plan.targets):
         due_ms = start_ms + round(1000 * number / plan.rate) if plan.rate else None
-        command = replace(
-            template, job_key=target.job_key, round=target.round, labels=list(target.labels), due_ms=due_ms
-        )
+        round_ = 1 if target.round == 0 else target.round  # no worker has reported on its first round yet
+        command = replace(template, job_key=target.job_key, round=round_, labels=list(target.labels), due_ms=due_ms)
         yield topics.partition_of(target.job_key), command
 
 

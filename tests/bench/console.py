@@ -32,6 +32,8 @@ def addresses(ledger):
         "  search that none match": "/dead-letters?search=refund",
         "  search beyond ASCII": "/dead-letters?search=größe",
         "  search in Chinese": "/dead-letters?search=订单",
+        "Unfinished jobs": "/unfinished",
+        "  of one provider": "/unfinished?provider=default",
         "Job": f"/jobs/{job.job_key}",
         "  by its id": "/jobs?id=job4-7",
         "Timeouts": "/timeouts",

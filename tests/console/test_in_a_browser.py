@@ -25,6 +25,7 @@ def confirm(page, button):
 
 def test_a_support_person_clears_the_dead_letters(page, pipeline, sandbox):
     pipeline.configure(providers={"default": {"price_per_million_chars": 1_000_000.0}})
+    pipeline.configure(providers={"spare": pipeline.config["providers"]["default"]}, retry={"tiers": ["200ms", "10m"]})
     sandbox.fail(match="brokn", status=400)
     pipeline.start()
     console = pipeline.spawn("console", "--listen", "127.0.0.1:0")
@@ -57,6 +58,10 @@ def test_a_support_person_clears_the_dead_letters(page, pipeline, sandbox):
     page.keyboard.press("/")
     page.keyboard.type("by-hand\n")
     page.get_by_label("Type the translation").check()
+    page.get_by_label("Your translation").fill("مرحبا، {世界} {name}")
+    press(page, "Review")
+    expect(page.get_by_role("alert").filter(visible=True)).to_contain_text("“{name}”")
+    expect(page.get_by_label("Your translation")).to_have_value("مرحبا، {世界} {name}")
     page.get_by_label("Your translation").fill("مرحبا، 世界")
     press(page, "Review")
     confirm(page, "Resolve 1 job")
@@ -69,8 +74,29 @@ def test_a_support_person_clears_the_dead_letters(page, pipeline, sandbox):
     page.keyboard.type("Test data.\n")
     confirm(page, "Discard 2 jobs")
 
+    pipeline.send(*(failure(n, error_code=456, tenant="acme") for n in ("dry-1", "dry-2", "dry-3", "dry-4")))
+    page.get_by_role("link", name="Unfinished", exact=True).click()
+    pipeline.wait_for(lambda: page.reload() and page.locator(".letters li").count() == 4)
+    page.get_by_label("Select dry-1").check()
+    press(page, "Review")
+    confirm(page, "Hurry 1 job")
+    expect(page.locator("#standing")).to_contain_text("Translated.")
+    page.goto(f"{url}jobs?id=dry-2")
+    page.get_by_label("Cancel").check()
+    page.get_by_label("Why").fill("Out of stock.")
+    press(page, "Review")
+    confirm(page, "Cancel 1 job")
+    expect(page.locator("#standing")).to_contain_text("Discarded: Out of stock.")
+    page.goto(f"{url}unfinished?provider=default")
+    page.get_by_label("Select all 2 that match").check()
+    page.get_by_label("Move", exact=True).check()
+    page.get_by_label("To provider").select_option("spare")
+    press(page, "Review")
+    confirm(page, "Move 2 jobs")
+    assert {each["id"] for each in pipeline.expect("success", 2, provider="spare")} == {"dry-3", "dry-4"}
+
     page.goto(url)
-    page.get_by_label("Reason to pause").fill("Checking the bill.")
+    page.get_by_label("Reason to pause default").fill("Checking the bill.")
     press(page, "Pause default")
     confirm(page, "Pause")
     expect(page.locator("#providers")).to_contain_text(re.compile(r"Paused\s+By support desk.*the bill", re.S))
@@ -88,7 +114,10 @@ def test_a_support_person_clears_the_dead_letters(page, pipeline, sandbox):
         [withdrawn] = pipeline.wait_for(lambda: script.get("/api/v1/dead-letters?reason=withdrawn").json()["entries"])
         assert withdrawn["id"] == "fine"
     commands = {(each["command"]["action"], each["operator"]) for each in pipeline.read("audit", kind="command")}
-    by_hand = {(action, "support desk") for action in ("redrive", "resolve", "discard", "pause", "resume")}
+    by_hand = {
+        (action, "support desk")
+        for action in ("redrive", "resolve", "discard", "pause", "resume", "hurry", "cancel", "move")
+    }
     assert commands == by_hand | {("label", "a script"), ("withdraw", "a script")}
 
     page.goto(read_only_link)
@@ -125,7 +154,13 @@ def test_markup_stays_text_and_every_page_fits_a_phone_offline(page, console, le
     press(page, "Review")
     page.wait_for_url("**/plans/*")
     check()
-    for path, query in [("/", {}), ("/dead-letters", {"tenant": MARKUP}), ("/timeouts", {}), ("/jobs", {"id": MARKUP})]:
+    for path, query in [
+        ("/", {}),
+        ("/dead-letters", {"tenant": MARKUP}),
+        ("/timeouts", {}),
+        ("/unfinished", {}),
+        ("/jobs", {"id": MARKUP}),
+    ]:
         page.goto(str(httpx.URL(console.url + path, params=query)))
         check()
     page.goto(f"{console.url}/docs")

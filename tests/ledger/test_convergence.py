@@ -21,6 +21,7 @@ COMMANDS = {
     "withdraw": {},
     "purge": {},
 }
+ON_UNFINISHED = {"move": {"provider": "cheap"}, "hurry": {}, "cancel": {"note": "Not wanted."}}
 STATUSES = {"succeeded": {"success"}, "dead": {"dlq"}, "discarded": {"discarded"}}
 
 
@@ -28,7 +29,9 @@ def live(world, id, error_code, choices):
     key = world.report(id, error_code=error_code, metadata={"n": 1})
     for choice in choices:
         state = world.rows[key].state
-        moves = [*CALLS, "crash", "again", "purge"] if state in OPEN else ["again", *COMMANDS]
+        moves = (
+            [*CALLS, "crash", "again", "purge", *ON_UNFINISHED] if state in OPEN else ["again", "resolved", *COMMANDS]
+        )
         moves += {"dead": ["redrive"] * 3, "succeeded": ["withdraw"] * 3}.get(state, [])
         move = moves[choice % len(moves)]
         if move in CALLS:
@@ -39,8 +42,10 @@ def live(world, id, error_code, choices):
             world.step(key, Interrupted(world.rows[key].call))
         elif move == "again":
             world.report(id, metadata={"n": 2})
+        elif move == "resolved":
+            world.report(id, resolved=True)
         else:
-            world.command(key, move, **COMMANDS[move])
+            world.command(key, move, **(COMMANDS | ON_UNFINISHED)[move])
 
 
 def interleaved(records, random):
@@ -89,6 +94,7 @@ def test_any_arrival_order_gives_the_same_ledger_and_it_agrees_with_the_table(le
     for entry, row in zip(entries, world.rows.values(), strict=True):
         assert entry.status in STATUSES.get(row.state, {"pending", "retrying"})
         assert (entry.round or 1, entry.labels, entry.purged) == (row.round, row.labels, row.purged)
+        assert entry.provider == row.lane.provider
         assert row.state != "dead" or entry.reason == row.reason
         assert not row.purged or (entry.source_text, entry.metadata, entry.letter) == (None, None, None)
     assert +Counter(overview(ledger).jobs) == Counter(entry.status for entry in entries)

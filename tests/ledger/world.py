@@ -63,11 +63,11 @@ class World:
             self.call(decision.job.key, each)
         return decision.job.key
 
-    def call(self, key, failure=None):
+    def call(self, key, failure=None, fallback=""):
         """The job's next call, as soon as it is due."""
         self.now_ms = max(self.now_ms, self.rows[key].due_ms)
         call = {"call": f"call-{next(self._numbers)}", "elapsed_s": 0.5, "characters": len(self.jobs[key].text)}
-        self.step(key, CallRecorded(call["call"], call["characters"]))
+        self.step(key, CallRecorded(call["call"], call["characters"], fallback))
         self.step(key, Failed(**call, failure=failure) if failure else Answered(**call, text="La traducción."))
         return key
 

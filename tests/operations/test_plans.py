@@ -12,7 +12,7 @@ from streams.errors import ConfigError
 from streams.ledger import dead_letters
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
-from streams.operations import plans, rules
+from streams.operations import job_plans, plans, rules
 from streams.operations.export import MAX_CELL_CHARS, WRITERS
 from streams.operations.plans import Correction
 from tests.ledger.world import BUSY, REFUSED, SUSPECT, World, settings_for
@@ -151,3 +151,41 @@ def test_no_exported_cell_is_a_formula(ledger):
     assert {cell.data_type for cell in columns["source_text"]} == {"s"}
     *whole, odd, long = (cell.value for cell in columns["source_text"])
     assert (whole, odd, len(long)) == (texts[:5], 'Two\nlines, "quoted" \\x07 梨', MAX_CELL_CHARS)
+
+
+@pytest.mark.parametrize(
+    ("source", "format", "typed", "said"),
+    [
+        ("Hi {name}", "text", "Hola {nombre}", "lacks “{name}”, and adds “{nombre}”"),
+        ("%d files in %s", "text", "En %s hay %d", "keep the order"),
+        ('<a href="/x">Buy</a> <b>now</b>', "html", '<a href="/x">Compra</a> ya', "lacks “<b>”, “</b>”"),
+        ("Hello", "text", "Hola <img src=x onerror=alert(1)>", "adds “<img"),
+        ("See https://a.example/x", "text", "Ver https://a.example/es", "lacks “https://a.example/x”"),
+    ],
+)
+def test_a_typed_translation_that_is_damaged_needs_an_override_which_is_audited(ledger, source, format, typed, said):
+    world = World(ledger.settings)
+    world.report("a", REFUSED, source_text=source, format=format)
+    world.feed(ledger)
+
+    with pytest.raises(plans.DamagedTranslation) as refused:
+        plans.resolve(ledger, ONE, typed)
+    assert said in str(refused.value)
+    forced = plans.resolve(ledger, ONE, typed, "Agreed.", skip_checks=True)
+    assert said in forced.summary
+    assert forced.command.note == "Agreed. (The checks of placeholders and tags were skipped.)"
+    assert plans.resolve(ledger, ONE, f"{source} también", skip_checks=True).command.note == ""
+
+
+def test_a_move_is_priced_at_its_new_provider_and_takes_only_unfinished_jobs_of_others(ledger, world):
+    world.classify("in-tier", source_text="x" * 3000)
+    world.report("tried", BUSY, source_text="x" * 4000)
+    world.report("there", BUSY, provider="cheap")
+    world.feed(ledger)
+
+    plan = job_plans.move(ledger, ALL, "cheap")
+    assert ([each.id for each in plan.targets], plan.characters, plan.cost) == (["in-tier", "tried"], 7000, 7.0)
+    assert [each.id for each in job_plans.hurry(ledger, ALL, limit=1).targets] == ["in-tier"]
+    assert len(job_plans.cancel(ledger, ALL, "Not wanted.").targets) == 3
+    with pytest.raises(ConfigError, match="no provider 'dear'"):
+        job_plans.move(ledger, ALL, "dear")

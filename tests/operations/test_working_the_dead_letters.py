@@ -25,6 +25,8 @@ def test_dead_letters_are_found_labelled_redriven_resolved_and_discarded(pipelin
     assert "3 dead letters (3 permanent): 50 characters, costing 1.00" in unconfirmed.stderr
     assert cli("dlq", "label", "vendor", "--tenant", "acme", input="y\n")["applied"] == 3
     assert cli("dlq", "redrive", "--id", "fix", "--text", "Mended.", "--language-to", "FR", "--yes")["applied"] == 1
+    damaged = commands.run(pipeline, "dlq", "resolve", "--id", "type", "--text", "A {mano}.", "--yes", status=2)
+    assert "adds “{mano}”. Correct it, or add --skip-checks" in damaged.stderr
     (typed := pipeline.folder / "typed.txt").write_bytes("\ufeffA mano,\r\nseñor.\r\n".encode())
     assert cli("dlq", "resolve", "--id", "type", "--text-file", typed, "--yes")["applied"] == 1
     assert cli("dlq", "discard", "--id", "drop", "--reason", "obsolete", "--yes")["applied"] == 1

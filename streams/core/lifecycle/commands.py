@@ -80,8 +80,8 @@ def _why_not_moved(row: Row, job: Job, command: Command, at: StepContext) -> str
         return f"The job is with {command.provider} already."
     if job.document and row.state == "calling":
         return f"The document is being worked on: pause {job.provider}, and then move it."
-    if provider_change.is_at_provider(row, job) and not command.fresh_key:
-        return f"{job.provider} has the document, and may have billed it. To pay again, move it with --upload-again."
+    if (holder := provider_change.document_holder(row, job)) not in (None, command.provider) and not command.fresh_key:
+        return f"{holder} has the document, and may have billed it. To pay again, move it with --upload-again."
     return None
 
 
@@ -96,7 +96,7 @@ def _redrive(row: Row, job: Job, command: Command, at: StepContext) -> Step:
         row = replace(row, key_epoch=row.key_epoch + 1)
     if corrected != job or command.fresh_key:
         row, corrected = provider_change.without_remote_job(unpaid(row), replace(corrected, idempotency_key=""))
-    elif (command.provider or job.provider) != job.provider:
+    elif command.provider not in (None, job.provider, provider_change.document_holder(row, job)):
         row, corrected = provider_change.without_remote_job(row, corrected)
     elif row.remote and row.remote["phase"] == "uploading":
         row = replace(row, remote=None)  # its answer was lost, and the operator has decided to pay again

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from streams.core.events import AuditEvent
 from streams.core.job import Job, with_provider
-from streams.core.lifecycle.moves import Step, StepContext
+from streams.core.lifecycle.moves import Step, StepContext, cost_so_far
 from streams.core.row import AWAITS_CALL, Row, lane_of
 
 
@@ -13,9 +13,11 @@ def next_provider(row: Row, job: Job) -> str:
     return row.note if row.state == "calling" and row.note else job.provider
 
 
-def is_at_provider(row: Row, job: Job) -> bool:
-    """Whether the job's provider has its document, or may have."""
-    return bool(row.remote or (job.document and job.document.remote_job_id))
+def document_holder(row: Row, job: Job) -> str | None:
+    """The provider that has the job's document, or may have: its own, or a fallback."""
+    if row.remote:
+        return row.called
+    return job.provider if job.document and job.document.remote_job_id else None
 
 
 def without_remote_job(row: Row, job: Job) -> tuple[Row, Job]:
@@ -51,11 +53,15 @@ def after_call(before: Row, job: Job, result: Step, at: StepContext) -> Step:
 
 def _moved(row: Row, job: Job, provider: str, at: StepContext) -> tuple[Row, Job]:
     """Paid segments and spent attempts are kept. The wait, and the sizes that the old provider refused, are not."""
-    row, job = without_remote_job(row, with_provider(job, provider))
+    if document_holder(row, job) != provider:
+        row, job = without_remote_job(row, job)
+    job = with_provider(job, provider)
     return replace(
         row,
         state="queued",
         lane=lane_of(job),
+        sent_to="",
+        cost=cost_so_far(row, at) if row.characters else None,
         due_ms=min(row.due_ms, at.now_ms),
         tier=0,
         deferrals=0,

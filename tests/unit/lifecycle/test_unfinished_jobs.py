@@ -4,7 +4,7 @@ import pytest
 
 from streams.core.calls import Document, Failure
 from streams.core.job import Retry
-from streams.core.lifecycle.inputs import Interrupted, Released, RemoteJobChanged, Sweep
+from streams.core.lifecycle.inputs import CallRecorded, Interrupted, Released, RemoteJobChanged, Sweep
 from tests.unit.lifecycle.world import POLICY, TEXT, World
 
 QUOTA = Failure("quota", "456", retry_after_s=600)
@@ -80,6 +80,17 @@ def test_a_document_that_its_provider_has_is_moved_only_to_be_uploaded_again():
 
     assert world.command("move", provider="other", fresh_key=True)
     assert world.row.remote is None
+
+
+def test_a_document_that_a_fallback_has_is_moved_there_with_no_second_upload():
+    world = World(text="", document=Document("file:///a.docx", "0" * 64, None, None))
+    world.arrive()
+    world.step(CallRecorded("attempt", 0, "other"))
+    world.step(RemoteJobChanged("attempt", REMOTE))
+    world.fail(QUOTA, "attempt")
+
+    assert world.command("move", provider="other")
+    assert (world.row.remote, world.row.called) == (REMOTE, "other")
 
 
 def test_a_redrive_gives_no_provider_the_document_job_of_another():

@@ -1,0 +1,78 @@
+"""The jobs of some statuses, newest first: a page of them, or all."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import Connection, Select, func, select, tuple_
+
+from streams.errors import ConfigError
+from streams.ledger.database import Database
+from streams.ledger.entries import entry_of
+from streams.ledger.filters import JobFilter, Status
+from streams.ledger.jobs import conditions, previews
+from streams.ledger.records import Entry
+from streams.ledger.tables import jobs
+
+MAX_PAGE = 1000
+_EVERY = JobFilter()
+
+
+class Page(Struct, frozen=True):
+    entries: list[Entry]  # newest first, as `jobs.previews` gives them
+    total: int  # that match, on all pages
+    next: str | None  # the `after` of the next page
+
+
+class Listing(Struct, frozen=True):
+    statuses: tuple[Status, ...]
+    tallied: Callable[[Connection, JobFilter], int | None]  # how many match, where the stored sums can tell
+
+    def page(self, ledger: Database, where: JobFilter = _EVERY, limit: int = 50, after: str | None = None) -> Page:
+        """`after` names the last job of the page before, so none is skipped when others leave the list."""
+        if not 1 <= limit <= MAX_PAGE:
+            raise ConfigError(f"A page has from 1 to {MAX_PAGE:,} jobs.")
+        with ledger.read() as connection:
+            entries = _after(connection, self._queries(ledger, previews(), where), after, limit + 1)
+            is_whole = after is None and len(entries) <= limit
+            total = len(entries) if is_whole else self._count(ledger, connection, where)
+        return Page(entries[:limit], total, _cursor(entries[limit - 1]) if len(entries) > limit else None)
+
+    def each(self, ledger: Database, where: JobFilter = _EVERY, *, full: bool = False) -> Iterator[Entry]:
+        """All that match, a page in memory at a time."""
+        queries, after = self._queries(ledger, jobs.select() if full else previews(), where), None
+        limit = 100 if full else MAX_PAGE
+        with ledger.read() as connection:
+            while entries := _after(connection, queries, after, limit):
+                yield from entries
+                after = _cursor(entries[-1])
+
+    def count(self, ledger: Database, where: JobFilter = _EVERY) -> int:
+        with ledger.read() as connection:
+            return self._count(ledger, connection, where)
+
+    def _queries(self, ledger: Database, query: Select[Any], where: JobFilter) -> list[Select[Any]]:
+        """One for each status, since the index gives only the jobs of one status in order."""
+        return [query.where(*conditions(ledger, where, status)) for status in self.statuses]
+
+    def _count(self, ledger: Database, connection: Connection, where: JobFilter) -> int:
+        if (tallied := self.tallied(connection, where)) is not None:
+            return tallied
+        return connection.scalar(select(func.count()).where(*conditions(ledger, where, *self.statuses))) or 0
+
+
+def _cursor(entry: Entry) -> str:
+    return f"{entry.changed_ms}.{entry.job_key}"
+
+
+def _after(connection: Connection, queries: Sequence[Select[Any]], cursor: str | None, limit: int) -> list[Entry]:
+    if cursor is not None:
+        changed_ms, _, key = cursor.partition(".")
+        if not (changed_ms.isdecimal() and len(changed_ms) < 18):
+            raise ConfigError("That is not a page's cursor.")
+        is_older = tuple_(jobs.c.changed_ms, jobs.c.job_key) < (int(changed_ms), key)
+        queries = [query.where(is_older) for query in queries]
+    newest_first = jobs.c.changed_ms.desc(), jobs.c.job_key.desc()
+    rows = [row for query in queries for row in connection.execute(query.order_by(*newest_first).limit(limit))]
+    rows.sort(key=lambda row: (row.changed_ms, row.job_key), reverse=True)
+    return [entry_of(row) for row in rows[:limit]]
