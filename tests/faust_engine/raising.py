@@ -7,10 +7,10 @@ from streams.classifier.router import Router
 route = Router.route
 
 
-def raising(self, origin, key, value, headers):
+def raising(self, origin, key, value, *rest):
     if b"raises" in value:
         raise ZeroDivisionError(value)
-    return route(self, origin, key, value, headers)
+    return route(self, origin, key, value, *rest)
 
 
 Router.route = raising
