@@ -6,6 +6,7 @@ import click
 
 from streams.cli.output import json_option, plain, print_json, settings
 from streams.errors import ConfigError
+from streams.operations.doctor import pairs
 from streams.operations.doctor.checks import examine
 from streams.operations.doctor.findings import Finding
 
@@ -13,13 +14,17 @@ _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
 
 @click.command()
-@click.option("--no-probe", is_flag=True, help='Do not have each provider translate "hello".')
+@click.option("--no-probe", is_flag=True, help="Do not have each provider translate a sentence.")
+@click.option("--pair", "named", multiple=True, metavar="FROM:TO", help="Probe with these languages; may be repeated.")
 @json_option
-def doctor(no_probe: bool, as_json: bool) -> None:
+def doctor(no_probe: bool, named: tuple[str, ...], as_json: bool) -> None:
     """Check the topics, rights, clock and providers, and say how to fix what is wrong. Exits 1 on an error."""
+    if no_probe and named:
+        raise ConfigError("--pair is for the probe, which --no-probe leaves out.")
+    languages = [pairs.parse(text) for text in named]
     findings: Iterable[Finding]
     try:
-        findings, failed = examine(settings(), probe=not no_probe), 1
+        findings, failed = examine(settings(), probe=not no_probe, pairs=languages), 1
     except ConfigError as error:
         findings = [
             Finding("error", "configuration", str(error), "Correct it; nothing else can be checked until then.")

@@ -30,7 +30,7 @@ def test_doctor_passes_a_sound_set_up_and_finds_every_fault_of_a_broken_one(pipe
     ]
     pipeline.setup()
     assert {each.level for each in examine(settings, probe=True)} == {"ok"}
-    assert [call.text for call in sandbox.calls()] == ["hello"]
+    assert len(sandbox.calls()) == 1
 
     for changed in (
         pipeline.admin.create_partitions([NewPartitions(pipeline.topic("control"), 3)]),

@@ -1,43 +1,35 @@
 """Checking a set-up from end to end. No check raises: what stops one is its finding."""
 
-import asyncio
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from confluent_kafka import KafkaException
 
-from streams.config.providers import ProviderSettings
 from streams.config.settings import Settings
-from streams.core.calls import Failure
 from streams.errors import RetranslateError
 from streams.kafka import clients
 from streams.operations.doctor import findings
 from streams.operations.doctor.cluster import Cluster
 from streams.operations.doctor.findings import MAX_SKEW_MS, Finding
+from streams.operations.doctor.pairs import Pair
 from streams.wording import counted
 
 _REACH = "Check that the brokers run, and bootstrap.servers and the security settings under [kafka]."
-_PROVIDER_FIXES = {
-    "auth": "Check its url and api_key.",
-    "quota": "Raise its allowance with the vendor. Jobs wait until then.",
-    "transient": "Check its url, and that it is up and can be reached from this host.",
-    "rate_limited": "Set requests_per_second within the vendor's limit.",
-}
 
 
-def examine(settings: Settings, *, probe: bool) -> Iterator[Finding]:
+def examine(settings: Settings, *, probe: bool, pairs: Sequence[Pair] = ()) -> Iterator[Finding]:
     yield from _kafka(settings)
     if not settings.providers:
         fix = 'Add [providers.default] with a kind, such as kind = "http".'
         yield Finding("error", "providers", "No provider is configured.", fix)
-    for name, provider in settings.providers.items():
-        check, fix = f"provider {name}", f"Correct [providers.{name}]."
-        if probe:
-            yield from _checked(check, partial(_probe, name, provider), "It translated the probe.", fix)
-        else:
-            yield Finding("skipped", check, "It was not probed.")
+    if probe:
+        from streams.operations.doctor import providers  # the HTTP libraries are slow to import
+
+        yield from providers.examine(settings, pairs)
+    else:
+        yield from (Finding("skipped", f"provider {name}", "It was not probed.") for name in settings.providers)
     fix = "Set state.dir to a folder that this user may write to."
     yield from _checked("state", partial(_state, settings), f"{settings.state_dir()} is writable.", fix)
     if settings.ledger and settings.ledger.url:
@@ -83,25 +75,6 @@ def _checked(check: str, run: Callable[[], Iterable[Finding]], fine: str, fix: s
 
 def _error_text(error: Exception) -> str:
     return f"Kafka answers: {clients.sentence(error)}." if isinstance(error, KafkaException) else str(error)
-
-
-def _probe(name: str, settings: ProviderSettings) -> Iterator[Finding]:
-    from streams.providers.client import Provider
-
-    async def probe() -> object:
-        provider = Provider(name, settings)
-        try:
-            return await provider.probe()
-        finally:
-            await provider.aclose()
-
-    if isinstance(failure := asyncio.run(probe()), Failure):
-        kind, check = failure.failure_class, f"provider {name}"
-        detail = f"The probe failed as {kind} ({failure.code}). {failure.message[:200]}".strip()
-        # Any other answer shows that it is up, and takes the key.
-        broken = kind in ("auth", "quota", "transient")
-        fix = _PROVIDER_FIXES.get(kind, "None is needed if it is not meant to translate English into Spanish.")
-        yield Finding("error" if broken else "warning", check, detail, failure.advice or fix)
 
 
 def _state(settings: Settings) -> list[Finding]:
