@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @click.option("--console", "with_console", is_flag=True, help="Then keep running, with the web console, until Ctrl-C.")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON, and the story on standard error.")
 def demo(with_console: bool, as_json: bool) -> None:
-    """Send 200 failed translations through a local Kafka, a crash and a replay, and check the accounts.
+    """Send failed translations through a local Kafka, a crash, a replay and a failover, and check the accounts.
 
     It needs Java 17 or later, reads no configuration and calls no real translation API.
     """
@@ -42,16 +42,18 @@ def demo(with_console: bool, as_json: bool) -> None:
         with closing(Demo(folder, console)) as running:
             running.run()
             passes = running.sent, running.first, running.replay
-            problems = accounts.discrepancies(*passes)
+            problems = accounts.discrepancies(*passes) + running.failover.discrepancies()
             if as_json:
-                click.echo(json.dumps({**report.summarise(*passes), "discrepancies": problems}))
+                figures = report.summarise(*passes)
+                click.echo(json.dumps({**figures, "failover": running.failover.figures(), "discrepancies": problems}))
             else:
-                report.show(console, *passes)
+                report.show(console, *passes, running.failover)
             if problems:
                 console.print(*problems[:20], sep="\n", markup=False, soft_wrap=True)
                 found = f"{len(problems)} discrepancies"
                 raise RetranslateError(f"The accounts do not add up ({found}): see the logs in {folder}.")
-            console.print("[green]It adds up:[/] every record ended once, and the replay paid for no job.")
+            verdict = "every record ended once, the replay paid for no job, and both vendors' meters match the audit"
+            console.print(f"[green]It adds up:[/] {verdict}.")
             if with_console:
                 _stay(running, console)
     except SystemExit:

@@ -9,6 +9,7 @@ import pytest
 
 from streams.local.demo.accounts import Pass, discrepancies
 from streams.local.demo.batch import Record
+from streams.local.demo.failover import Failover
 from streams.local.process import Child
 from streams.local.sandbox.meter import Call
 from streams.local.sandbox.pseudo import translate
@@ -39,6 +40,8 @@ def test_the_demo_adds_up_ignores_the_users_settings_and_leaves_nothing_behind(t
     assert re.search(r"Total +200 +164 +16 +20", output)
     assert re.search(r"A stuck document +1 +1 +quarantined", output)
     assert re.search(r"Characters billed for jobs +[1-9][\d,]+ +0\b", output)
+    assert re.search(r"Jobs translated +40 +20\b", output)
+    assert re.search(r"vendor's meter +([1-9][\d,]+) +([1-9][\d,]+)\s+Characters in the audit +\1 +\2\b", output)
     assert all(word in output for word in ("pseudo-translates", "shortened", "SIGKILL", "It adds up"))
 
 
@@ -90,3 +93,21 @@ def test_a_second_charge_is_accepted_for_a_call_that_was_audited_as_interrupted(
     first.calls.append(paid_call())
     first.outcomes["audit"].append(outcome(kind="interrupted"))
     assert discrepancies(SENT, first, replay) == []
+
+
+@pytest.mark.parametrize(
+    ("spoil", "sentence"),
+    [
+        (lambda failover: failover.seen.outcomes["success"].clear(), "did not end as one success"),
+        (lambda failover: failover.meant_for.update({(0, 0): "first"}), "by the wrong vendor"),
+        (lambda failover: failover.meters["first"].calls.append(paid_call()), "billed more than once"),
+        (lambda failover: failover.seen.outcomes["audit"].clear(), "billed 2 characters, but the audit has 0"),
+    ],
+)
+def test_a_failover_that_does_not_add_up_is_caught(spoil, sentence):
+    failover = Failover(meters={"first": Pass(), "second": Pass(calls=[paid_call()])}, meant_for={(0, 0): "second"})
+    failover.seen.outcomes["success"].append(SUCCESS | {"provider": "second"})
+    failover.seen.outcomes["audit"].append(outcome(kind="attempt", provider="second", characters=2))
+    assert failover.discrepancies() == []
+    spoil(failover)
+    assert sentence in " ".join(failover.discrepancies())

@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from streams.core.calls import PROBE_TEXTS
 from streams.local.demo.batch import Ending, Record
 from streams.local.sandbox.meter import Call
 from streams.local.sandbox.pseudo import restore
 
 Place = tuple[int, int]  # the partition and offset of a record on `failures`
 Outcome = Mapping[str, Any]
-
-_PROBE_TEXT = "hello"
 
 
 @dataclass
@@ -39,7 +38,7 @@ class Pass:
 
     @property
     def job_calls(self) -> list[Call]:
-        return [call for call in self.calls if call.text != _PROBE_TEXT]
+        return [call for call in self.calls if call.text not in PROBE_TEXTS]
 
     @property
     def billed(self) -> int:

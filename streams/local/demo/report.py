@@ -1,4 +1,4 @@
-"""The demo's closing table."""
+"""The demo's closing tables."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ from rich.table import Table
 
 from streams.local.demo.accounts import Pass, Place, place_of
 from streams.local.demo.batch import Ending, Record
+from streams.local.demo.failover import FIRST, SECOND, Failover
 
 _ENDINGS: tuple[Ending, ...] = get_args(Ending)
 
@@ -44,9 +45,15 @@ _LABELS = {
     "characters_billed_again": "  of those, again after a lost answer",
     "characters_billed_for_probes": "Characters billed for health probes",
 }
+_FAILOVER_LABELS = {
+    "successes": "Jobs translated",
+    "calls_refused": "Calls refused for lack of credit",
+    "characters_billed": "Characters on the vendor's meter",
+    "characters_audited": "Characters in the audit",
+}
 
 
-def show(console: Console, sent: Mapping[Place, Record], first: Pass, replay: Pass) -> None:
+def show(console: Console, sent: Mapping[Place, Record], first: Pass, replay: Pass, failover: Failover) -> None:
     console.print(_destinations(sent, first))
     figures = summarise(sent, first, replay)
     costs = _table("What it cost", "", "First pass", "Replay")
@@ -55,6 +62,10 @@ def show(console: Console, sent: Mapping[Place, Record], first: Pass, replay: Pa
     console.print(costs)
     if replay.outcomes["dlq"]:
         console.print("A replay gives jobs that ran out of attempts a new round: hence its calls and dead letters.")
+    by_vendor, vendors = failover.figures(), _table("The failover", "", "First vendor", "Second vendor")
+    for name, label in _FAILOVER_LABELS.items():
+        vendors.add_row(label, f"{by_vendor[FIRST][name]:,}", f"{by_vendor[SECOND][name]:,}")
+    console.print(vendors)
 
 
 def _destinations(sent: Mapping[Place, Record], first: Pass) -> Table:

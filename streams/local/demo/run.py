@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, cast
@@ -21,6 +21,7 @@ from streams.kafka.setup import create_missing
 from streams.local.broker import Broker
 from streams.local.demo.accounts import Pass, Place, place_of
 from streams.local.demo.batch import HANGING_PARSER, HANGING_TEXT, Record, build_batch, trickle
+from streams.local.demo.failover import FIRST, JOBS_AT_A_TIME, OUT_OF_CREDIT, SECOND, VENDORS, Failover
 from streams.local.jars import KAFKA_VERSION, kafka_jars
 from streams.local.java import find_java
 from streams.local.process import Child
@@ -29,13 +30,14 @@ from streams.local.topics import Topics
 from streams.wire.outcomes import decode
 
 _TIERS = ["300ms", "600ms", "1s"]
+_FALLBACK_AFTER = "500ms"
 _PARTITIONS = 2
 _LATENCY_S = 0.2
 _PATIENCE_S = 60
 _TRICKLE_S = 1.0
 
 
-def _configuration(bootstrap: str, sandbox_url: str, folder: Path) -> dict[str, Any]:
+def _configuration(bootstrap: str, sandbox_url: str, vendors: Mapping[str, Sandbox], folder: Path) -> dict[str, Any]:
     return {
         "kafka": {
             "bootstrap.servers": bootstrap,
@@ -45,7 +47,11 @@ def _configuration(bootstrap: str, sandbox_url: str, folder: Path) -> dict[str, 
         },
         "topics": {"partitions": _PARTITIONS},
         "retry": {"tiers": _TIERS},
-        "providers": {"default": {"kind": "http", "url": sandbox_url, "timeout": "1500ms", "concurrency": 10}},
+        "providers": {
+            "default": {"kind": "http", "url": sandbox_url, "timeout": "1500ms", "concurrency": 10},
+            FIRST: {"kind": "http", "url": vendors[FIRST].url, "fallback": [SECOND], "fallback_after": _FALLBACK_AFTER},
+            SECOND: {"kind": "http", "url": vendors[SECOND].url},
+        },
         "documents": {
             "roots": [str(folder / "inbox")],
             "output": str(folder / "translated"),
@@ -59,12 +65,13 @@ def _configuration(bootstrap: str, sandbox_url: str, folder: Path) -> dict[str, 
 
 
 class Demo:
-    """After `run`, `sent`, `first` and `replay` hold what there is to account for. `close` ends every process."""
+    """After `run`, `sent`, `first`, `replay` and `failover` hold the accounts. `close` ends every process."""
 
     def __init__(self, folder: Path, console: Console) -> None:
         self.sent: dict[Place, Record] = {}
         self.first = self._current = Pass()
         self.replay = Pass()
+        self.failover = Failover()
         self._folder = folder
         self._console = console
         self._began = time.monotonic()
@@ -72,12 +79,15 @@ class Demo:
         self._running: dict[str, Child] = {}
         # It ignores idempotency keys, as the big vendors do, so that nothing hides a repeated call from the meter.
         self._sandbox = Sandbox(latency_s=_LATENCY_S)
+        self._vendors = {name: Sandbox(latency_s=_LATENCY_S) for name in VENDORS}
         self._show_progress: Callable[[], None] = lambda: None
 
     def run(self) -> None:
         self._start_servers()
         self._first_pass()
         self._replay()
+        self._fail_over()
+        self._take_readings()
 
     def close(self) -> None:
         self._stack.close()
@@ -107,8 +117,9 @@ class Demo:
         kafka_jars()
         self._say(f"Starting Apache Kafka {KAFKA_VERSION} and the sandbox, a stand-in API that pseudo-translates.")
         kafka = self._stack.enter_context(Broker(self._folder / "kafka"))
-        self._stack.enter_context(self._sandbox)
-        configuration = _configuration(kafka.bootstrap, self._sandbox.url, self._folder)
+        for sandbox in (self._sandbox, *self._vendors.values()):
+            self._stack.enter_context(sandbox)
+        configuration = _configuration(kafka.bootstrap, self._sandbox.url, self._vendors, self._folder)
         (self._folder / "retranslate.toml").write_text(tomli_w.dumps(configuration), "utf-8")
         settings = settings_of(configuration)
         create_missing(settings, clients.admin(settings))
@@ -141,12 +152,32 @@ class Demo:
         self._start("classifier")
         with self._progress():
             self._finish()
+
+    def _fail_over(self) -> None:
+        self._current, vendor = self.failover.seen, self._vendors[FIRST]
+        self._say(f"Sending new failures, {JOBS_AT_A_TIME} at a time, for a vendor that has a second as its fallback.")
+        self._translate_more(FIRST)
+        vendor.fail(**OUT_OF_CREDIT)
+        self._say(f"The first vendor has run dry. The second takes over after {_FALLBACK_AFTER} (by default 1m).")
+        self._translate_more(SECOND)
+        vendor.clear()
+        self._until("the hold to end", lambda: any(e["provider"] == FIRST for e in self._current.audited("resumed")))
+        self._say("The first vendor has credit again, and a probe has found that out. New jobs go back to it.")
+        self._translate_more(FIRST)
+
+    def _translate_more(self, vendor: str) -> None:
+        sent = self._send(self.failover.next_records())
+        self.failover.meant_for |= dict.fromkeys(sent, vendor)
+        self._until("the new records to end", lambda: self._current.endings().keys() >= sent.keys())
+
+    def _take_readings(self) -> None:
         # With the writers gone, nothing can arrive after the last look.
         self._stop("classifier")
         self._stop("worker")
         self._until("the last outcomes", self._has_read_all)
         self.replay.calls = self._sandbox.calls()[len(self.first.calls) :]
-        self._say("The replay is over. These figures are read from the topics and the sandbox's meter.\n")
+        self.failover.meters = {name: Pass(calls=vendor.calls()) for name, vendor in self._vendors.items()}
+        self._say("It is over. These figures are read from the topics and the sandboxes' meters.\n")
 
     def _finish(self) -> None:
         self._until("every record to end", lambda: self._current.endings().keys() >= self.sent.keys())
