@@ -8,7 +8,7 @@ from time import monotonic
 from typing import Any, Literal, TypeAlias
 
 from streams.config.registry import RegistrySettings
-from streams.config.settings import Settings, TopicSettings
+from streams.config.settings import Settings
 from streams.core.events import OUTCOMES
 from streams.core.intake.validate import Refused
 from streams.errors import ConfigError, RetranslateError
@@ -39,17 +39,17 @@ def outcome_headers(settings: Settings) -> dict[str, bytes]:
     """The Confluent header of each outcome topic, if they are framed so. Asks the registry once in a process."""
     if settings.registry is None or settings.topics.format != "avro":
         return {}
-    return _registered(settings.registry, settings.topics)
+    return _registered(settings.registry, settings.topics.prefix)
 
 
 @cache
-def _registered(settings: RegistrySettings, topics: TopicSettings) -> dict[str, bytes]:
+def _registered(settings: RegistrySettings, prefix: str) -> dict[str, bytes]:
     headers: dict[str, bytes] = {}
     with _client(settings) as client:
         from confluent_kafka.schema_registry import Schema
 
         for topic in OUTCOMES:
-            subject, ours = f"{topics.name(topic)}-value", Schema(schema(topic).text, "AVRO")
+            subject, ours = f"{prefix}{topic}-value", Schema(schema(topic).text, "AVRO")
             try:
                 found = (
                     client.register_schema(subject, ours)
