@@ -132,5 +132,7 @@ _SENTENCES: dict[str, Callable[[Event], list[str | None]]] = {
     "duplicate": lambda _: ["Reported again. That is a duplicate, and costs nothing."],
     "reopened": lambda _: ["Reported again, which starts a new round."],
     "discarded": _discarded,
-    "interrupted": lambda event: [f"A worker stopped during attempt {event.attempt}. It may have been billed."],
+    "interrupted": lambda event: [
+        f"A worker stopped during attempt {event.attempt} on {event.provider}. It may have been billed."
+    ],
 }

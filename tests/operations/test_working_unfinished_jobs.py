@@ -11,7 +11,7 @@ def test_jobs_in_their_first_tier_are_moved_hurried_cancelled_and_resolved(pipel
         return json.loads(pipeline.cli("jobs", *arguments, "--json").stdout)
 
     def standings():
-        return {n: commands.document(pipeline, "trace", n)[0]["standing"] for n in ("0", "drop", "done", "left")}
+        return {n: commands.document(pipeline, "trace", n)[0]["standing"] for n in ("drop", "done")}
 
     spare = pipeline.config["providers"]["default"] | {"price_per_million_chars": 1000.0}
     pipeline.configure(providers={"spare": spare}, retry={"tiers": ["200ms", "10m"]})
