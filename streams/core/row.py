@@ -71,6 +71,8 @@ class Row(Struct, frozen=True, kw_only=True, gc=False):
     cost: float | None = None
     sent_to: str = ""
     asked_again: tuple[str, ...] = ()
+    moves_to: str = ""
+    copied_records: tuple[str, ...] = ()
     key_epoch: int = 0
     remote: RemoteJob | None = None
 

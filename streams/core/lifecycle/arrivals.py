@@ -19,14 +19,14 @@ def retry(row: Row | None, record: Retry, at: StepContext) -> Step:
         return Step(replace(row, state="queued") if row and due else row)
     if row and record.is_copy:
         return Step(row)
-    if row and row.origins.get(awaited := _awaited(job)) == record.classified_ms:
-        return Step(replace(row, origins={name: value for name, value in row.origins.items() if name != awaited}))
+    if row and row.copied_records and (name := _name_of(record, job)) in row.copied_records:
+        return Step(replace(row, copied_records=tuple(each for each in row.copied_records if each != name)))
     if row and not _reopens(row, record.classified_ms):
         return _duplicate(row, job, at)
     due_ms = record.due_ms - beyond_skew(record.classified_ms - at.now_ms)
     fresh = new_round(row, job, record.tier, due_ms, at)
     if record.is_copy:
-        fresh = replace(fresh, origins=fresh.origins | {_awaited(job): record.classified_ms})
+        fresh = replace(fresh, copied_records=(*fresh.copied_records, _name_of(record, job)))
     if row is None:
         return Step(fresh, (), job)
     reopened = events.audit("reopened", str(fresh.round), job, fresh, at.now_ms)
@@ -68,12 +68,9 @@ def _resolved(row: Row, stored: Job, record: Verdict, at: StepContext) -> Step:
     return Step(duplicate.row, [ending, *duplicate.events])
 
 
-def _awaited(job: Job) -> str:
-    """The name in `origins` of a tier's record whose copy has made the row.
-
-    It keeps the job from being forgotten until that record comes, and the record from counting as a duplicate.
-    """
-    return f"awaited {job.origin['partition']} {job.origin['offset']}"
+def _name_of(record: Retry, job: Job) -> str:
+    """Tells a tier's record, which has been copied and so is no duplicate, from a replay of the same event."""
+    return f"{job.origin['partition']} {job.origin['offset']} {record.classified_ms}"
 
 
 def _reopens(row: Row, classified_ms: int) -> bool:

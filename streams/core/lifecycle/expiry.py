@@ -15,7 +15,7 @@ def can_forget(row: Row, log_start: Mapping[str, int], at: StepContext) -> bool:
     """Retention is only a lower bound, so the window alone proves nothing: no replay may be able to name the job."""
     return (
         row.state in ("succeeded", "discarded")
-        and not row.call
+        and not (row.call or row.copied_records)
         and at.now_ms - row.ended_ms >= at.policy.dedupe_window_ms
         and all(log_start.get(partition, 0) > offset for partition, offset in row.origins.items())
     )

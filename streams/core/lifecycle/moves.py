@@ -50,7 +50,7 @@ def new_round(row: Row | None, job: Job, tier: int, due_ms: int, at: StepContext
         return fresh
     if row.lane.languages != fresh.lane.languages:  # a replay has undone the languages that a redrive gave it
         row = unpaid(row)
-    kept = ("history", "parts", "characters", "cost", "key_epoch", "labels", "reopened")
+    kept = ("history", "parts", "characters", "cost", "copied_records", "key_epoch", "labels", "reopened")
     fresh = replace(fresh, **{name: getattr(row, name) for name in kept})
     return replace(fresh, remote=row.remote, sent_to=row.sent_to) if row.remote else fresh
 
@@ -137,6 +137,7 @@ def succeed(row: Row, at: StepContext) -> Row:
         call="",
         origins=row.origins,
         sent_to=row.sent_to,
+        copied_records=row.copied_records,
         key_epoch=row.key_epoch,
         labels=row.labels,
     )

@@ -9,8 +9,8 @@ from streams.core.row import AWAITS_CALL, Row, lane_of
 
 
 def next_provider(row: Row, job: Job) -> str:
-    """The provider of the job's next call. While a call holds a move back, the row's `note` names it."""
-    return row.note if row.state == "calling" and row.note else job.provider
+    """The provider of the job's next call."""
+    return row.moves_to or job.provider
 
 
 def document_holder(row: Row, job: Job) -> str | None:
@@ -29,7 +29,7 @@ def move(row: Row, job: Job, provider: str, at: StepContext) -> Step:
     """`at` has the new provider's age clock, on which the job's age starts again."""
     row = replace(row, started_ms=at.age_clock_ms)
     if row.state == "calling":
-        return Step(replace(row, note=provider))
+        return Step(replace(row, moves_to=provider))
     row, job = _moved(row, job, provider, at)
     return Step(row, job=job)
 
@@ -37,17 +37,17 @@ def move(row: Row, job: Job, provider: str, at: StepContext) -> Step:
 def after_call(before: Row, job: Job, result: Step, at: StepContext) -> Step:
     """Adds the move that `before` holds back to the step that ends its call, unless that step ends the job."""
     row = result.row
-    if row is None or row.state == "calling" or row.state == "discarded":
+    if row is None or row.state == "calling":
         return result
     if row.state not in AWAITS_CALL:
-        return replace(result, row=replace(row, note=""))
-    row = replace(row, note="", started_ms=before.started_ms)
-    if before.note == job.provider:  # it was moved back meanwhile
+        return replace(result, row=replace(row, moves_to=""))
+    row = replace(row, moves_to="", started_ms=before.started_ms)
+    if before.moves_to == job.provider:  # it was moved back meanwhile
         return replace(result, row=row)
     for event in result.events:
         if isinstance(event, AuditEvent):
             event.state, event.tier, event.due_at = "queued", None, None
-    row, job = _moved(row, job, before.note, at)
+    row, job = _moved(row, job, before.moves_to, at)
     return replace(result, row=row, job=job, retry=None)
 
 

@@ -37,7 +37,7 @@ _TOO_LARGE = Failure(
 def step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> Step:
     """What `input_` does to a job, given its row and payload. A row that is returned as it came is not written."""
     result = _step(row, job, input_, at)
-    if row and job and row.note and row.state == "calling":
+    if row and job and row.moves_to:
         return provider_change.after_call(row, job, result, at)
     return result
 

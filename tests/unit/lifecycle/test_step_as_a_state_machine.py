@@ -81,8 +81,8 @@ class Lifecycle(RuleBasedStateMachine):
     @rule()
     def the_copied_record_falls_due(self):
         before, result = self.world.row, self.world.step(self.in_tier)
-        assert (replace(result.row, origins=before.origins), result.events) == (before, ())
-        assert set(result.row.origins) == {"0"}
+        assert before.copied_records
+        assert (result.row, result.events) == (replace(before, copied_records=()), ())
         self.in_tier = None
 
     @rule(action=st.sampled_from(["move"] * 3 + ["hurry", "cancel"]), provider=st.sampled_from(list(POLICY.providers)))
@@ -179,7 +179,7 @@ class Lifecycle(RuleBasedStateMachine):
     def a_job_waits_for_its_own_provider(self):
         row = self.world.row
         if row and row.state in ("queued", "waiting"):
-            assert (row.lane.provider, row.note) == (self.world.job.provider, "")
+            assert (row.lane.provider, row.moves_to) == (self.world.job.provider, "")
 
     @invariant()
     def attempts_are_bounded(self):
