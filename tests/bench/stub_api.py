@@ -1,6 +1,7 @@
 """A translation API that costs almost no CPU: stub_api.py PORT LATENCY_S. Loopback only; stops after an hour.
 
-POST any path with {"items": [{"key", "text"}]}. GET /meter counts the texts; GET /arrivals says when each first came.
+POST any path with {"target", "items": [{"key", "text"}]}; the texts, which must be plain words, come back respelled.
+GET /meter counts the texts; GET /arrivals says when each first came.
 """
 
 import asyncio
@@ -9,6 +10,8 @@ import time
 
 import msgspec
 import uvloop
+
+from streams.local.sandbox.respelling import respell
 
 PORT, LATENCY_S = int(sys.argv[1]), float(sys.argv[2])
 arrivals = {}
@@ -37,11 +40,13 @@ class Api(asyncio.Protocol):
             if head.startswith(b"get"):
                 self.send(reply(arrivals if b"/arrivals" in head else {"texts": texts, "distinct": len(arrivals)}))
                 continue
-            items, now = msgspec.json.decode(body)["items"], time.time()
+            request, now = msgspec.json.decode(body), time.time()
+            items = request["items"]
             texts += len(items)
             for item in items:
                 arrivals.setdefault(item["text"], now)
-            answer = reply({"items": [{"key": item["key"], "text": "es " + item["text"]} for item in items]})
+            target = request.get("target") or "es"
+            answer = reply({"items": [{"key": item["key"], "text": respell(item["text"], target)} for item in items]})
             asyncio.get_running_loop().call_later(LATENCY_S, self.send, answer)
 
     def send(self, answer):

@@ -71,10 +71,11 @@ def _wrong_texts(job: JobTimeline, files: dict[str, str]) -> Iterator[str]:
             if success.translated_text != resolve.text:
                 yield f"the success of {job} is not the text that its operator gave"
         elif not job.event.document:
-            if not is_translation(success.translated_text or "", _source_text(job, success.round or 0) or ""):
+            source = _source_text(job, success.round or 0) or ""
+            if not is_translation(success.translated_text or "", source, job.event.language_to):
                 yield f"the success of {job} is not the translation of its text"
         elif success.artifact and success.artifact.uri in files:
-            if not is_translation(files[success.artifact.uri], files[job.event.document.uri]):
+            if not is_translation(files[success.artifact.uri], files[job.event.document.uri], job.event.language_to):
                 yield f"the artifact of {job} is not the translation of its document"
         elif not (success.artifact and any(sent.action == "purge" for sent in job.commands.values())):
             yield f"the success of {job} has no artifact"

@@ -8,7 +8,7 @@ from typing import Any
 from streams.core.calls import PROBE_TEXTS
 from streams.local.demo.batch import Ending, Record
 from streams.local.sandbox.meter import Call
-from streams.local.sandbox.pseudo import restore
+from streams.local.sandbox.pseudo import translate
 
 Place = tuple[int, int]  # the partition and offset of a record on `failures`
 Outcome = Mapping[str, Any]
@@ -90,9 +90,9 @@ def _billing(first: Pass, replay: Pass) -> list[str]:
     found = []
     successes = first.outcomes["success"]
     lost_answers = {each["job_key"] for each in first.audited("interrupted") + first.outcomes["timeout-evidence"]}
-    may_repeat = {restore(each["translated_text"]) for each in successes if each["job_key"] in lost_answers}
+    may_repeat = {each["translated_text"] for each in successes if each["job_key"] in lost_answers}
     again = first.billed_again()
-    if unexplained := [call for call in again if call.text not in may_repeat]:
+    if unexplained := [call for call in again if translate(call.text, call.target) not in may_repeat]:
         found.append(f"{len(unexplained)} texts were billed again with no lost answer on record.")
     delivered = sum(each["characters"] for each in successes)
     billed_once = first.billed - sum(call.billed for call in again)

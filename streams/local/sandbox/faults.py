@@ -13,7 +13,6 @@ import msgspec
 from msgspec import Meta, Struct
 
 from streams.errors import ConfigError
-from streams.local.sandbox.pseudo import PLACEHOLDER
 
 Seconds = Annotated[float, Meta(ge=0, le=10 * 365 * 86400)]
 Action = Literal[
@@ -33,6 +32,15 @@ Action = Literal[
     "rename_placeholder",
     "huge",
 ]
+
+_PLACEHOLDER = re.compile(
+    r"""
+      [$%]?\{ (?: [^{}]++ | \{ (?: [^{}]++ | \{ [^{}]*+ \} )*+ \} )*+ \}       # {name}, {{name}}, ${name}, ICU
+    | %(?: \(\w++\) | [0-9]++\$ )? [-+\#]? [0-9]*+ (?:\.[0-9]++)? l{0,2} [a-zA-Z@]  # %s, %1$d, %(name)s, %.2f
+    | \$[A-Za-z_]\w*+
+    """,
+    re.VERBOSE | re.ASCII,
+)
 
 
 class Fault(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -86,9 +94,9 @@ class Fault(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_
             case "unchanged":
                 return source
             case "drop_placeholder":
-                return PLACEHOLDER.sub("", translated, count=1)
+                return _PLACEHOLDER.sub("", translated, count=1)
             case "rename_placeholder":
-                return PLACEHOLDER.sub(lambda found: _rename(found[0]), translated, count=1)
+                return _PLACEHOLDER.sub(lambda found: _rename(found[0]), translated, count=1)
             case "huge":
                 return translated.ljust(self.size, "x")
         return translated
