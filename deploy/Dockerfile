@@ -1,5 +1,7 @@
 # From the root of the repository: docker build -f deploy/Dockerfile -t retranslate .
 FROM python:3.11-slim-bookworm AS build
+# pycld2 has no wheel for ARM.
+RUN [ "$(uname -m)" = x86_64 ] || (apt-get update && apt-get install -y --no-install-recommends g++)
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./
 COPY schemas schemas

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 PURE = {"msgspec", "pycld2", "regex", "ftfy", "langcodes", "markdown_it", "streams.core", "streams.version"}
 PURE |= {"bisect", "calendar", "collections", "contextlib", "dataclasses", "datetime", "difflib", "email", "enum"}
 PURE |= {"functools", "hashlib", "heapq", "html", "itertools", "json", "math", "operator", "re", "struct", "typing"}
-PURE |= {"unicodedata"}
+PURE |= {"decimal", "unicodedata"}
 
 # The packages and modules of streams/, lowest first. Each may import only those before it.
 LAYERS = [

@@ -1,112 +1,81 @@
-"""Decide whether a well-formed answer can be trusted. These catch damage; they do not judge the translation."""
+"""Decide whether a well-formed answer can be trusted. These catch damage; they do not judge the meaning."""
 
 import re
 
-import regex
-
 from streams.core.calls import Format
-from streams.core.text import structure
-from streams.core.text.boundaries import SENTENCE_END
-from streams.core.text.markup import is_untranslatable, pair_up, tags_in, unescape
+from streams.core.languages import Language, language_of
+from streams.core.text import lengths, remarks, structure, untranslated
+from streams.core.text.currencies import currency_changed
+from streams.core.text.loops import loops
+from streams.core.text.numbers import numbers_changed
+from streams.core.text.prose import prose_of
 
 MESSAGES = {
     "empty_output": "The answer is empty.",
+    "refused_output": "The answer is a refusal to translate.",
     "truncated_output": "The answer is cut short.",
+    "short_output": "The answer is far shorter than the text.",
+    "looping_output": "The answer repeats itself.",
+    "remarks_added": "The answer has remarks that the text does not.",
+    "long_output": "The answer is far longer than the text.",
     "unchanged_output": "The text came back untranslated.",
+    "source_repeated": "The answer holds the untranslated text too.",
+    "wrong_script": "The answer is not in the script of the target language.",
+    "wrong_language": "The answer is not in the target language.",
+    "numbers_changed": "The answer has lost or altered a number.",
+    "currency_changed": "The answer has another currency than the text.",
     **structure.MESSAGES,
 }
 
-# Lengths are counted as `_weight` does. Below this, length says nothing about a translation.
-_LONG = 40
-# An answer of this share of its source, or more, is never called truncated.
-_FULL_SHARE = 0.65
-_MIN_WORDS = 6
-
 _MAY_VANISH = re.compile(r"[a-z]{0,3}|[.,:;!?]")  # an article or a particle, left alone by a split
-_DENSE = regex.compile(r"(\p{Han}+)|([\p{Hangul}\p{Ethiopic}\p{Hiragana}\p{Katakana}]+)")
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}\p{Tibetan}]+")
-_WORD = regex.compile(r"(?<!\S)[\p{Pi}\p{Ps}\"'¿¡]?(\p{L}[\p{L}\p{M}'’\u200c-]{0,29})\p{P}{0,3}(?!\S)")
-_FINISHED = regex.compile(r"[\p{SB=STerm}\p{SB=ATerm}…;:།][\p{SB=Close}\p{Cf}\s]*\Z")
-_NO_FULL_STOP = frozenset({"th", "lo", "bo", "dz"})
-_SAME_LANGUAGE = {"nb": "no", "iw": "he", "in": "id", "ji": "yi", "tl": "fil", "mo": "ro", "jw": "jv"}
+_TAG = re.compile(r"</?[A-Za-z][^<>]*+>")
 
 
 def check(source: str, output: str, format: Format, language_from: str | None, language_to: str) -> str | None:
-    """What is wrong with `output` as the translation of one masked segment, or None."""
-    has_tags = "<" in source or "<" in output
-    if format == "html" and (has_tags or "&" in source or "&" in output):
-        said, answered = _prose(source), _prose(output)
-    else:
-        said, answered = source.strip(), output.strip()
-    if not answered:
-        if not _MAY_VANISH.fullmatch(said):
-            return "empty_output"
-    elif _truncated(said, answered, language_to):
-        # Asked first: a cut answer has lost its later placeholders and tags too, and splitting may cure it.
-        return "truncated_output"
+    """What is wrong with `output` as the translation of one masked segment: a key of MESSAGES, or None."""
+    said, answered = prose_of(source, format), prose_of(output, format)
+    if not answered and not _MAY_VANISH.fullmatch(said):
+        return "empty_output"
+    origin, target = language_of(language_from), language_of(language_to)
+    if remarks.is_refusal(said, answered, origin, target):
+        return "refused_output"
+    expected, found = lengths.weight(said), lengths.weight(answered)
+    # Asked before the structure: a cut answer has lost its later placeholders and tags too, and splitting may cure it.
+    if lengths.too_short(said, answered, expected, found, target):
+        return (
+            "truncated_output" if _splitting_may_help(source, said, answered, target, language_to) else "short_output"
+        )
     if code := structure.damage(source, output, format):
         return code
-    if said == answered and _differ(language_from, language_to):
-        meant = _prose(source, translatable_only=True) if format == "html" else said
-        return "unchanged_output" if _is_long_prose(meant) else None
-    return None
+    if loops(said, answered):
+        return "looping_output"
+    if remarks.has_remarks(said, answered, origin, target) or (
+        format != "html" and remarks.adds_paragraph(source, output)
+    ):
+        return "remarks_added"
+    if lengths.too_long(expected, found):
+        return "long_output"
+    if untranslated.is_echo(said, answered, origin, target):
+        return "unchanged_output"
+    if untranslated.holds_source(said, answered, origin, target):
+        return "source_repeated"
+    if target and said != answered and (code := _wrong_language(said, answered, target, language_to)):
+        return code
+    if numbers_changed(said, answered):
+        return "numbers_changed"
+    return "currency_changed" if currency_changed(said, answered) else None
 
 
-def _prose(html: str, *, translatable_only: bool = False) -> str:
-    """What a reader sees."""
-    tags = tags_in(html)
-    pairs = pair_up(tags) if translatable_only else {}
-    parts = []
-    position = 0
-    for index, tag in enumerate(tags):
-        if tag.begin >= position:
-            parts.append(html[position : tag.begin])
-            skipped = index in pairs and (tag.name == "code" or is_untranslatable(html, tag))
-            position = tags[pairs[index]].end if skipped else tag.end
-    return " ".join(unescape(" ".join([*parts, html[position:]])).split())
-
-
-def _weight(text: str) -> int:
-    """Length, with a Han character worth three letters and a syllable sign two."""
-    weight = len(" ".join(text.split()))
-    if not text.isascii():
-        weight += sum(2 * len(han) + len(syllables) for han, syllables in _DENSE.findall(text))
-    return weight
-
-
-def _truncated(source: str, output: str, language_to: str) -> bool:
-    if source.isascii() and len(output) >= _FULL_SHARE * len(source):
+def _splitting_may_help(source: str, said: str, answered: str, target: Language | None, tag: str) -> bool:
+    """Only if the answer is the start of a translation. A refusal would be given for each part, and fit its length."""
+    if not lengths.halves_at_sentences(source) or (target and _wrong_language(said, answered, target, tag)):
         return False
-    expected = _weight(source)
-    if expected < _LONG or (share := _weight(output) / expected) >= _FULL_SHARE:
-        return False
-    if share < (0.25 if expected < 5 * _LONG else 0.35):
-        return True
-    # Some sound translations are this short, so it takes a second sign: it stops mid-sentence, or lacks sentences.
-    if _primary(language_to) in _NO_FULL_STOP:
-        return False
-    if _FINISHED.search(source[-16:]) and not _FINISHED.search(output[-16:]):
-        return True
-    sentences = _sentences(source)
-    return sentences >= 4 and _sentences(output) <= _FULL_SHARE * sentences
+    return lengths.breaks_off(said, answered, target) or not remarks.may_be_refusal(answered, target)
 
 
-def _sentences(text: str) -> int:
-    return len(SENTENCE_END.findall(text + " "))
-
-
-def _primary(language: str) -> str:
-    primary = language.lower().replace("_", "-").partition("-")[0]
-    return _SAME_LANGUAGE.get(primary, primary)
-
-
-def _differ(language_from: str | None, language_to: str) -> bool:
-    return _primary(language_from or "und") not in ("und", "auto", _primary(language_to))
-
-
-def _is_long_prose(text: str) -> bool:
-    """Addresses, numbers, identifiers and a short name rightly come back as they went."""
-    if _weight("".join(_UNSPACED.findall(text))) >= _LONG:
-        return True
-    words = _WORD.findall(text)
-    return len(words) >= _MIN_WORDS and _weight(" ".join(words)) >= _LONG
+def _wrong_language(said: str, answered: str, target: Language, tag: str) -> str | None:
+    if "<" in answered:  # plain text may hold tags too
+        said, answered = _TAG.sub(" ", said), _TAG.sub(" ", answered)
+    if untranslated.in_wrong_script(said, answered, target, tag):
+        return "wrong_script"
+    return "wrong_language" if untranslated.in_wrong_language(said, answered, target) else None

@@ -14,9 +14,10 @@ from streams.core.text.identify import close_to, has_lookalike, identify, is_kno
 from streams.core.text.lengths import weight
 from streams.core.text.markup import attributes, prose_attributes, tags_in
 from streams.core.text.prose import prose_of
-from streams.core.text.scripts import chinese_forms, letters
+from streams.core.text.scripts import KANA, chinese_forms, letters
 
 _MIN_LENGTH = 24
+_MIN_WORDS = 5
 _MIN_PERCENT = 95
 _MIN_SCORE = 600
 _MIN_PART_SCORE = 400
@@ -65,6 +66,8 @@ def _is_clearly_in(prose: str, target: Language) -> bool:
         return False
     if not is_known(target) or has_lookalike(code) or not _is_only_variety(prose, target):
         return False
+    if code == "ja" and not KANA.search(prose):
+        return False
     foreign = letters(target.script, outside=True)
     if foreign is None or foreign.search(prose):
         return False
@@ -72,6 +75,8 @@ def _is_clearly_in(prose: str, target: Language) -> bool:
     if any(identify(sentence, best_effort=True).code != code for sentence in _SENTENCE.findall(prose)):
         return False
     words = _WORD.findall(prose.replace("’", "'"))
+    if len(words) < _MIN_WORDS and code not in ("ja", "km", "lo", "my", "th", "zh"):  # which have no spaces
+        return False
     if code == "en":
         return _is_all_english(words)
     if not _ENGLISH.isdisjoint(prose.lower().split()):

@@ -10,8 +10,9 @@ from streams.core.languages import Language
 
 _OUR_CODES = {"iw": "he", "jw": "jv", "no": "nb", "tl": "fil", "zh-Hant": "zh", "bh": "bho"}
 _CLD2_CODES = {"he": "iw", "jv": "jw", "nb": "no", "fil": "tl", "bho": "bh"}
-# CLD2 takes Kurdish in Arabic letters for `ku`, and misses it in Latin ones.
-_KNOWN = {_OUR_CODES.get(code, code) for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES} - {"ku"}
+_KNOWN = {_OUR_CODES.get(code, code) for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
+# CLD2 has Kurdish only in Arabic letters, and often takes Interlingua and Interlingue for English.
+_KNOWN -= {"ku", "ia", "ie"}
 
 # Even a long text in one of these is often taken for another of its group.
 _ALIKE = ("bs hr sr", "id ms", "nb nn", "bo dz", "rn rw", "nr ss xh zu", "nso st tn", "bho hi")
@@ -20,7 +21,7 @@ _CLOSE = (
     *_ALIKE,
     *("af fy nl", "as bn", "am ti", "az tk tr", "ba kk ky tt", "be ru uk", "bg mk ru sr", "bho hi mr ne sa"),
     *("bs hr sl sr", "ca es gl oc", "ceb fil war", "co it", "crs ht mfe", "cs sk", "da nb nn sv", "de lb", "en sco"),
-    *("es gl pt", "fa ps ur", "fo is", "ga gd", "he yi", "id jv ms su", "eo ia ie la"),
+    *("es gl pt", "fa ps ur", "fo is", "ga gd", "he yi", "id jv ms su"),
 )
 _REFUSED_BY_CLD2 = re.compile(
     "[\0-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff\U0001fffe-\U0010ffff]"

@@ -1,5 +1,6 @@
 """Whether an answer is far too short or too long for its source."""
 
+import re
 from itertools import pairwise
 
 import regex
@@ -14,6 +15,7 @@ _FULL_SHARE = 0.65
 # From this length a sentence is cut between words if need be. Nobody writes one: it is a list, or lacks punctuation.
 _LONG_SENTENCE = 500
 
+_MAY_BE_DENSE = re.compile("[\u1100-\u139f\u2e80-\U0003ffff]")  # far quicker to search for
 _DENSE = regex.compile(r"(\p{Han}+)|([\p{Hangul}\p{Ethiopic}\p{Hiragana}\p{Katakana}]+)")
 _FINISHED = regex.compile(r"[\p{SB=STerm}\p{SB=ATerm}…;:།][\p{SB=Close}\p{Cf}\s]*\Z")
 _NO_FULL_STOP = frozenset({"th", "lo", "bo", "dz"})
@@ -22,8 +24,8 @@ _BOUNDARY = regex.compile(rf"{SENTENCE_END.pattern} | \n | </(?:p|div|li|h[1-6]|
 
 def weight(text: str) -> int:
     """Length, with a Han character worth three letters and a syllable sign two."""
-    total = len(" ".join(text.split()))
-    if not text.isascii():
+    total = len(text)
+    if _MAY_BE_DENSE.search(text):
         total += sum(2 * len(han) + len(syllables) for han, syllables in _DENSE.findall(text))
     return total
 

@@ -7,6 +7,8 @@ import regex
 # Codes that stand for several of Unicode's scripts, or for one style of one.
 _PARTS = {"hans": "hani bopo", "hant": "hani bopo", "jpan": "hira kana hani", "kore": "hang", "latf": "latn"}
 
+KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
+
 
 @lru_cache(256)
 def letters(script: str | None, *, outside: bool = False) -> regex.Pattern[str] | None:

@@ -21,7 +21,7 @@ SOUND = [
     ("Thank you very much indeed", "Gracias", "text", "es"),
     ("50% off, 100%sure, 5 % down", "50 % de descuento, 100 % seguro, 5% menos", "text", "es"),
     ("if a < b and c > d type <your name>", "si a <b y c> d escribe <tu nombre>", "text", "es"),
-    ("Nuts & bolts aren't < 5 mm", "Nuts & bolts aren't < 5 mm", "text", "es"),
+    ("Nuts & bolts aren't < 5 mm", "Tuercas & pernos de 'no' < 5 mm", "text", "es"),
     ("Write &amp; here", "Write &amp; here", "text", "es"),
     (LINK, "<A title='Guía' href='/g?x=1&#38;y=2'>Léela</A><br>", "html", "es"),
     ("<b>red</b> <i>car</i>", "<i>coche</i> <b>rojo</b>", "html", "es"),
@@ -31,11 +31,12 @@ SUSPECT = [
     ("Hi", " \n", "text", "empty_output"),
     ("42", "", "text", "empty_output"),
     ("<p>Dry flat.</p>", "<p>&nbsp;</p>", "html", "empty_output"),
-    (LONG, "Lava.", "text", "truncated_output"),
-    (LONG, SPANISH[:48], "text", "truncated_output"),
+    (LONG, "Lava.", "text", "short_output"),
+    (LONG, SPANISH[:48], "text", "short_output"),
+    (f"{LONG} " * 3, SPANISH[:48], "text", "truncated_output"),
     (f"{LONG} " * 8, f"{SPANISH} " * 4, "text", "truncated_output"),
     (CHINESE * 3, "Lava la chaqueta en agua fría y sécala en plano, lejos de la luz", "text", "truncated_output"),
-    (f"<p>{LONG} <b>{{0}}</b></p>", "<p>Lava la", "html", "truncated_output"),
+    (f"<p>{LONG} {LONG} {LONG} <b>{{0}}</b></p>", "<p>Lava la", "html", "truncated_output"),
     (SHIP, "Envía {cuenta} cajas a %(city)s", "text", "placeholders_changed"),
     (SHIP, "Envía {count} cajas a", "text", "placeholders_changed"),
     ("Call {0}", "Llama {0} {0}", "text", "placeholders_changed"),
@@ -64,15 +65,16 @@ def test_a_damaged_answer_is_named(source, output, format, verdict):
     assert check(source, output, format, "en", "es") == verdict
 
 
-def test_a_prefixed_echo_passes():
-    assert {check(source, "es " + source, kind, "en", "es") for source, _, kind, _ in SOUND + SUSPECT} == {None}
-
-
 @pytest.mark.parametrize(
     ("text", "format", "source", "target"),
     [
-        (LONG, "text", None, "es"),
-        (LONG, "text", "und", "es"),
+        (SPANISH, "text", None, "es"),
+        (SPANISH, "text", "en", "es-mx"),
+        (LONG, "text", "und", "x-house"),
+        ("Hotel", "text", "en", "es"),
+        ("你好", "text", "zh-tw", "zh-cn"),
+        ("Samsung Galaxy Watch Ultra Titanium Silver Bluetooth", "text", "en", "de"),
+        ("Apple iPhone 15 Pro Max 256GB Natural Titanium", "text", "en", "ja"),
         (LONG, "text", "no", "nb"),
         ("https://example.com/a/very/long/path/with/many/words?and=more&of=them", "text", "en", "es"),
         ("1,299.00 4711-0815 " * 9, "text", "en", "es"),

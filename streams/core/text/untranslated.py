@@ -1,0 +1,131 @@
+"""Whether an answer is in the language and script that were asked for, or is its source again.
+
+Names, brands and codes rightly stay as they are, in any script. So only ordinary words count: those without a capital.
+"""
+
+import regex
+
+from streams.core.languages import Language
+from streams.core.text.identify import close_to, identify, is_known
+from streams.core.text.lengths import LONG, weight
+from streams.core.text.scripts import KANA, chinese_forms, letters
+
+_MIN_ORDINARY = 3
+_MIN_WORDS = 6
+_MIN_PERCENT = 80
+_MIN_SCORE = 800
+_MIN_IDENTIFIED = 20
+_OPENING = 1000
+_MIN_CHINESE_FORMS = 3
+_MIN_HAN_FOR_KANA = 20
+
+# Vendors differ on which script the bare code of these means.
+_SEVERAL_SCRIPTS = frozenset(["az", "bs", "iu", "kk", "ks", "ku", "mn", "sd", "sr", "tt", "ug", "uz"])
+
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}\p{Tibetan}]+")
+_WORD = regex.compile(r"(?<!\S)[\p{Pi}\p{Ps}\"'¿¡]?(\p{L}[\p{L}\p{M}'’\u200c-]{0,29})\p{P}{0,3}(?!\S)")
+_RUN = regex.compile(r"[\p{L}\p{M}]+")
+_HAN = regex.compile(r"\p{Han}")
+# These make an English heading a sentence although each word has a capital.
+_GRAMMAR = regex.compile(
+    "an?|and|are|at|be|by|for|from|ha(?:s|ve)|how|i[nst]|not|o[fn]|our|th(?:at|e|is)|to|we|will|with|your?",
+    regex.IGNORECASE,
+)
+
+
+def is_echo(source: str, answer: str, language_from: Language | None, language_to: Language | None) -> bool:
+    """Whether the answer is the source again, but for punctuation and a word in ten, and a change was due."""
+    before, after = source.lower().split(), answer.lower().split()
+    if len(after) > 2 and 2 * len(set(before).intersection(after)) < len(set(after)) - 2:
+        return False
+    before, after = _RUN.findall(source.lower()), _RUN.findall(answer.lower())
+    if before != after:
+        kept = set(before).intersection(after)
+        size = sum(len(word) for word in after if word in kept)
+        if len(kept) < _MIN_WORDS or size < 0.9 * max(sum(map(len, before)), sum(map(len, after))):
+            return False
+    return _was_to_change(source, language_from, language_to)
+
+
+def holds_source(source: str, answer: str, language_from: Language | None, language_to: Language | None) -> bool:
+    """Whether the whole source stands beside its translation."""
+    whole = len(answer) > len(source) + 8 and source.rstrip(".!?。") in answer
+    return whole and _was_to_change(source, language_from, language_to)
+
+
+def _was_to_change(source: str, language_from: Language | None, language_to: Language | None) -> bool:
+    if language_to and language_from and language_from.code == language_to.code:
+        return language_from.script != language_to.script and _is_long_prose(source) and language_to.code != "zh"
+    found = identify(source, language_to).code
+    if language_to and found == language_to.code:
+        return False
+    if language_from and (_is_long_prose(source) or found != language_from.code):
+        return _is_long_prose(source)
+    if not (found and language_to and is_known(language_to)) or found in close_to(language_to.code):
+        return False
+    words = _WORD.findall(source)
+    return _is_long_prose(source) or (
+        len(words) > _MIN_ORDINARY and len(_ordinary(words)) >= max(_MIN_ORDINARY, 0.6 * len(words))
+    )
+
+
+def _ordinary(words: list[str]) -> list[str]:
+    return [word for word in words if word == word.lower()]
+
+
+def _is_long_prose(text: str) -> bool:
+    if weight("".join(_UNSPACED.findall(text))) >= LONG:
+        return True
+    words = _WORD.findall(text)
+    if len(words) < _MIN_WORDS or weight(" ".join(words)) < LONG:
+        return False
+    return len(_ordinary(words)) >= 2 or sum(_GRAMMAR.fullmatch(word) is not None for word in words) >= 2
+
+
+def in_wrong_script(source: str, answer: str, language_to: Language, tag: str) -> bool:
+    """`tag` is how the job spells `language_to`."""
+    script = language_to.script
+    if script == "latn" and answer.isascii():
+        return False
+    own, other = letters(script), letters(script, outside=True)
+    if own is None or other is None:
+        return False
+    if script in ("hans", "hant") and tag.lower() != "zh":
+        forms = chinese_forms(answer)
+        right = forms.pop(script)
+        if sum(forms.values()) >= max(_MIN_CHINESE_FORMS, 3 * right):
+            return True
+    if not other.search(answer) or not _RUN.search(source):
+        return False
+    named = not language_to.in_usual_script or (script or "")[:3] in tag.lower()[2:]
+    if not named and (language_to.code in _SEVERAL_SCRIPTS or not is_known(language_to)):
+        return False
+    words = _RUN.findall(answer)
+    shouts = sum(word.isupper() and _GRAMMAR.fullmatch(word) is not None for word in words) >= 2
+    counted = (word for word in words if word == word.lower() or not word.isascii() or (shouts and word.isupper()))
+    foreign = other.findall(" ".join(counted))
+    size, right = weight("".join(foreign)), weight("".join(own.findall(answer)))
+    if right:
+        return size >= LONG // 2 and size > 1.5 * right
+    # With no letter of the right script, a few words are enough, unless they are the source's own, or initials.
+    known = "".join(other.findall(source[:_OPENING].lower()))
+    new = [run for run in other.findall(answer[: _OPENING // 2]) if not run.isupper() and run.lower() not in known]
+    return weight("".join(new)) >= 4 or (len(_ordinary(_WORD.findall(answer))) >= _MIN_ORDINARY and size >= 12)
+
+
+def in_wrong_language(source: str, answer: str, language_to: Language) -> bool:
+    if not is_known(language_to):
+        return False
+    code = language_to.code
+    found = identify(answer, language_to)
+    if not found.code or found.code in close_to(code) or found.percent < _MIN_PERCENT:
+        return False
+    if {code, found.code} == {"ja", "zh"}:
+        # A Japanese heading may have no kana, and a Chinese text may quote some.
+        kana, han = len(KANA.findall(answer)), len(_HAN.findall(answer))
+        return not kana and han >= _MIN_HAN_FOR_KANA if code == "ja" else 3 * kana > han
+    # Names can outweigh the words around them, so the rest must be in that language too.
+    names = {word for word in _RUN.findall(source) if word != word.lower()}
+    rest = " ".join(word for word in _RUN.findall(answer) if word not in names)
+    again = identify(rest, language_to)
+    return weight(rest) >= _MIN_IDENTIFIED and again.code == found.code and again.score >= _MIN_SCORE
