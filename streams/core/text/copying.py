@@ -74,6 +74,9 @@ def _is_clearly_in(prose: str, target: Language) -> bool:
     # CLD2 overlooks a few words of another language in a longer text, so each part is identified on its own.
     if any(identify(sentence, best_effort=True).code != code for sentence in _SENTENCE.findall(prose)):
         return False
+    allowed = close_to(code) | {""}
+    if any(identify(clause, best_effort=True).code not in allowed for clause in prose.split(",")):
+        return False
     words = _WORD.findall(prose.replace("’", "'"))
     if len(words) < _MIN_WORDS and code not in ("ja", "km", "lo", "my", "th", "zh"):  # which have no spaces
         return False
@@ -81,7 +84,6 @@ def _is_clearly_in(prose: str, target: Language) -> bool:
         return _is_all_english(words)
     if not _ENGLISH.isdisjoint(prose.lower().split()):
         return False
-    allowed = close_to(code) | {""}
     return all(identify(part, target).code in allowed for size in (3, 4, 5) for part in _windows(words, size))
 
 

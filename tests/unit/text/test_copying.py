@@ -70,6 +70,7 @@ def test_a_text_in_the_target_language_is_copied(text, source, target):
         (f"{SPANISH} {SPANISH} Free shipping!", None, "es"),
         (f"{GERMAN[:-1]} with your gift card", None, "de"),
         (f"{ENGLISH} {ENGLISH} Muchas gracias por su compra.", None, "en"),
+        ("Great product, muy bueno, lo recomiendo a todos", "en", "es"),
         (f"{RUSSIAN} Thanks", None, "ru"),
     ],
 )
