@@ -72,8 +72,8 @@ def test_any_refusal_is_an_error_that_quotes_the_provider(server, configure, kin
 
 
 @pytest.mark.parametrize("pair", ["en:es", "auto:en", "de:fr", "ja:en", "zh-TW:de", "th:en", "ko:ja"])
-@pytest.mark.parametrize("answer", [None, ""])
-def test_an_echo_or_a_blank_is_no_translation(server, configure, pair, answer):
+@pytest.mark.parametrize("answer", [None, "", "I'm sorry, but I cannot help with translating that text."])
+def test_an_echo_a_blank_or_a_refusal_is_no_translation(server, configure, pair, answer):
     server.translate = lambda texts: texts if answer is None else [answer]
     assert levels(configure(default={}), pair) == ["error"]
 

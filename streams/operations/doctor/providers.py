@@ -13,7 +13,7 @@ from streams.errors import RetranslateError
 from streams.operations.doctor import pairs
 from streams.operations.doctor.findings import Finding
 from streams.operations.doctor.pairs import Pair
-from streams.operations.doctor.samples import sample
+from streams.operations.doctor.samples import is_refusal, sample
 from streams.providers.client import Provider
 
 _QUOTED_CHARS = 300
@@ -98,7 +98,9 @@ def _probe(settings: Settings, name: str, pair: Pair) -> Failure | None:
             return result
         [answer] = result.texts
         code = check(text, answer, "text", language, pair.language_to)
-        if code is None or not (pair.can_be_judged or code in ("empty_output", "refused_output")):
+        if is_refusal(answer, pair.language_to):
+            code = "refused_output"
+        elif code is None or not (pair.can_be_judged or code == "empty_output"):
             return None
         return provider.scrub(Failure("review", code, f'{MESSAGES[code]} It was: "{answer}"'))
 

@@ -1,8 +1,9 @@
 """What `doctor` has a provider translate. A whole sentence, since one word may rightly come back unchanged."""
 
 from streams.core.languages import language_of
+from streams.core.text import remarks
 
-# Model-written, each in the usual script of its language, and Chinese in the simplified one.
+# All say about the same. Model-written, each in the usual script of its language, and Chinese in the simplified one.
 _SENTENCES = {
     "ar": "سيصل طلبك صباح الغد، وسنرسل إليك رسالة عندما يغادر المتجر.",
     "ca": "La teva comanda arribarà demà al matí i t'enviarem un missatge.",
@@ -51,3 +52,8 @@ def sample(language_from: str, language_to: str) -> tuple[str, str]:
     if code not in _SENTENCES:
         code = other_than(language_to)
     return _SENTENCES[code], code
+
+
+def is_refusal(answer: str, language_to: str) -> bool:
+    """Judged against the English sample: in some source languages, the checks cannot rule out an apology."""
+    return remarks.is_refusal(_SENTENCES["en"], answer, language_of("en"), language_of(language_to))
