@@ -143,7 +143,7 @@ KINDS = (
     ),
     LiteralKind(
         "Handles and hashtags",
-        ("‹@shop_help›", "‹#SummerSale›"),
+        ("‹@shop_help›", "‹#Summer26›"),
         "caseless",
         ("@", "#"),
         _finder(

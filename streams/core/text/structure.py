@@ -28,6 +28,8 @@ _RUNS_ON = {
     "address": re.compile(f"[{_LETTER}/]|[-.?#=&%+~][{_LETTER}]"),
     **dict.fromkeys(("name", "caseless", "likely"), _IN_WORD),
 }
+# A translator who is shown such a hashtag may translate it. #PA28 and #fff are codes.
+_HASHTAG_OF_WORDS = re.compile(r"#(?![A-Fa-f]+\Z)\D+")
 _PAIRED = re.compile(r"[<\[](/?)([\w-]+)(?:[ =][^\]]*\]|[>\]])")
 _LINK = re.compile(
     r"""(!?)\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]\(((?:[^\s()\[\]]|\([^\s()]*+\))++)(\ +"[^"\n]{0,300}+")?\)"""
@@ -110,8 +112,11 @@ def _lost(before: _Reading, after: _Reading, *kinds: str) -> bool:
         return bool(missing)
     kind_of = {before.text[begin:end]: kind for begin, end, kind in before.spans if kind in kinds}
     source, output = (unescape(each.text) if each.format == "html" else each.text for each in (before, after))
+    has_every_hashtag = output.count("#") + output.count("＃") >= source.count("#")
     for written in missing:
         part = unescape(written) if before.format == "html" else written
+        if kind_of[written] == "caseless" and _HASHTAG_OF_WORDS.fullmatch(part) and has_every_hashtag:
+            continue
         if _count(part, kind_of[written], output) < max(_count(part, kind_of[written], source), 1):
             return True
     return False

@@ -119,3 +119,16 @@ def test_the_docs_show_every_family_and_kind_with_its_examples():
         row = next(line for line in page.splitlines() if line.startswith(f"| {each.name} |"))
         shown = [code.strip() for _, code in re.findall("(`+)(.+?)\\1(?!`)", row)]
         assert shown == [re.sub("[‹›]", "", example) for example in each.examples]
+
+
+@pytest.mark.parametrize(
+    ("answer", "code"),
+    [
+        ("Neu: #Sommer, #fff und #PA28", None),
+        ("Neu: Sommer, #fff und #PA28", "protected_text_changed"),
+        ("Neu: #summer, #ffe und #PA28", "protected_text_changed"),
+        ("Neu: #summer, #fff und #PB28", "protected_text_changed"),
+    ],
+)
+def test_a_hashtag_of_words_that_was_not_hidden_may_be_translated_but_not_lost(answer, code):
+    assert damage("New: #summer, #fff and #PA28", answer, "text") == code
