@@ -106,8 +106,8 @@ def test_real_files_survive_a_killed_worker_with_nothing_paid_for_twice_or_left_
     long = "".join(f"Paragraph {n} of the long file.\n\n" for n in range(30))
     sandbox.fail(match="Paragraph 20 ", status=503, delay=60)
     pipeline.send(*map(inbox.event, [*names, "report.docx", "guide.md", "page.html", "encrypted.pdf"]))
-    sandbox.fail(match="Esta frase", action="unchanged")
-    quotes = "Many more words. " * 20 + "\n\nEsta frase ya está escrita en el idioma de destino."
+    sandbox.fail(match="This quotation", action="unchanged")
+    quotes = "Many more words. " * 20 + "\n\nThis quotation is left by the provider as it was."
     pipeline.send(
         inbox.event("scan.pdf", pdf_of(latin=9, scan=1)), inbox.event("quotes.txt", quotes) | {"language_from": "en"}
     )
