@@ -12,7 +12,7 @@ from typing import Protocol, TypeAlias
 from confluent_kafka.admin import AdminClient
 
 from streams import logs
-from streams.config.reload import reloaded
+from streams.config.reload import Reloaded, reloaded
 from streams.config.settings import Settings
 from streams.core.events import Event
 from streams.errors import RetranslateError
@@ -82,9 +82,9 @@ class _Service:
     """Makes the roles and connects them to monitoring. Each imports its own code, so that start-up stays short."""
 
     def __init__(self, settings: Settings, names: Collection[str]) -> None:
-        self._started = self._settings = settings
+        self._settings, self._reloaded = settings, Reloaded(settings, settings, [])
         self._names = names
-        self._reconfigure: list[Callable[[Settings], None]] = []  # first those that may refuse
+        self._reconfigure: list[Callable[[Reloaded], None]] = []  # first those that may refuse
         self._is_pipeline = bool({"classifier", "worker"} & set(names))
         if self._is_pipeline:
             settings.policy()  # a mistake in the configuration is told before Kafka is asked
@@ -116,20 +116,19 @@ class _Service:
     def reload(self, read_settings: Callable[[], Settings]) -> None:
         """All of the change or none of it."""
         try:
-            settings, left = reloaded(self._started, self._settings, read_settings())
-            settings.classifier_rules()  # against the tiers that are running
+            new = reloaded(self._settings, self._reloaded, read_settings())
             if self._tally:
-                self._tally.add_providers(settings.providers)
+                self._tally.add_providers(new.for_new_jobs.providers)
             for reconfigure in self._reconfigure:
-                reconfigure(settings)
+                reconfigure(new)
         except Exception as error:
             why = str(error) if isinstance(error, RetranslateError) else logs.summary(error)
             log.error("configuration not reloaded; the old one stays", reason=why)
             return
-        self._settings = settings
+        self._reloaded = new
         log.info("configuration reloaded")
-        if left:
-            log.warning("some changes need a restart", changes=left)
+        if new.left:
+            log.warning("some changes need a restart", changes=new.left)
 
     def _observers(self) -> list[Observer]:
         return [Journal(self._settings.log.level).observe, *([self._tally.observe] if self._tally else [])]
@@ -145,7 +144,7 @@ class _Service:
 
             agent = Classifier(self._settings, topics)
         agent.observers.extend(self._observers())
-        self._reconfigure.append(agent.reconfigure)
+        self._reconfigure.append(lambda new: agent.reconfigure(new.for_new_jobs))
         self._health.watch("classifier", lambda: agent.ready, lambda: agent.ticked_s)
         return agent.run
 
@@ -157,7 +156,7 @@ class _Service:
 
         worker = Worker(self._settings, topics, admin)
         worker.observers.extend(self._observers())
-        self._reconfigure.insert(0, worker.reconfigure)
+        self._reconfigure.insert(0, lambda new: worker.reconfigure(new.for_unfinished_jobs))
         self._sources.append(lambda: worker_gauges(worker.status, topics.partitions, self._settings.worker.max_backlog))
         self._health.watch("worker", lambda: worker.ready, lambda: worker.ticked_s)
         return lambda stop: uvloop.run(worker.run(stop))

@@ -27,6 +27,13 @@ class Lane(NamedTuple):
         return self.language_from, self.language_to
 
 
+class Restriction(NamedTuple):
+    """Why a job cannot go wherever the others of its lane go."""
+
+    stays_with: str  # the provider that has its document
+    declined_by: tuple[str, ...]
+
+
 class Try(TypedDict):
     at: int
     failure_class: str
@@ -70,6 +77,7 @@ class Row(Struct, frozen=True, kw_only=True, gc=False):
     characters: int = 0
     cost: float | None = None
     sent_to: str = ""
+    declined_by: tuple[str, ...] = ()
     asked_again: tuple[str, ...] = ()
     moves_to: str = ""
     copied_records: tuple[str, ...] = ()
@@ -86,6 +94,12 @@ class Row(Struct, frozen=True, kw_only=True, gc=False):
     def called(self) -> str:
         """The provider of its latest call: its own, or a fallback."""
         return self.sent_to or self.lane.provider
+
+    @property
+    def restriction(self) -> Restriction | None:
+        if self.remote or self.declined_by:
+            return Restriction(self.called if self.remote else "", self.declined_by)
+        return None
 
     @property
     def is_unfinished(self) -> bool:

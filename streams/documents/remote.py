@@ -18,7 +18,7 @@ import msgspec
 from msgspec.structs import replace
 
 from streams.config.documents import DocumentSettings
-from streams.core.calls import Failure, Stage
+from streams.core.calls import UNSUPPORTED_LANGUAGE, Failure, Stage
 from streams.documents import deepl, refusals
 from streams.documents.artifacts import sync
 from streams.documents.attempt import Attempt, AttemptFailed, Remote
@@ -100,7 +100,7 @@ class RemoteJob:
                 )
             )
         except UnsupportedLanguage as error:
-            raise AttemptFailed(Failure("permanent", "unsupported_language", str(error))) from None
+            raise AttemptFailed(Failure("permanent", UNSUPPORTED_LANGUAGE, str(error))) from None
         await attempt.admit(characters)
         await self._unless_too_late()
         # The request ends by itself at the deadline. Cancelling it here would lose what became of it.

@@ -63,7 +63,7 @@ def _spend_matches_the_meter(world, case):
             yield f"{name} billed {billed} characters, and the budget recorded {charged}"
         audited = sum(audit.characters or 0 for audit in world.evidence.audits if audit.provider == name)
         # Near the end of a budget a call is charged to other partitions too, and their refund is lost if they go.
-        has_texts_only = name == "batch" and not world.setup.fallback
+        has_texts_only = name == "batch" and not world.first_fallback
         if has_texts_only and world.first_budgets[name] == AMPLE_BUDGET and charged > audited:
             yield f"the audit allows for {audited} characters at {name}, and the budget recorded {charged}"
     for job in case.jobs.values():
@@ -85,7 +85,7 @@ def _each_meter_matches_the_audit(world, case):
 
 def _only_named_providers(world, case):
     for job in case.jobs.values():
-        named = {job.event.provider, *world.setup.fallback.get(job.event.provider, ())}
+        named = {job.event.provider, *world.first_fallback.get(job.event.provider, ())}
         is_moved = job.applied("move")
         if others := not is_moved and {world.providers.called[call.request] for call in job.calls} - named:
             yield f"{job} was sent to {others}"
@@ -93,17 +93,16 @@ def _only_named_providers(world, case):
 
 def _only_its_own_refusal_ends_a_job(world, case):
     """Unless the provider had recovered by the time that a probe could ask: then nothing tells the two apart."""
-    ends_s = [fault.ended for fault in world.evidence.faults if fault.kind == "refuses-all"]
+    called = world.providers.called
     for job in case.jobs.values():
         is_sound = not any(REFUSED in call.text or call.target in world.setup.lacks.values() for call in job.calls)
         for letter in job.dead_letters if is_sound else ():
             refused = [call for call in job.calls if call.status == 400 and call.arrived_at * 1000 < letter.occurred_at]
-            if (
-                letter.reason == "permanent"
-                and refused
-                and not any(0 < end_s - refused[-1].arrived_at < 0.3 for end_s in ends_s)
-            ):
-                yield f"{job} is a dead letter for its provider's trouble"
+            if letter.reason == "permanent" and refused:
+                last = refused[-1]
+                soon = [call for call in world.providers.meter if 0 < call.arrived_at - last.finished_at < 0.5]
+                if not any(call.billed and called[call.request] == called[last.request] for call in soon):
+                    yield f"{job} is a dead letter for its provider's trouble"
 
 
 def _bounded_repeats(world, case):

@@ -79,6 +79,8 @@ class DocumentRun:
 
     def _remote(self):
         attempt, job, remote, world = self._start.attempt, self._start.job, self._start.remote, self._world
+        if world.providers.refuses.get(self._start.provider) == "uploads":
+            return Failure("permanent", "document_no_remote_api")
         if remote and remote["phase"] == "uploading":
             return Failure("review", "upload_unknown", possibly_billed=True)
         if remote is None:

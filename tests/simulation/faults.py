@@ -120,6 +120,8 @@ def document_quota(world, _):
 def reload(world, _):
     """With a new masker too, which hides nothing, since the checkers know a segment by its text."""
     random = world.random
+    if random.random() < 0.3:
+        world.reload(fallback=random.choice([{}, world.first_fallback]), identity=str(random.random()))
     world.reload(max_texts=random.choice([3, 10]), fallback_after_s=random.choice([0.2, 1]), masker=Masker())
     return 0
 

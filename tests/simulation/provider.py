@@ -11,7 +11,7 @@ RETRY_AFTER_S = 1
 # What happens to a request that holds these words, and to every request during a fault of that name.
 HANGS, LOST, BREAKS, REFUSED, GARBLED = "hangs", "loses its answer", "breaks the provider", "is refused", "is garbled"
 SLOW = "is slow"
-REFUSES_ALL, ANSWERS_NOTHING = "refuses all", "answers nothing"
+REFUSES_ALL, ECHOES = "refuses all", "echoes"
 _TROUBLES = HANGS, LOST, BREAKS, REFUSED, GARBLED, SLOW
 _REFUSALS = {
     BREAKS: Failure("transient", "500"),
@@ -31,6 +31,7 @@ class Providers:
         self.meter = []
         self.called = {}  # the provider, by request
         self.lacks = lacks
+        self.refuses = {}  # by provider: words that it alone refuses, or "uploads"
         self.billed = {}  # characters, by provider
         self.faults = {}  # by provider
         self.latency_s, self._timeout_s = latency_s, timeout_s
@@ -68,15 +69,15 @@ class Providers:
     def _arrive(self, process, provider, request, then, started_s):
         words = " ".join(item.text for item in request.items)
         trouble = self.faults.get(provider) or next((each for each in _TROUBLES if each in words), None)
-        if self.lacks.get(provider) == request.target:
+        if self.lacks.get(provider) == request.target or (self.refuses.get(provider) or "\0") in words:
             trouble = REFUSED
         took_s = self._timeout_s * 0.6 if trouble == SLOW else self.latency_s * self._random.uniform(0.8, 1.2)
         if trouble in _REFUSALS:
             result = _REFUSALS[trouble]
         elif trouble in (HANGS, LOST):
             result = Failure("transient", "connection_lost", possibly_billed=True)
-        elif trouble == ANSWERS_NOTHING:
-            result = Translated([""] * len(request.items))
+        elif trouble == ECHOES:
+            result = Translated([item.text for item in request.items])
         else:
             result = Translated(["" if GARBLED in i.text else translate(i.text, request.target) for i in request.items])
         left_s = max(0, started_s + self._timeout_s - self._clock.now_s) + 1e-4

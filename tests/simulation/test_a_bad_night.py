@@ -4,7 +4,7 @@ import pytest
 
 from streams.core.engine.settings import Rates
 from tests.simulation.load import job
-from tests.simulation.provider import ANSWERS_NOTHING, BREAKS, HANGS, REFUSES_ALL
+from tests.simulation.provider import BREAKS, ECHOES, HANGS, REFUSES_ALL
 from tests.simulation.support import audits, calls, finish, fleet, send, succeeded, until
 
 
@@ -16,7 +16,7 @@ from tests.simulation.support import audits, calls, finish, fleet, send, succeed
         ("bad key", "auth"),
         (HANGS, "transient"),
         (REFUSES_ALL, "permanent"),
-        (ANSWERS_NOTHING, "review"),
+        (ECHOES, "review"),
     ],
 )
 def test_jobs_wait_it_out_and_another_provider_is_not_delayed(fault, failure_class):

@@ -8,7 +8,7 @@ from streams.local.sandbox.pseudo import restore
 from tests.simulation.load import document, job, text
 from tests.simulation.provider import REFUSED, REFUSES_ALL
 from tests.simulation.run import wait_until_idle
-from tests.simulation.support import audits, calls, finish, fleet, send, succeeded, until
+from tests.simulation.support import audits, calls, finish, fleet, send, status, succeeded, until
 from tests.simulation.world import PRICES
 
 TO_BATCH = {"single": ("batch",)}
@@ -135,3 +135,74 @@ def test_a_document_that_was_uploaded_stays_with_the_provider_that_has_it():
 
     finish(world)
     assert (world.uploads[key], translators(world)) == (1, {"single": 1, "batch": 1})
+
+
+@pytest.mark.parametrize("cause", ["text", "budget", "documents"])
+def test_what_only_the_fallback_cannot_take_waits_for_the_job_s_own_provider(cause):
+    world = fleet(fallback=TO_BATCH, daily_characters={"batch": 1000} if cause == "budget" else {})
+    world.providers.refuses["batch"] = "is special" if cause == "text" else "uploads" if cause == "documents" else None
+    world.providers.faults["single"] = "quota"
+    world.send(job(0))
+    until(world, lambda: succeeded(world))
+    special = job(1, "is special") if cause == "text" else document(world, 1, route="remote", paragraphs=100)
+    send(world, [special, job(2), document(world, 3)])
+    world.clock.run_for(30)
+    assert (translators(world), len(calls(world, "special")) <= 2) == ({"batch": 3}, True)
+    world.providers.faults.clear()
+
+    finish(world)
+    assert (translators(world), world.evidence.dead_letters) == ({"batch": 3, "single": 1}, [])
+
+
+def test_jobs_return_to_a_provider_that_lacks_english_to_spanish():
+    world = fleet(fallback=TO_BATCH, lacks={"single": "es"})
+    world.providers.faults["single"] = "quota"
+    send(world, (job(n, language_to="de") for n in range(20)))
+    world.clock.run_for(20)
+    world.providers.faults.clear()
+
+    assert until(world, lambda: audits(world, "resumed")) < 31
+
+
+@pytest.mark.parametrize("after_s", [0.3, 0.35, 0.4, 0.45, 0.5])
+def test_a_pause_does_not_end_the_jobs_that_are_on_their_way_to_the_fallback(after_s):
+    world = fleet(fallback=TO_BATCH, lacks={"single": "de"})
+    send(world, (job(n, language_to="de") for n in range(8)))
+    world.clock.run_for(after_s)
+    world.command("pause", provider="single")
+    world.clock.run_for(3)
+    world.command("resume", provider="single")
+
+    finish(world)
+    assert translators(world) == {"batch": 8}
+
+
+@pytest.mark.parametrize("lasts_s", [0.3, 0.34, 0.38, 0.42, 0.46, 0.5])
+def test_a_moment_of_refusals_is_not_taken_for_a_language_that_is_lacking(lasts_s):
+    world = fleet(fallback=TO_BATCH, lacks={"single": "de"})
+    world.send(job(0, language_to="de"))
+    until(world, lambda: succeeded(world))
+    world.send(job(1, language_to="de"))
+    world.providers.faults["batch"] = REFUSES_ALL
+    world.clock.run_for(lasts_s)
+    world.providers.faults.clear()
+    world.clock.run_for(5)
+    later = send(world, (job(n, language_to="de") for n in range(2, 12)))
+
+    finish(world)
+    assert set(later) <= succeeded(world)
+
+
+def test_jobs_on_disk_follow_when_the_fallback_is_taken_away_and_none_is_left_overdue():
+    world = fleet(fallback=TO_BATCH, max_backlog=10, concurrency=2, max_texts=1)
+    world.providers.faults["single"] = "quota"
+    send(world, map(job, range(200)))
+    until(world, lambda: len(succeeded(world)) == 200)
+    world.clock.run_for(5)
+    assert status(world).overdue_s == 0
+
+    send(world, map(job, range(200, 600)))
+    world.clock.run_for(2)
+    world.providers.faults.clear()
+    world.reload(fallback={})
+    until(world, lambda: len(succeeded(world)) == 600)

@@ -4,6 +4,7 @@ from collections import Counter
 
 from streams.core.text.mask import Masker
 from tests.simulation.load import document, job
+from tests.simulation.provider import REFUSES_ALL
 from tests.simulation.run import wait_until_idle
 from tests.simulation.support import audits, calls, finish, fleet, send, succeeded, until
 
@@ -42,3 +43,15 @@ def test_nothing_leaves_under_the_old_masking_and_what_was_paid_for_is_kept():
     wait_until_idle(world)
     assert max(call.arrived_at for call in calls(world, "123456")) < reloaded_s + 0.02
     assert (len(succeeded(world)), sum(call.text.count("Sentence") for call in calls(world, "job 1 "))) == (59, 30)
+
+
+def test_a_refusal_under_the_old_settings_is_not_judged_by_the_new():
+    world = fleet(latency_s=0.5)
+    world.providers.faults["single"] = REFUSES_ALL
+    send(world, map(job, range(4)))
+    until(world, lambda: len(calls(world, "job")) == 4)
+    world.providers.faults.clear()
+    world.reload(identity="another model")
+
+    finish(world)
+    assert len(succeeded(world)) == 4

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.simulation.load import document, job
-from tests.simulation.provider import ANSWERS_NOTHING, GARBLED, REFUSED, REFUSES_ALL
+from tests.simulation.provider import ECHOES, GARBLED, REFUSED, REFUSES_ALL
 from tests.simulation.support import audits, calls, finish, fleet, send, succeeded, until
 
 
@@ -20,7 +20,7 @@ def test_a_lone_bad_job_is_a_dead_letter_after_one_call(trouble, reason):
     assert (reasons(world), len(calls(world, trouble)), audits(world, "held")) == ([reason], 1, [])
 
 
-@pytest.mark.parametrize(("fault", "count"), [(REFUSES_ALL, 1), (ANSWERS_NOTHING, 5)])
+@pytest.mark.parametrize(("fault", "count"), [(REFUSES_ALL, 1), (ECHOES, 5)])
 def test_jobs_and_documents_outlive_a_provider_that_fails_everyone(fault, count):
     world = fleet()
     world.providers.faults["single"] = fault

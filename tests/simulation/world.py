@@ -68,6 +68,7 @@ class Setup:
     protecting: tuple = ()  # the providers that have `protect_placeholders`
     masker: Masker = field(default_factory=Masker)
     kind: str = "http"
+    identity: str = ""
 
 
 class Host(AvroCodec):
@@ -129,6 +130,7 @@ class World:
         self.spent = defaultdict(dict)  # by provider and partition: the day and its characters, as last committed
         self.charged = Counter()  # by provider, over all days
         self.first_budgets, self.overshoots = dict(setup.daily_characters), []
+        self.first_fallback = setup.fallback
         self.stamped_ahead = {}  # by how much, for each event that a clock which was ahead has stamped
         self.stepped_while_ahead = set()  # job keys
         self.largest_commit = 0  # in bytes
@@ -149,6 +151,7 @@ class World:
                     daily_characters=setup.daily_characters.get(name),
                     protects_placeholders=name in setup.protecting,
                     fallback=setup.fallback.get(name, ()),
+                    identity=setup.identity,
                     fallback_after_s=setup.fallback_after_s,
                     is_fallback=any(name in names for names in setup.fallback.values()),
                 )

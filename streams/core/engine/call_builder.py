@@ -18,12 +18,12 @@ from streams.core.engine.ownership import Ownership
 from streams.core.engine.partition import Partition
 from streams.core.engine.planner import Planner, planner_for
 from streams.core.engine.provider import ProviderScheduler
+from streams.core.engine.routes import Routes
 from streams.core.engine.segments import Batch, SegmentPlan
 from streams.core.engine.settings import EngineSettings
 from streams.core.engine.turn import Turn
 from streams.core.flow.backlog import Backlog, Queue
 from streams.core.flow.room import Room
-from streams.core.job import Job
 from streams.core.lifecycle.calling import is_due
 from streams.core.lifecycle.inputs import CallRecorded, Copied, RiskChanged, Unsendable
 from streams.core.row import Row
@@ -50,12 +50,14 @@ class CallBuilder:
         settings: EngineSettings,
         ownership: Ownership,
         index: JobIndex,
+        routes: Routes,
         documents: DocumentAttempts,
         new_id: Callable[[], str],
     ) -> None:
         self.planning: dict[str, _Planning] = {}  # long texts, each of which counts as a call meanwhile
         self._provider, self._holds, self._settings = provider, holds, settings
         self._ownership, self._index, self._documents, self._new_id = ownership, index, documents, new_id
+        self._routes = routes
         self._texts = index.backlog(provider.name)
         self._documents_first = True
         self._ran_out_of_time = False
@@ -87,7 +89,7 @@ class CallBuilder:
         partition, key = was.partition, was.key
         row = partition.table.row(key) if partition.may_call else None
         is_current = row and is_due(row, turn.ms) and _plans_alike(row, was.row)
-        if is_current and (to_send := _end_or_send(plan, partition, key, turn)):
+        if is_current and (to_send := self._end_or_send(plan, partition, key, was.row, turn)):
             partition.plans[key] = to_send
         self._index.put(partition, key, turn)
         tenant = was.row.lane.tenant
@@ -182,7 +184,23 @@ class CallBuilder:
             return None
         made = planner.plan_text(job, row, parts)
         self._ran_out_of_time = isinstance(made, Failure) and made.code == OUT_OF_TIME
-        return _end_or_send(made, partition, key, turn, job)
+        return self._end_or_send(made, partition, key, row, turn)
+
+    def _end_or_send(
+        self, plan: SegmentPlan | Failure, partition: Partition, key: str, row: Row, turn: Turn
+    ) -> SegmentPlan | None:
+        """A job that cannot be sent, or need not be, goes no further here."""
+        name = self._provider.name
+        if isinstance(plan, Failure):
+            is_fallback = name != row.lane.provider and self._routes.has_other_than(name, row)
+            partition.apply(key, Unsendable(plan, name if is_fallback and plan.reason == "too_large" else ""), turn)
+        elif plan.copied:
+            text = plan.text()
+            ended = Unsendable(text) if isinstance(text, Failure) else Copied(text, plan.copied, plan.repairs)
+            partition.apply(key, ended, turn, plan.job)
+        else:
+            return plan
+        return None
 
     def _producer_key(self, plan: SegmentPlan) -> str:
         """Not after a rollback: the provider would answer that key with the translation that was withdrawn."""
@@ -229,21 +247,6 @@ class CallBuilder:
             is_upload = attempt.waits_for is Wait.UPLOAD
             attempt.losses.stop(planner.allowance.refusal(needed) if is_upload else BUDGET_SPENT)
         return None
-
-
-def _end_or_send(
-    plan: SegmentPlan | Failure, partition: Partition, key: str, turn: Turn, job: Job | None = None
-) -> SegmentPlan | None:
-    """A job that cannot be sent, or need not be, ends here."""
-    if isinstance(plan, Failure):
-        partition.apply(key, Unsendable(plan), turn, job)
-    elif plan.copied:
-        text = plan.text()
-        ended = Unsendable(text) if isinstance(text, Failure) else Copied(text, plan.copied, plan.repairs)
-        partition.apply(key, ended, turn, job)
-    else:
-        return plan
-    return None
 
 
 def _may_join(call: Call, plan: SegmentPlan, producer_key: str) -> bool:

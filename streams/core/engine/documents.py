@@ -5,6 +5,7 @@ from functools import partial
 
 from streams.core.calls import REFUSALS, Delivered, Failure, Translated
 from streams.core.engine.attempt import STOPPING, DocumentAttempt, Wait, explain_time_limit, id_prefixes
+from streams.core.engine.blame import FailedRequest
 from streams.core.engine.budget import Charge, part_of
 from streams.core.engine.calls import Call
 from streams.core.engine.effects import CancelDocument, PlanSegments, ResumeDocument, StartDocument
@@ -255,7 +256,8 @@ class DocumentAttempts:
             losses.lost += attempt.upload_in_doubt
         reply = self._end(attempt, losses.report(attempt.id, failure, elapsed_s))
         if blames_provider:
-            reply.provider, reply.job, reply.ended_s = provider, attempt.job, min(attempt.failed_s, turn.s)
+            reply.job = attempt.job
+            reply.request = FailedRequest(provider, attempt.started_s, min(attempt.failed_s, turn.s))
 
     def _end(self, attempt: DocumentAttempt, input_: CallInput) -> Reply:
         del self.live[attempt.id]

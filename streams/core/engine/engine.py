@@ -100,7 +100,9 @@ class Engine:
             partitions=len(partitions),
             unfinished=sum(partition.unfinished for partition in partitions),
             indexed=len(self._index),
-            overdue_s=max(0, now.s - min([first_due_s, *recorded_s]), (now.ms - self._index.first_due_ms()) / 1000),
+            overdue_s=max(
+                0, now.s - min([first_due_s, *recorded_s]), (now.ms - self._index.first_due_ms(self._is_held)) / 1000
+            ),
             document_attempts=len(self._documents.live),
             providers={
                 name: ProviderStatus(
@@ -158,7 +160,7 @@ class Engine:
         self._providers[name] = provider = ProviderScheduler(name, settings, new_id)
         self._holds[name] = holds = Holds(provider, ownership, new_id)
         self._call_builders.append(
-            CallBuilder(provider, holds, settings, ownership, self._index, self._documents, new_id)
+            CallBuilder(provider, holds, settings, ownership, self._index, self._routes, self._documents, new_id)
         )
 
     def _reconfigure(self, new: EngineSettings, turn: Turn) -> None:
@@ -257,6 +259,8 @@ class Engine:
             # A name may rightly come back as it went, but that says nothing for a provider that only echoes.
             is_sound = has_passed and result.texts[0] != call.items[0].text
             provider.probes.answered(call.lane, call.started_s, is_sound=is_sound)
+        elif call.items:
+            provider.probes.failed(call.lane)
 
     def _tell_jobs_of_taken_back_calls(self, turn: Turn) -> None:
         for provider in self._providers.values():

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import product
 from math import inf
 from typing import TypeAlias
 
@@ -13,7 +14,7 @@ from streams.core.engine.provider import ProviderScheduler
 from streams.core.engine.routes import Routes
 from streams.core.engine.settings import EngineSettings
 from streams.core.engine.turn import Turn
-from streams.core.flow.backlog import Backlog, Queue
+from streams.core.flow.backlog import Backlog, Queue, queue_key
 from streams.core.flow.timers import Timers
 from streams.core.lifecycle.calling import is_due
 from streams.core.lifecycle.clock_steps import wait_ahead_ms
@@ -80,9 +81,11 @@ class JobIndex:
             for name in self._providers
         )
 
-    def first_due_ms(self) -> float:
+    def first_due_ms(self, is_held: IsHeld) -> float:
+        """A held provider does not look at the table, so it cannot tell whether it still has jobs there."""
         fronts = [due for each in self._waiting.values() for due in each.backlog.fronts_due_ms()]
-        return min([inf, *fronts, *(due for each in self._waiting.values() for due in each.left_out.values())])
+        called = [each for each in self._waiting.values() if not is_held(each.provider, each.documents)]
+        return min([inf, *fronts, *(due for each in called for due in each.left_out.values())])
 
     def take_new_jobs(self, turn: Turn) -> None:
         free = self._most - len(self)
@@ -103,8 +106,7 @@ class JobIndex:
         number, key = queue.peek()
         partition = self._partitions.get(number)
         row = partition.table.row(key) if partition and partition.may_call else None
-        is_current = row and is_due(row, turn.ms) and (row.lane, row.max_batch) == (queue.lane, queue.max_batch)
-        if partition and row and is_current and (row.remote is None or self._waiting_of(row).backlog is backlog):
+        if partition and row and is_due(row, turn.ms) and queue_key(row) == queue.key:
             return partition, key, row
         backlog.pop(queue)
         if partition:
@@ -138,21 +140,25 @@ class JobIndex:
                 turn.wake_at(turn.s + max(0, next_ms - turn.ms) / 1000)
 
     def lanes(self, provider: str) -> list[Lane]:
-        backlogs = self.backlog(provider), self.backlog(provider, documents=True)
-        return [queue.lane for backlog in backlogs for queue in backlog.each_queue()]
+        """Of the due jobs that go to it, or would but for a failover."""
+        return [
+            queue.lane
+            for waiting in self._waiting.values()
+            for queue in waiting.backlog.each_queue()
+            if provider in (waiting.provider, queue.lane.provider)
+        ]
 
     def follow_routes(self, turn: Turn) -> None:
         """Move the due jobs to the providers that they now go to. Those on disk are looked for by all."""
         for waiting in list(self._waiting.values()):
             for queue in waiting.backlog.each_queue():
-                other = self._waiting_for(self._routes.of_lane(queue.lane), waiting.documents)
+                other = self._waiting_for(self._routes.provider_for(queue.lane, queue.restriction), waiting.documents)
                 if other is not waiting:
                     waiting.backlog.hand_over(queue, other.backlog, turn.s)
         on_disk = {scan.partition.number for scan in self._scans if scan.waiting}
         on_disk.update(number for waiting in self._waiting.values() for number in waiting.left_out)
-        for name, provider in self._providers.items():
-            for documents in (False, True) if provider.rules.is_in_failover else ():
-                self._waiting_for(name, documents).left_out |= dict.fromkeys(on_disk, turn.ms)
+        for name, documents in product(self._providers, (False, True)):
+            self._waiting_for(name, documents).left_out |= dict.fromkeys(on_disk, turn.ms)
 
     def clock_set_back(self) -> None:
         for waiting in self._waiting.values():
@@ -197,7 +203,7 @@ class JobIndex:
         return waiting
 
     def _waiting_of(self, row: Row) -> Waiting:
-        return self._waiting_for(self._routes.of_row(row), row.lane.format == DOCUMENT)
+        return self._waiting_for(self._routes.provider_for(row.lane, row.restriction), row.lane.format == DOCUMENT)
 
     def _is_running_out(self, waiting: Waiting, now_ms: int) -> bool:
         if any(due <= now_ms + _SOON_MS for due in waiting.left_out.values()):

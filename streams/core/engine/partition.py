@@ -180,6 +180,7 @@ class Partition:
 
 
 def _is_indexed_alike(before: Row, row: Row) -> bool:
-    """Whether the entry that `before` has in the index still serves. It does not for a moved or a hurried job."""
+    """Whether the entry that `before` has in the index still serves: not once the job is moved, declined or hurried."""
     is_hurried = row.state == "queued" and row.due_ms < before.due_ms
-    return before.state in AWAITS_CALL and before.lane == row.lane and not is_hurried
+    is_routed_alike = (before.lane, before.declined_by) == (row.lane, row.declined_by)
+    return before.state in AWAITS_CALL and is_routed_alike and not is_hurried

@@ -52,7 +52,7 @@ class Probes:
         self._suspects: set[str] = set()  # the jobs whose answers have failed them since
         self._worked_s: dict[Languages, float] = {}
         self._refused_s: dict[Languages, float] = {}
-        self._doubted: dict[Languages, Lane] = {}  # of failures that wait for a probe
+        self._failed: dict[Languages, Lane] = {}  # of the calls that have failed since the last probe that passed
         self._languages_wanted: dict[Languages, Lane] = {}
         self._wants_judged = False
         self._left: deque[Lane] = deque()  # to be tried if the probe under way is refused
@@ -62,9 +62,14 @@ class Probes:
     def answered(self, lane: Lane, sent_s: float, *, is_sound: bool) -> None:
         """Take note of a job's well-formed answer."""
         self._note(self._worked_s, lane.languages, sent_s)
+        self._refused_s.pop(lane.languages, None)
         if is_sound:
             self._usual, self._sound_s = lane, max(self._sound_s, sent_s)
             self._suspects.clear()
+
+    def failed(self, lane: Lane) -> None:
+        if len(self._failed) < _MOST_PAIRS:
+            self._failed[lane.languages] = lane
 
     def lacking(self, now_s: float) -> frozenset[Languages]:
         """The pairs that were refused, by a provider that has worked since."""
@@ -88,23 +93,20 @@ class Probes:
         if (self._sound_s if is_in_a_run else breaker.worked_s) >= failed_s:
             return "job"
         self._wants_judged |= is_in_a_run
-        self._doubted[lane.languages] = lane
+        self.failed(lane)
         breaker.ask(now_s)
         return None
 
-    def blame_or_language(self, failure: Failure, lane: Lane, failed_s: float, now_s: float) -> Blame | None:
-        """As `blame`, of a refusal, where it matters whether the provider has the job's languages at all."""
+    def lacks(self, lane: Lane, failed_s: float, now_s: float) -> bool | None:
+        """Whether a provider that works has refused a job for its languages. None until probes have told."""
         pair = lane.languages
-        if self._breaker.hold_since(failed_s):
-            return "provider"
         if self._worked_s.get(pair, -inf) >= failed_s:
-            return "job"
-        refused_s = self._refused_s.get(pair, -inf)
-        if refused_s <= now_s - _LACKS_S:
+            return False
+        if pair in self.lacking(now_s):
+            return True
+        if self._refused_s.get(pair, -inf) <= now_s - _LACKS_S:
             self._languages_wanted[pair] = lane
-        elif refused_s <= self._breaker.worked_s:
-            return "language"
-        else:
+        else:  # it may have begun to refuse everything
             self._breaker.ask(now_s)
         return None
 
@@ -151,11 +153,11 @@ class Probes:
         if sent.is_judged:
             self._sound_s, self._wants_judged = max(self._sound_s, sent.at_s), False
             self._suspects.clear()
-        self._doubted.clear()
+        self._failed.clear()
         self._breaker.probe_passed(sent.at_s, now_s)
 
     def _next_round(self, waiting: Iterable[Lane]) -> deque[Lane]:
-        lanes = {lane.languages: lane for lane in waiting} | self._doubted
+        lanes = {lane.languages: lane for lane in waiting} | self._failed
         others = [lanes[pair] for pair in sorted(lanes) if pair != self._usual.languages]
         first = next(self._rounds) * _OTHER_LANES % len(others) if others else 0
         return deque([self._usual, *[*others[first:], *others[:first]][:_OTHER_LANES]])

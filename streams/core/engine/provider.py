@@ -1,7 +1,7 @@
 """One provider, as a worker sees it: whether it may be called now, and which of its recorded calls starts next."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from math import ceil
+from math import ceil, inf
 
 from msgspec import Struct
 
@@ -37,12 +37,15 @@ class ProviderScheduler:
         self.probes = Probes(name, self.breaker, new_id)
         self.upload_quota = UploadQuota(2 * settings.policy.tiers[-1].delay_ms / 1000)
         self.spent_since_it_worked: list[SpentAttempt] = []  # given back if it turns out to be down
+        self.changed_s = -inf  # when a reload last gave it another address, key or model
+        self.results = 0  # counts what it has heard: only with a new one can a failure's blame become known
         self._call_s = 0.0
         self._follow(settings)
 
     def reconfigure(self, settings: EngineSettings, now_s: float) -> None:
         """Calls in flight go on. What was known of the old address or key is tested again."""
         if settings.providers[self.name].identity != self.rules.identity:
+            self.changed_s = now_s
             self.probes.forget_languages()
             self.upload_quota.reset()
             self.breaker.probe_now_if_held(now_s)
@@ -143,6 +146,7 @@ class ProviderScheduler:
 
     def learn(self, result: Translated | Failure, job_keys: Iterable[str], sent_s: float, now_s: float) -> None:
         """Take note of what a request's result says of the provider."""
+        self.results += 1
         if isinstance(result, Failure):
             self.breaker.failed(result, job_keys, now_s)
             if result.failure_class == "rate_limited":
@@ -154,6 +158,7 @@ class ProviderScheduler:
             self.spent_since_it_worked.clear()
 
     def probe_ended(self, result: Translated | Failure, now_s: float) -> None:
+        self.results += 1
         self.probes.ended(result, now_s)
         if not self.breaker.held and not isinstance(result, Failure):
             self.spent_since_it_worked.clear()

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from streams.core.calls import Failure, Translated
+from streams.core.engine.blame import FailedRequest, blame_of
 from streams.core.engine.budget import Charge, part_of
 from streams.core.engine.calls import Call, Member
 from streams.core.engine.effects import DiscardArtifact
@@ -22,7 +23,6 @@ from streams.core.lifecycle import failures
 from streams.core.lifecycle.inputs import (
     Answered,
     AttemptGivenBack,
-    Blame,
     Failed,
     Interrupted,
     Released,
@@ -44,8 +44,7 @@ class Reply(Struct, gc=False):
     input: CallInput
     job: Job | None = None  # saves reading the stored one
     refunds: Sequence[Charge] = ()
-    provider: ProviderScheduler | None = None  # set for a failure that may be the provider's
-    ended_s: float = 0.0
+    request: FailedRequest | None = None  # set for a failure that may be the provider's
     plan: SegmentPlan | None = None  # of a text that needs further calls
     was_stepped: bool = False
 
@@ -55,7 +54,7 @@ class _Mailbox:
 
     def __init__(self) -> None:
         self.waiting: deque[Reply] = deque()
-        self.awaiting_probe: list[Reply] = []
+        self.awaiting_probe: list[tuple[Reply, ProviderScheduler, int]] = []  # with its count of results then
         self.stepped: deque[tuple[int, Reply]] = deque()  # each with the transaction that holds it
         self.gone_s = 0.0
 
@@ -77,7 +76,7 @@ class Replies:
         return bool(self._boxes[number].waiting)
 
     def unstepped(self, number: int) -> list[Reply]:
-        return [*self._boxes[number].waiting, *self._boxes[number].awaiting_probe]
+        return [*self._boxes[number].waiting, *(reply for reply, _, _ in self._boxes[number].awaiting_probe)]
 
     def concern(self, partition: Partition) -> bool:
         """Whether a reply that is not stepped yet is for one of its jobs, or has a refund for it."""
@@ -99,7 +98,7 @@ class Replies:
         for member in call.members:
             self.add(reply := _reply(call, member, result, first, took_s))
             if isinstance(reply.input, Failed):
-                reply.provider, reply.ended_s = provider, now_s
+                reply.request = FailedRequest(provider, call.started_s, now_s)
             else:
                 is_sound = True
             first += len(member.batch.segments)
@@ -111,8 +110,8 @@ class Replies:
             box = self._boxes[partition.number]
             _forget_committed(box, partition)
             if box.awaiting_probe:
-                box.waiting += box.awaiting_probe
-                box.awaiting_probe = []
+                box.waiting += (reply for reply, provider, seen in box.awaiting_probe if provider.results != seen)
+                box.awaiting_probe = [each for each in box.awaiting_probe if each[1].results == each[2]]
             while box.waiting and turn.bytes_left > 0:
                 if not left:
                     turn.again()
@@ -142,14 +141,10 @@ class Replies:
     def _step(self, box: _Mailbox, partition: Partition, reply: Reply, turn: Turn) -> None:
         input_, row, after = reply.input, partition.table.row(reply.key), None
         if row and row.call == input_.call:
-            if isinstance(input_, Failed) and reply.provider:
-                if (blame := self._blame(reply, row, input_, turn)) is None:
-                    box.awaiting_probe.append(reply)
+            if isinstance(input_, Failed) and row.state == "calling":
+                if (blamed := self._blamed(input_, reply, box, partition, row, turn)) is None:
                     return
-                input_ = replace(input_, blame=blame)
-                if row.state == "calling" and failures.spends_attempt(input_):
-                    spent = SpentAttempt(partition, reply.key, AttemptGivenBack(input_.call, row.round))
-                    reply.provider.spent_since_it_worked.append(spent)
+                input_ = blamed
             elif isinstance(input_, SegmentsPaid) and input_.number is None:
                 input_ = reply.input = replace(input_, number=row.parts)
             after = partition.apply(reply.key, input_, turn, reply.job)
@@ -165,22 +160,23 @@ class Replies:
             partition.changes.then.append(DiscardArtifact(artifact))
         reply.was_stepped = True
 
-    def _blame(self, reply: Reply, row: Row, failed: Failed, turn: Turn) -> Blame | None:
-        """None until a probe has told. No job is dead-lettered for a failure that its provider may yet explain."""
-        provider, failure, job = reply.provider, failed.failure, reply.job
-        assert provider is not None
-        if row.state != "calling" or job is None:
-            return "job"
-        is_refused = failure.failure_class == "permanent" and not (failure.reason or failure.billed or row.remote)
-        if is_refused and (own := self._settings.providers.get(job.provider)) and own.fallback:
-            blame = provider.probes.blame_or_language(failure, row.lane, reply.ended_s, turn.s)
-            # If no other provider is left to try, the refusal stands.
-            return "job" if blame == "language" and self._routes.of_lane(row.lane) == provider.name else blame
-        if provider.breaker.held and failure.failure_class == "transient":
-            return "provider"
-        if failures.counts_against_job(row, job, failed, self._settings.policy):
-            return provider.probes.blame(failure, job.key, row.lane, reply.ended_s, turn.s)
-        return "provider" if provider.breaker.held and not failure.reason else "job"
+    def _blamed(
+        self, failed: Failed, reply: Reply, box: _Mailbox, partition: Partition, row: Row, turn: Turn
+    ) -> Failed | None:
+        """None if the reply has been put aside until a probe is back."""
+        if row.sent_to and self._routes.has_other_than(row.sent_to, row):
+            failed = replace(failed, may_decline=True)
+        if (request := reply.request) is None or reply.job is None:
+            return failed
+        provider = request.provider
+        if (blame := blame_of(failed, request, row, reply.job, self._settings.policy, self._routes, turn.s)) is None:
+            box.awaiting_probe.append((reply, provider, provider.results))
+            return None
+        failed = replace(failed, blame=blame)
+        if failures.spends_attempt(failed):
+            given_back = AttemptGivenBack(failed.call, row.round)
+            provider.spent_since_it_worked.append(SpentAttempt(partition, reply.key, given_back))
+        return failed
 
 
 def _forget_committed(box: _Mailbox, partition: Partition) -> None:

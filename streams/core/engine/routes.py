@@ -8,7 +8,7 @@ from streams.core.engine.holds import PAUSED, Holds
 from streams.core.engine.probes import Languages
 from streams.core.engine.provider import ProviderScheduler
 from streams.core.engine.turn import Turn
-from streams.core.row import DOCUMENT, Lane, Row
+from streams.core.row import DOCUMENT, Lane, Restriction, Row
 
 
 class _Condition(Struct, frozen=True):
@@ -51,24 +51,27 @@ class Routes:
         own = self._conditions.get((lane.provider, False))
         return provider != lane.provider and (own is None or own.is_paused or provider not in own.fallback)
 
-    def of_row(self, row: Row) -> str:
-        """A remote document job is paid for, and only its provider has it."""
-        return row.called if row.remote else self.of_lane(row.lane)
-
-    def of_lane(self, lane: Lane) -> str:
-        documents = lane.format == DOCUMENT
-        own = self._conditions.get((lane.provider, documents))
-        if own is None or own.is_paused:
-            return lane.provider
-        # Only the fallbacks of the job's own provider: its text goes to no vendor that was not named for it.
-        chain = ((name, self._conditions[name, documents]) for name in (lane.provider, *own.fallback))
-        able = [(name, condition) for name, condition in chain if lane.languages not in condition.lacking]
-        if not able:
+    def provider_for(self, lane: Lane, restriction: Restriction | None) -> str:
+        if restriction and restriction.stays_with:
+            return restriction.stays_with
+        own = self._conditions.get((lane.provider, lane.format == DOCUMENT))
+        if own is None or own.is_paused or not (able := self._able(lane, restriction)):
             return lane.provider
         first, condition = able[0]
         if not condition.is_overdue:
             return first
         return next((name for name, other in able[1:] if not other.is_held), first)
+
+    def has_other_than(self, provider: str, row: Row) -> bool:
+        """Whether another could take the job, now or once its hold or pause has ended."""
+        return not row.remote and any(name != provider for name, _ in self._able(row.lane, row.restriction))
+
+    def _able(self, lane: Lane, restriction: Restriction | None) -> list[tuple[str, _Condition]]:
+        """Of the job's own provider and its fallbacks, not theirs: text goes only to vendors that were named."""
+        documents, declined_by = lane.format == DOCUMENT, restriction.declined_by if restriction else ()
+        own = self._conditions.get((lane.provider, documents))
+        chain = [(name, self._conditions[name, documents]) for name in (lane.provider, *own.fallback)] if own else []
+        return [(name, each) for name, each in chain if lane.languages not in each.lacking and name not in declined_by]
 
     def _condition(self, name: str, documents: bool, now_s: float) -> _Condition:
         provider, holds = self._providers[name], self._holds[name]

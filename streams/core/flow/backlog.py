@@ -10,20 +10,27 @@ from heapq import heapify, heappop, heappush
 from itertools import count
 from math import inf
 from struct import Struct
+from typing import TypeAlias
 
-from streams.core.row import Lane, Row
+from streams.core.row import Lane, Restriction, Row
 
 _ENTRY = Struct(">QiH32s")  # rank, priority, partition, job key
 _RANK_ZERO = 2**62
+
+QueueKey: TypeAlias = tuple[Lane, int, Restriction | None]
+
+
+def queue_key(row: Row) -> QueueKey:
+    return row.lane, row.max_batch, row.restriction
 
 
 class Queue:
     """Jobs that may share a call."""
 
-    __slots__ = ("entries", "lane", "max_batch")
+    __slots__ = ("entries", "key", "lane", "max_batch", "restriction")
 
-    def __init__(self, lane: Lane, max_batch: int) -> None:
-        self.lane, self.max_batch = lane, max_batch
+    def __init__(self, key: QueueKey) -> None:
+        self.lane, self.max_batch, self.restriction = self.key = key
         self.entries: list[bytes] = []
 
     def peek(self) -> tuple[int, str]:
@@ -41,7 +48,7 @@ class _Tenant:
     __slots__ = ("level", "priority", "queues", "since_s", "ticket")
 
     def __init__(self, now_s: float) -> None:
-        self.queues: dict[tuple[Lane, int], Queue] = {}
+        self.queues: dict[QueueKey, Queue] = {}
         self.since_s = now_s  # when it was last served
         self.priority = 0  # of its first job
         self.level = 0  # that priority, lifted by age
@@ -79,7 +86,7 @@ class Backlog:
     def push(self, partition: int, key: str, row: Row, now_s: float, parked_until_s: float = 0.0) -> None:
         name = row.lane.tenant
         is_new = name not in self._tenants
-        tenant, queue = self._place_for(row.lane, row.max_batch, now_s)
+        tenant, queue = self._place_for(queue_key(row), now_s)
         if row.due_ms > self._latest_ms:
             self._latest_ms = row.due_ms
         rank = min(max(0, _RANK_ZERO + row.due_ms - row.priority * self._ageing_ms), 2 * _RANK_ZERO)
@@ -159,16 +166,16 @@ class Backlog:
             yield from list(tenant.queues.values())
             self._drop_empty_queues(name)
 
-    def _place_for(self, lane: Lane, max_batch: int, now_s: float) -> tuple[_Tenant, Queue]:
-        if (tenant := self._tenants.get(lane.tenant)) is None:
-            tenant = self._tenants[lane.tenant] = _Tenant(now_s)
+    def _place_for(self, key: QueueKey, now_s: float) -> tuple[_Tenant, Queue]:
+        if (tenant := self._tenants.get(name := key[0].tenant)) is None:
+            tenant = self._tenants[name] = _Tenant(now_s)
             self._priorities[tenant.priority] += 1
-        if (queue := tenant.queues.get((lane, max_batch))) is None:
-            queue = tenant.queues[lane, max_batch] = Queue(lane, max_batch)
+        if (queue := tenant.queues.get(key)) is None:
+            queue = tenant.queues[key] = Queue(key)
         return tenant, queue
 
     def _adopt(self, like: Queue, entries: list[bytes], latest_ms: int, now_s: float) -> None:
-        _, queue = self._place_for(like.lane, like.max_batch, now_s)
+        _, queue = self._place_for(like.key, now_s)
         self._size, self._latest_ms = self._size + len(entries), max(self._latest_ms, latest_ms)
         fewer, queue.entries = sorted((entries, queue.entries), key=len)
         for entry in fewer:

@@ -7,7 +7,7 @@ from streams.core.events import AuditEvent, SuccessEvent
 from streams.core.job import Job
 from streams.core.lifecycle.expiry import expire, is_too_old
 from streams.core.lifecycle.inputs import Answered, CallRecorded, Copied, Failed, SegmentsPaid
-from streams.core.lifecycle.moves import Step, StepContext, billed, cost_so_far, cost_with, die, succeed
+from streams.core.lifecycle.moves import Step, StepContext, billed, cost_with, die, succeed
 from streams.core.row import Row
 
 
@@ -35,7 +35,7 @@ def copied(row: Row, job: Job, copy: Copied, at: StepContext) -> Step:
         reported_text=job.reported_text,
         copied=copy.reason,
         characters=row.characters,
-        cost=cost_so_far(row, at),
+        cost=cost_with(row, 0, at),
     )
     return Step(after, [success])
 

@@ -8,7 +8,7 @@ from streams.core import events, keys
 from streams.core.job import Command, Job, with_provider
 from streams.core.lifecycle import arrivals, provider_change
 from streams.core.lifecycle.calling import interruption_audit
-from streams.core.lifecycle.moves import Step, StepContext, cost_so_far, die, new_round, succeed, unpaid
+from streams.core.lifecycle.moves import Step, StepContext, cost_with, die, new_round, succeed, unpaid
 from streams.core.row import OPEN, Row
 
 _ACTS_ON = {"redrive": "dead", "resolve": "dead", "discard": "dead", "withdraw": "succeeded"}
@@ -122,7 +122,7 @@ def _resolve(row: Row, job: Job, command: Command, at: StepContext) -> Step:
         operator=command.operator,
         reported_text=job.reported_text,
         characters=row.characters,
-        cost=cost_so_far(row, at),
+        cost=cost_with(row, 0, at),
     )
     return Step(after, [success])
 

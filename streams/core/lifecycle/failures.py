@@ -82,6 +82,11 @@ def give_back_attempt(row: Row, job: Job, given: AttemptGivenBack, at: StepConte
     return Step(row, [events.audit("refunded", given.call, job, row, at.now_ms, detail=detail)])
 
 
+def declined(row: Row, fallback: str) -> Row:
+    """What a fallback cannot take ends no job. It goes to the next, or waits for its own provider."""
+    return replace(row, state="queued", declined_by=(*row.declined_by, fallback), max_text=0, truncated=False)
+
+
 def die_of(row: Row, job: Job, reason: Reason, failure: Failure, at: StepContext) -> tuple[Row, events.Event]:
     return die(
         row,
@@ -113,6 +118,8 @@ def _decide(row: Row, job: Job, call: Failed, policy: Policy) -> _Next:
         return _Next(
             replace(row, state="queued", max_batch=1, max_text=smaller, truncated=row.truncated or failure.billed)
         )
+    if call.may_decline and not (failure.billed or failure.possibly_billed):
+        return _Next(declined(row, row.sent_to))
     if _asks_again(row, failure, policy):
         return _Next(replace(row, state="queued", asked_again=(*row.asked_again, failure.segment)))
     spent = replace(row, attempts=row.attempts + 1)

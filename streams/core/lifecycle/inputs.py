@@ -34,6 +34,7 @@ class Unsendable(Struct, frozen=True, gc=False):
     """The job's turn came, but no request can be made of it."""
 
     failure: Failure
+    declined_by: str = ""  # the fallback that it is too large for, if another provider could take it
 
 
 class Copied(Struct, frozen=True, gc=False):
@@ -84,6 +85,7 @@ class Failed(Struct, frozen=True, kw_only=True, gc=False):
     part: Part | None = None  # the segments of a suspect answer that passed the checks
     lost: int = 0  # characters of a document's other calls, whose answers were lost
     blame: Blame = "job"
+    may_decline: bool = False  # this is a fallback, and another provider could take the job
     chosen: ChosenOptions | None = None
 
 

@@ -52,7 +52,9 @@ def new_round(row: Row | None, job: Job, tier: int, due_ms: int, at: StepContext
         row = unpaid(row)
     kept = ("history", "parts", "characters", "cost", "copied_records", "key_epoch", "labels", "reopened")
     fresh = replace(fresh, **{name: getattr(row, name) for name in kept})
-    return replace(fresh, remote=row.remote, sent_to=row.sent_to) if row.remote else fresh
+    if row.remote:  # only the provider that has it knows it
+        return replace(fresh, remote=row.remote, sent_to="" if row.called == job.provider else row.called)
+    return fresh
 
 
 def reported_remote_job(job: Job) -> RemoteJob | None:
@@ -62,21 +64,18 @@ def reported_remote_job(job: Job) -> RemoteJob | None:
     return RemoteJob(phase="uploaded", job_id=job.document.remote_job_id, job_key=job.document.remote_job_key or "")
 
 
-def cost_so_far(row: Row, at: StepContext) -> float | None:
-    """A row of version 1 has characters and no cost."""
-    return at.policy.provider(row.lane.provider).cost(row.characters) if row.cost is None else row.cost
-
-
 def cost_with(row: Row, characters: int, at: StepContext) -> float | None:
-    """The job's cost once its present call has billed so many characters."""
-    before, more = cost_so_far(row, at) if row.characters else None, at.policy.provider(row.called).cost(characters)
-    return more if before is None else before + (more or 0)
+    """The job's cost once its latest call has billed so many characters. None if nothing of it has a price."""
+    # A row of version 1 has characters and no cost.
+    before = at.policy.provider(row.lane.provider).cost(row.characters) if row.cost is None else row.cost
+    more = at.policy.provider(row.called).cost(characters)
+    return before + (more or 0) if before else more
 
 
 def billed(row: Row, characters: int, at: StepContext) -> Row:
     if not characters:
         return row
-    return replace(row, characters=row.characters + characters, cost=cost_with(row, characters, at))
+    return replace(row, characters=row.characters + characters, cost=cost_with(row, characters, at) or 0.0)
 
 
 def named_by(origins: dict[str, int], job: Job) -> dict[str, int]:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from streams.core.events import AuditEvent
 from streams.core.job import Job, with_provider
-from streams.core.lifecycle.moves import Step, StepContext, cost_so_far
+from streams.core.lifecycle.moves import Step, StepContext, cost_with
 from streams.core.row import AWAITS_CALL, Row, lane_of
 
 
@@ -61,7 +61,7 @@ def _moved(row: Row, job: Job, provider: str, at: StepContext) -> tuple[Row, Job
         state="queued",
         lane=lane_of(job),
         sent_to="",
-        cost=cost_so_far(row, at) if row.characters else None,
+        cost=(cost_with(row, 0, at) or 0.0) if row.characters else None,
         due_ms=min(row.due_ms, at.now_ms),
         tier=0,
         deferrals=0,
@@ -69,4 +69,5 @@ def _moved(row: Row, job: Job, provider: str, at: StepContext) -> tuple[Row, Job
         max_batch=row.max_batch if row.attempts else 0,
         max_text=0,
         truncated=False,
+        declined_by=(),
     ), job

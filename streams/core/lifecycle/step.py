@@ -77,6 +77,8 @@ def _step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> S
             part = answer.part if input_.part_fits else None
             call = Failed(call=answer.call, elapsed_s=0, characters=answer.characters, failure=_TOO_LARGE, part=part)
             return failures.failed(row, job, call, at)
+        case Unsendable() if input_.declined_by and calling.is_due(row, at.now_ms):
+            return Step(failures.declined(row, input_.declined_by))
         case Unsendable(failure=failure) if calling.is_due(row, at.now_ms):
             reason = failure.reason or ("review" if failure.failure_class == "review" else "permanent")
             row, letter = failures.die_of(row, job, reason, failure, at)

@@ -4,8 +4,16 @@ import pytest
 
 from streams.core.calls import Document, Failure
 from streams.core.job import Retry
-from streams.core.lifecycle.inputs import Answered, AttemptGivenBack, Interrupted, Oversize, RemoteJobChanged, Sweep
-from tests.unit.lifecycle.world import POLICY, World, timeout
+from streams.core.lifecycle.inputs import (
+    Answered,
+    AttemptGivenBack,
+    CallRecorded,
+    Interrupted,
+    Oversize,
+    RemoteJobChanged,
+    Sweep,
+)
+from tests.unit.lifecycle.world import POLICY, TEXT, World, timeout
 
 UNAVAILABLE = Failure("transient", "503")
 
@@ -163,3 +171,25 @@ def test_a_redrive_uploads_again_only_if_no_remote_job_is_known(phase, kept):
     world.command("redrive")
 
     assert (world.row.remote is not None) == kept
+
+
+def test_calls_at_a_fallback_that_has_no_price_cost_nothing_at_the_job_s_own_provider():
+    world = World()
+    world.arrive()
+    for call, is_last in (("first", False), ("second", True)):
+        world.step(CallRecorded(call, len(TEXT), "other"))
+        world.answer(call, is_last)
+
+    [success] = world.on("success")
+    assert (success["provider"], success["fallback_from"], success["cost"]) == ("other", "default", None)
+
+
+def test_a_remote_job_stays_with_the_provider_that_has_it_when_a_new_event_reopens_the_job():
+    world = World(document=Document("file:///a.pdf"), text="")
+    world.arrive()
+    world.command("move", provider="other")
+    world.step(RemoteJobChanged(call := world.call(), {"phase": "uploaded", "job_id": "1", "job_key": "k"}))
+    world.fail(Failure("permanent", "400"), call)
+    world.arrive()
+
+    assert (world.row.lane.provider, world.row.restriction.stays_with) == ("default", "other")
