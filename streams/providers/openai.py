@@ -7,7 +7,8 @@ import httpx
 import msgspec
 from msgspec import Struct
 
-from streams.core.calls import Failure, Limits, Request, Translated
+from streams.core.calls import Failure, FailureClass, Limits, Request, Translated
+from streams.core.text.lengths import halves_at_sentences
 from streams.providers.adapter import (
     Adapter,
     Endpoint,
@@ -119,7 +120,8 @@ class OpenAI(Adapter):
             # A model that loops runs out of tokens too, and a smaller text would not help it.
             if len(text or "") > 4 * len(source) + 100:
                 return suspect("long_output", "The model wrote far more than the text, and did not end.", reply)
-            return Failure("fixable", "truncated_output", "The model ran out of tokens.", billed=True, answer=written)
+            then: FailureClass = "fixable" if halves_at_sentences(source) else "review"  # never split into words
+            return Failure(then, "truncated_output", "The model ran out of tokens.", billed=True, answer=written)
         if written is None or reason.startswith("content_filter"):
             return suspect("output_withheld", "The model gave no translation.", reply)
         if reason not in _WHOLE:

@@ -15,9 +15,9 @@ SOURCE, SPANISH = "Your parcel has shipped.", "Su paquete ha sido enviado."
 
 @pytest.fixture
 def answered(connect, server):
-    async def call(content, reason="stop", **message):
+    async def call(content, reason="stop", source=SOURCE, **message):
         server.answer(200, {"choices": [{"finish_reason": reason, "message": {"content": content, **message}}]})
-        return await connect("openai").call(request(SOURCE))
+        return await connect("openai").call(request(source))
 
     return call
 
@@ -85,7 +85,7 @@ async def test_a_whole_answer_is_taken(answered, reason):
 @pytest.mark.parametrize(
     ("reason", "failure_class"),
     [
-        *((reason, "fixable") for reason in ("length", "model_length", "MAX_TOKENS")),
+        *((reason, "review") for reason in ("length", "model_length", "MAX_TOKENS")),
         *((reason, "transient") for reason in ("abort", "error")),
         *((reason, "review") for reason in ("repetition", "content_filter: RECITATION", "tool_calls", "a_new_one")),
     ],
@@ -93,6 +93,10 @@ async def test_a_whole_answer_is_taken(answered, reason):
 async def test_no_other_answer_is(answered, reason, failure_class):
     failure = await answered("Su paquete ha", reason)
     assert (failure.failure_class, failure.billed or failure.possibly_billed) == (failure_class, True)
+
+
+async def test_a_text_that_ran_out_of_tokens_is_split_only_if_it_has_sentences_to_split_at(answered):
+    assert (await answered("Su paquete ha", "length", f"{SOURCE} {SOURCE}")).failure_class == "fixable"
 
 
 async def test_a_loop_that_ran_out_of_tokens_is_not_a_reason_to_split(answered):

@@ -80,7 +80,7 @@ class Planner(Struct, frozen=True):
         if isinstance(chosen := self._options(job, row), Failure):
             return chosen
         # A long document may quote the target language. More than a quarter means that the provider only echoes.
-        may_stay = sum(map(len, texts)) // 4 if job.has_paragraphs else 0
+        may_stay = sum(map(len, texts)) // 4 if job.document else 0
         plan = SegmentPlan(job, row, format, chosen, self._settings, may_stay)
         paid, blocks = stored(parts) if parts else {}, dict[str, Block]()
         for text in texts:
@@ -95,6 +95,8 @@ class Planner(Struct, frozen=True):
             fingerprint = prepared.fingerprint()
             if earlier := blocks.get(fingerprint):  # a block that repeats is paid for once
                 plan.add(Block(prepared, fingerprint, earlier.done), ())
+                if prepared.masked != earlier.prepared.masked:
+                    earlier.twins.append(prepared)
                 continue
             block = blocks[fingerprint] = Block(prepared, fingerprint, paid.get(fingerprint) or {})
             if paid:
@@ -103,7 +105,7 @@ class Planner(Struct, frozen=True):
             if isinstance(spans, Failure):
                 return spans
             plan.add(block, spans)
-            if job.has_paragraphs:
+            if job.document:
                 plan.count_untranslated(block)
         return plan
 

@@ -25,6 +25,7 @@ class Block(Struct, gc=False):
     prepared: Prepared
     fingerprint: str
     done: dict[Span, str]
+    twins: list[Prepared] = []  # the blocks that are sent as the same text, and hide something else
 
 
 class Segment(Struct, gc=False):
@@ -119,6 +120,8 @@ class SegmentPlan:
             text, block = answer.texts[at], segment.block
             source = job.language_from or (answer.detected[at] if answer.detected else None)
             suspect = block.prepared.judge(segment.span, text, source, job.language_to)
+            for twin in block.twins:
+                suspect = suspect or twin.judge(segment.span, text, source, job.language_to)
             if suspect and suspect.code == "unchanged_output" and self._stayed + len(text) <= self._may_stay:
                 suspect, self._stayed = None, self._stayed + len(text)
             if suspect:
@@ -133,11 +136,7 @@ class SegmentPlan:
 
     def _placed(self, suspect: Failure, segment: Segment) -> Failure:
         block = segment.block
-        is_whole = (
-            self.format == self.job.format
-            and not self.job.document
-            and segment.text == block.prepared.masked.text.strip()
-        )
+        is_whole = not self.job.has_paragraphs and segment.text == block.prepared.masked.text.strip()
         return replace(suspect, answer_is_whole=is_whole, segment=segment_name(block.fingerprint, segment.span))
 
     def translations(self) -> list[str]:
