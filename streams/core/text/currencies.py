@@ -31,7 +31,11 @@ _TABLE = (
     ("THB", "฿|บาท", "baht"),
     ("VND", "₫", ""),
 )
-_CODES = {code for codes, _, _ in _TABLE for code in codes.split()} | {"AED", "HUF", "IDR", "MYR", "RON", "SAR", "ZAR"}
+# What is written in capitals beside a price: the ISO codes, and two that are as common.
+CURRENCY_CODES = frozenset(
+    [*" ".join(codes for codes, _, _ in _TABLE).split(), "AED", "HUF", "IDR", "MYR", "RON", "SAR", "ZAR", "RM", "RMB"]
+)
+_CODES = CURRENCY_CODES - {"RM", "RMB"}
 _AMOUNT = re.compile(r"[\d$€£¥₹₩₽]")
 _SIGNS = "|".join(signs for _, signs, _ in _TABLE if signs)
 _NAMES = "|".join(names for _, _, names in _TABLE if names)
