@@ -1,18 +1,16 @@
 """One configured provider: a request goes in, and a translation or a classed failure comes out."""
 
 import re
-import uuid
 from collections import deque
 from time import monotonic
 
 import httpx
-import msgspec
 import structlog
 
 from streams.config.providers import ProviderSettings, is_api_key
 from streams.config.templates import API_KEY
 from streams.config.values import read_secret
-from streams.core.calls import NO_OPTIONS, PROBE_TEXT, UNSUPPORTED_LANGUAGE, Failure, Item, Request, Stage, Translated
+from streams.core.calls import UNSUPPORTED_LANGUAGE, Failure, Request, Stage, Translated
 from streams.errors import ConfigError
 from streams.providers.adapter import UNREADABLE, USER_AGENT, Adapter, suspect, unreadable
 from streams.providers.apertium import Apertium
@@ -67,8 +65,6 @@ class Provider:
             raise ConfigError(f"Provider {name}: {error}") from None
         self._read_at_s = monotonic()
         self.limits = self._adapter.limits
-        # A glossary serves certain pairs, and a probe's need not be one of them.
-        self._usual_options = msgspec.structs.replace(settings.options, glossary=None)
         self._fixed_secrets = url_secrets(settings.url, settings.proxy)
         self._fixed_secrets += template_secrets(settings.headers, settings.body)
 
@@ -88,10 +84,10 @@ class Provider:
             result = Failure("transient", "internal_error", f"{type(error).__name__}: {error}", possibly_billed=True)
         return self.scrub(result) if isinstance(result, Failure) else result
 
-    async def probe(self, request: Request | None = None) -> Translated | Failure:
-        """A call with the newest secret: `request`, or else one word from English to Spanish."""
+    async def probe(self, request: Request) -> Translated | Failure:
+        """A call with the newest secret."""
         self._follow_secret_file(at_once=True)
-        return await self.call(request or Request("en", "es", "text", [Item(uuid.uuid4().hex, PROBE_TEXT)]))
+        return await self.call(request)
 
     async def send(
         self, request: httpx.Request, *, max_bytes: int, timeout_s: float | None = None, stage: Stage = "translate"
@@ -118,8 +114,6 @@ class Provider:
             return Failure("fixable", "too_many_texts", f"One request takes at most {adapter.most.max_texts}.")
         if adapter.signs_in and (failure := await adapter.sign_in(self._transport, started_s)):
             return failure
-        if request.options == NO_OPTIONS != self._usual_options:
-            request = msgspec.structs.replace(request, options=self._usual_options)
         try:
             post = adapter.build(request)
         except UnsupportedLanguage as error:

@@ -11,7 +11,7 @@ from streams.core.text.measure import escaped_bytes
 from streams.local.sandbox.pseudo import translate
 from streams.providers import deepl
 from streams.providers.adapter import join_url
-from tests.providers.vendor_server import request
+from tests.providers.vendor_server import PROBE, request
 
 pytestmark = pytest.mark.anyio
 
@@ -33,8 +33,8 @@ async def test_the_sandbox_speaks_the_http_protocol(connect, sandbox):
 
 async def test_every_probe_has_a_new_key(connect, server):
     provider = connect("http")
-    await provider.probe()
-    await provider.probe()
+    await provider.probe(PROBE)
+    await provider.probe(PROBE)
     assert len({http.headers["Idempotency-Key"] for http in server.requests}) == 2
 
 
@@ -109,7 +109,7 @@ async def test_azures_count_for_the_call_is_shared_among_its_texts(connect, serv
 
 async def test_azure_is_told_the_region_and_category(connect, server):
     provider = connect("azure", region="westeurope", category="legal")
-    await provider.probe()
+    await provider.probe(PROBE)
     [http] = server.requests
     assert (http.headers["Ocp-Apim-Subscription-Region"], http.query["category"]) == ("westeurope", "legal")
     assert json.loads(provider.settings.facts().parameters) == {"kind": "azure", "category": "legal"}

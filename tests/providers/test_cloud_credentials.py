@@ -14,7 +14,7 @@ from streams.errors import ConfigError
 from streams.providers import credentials
 from streams.providers.credentials import Grant, RenewedCredentials, sign_in_failed
 from tests.providers import aws
-from tests.providers.vendor_server import KEY, request, service_account_file
+from tests.providers.vendor_server import KEY, PROBE, request, service_account_file
 
 pytestmark = pytest.mark.anyio
 
@@ -39,14 +39,14 @@ def set_file(monkeypatch, variable, path, content):
 
 async def test_missing_and_then_replaced_aws_keys_need_no_restart(amazon, server, tmp_path, monkeypatch):
     provider = amazon()
-    failure = await provider.probe()
+    failure = await provider.probe(PROBE)
     assert (failure.failure_class, failure.possibly_billed, server.requests) == ("auth", False, [])
     assert "No AWS credentials" in failure.message
     results = []
     for secret in ("revoked", KEY):
         keys = f"[default]\naws_access_key_id = {aws.ACCESS_KEY}\naws_secret_access_key = {secret}\n"
         set_file(monkeypatch, "AWS_SHARED_CREDENTIALS_FILE", tmp_path / "credentials", keys)
-        results.append(await provider.probe())
+        results.append(await provider.probe(PROBE))
     assert (results[0].code, results[1].texts) == ("InvalidSignatureException", ["es hello"])
 
 
@@ -57,25 +57,25 @@ async def test_temporary_aws_keys_are_renewed_and_their_tokens_stay_secret(amazo
         expiry = (datetime.now(UTC) + timedelta(seconds=life_s)).isoformat()
         keys = {"AccessKeyId": aws.ACCESS_KEY, "SecretAccessKey": KEY, "SessionToken": token, "Expiration": expiry}
         issued.write_text(json.dumps({"Version": 1, **keys}))
-        assert isinstance(await provider.probe(), Translated)
+        assert isinstance(await provider.probe(PROBE), Translated)
     tokens = [http.headers["X-Amz-Security-Token"] for http in server.requests]
     assert tokens == ["first-token", "second-token", "second-token"]
     server.answer(400, {"message": "x-amz-security-token:first-token or second-token"})
-    assert (await provider.probe()).message == "x-amz-security-token:*** or ***"
+    assert (await provider.probe(PROBE)).message == "x-amz-security-token:*** or ***"
 
 
 async def test_what_a_failing_credential_program_says_is_not_quoted(amazon, tmp_path, monkeypatch):
     provider = amazon()
     config = f"[default]\ncredential_process = cat {tmp_path}/s3c\n"
     set_file(monkeypatch, "AWS_CONFIG_FILE", tmp_path / "config", config)
-    failure = await provider.probe()
+    failure = await provider.probe(PROBE)
     assert failure.failure_class == "auth"
     assert failure.message.endswith("the source custom-process failed.")
 
 
 async def test_the_signature_holds_with_a_query_and_other_headers(connect, server):
     provider = connect("amazon", url=f"{server.url_of('amazon')}?b=1&a=2", headers={"X-Team": "shop"})
-    assert isinstance(await provider.probe(), Translated)
+    assert isinstance(await provider.probe(PROBE), Translated)
 
 
 @pytest.mark.parametrize(
@@ -121,13 +121,13 @@ async def test_a_mistake_in_the_aws_set_up_is_named_at_the_start(connect, monkey
 
 async def test_googles_default_credentials_are_found_shared_and_replaced(connect, server, tmp_path, monkeypatch):
     provider = connect("google_v3", credentials_file=None, default_credentials=True)
-    failure = await provider.probe()
+    failure = await provider.probe(PROBE)
     assert (failure.failure_class, server.requests) == ("auth", [])
     assert "credentials were not found" in failure.message
 
     path = service_account_file(tmp_path, server.url, account="deleted@shop.example")
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(path))
-    failure = await provider.probe()
+    failure = await provider.probe(PROBE)
     assert (failure.failure_class, failure.message[-16:]) == ("auth", "(invalid_grant).")
 
     service_account_file(tmp_path, server.url)
@@ -137,13 +137,13 @@ async def test_googles_default_credentials_are_found_shared_and_replaced(connect
     assert server.requests[0].headers["X-Goog-User-Project"] == "payer"
 
     server.key = "the-next-token"
-    assert (await provider.probe()).failure_class == "auth"
-    assert isinstance(await provider.probe(), Translated)
+    assert (await provider.probe(PROBE)).failure_class == "auth"
+    assert isinstance(await provider.probe(PROBE), Translated)
 
 
 async def test_googles_default_credentials_are_used_only_on_request(connect, server, tmp_path, monkeypatch):
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(service_account_file(tmp_path, server.url)))
-    assert (await connect("google_v2", api_key=None).probe()).failure_class == "auth"
+    assert (await connect("google_v2", api_key=None).probe(PROBE)).failure_class == "auth"
     assert server.sign_ins == 0
 
 

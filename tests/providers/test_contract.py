@@ -11,7 +11,7 @@ from aiohttp import web
 
 from streams.core.calls import PROBE_TEXT, Failure, Translated
 from streams.providers.client import REPLY_BYTES
-from tests.providers.vendor_server import KEY, PROTOCOLS, request
+from tests.providers.vendor_server import KEY, PROBE, PROTOCOLS, request
 
 pytestmark = pytest.mark.anyio
 
@@ -61,7 +61,7 @@ async def test_without_a_source_the_provider_detects_it(connect, server, protoco
 
 @every
 async def test_the_probe_translates_hello(connect, server, protocol):
-    assert (await connect(protocol).probe()).texts == [f"es {PROBE_TEXT}"]
+    assert (await connect(protocol).probe(PROBE)).texts == [f"es {PROBE_TEXT}"]
     assert (server.calls[0].source.lower(), server.calls[0].target.lower()) == ("en", "es")
 
 
@@ -93,7 +93,7 @@ async def test_an_error_in_an_unknown_shape_is_classed_by_its_status(connect, se
 @keyed
 async def test_a_wrong_key_is_an_auth_failure(connect, server, protocol):
     provider = connect(protocol)
-    assert isinstance(await provider.probe(), Translated)
+    assert isinstance(await provider.probe(PROBE), Translated)
     server.key = "another"
     assert (await provider.call(request("Hi"))).failure_class == "auth"
 
@@ -137,11 +137,11 @@ async def test_a_failure_holds_no_secret_and_is_safe_to_store(connect, server, p
 async def test_headers_are_sent_with_calls_and_probes_and_their_secrets_are_not_quoted(connect, server, protocol):
     provider = connect(protocol, headers={"X-Team": "shop", "X-Gateway": "Bearer gate-s3c-1", "Cookie": "a=1; b=s3c2"})
     await provider.call(request("Hi"))
-    assert isinstance(await provider.probe(), Translated)
+    assert isinstance(await provider.probe(PROBE), Translated)
     assert [http.headers["X-Gateway"] for http in server.requests] == ["Bearer gate-s3c-1"] * 2
     assert server.requests[0].headers["User-Agent"].startswith("retranslate/")
     server.answer(403, "No shop has gate-s3c-1 or s3c2")
-    assert (await provider.probe()).message == "No shop has *** or ***"
+    assert (await provider.probe(PROBE)).message == "No shop has *** or ***"
 
 
 @every
@@ -168,7 +168,7 @@ async def test_a_reset_on_a_reused_connection_is_possibly_billed_and_not_sent_ag
         return web.Response()
 
     provider = connect(protocol)
-    await provider.probe()
+    await provider.probe(PROBE)
     server.respond = reset
     failure = await provider.call(request("Hi"))
     assert (failure.failure_class, failure.code, failure.possibly_billed) == ("transient", "connection_lost", True)

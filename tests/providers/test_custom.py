@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from streams.config.templates import filled
 from streams.core.calls import Options
 from streams.errors import ConfigError
-from tests.providers.vendor_server import KEY, provider_table, request
+from tests.providers.vendor_server import KEY, PROBE, provider_table, request
 
 pytestmark = pytest.mark.anyio
 
@@ -33,7 +33,7 @@ async def test_every_placeholder_is_filled_and_an_option_that_is_not_set_is_left
     usual = {"text": "Hi", "format": "text", "key": "k0", "api_key": KEY}
     assert list(map(json.loads, server.bodies)) == [
         [usual | {"source": None, "target": "es", "glossary": "g", "context": "A greeting", "model": "m2"}],
-        [usual | {"source": "en", "target": "pt-br", "model": "m1"}],
+        [usual | {"source": "en", "target": "pt-br"}],
     ]
     assert "Authorization" not in server.requests[0].headers  # the template says where the key goes
     assert server.requests[0].headers["Idempotency-Key"] == '"k0"'
@@ -60,7 +60,7 @@ async def test_tags_and_detection_can_be_given_the_apis_own_codes(connect, serve
 )
 async def test_a_reply_of_another_shape_is_the_providers_trouble_and_is_quoted(connect, server, settings, reply):
     server.answer(200, reply)
-    failure = await connect("custom", **settings).probe()
+    failure = await connect("custom", **settings).probe(PROBE)
     assert (failure.failure_class, failure.code) == ("transient", "unreadable_reply")
     assert "`answer` finds" in failure.message
     assert "`body`" in failure.advice

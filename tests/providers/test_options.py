@@ -123,12 +123,10 @@ async def test_options_reach_the_vendor_in_its_own_words(connect, server, protoc
 
 
 @pytest.mark.anyio
-async def test_a_label_is_not_sent_and_the_fixed_probe_has_no_glossary(connect, server):
-    await connect("http", model="only a label").probe()
-    await connect("deepl", glossary="english to german", formality="prefer_more").probe()
-    http, deepl = map(json.loads, server.bodies)
-    assert http.keys() == {"source", "target", "format", "items"}
-    assert (deepl["formality"], "glossary_id" in deepl) == ("prefer_more", False)
+async def test_a_model_that_is_only_a_label_is_not_sent(connect, server):
+    provider = connect("http", model="only a label")
+    await provider.call(request("Hi", options=provider.settings.facts().options_for(lane(), None).options))
+    assert json.loads(server.bodies[0]).keys() == {"source", "target", "format", "items"}
 
 
 @pytest.mark.anyio

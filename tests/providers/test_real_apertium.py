@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.providers.apertium_server import apertium_server
-from tests.providers.vendor_server import request
+from tests.providers.vendor_server import PROBE, request
 
 pytestmark = pytest.mark.anyio
 
@@ -24,7 +24,7 @@ def provider(connect, apy):
 
 
 async def test_it_answers_the_probe_and_listens_on_loopback_alone(provider, apy):
-    assert [text.lower() for text in (await provider.probe()).texts] == ["hola"]
+    assert [text.lower() for text in (await provider.probe(PROBE)).texts] == ["hola"]
     listening = [each.laddr.ip for each in psutil.Process(apy[1].pid).net_connections() if each.status == "LISTEN"]
     assert [ip_address(address).is_loopback for address in listening] == [True]
 

@@ -19,7 +19,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from streams.core.calls import Translated
 from streams.providers import transport
-from tests.providers.vendor_server import request
+from tests.providers.vendor_server import PROBE, request
 
 pytestmark = pytest.mark.anyio
 
@@ -91,11 +91,11 @@ async def test_an_answer_at_the_deadline_is_a_timeout(connect, server, monkeypat
 
 async def test_a_connection_is_reused_until_it_has_been_idle(connect, server, monkeypatch):
     provider = connect("http")
-    await provider.probe()
-    await provider.probe()
+    await provider.probe(PROBE)
+    await provider.probe(PROBE)
     assert server.requests[0].protocol is server.requests[1].protocol
     monkeypatch.setattr("aiohttp.connector.monotonic", lambda: time.monotonic() + 2)
-    await provider.probe()
+    await provider.probe(PROBE)
     assert server.requests[2].protocol is not server.requests[1].protocol
 
 

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from google.auth import jwt
 
 from streams.config.load import settings_of
-from streams.core.calls import NO_OPTIONS, Item, Request
+from streams.core.calls import NO_OPTIONS, PROBE_TEXT, Item, Request
 from tests.providers import aws
 
 PROTOCOLS = [
@@ -47,6 +47,9 @@ def provider_table(**table):
 def request(*texts, source="en", target="es", format="text", traceparent=None, options=NO_OPTIONS):
     items = [Item(f"k{at}", text) for at, text in enumerate(texts)]
     return Request(source, target, format, items, traceparent, options)
+
+
+PROBE = request(PROBE_TEXT)
 
 
 @dataclass
