@@ -55,7 +55,7 @@ def test_a_webhook_that_hangs_delays_neither_jobs_nor_the_ledger_and_is_told_lat
     webhook.status = 500
     webhook.answering.clear()
     run = pipeline.start()
-    pipeline.send(failure("dead", error_message="unsupported language pair", error_code=None))
+    pipeline.send(failure("dead", error_code="unsupported_language"))
     pipeline.wait_for(lambda: webhook.calls)
 
     pipeline.send(failure("fine"))

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import time
+from collections import Counter
 
 import httpx
 import pytest
@@ -68,6 +69,7 @@ def watched(kafka, tmp_path_factory):
 
 
 def test_the_metrics_say_what_happened(watched):
+    billed = sum(call.billed for call in watched.sandbox.calls("Job "))  # without the probes
     expected = [
         (4, "failures_total", {"tenant": "acme", "class": "transient"}),
         (1, "failures_total", {"tenant": "(none)", "class": "permanent"}),
@@ -84,8 +86,8 @@ def test_the_metrics_say_what_happened(watched):
         (1, "unconfirmed_stops_total", {"stage": "translate"}),
         (1, "duplicates_total", {}),
         (1, "possibly_billed_total", {"cause": "answer_lost"}),
-        (watched.sandbox.meter().billed_characters, "characters_total", {"tenant": "acme"}),
-        (pytest.approx(watched.sandbox.meter().billed_characters * 20e-6), "cost_total", {}),
+        (billed, "characters_total", {"tenant": "acme"}),
+        (pytest.approx(billed * 20e-6), "cost_total", {}),
         (1, "provider_state", {"state": "working"}),
         (0, "unfinished_jobs", {}),
         (2, "partitions_owned", {}),
@@ -107,7 +109,7 @@ def test_logs_name_jobs_by_key_and_nothing_shows_the_key_or_text_that_a_provider
 
 
 def test_traceparent_reaches_every_call_and_every_outcome(watched):
-    assert watched.traces == [TRACEPARENT] * 5
+    assert Counter(watched.traces) == Counter({TRACEPARENT: 5, None: len(watched.sandbox.calls("hello"))})
     for topic in ("success", "dlq", "timeout-evidence", "audit"):
         carried = {dict(record.headers() or ()).get("traceparent") for record in watched.records(topic)}
         assert carried == {TRACEPARENT.encode()}, topic

@@ -31,13 +31,6 @@ async def test_the_sandbox_speaks_the_http_protocol(connect, sandbox):
     assert result.texts == [translate("One & two", "es"), translate("Three", "es")]
 
 
-async def test_every_probe_has_a_new_key(connect, server):
-    provider = connect("http")
-    await provider.probe(PROBE)
-    await provider.probe(PROBE)
-    assert len({http.headers["Idempotency-Key"] for http in server.requests}) == 2
-
-
 async def test_http_answers_are_matched_by_key_and_a_foreign_key_goes_to_review(connect, server):
     provider = connect("http", max_texts=2)
     server.answer(200, {"items": [{"key": "k1", "text": "dos"}, {"key": "k0", "text": "uno"}]})

@@ -100,3 +100,11 @@ def test_only_a_language_model_is_asked_once_more(kind, times):
 
     finish(world)
     assert (reasons(world), len(calls(world, GARBLED))) == (["review"] * 2, 2 * times)
+
+
+def test_every_probe_has_a_new_key():
+    world = fleet()
+    world.providers.faults["single"] = "quota"
+    world.send(job(1))
+    until(world, lambda: len(calls(world, "hello")) == 3)
+    assert len({call.key for call in calls(world, "hello")}) == 3
