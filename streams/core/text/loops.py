@@ -3,6 +3,7 @@
 import regex
 
 from streams.core.text.lengths import weight
+from streams.core.text.scripts import UNSPACED
 
 _MIN_TIMES = 4
 _MIN_LOOP = 24  # in all, as `weight` counts
@@ -10,7 +11,7 @@ _MIN_SENTENCE = 20  # twice is a loop for a phrase of this length
 _KEY_UNITS = 2
 
 # A word, or one character of a script that is written without spaces.
-_UNIT = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]|\p{L}[\p{L}\p{M}]*+|\d++")
+_UNIT = regex.compile(UNSPACED + r"|\p{L}[\p{L}\p{M}]*+|\d++")
 _DRAWN_OUT = regex.compile(r"(\p{L}{1,3})\1{3}")  # hahahaha, noooo
 
 

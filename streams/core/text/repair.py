@@ -4,6 +4,10 @@ import re
 from collections.abc import Callable
 from functools import cache
 
+import regex
+
+from streams.core.text.scripts import UNSPACED
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _C0 = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _C1 = re.compile("[\x80-\x9f]")
@@ -12,7 +16,7 @@ _C1 = re.compile("[\x80-\x9f]")
 # so the Cf category as a whole is never touched.
 _INVISIBLE = re.compile("[\ufeff\ufffe\uffff]")
 # Scripts written without spaces, where a zero width space is how a word ends. Elsewhere it is a stray.
-_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u1950-\u1aaf\u3000-\u9fff\ua980-\uaadf]")
+_UNSPACED = regex.compile(UNSPACED)
 
 _COMMON_PAGES = frozenset({"latin-1", "sloppy-windows-1252"})
 _WINDOWS_1252 = "\x80-\xff" + bytes(range(0x80, 0xA0)).decode("cp1252", "ignore")

@@ -7,6 +7,9 @@ import regex
 # Codes that stand for several of Unicode's scripts, or for one style of one.
 _PARTS = {"hans": "hani bopo", "hant": "hani bopo", "jpan": "hira kana hani", "kore": "hang", "latf": "latn"}
 
+# For the regex module: one character of a script that is written without spaces between words. ー is Japanese too.
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Line_Break=SA}\p{Tibetan}\p{Javanese}\p{Balinese}]"
+
 KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 
 

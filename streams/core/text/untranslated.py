@@ -8,7 +8,7 @@ import regex
 from streams.core.languages import Language
 from streams.core.text.identify import close_to, identify, is_known
 from streams.core.text.lengths import LONG, weight
-from streams.core.text.scripts import KANA, chinese_forms, letters
+from streams.core.text.scripts import KANA, UNSPACED, chinese_forms, letters
 
 _MIN_ORDINARY = 3
 _MIN_WORDS = 6
@@ -22,7 +22,7 @@ _MIN_HAN_FOR_KANA = 20
 # Vendors differ on which script the bare code of these means.
 _SEVERAL_SCRIPTS = frozenset(["az", "bs", "iu", "kk", "ks", "ku", "mn", "sd", "sr", "tt", "ug", "uz"])
 
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}\p{Tibetan}]+")
+_UNSPACED = regex.compile(f"{UNSPACED}+")
 _WORD = regex.compile(r"(?<!\S)[\p{Pi}\p{Ps}\"'¿¡]?(\p{L}[\p{L}\p{M}'’\u200c-]{0,29})\p{P}{0,3}(?!\S)")
 _RUN = regex.compile(r"[\p{L}\p{M}]+")
 _HAN = regex.compile(r"\p{Han}")
