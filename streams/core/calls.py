@@ -15,6 +15,7 @@ Unit: TypeAlias = Literal["chars", "utf8", "utf16"]
 # The classes that say "not this request". A provider in trouble says that of every request.
 REFUSALS: frozenset[FailureClass] = frozenset({"permanent", "fixable", "review"})
 UNSUPPORTED_LANGUAGE = "unsupported_language"  # the code of a refusal that needed no request
+UNREADABLE_REPLY = "unreadable_reply"  # of a 200 that holds no translation, which is seldom about one job
 
 PROBE_TEXT = "hello"
 # Long enough for the output checks to tell a translation from an echo or a refusal.

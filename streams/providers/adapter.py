@@ -10,7 +10,7 @@ import httpx
 import msgspec
 
 from streams.config.providers import ProviderSettings
-from streams.core.calls import Failure, FailureClass, Limits, Request, Translated
+from streams.core.calls import UNREADABLE_REPLY, Failure, FailureClass, Limits, Request, Translated
 from streams.core.error_codes import classify_reply
 from streams.core.retry_after import parse_retry_after
 from streams.errors import ConfigError
@@ -142,7 +142,7 @@ def failure_of(reply: Reply, failure_class: FailureClass, code: str, message: st
 def unreadable(reply: Reply, problem: str = "not a translation", advice: str | None = None) -> Failure:
     """Most likely a proxy's page, or an API of another shape. That is the provider's trouble, not this job's."""
     message = f"HTTP {reply.status}, but {problem}: {reply.body.decode(errors='replace')}"
-    return Failure("transient", "unreadable_reply", message, possibly_billed=True, advice=advice)
+    return Failure("transient", UNREADABLE_REPLY, message, possibly_billed=True, advice=advice)
 
 
 def suspect(code: str, message: str, reply: Reply) -> Failure:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from streams.core.calls import Document, Failure, Limits, Timeout, Translated
 from streams.core.engine.attempt import STOPPING, AttemptLosses, explain_time_limit, id_prefixes
-from streams.core.engine.segments import Allowance, Planner
+from streams.core.engine.planner import Allowance, Planner
 from streams.core.engine.settings import ProviderRules
 from streams.core.flow.room import Room
 from streams.core.job import Job
@@ -13,6 +13,7 @@ from streams.core.row import Row, lane_of
 from streams.core.text.mask import Masker
 from streams.documents.artifacts import path_of
 from tests.documents.support import files
+from tests.unit.lifecycle.world import POLICY
 
 JOB = Job(key="ab" * 32, origin={"topic": "failures"}, original=None, language_from="en", language_to="es")
 TIMES = {"due_ms": 0, "started_ms": 1000, "ended_ms": 0}
@@ -67,7 +68,7 @@ def test_what_was_lost_beside_a_bad_answer_is_audited_but_not_counted_as_billed(
 
 def test_a_quotation_may_come_back_unchanged_but_no_more_than_a_quarter_over_all_attempts():
     limits = Limits(max_texts=1, max_text=5000, max_request=5000)
-    planner = Planner(ProviderRules(limits=limits, concurrency=1, timeout_s=1), Masker(), Allowance())
+    planner = Planner("", ProviderRules(limits=limits, concurrency=1, timeout_s=1), POLICY, Masker(), Allowance())
 
     def echo_one(parts):
         plan = planner.plan(replace(JOB, document=Document("file:///a.txt")), ROW, parts, PROSE, "text")

@@ -12,12 +12,14 @@ RETRY_AFTER_S = 1
 HANGS, LOST, BREAKS, REFUSED, GARBLED = "hangs", "loses its answer", "breaks the provider", "is refused", "is garbled"
 SLOW = "is slow"
 REFUSES_ALL, ECHOES = "refuses all", "echoes"
-_TROUBLES = HANGS, LOST, BREAKS, REFUSED, GARBLED, SLOW
+FORBIDDEN, SAYS_THE_SAME, ANOTHER_SHAPE = "is forbidden", "says the same", "another shape"
+_TROUBLES = FORBIDDEN, HANGS, LOST, BREAKS, REFUSED, GARBLED, SLOW
 _REFUSALS = {
     BREAKS: Failure("transient", "500"),
     REFUSED: Failure("permanent", "400"),
     "outage": Failure("transient", "503"),
     REFUSES_ALL: Failure("permanent", "400"),
+    FORBIDDEN: Failure("auth", "403"),
     "bad key": Failure("auth", "401"),
     "quota": Failure("quota", "402"),
     "429-storm": Failure("rate_limited", "429", retry_after_s=RETRY_AFTER_S),
@@ -31,6 +33,7 @@ class Providers:
         self.meter = []
         self.called = {}  # the provider, by request
         self.lacks = lacks
+        self.forbids = None  # a target language
         self.refuses = {}  # by provider: words that it alone refuses, or "uploads"
         self.billed = {}  # characters, by provider
         self.faults = {}  # by provider
@@ -71,11 +74,16 @@ class Providers:
         trouble = self.faults.get(provider) or next((each for each in _TROUBLES if each in words), None)
         if self.lacks.get(provider) == request.target or (self.refuses.get(provider) or "\0") in words:
             trouble = REFUSED
+        trouble = FORBIDDEN if request.target == self.forbids else trouble
         took_s = self._timeout_s * 0.6 if trouble == SLOW else self.latency_s * self._random.uniform(0.8, 1.2)
         if trouble in _REFUSALS:
             result = _REFUSALS[trouble]
         elif trouble in (HANGS, LOST):
             result = Failure("transient", "connection_lost", possibly_billed=True)
+        elif trouble == ANOTHER_SHAPE:
+            result = Failure("transient", "unreadable_reply", possibly_billed=True)
+        elif trouble == SAYS_THE_SAME:
+            result = Translated(["QUOTA EXCEEDED"] * len(request.items))
         elif trouble == ECHOES:
             result = Translated([item.text for item in request.items])
         else:

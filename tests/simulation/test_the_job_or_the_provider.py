@@ -3,7 +3,7 @@
 import pytest
 
 from tests.simulation.load import document, job
-from tests.simulation.provider import ECHOES, GARBLED, REFUSED, REFUSES_ALL
+from tests.simulation.provider import ANOTHER_SHAPE, ECHOES, FORBIDDEN, GARBLED, REFUSED, REFUSES_ALL, SAYS_THE_SAME
 from tests.simulation.support import audits, calls, finish, fleet, send, succeeded, until
 
 
@@ -108,3 +108,47 @@ def test_every_probe_has_a_new_key():
     world.send(job(1))
     until(world, lambda: len(calls(world, "hello")) == 3)
     assert len({call.key for call in calls(world, "hello")}) == 3
+
+
+@pytest.mark.parametrize("provider", ["single", "batch"])
+def test_a_text_that_a_firewall_forbids_is_a_dead_letter_and_holds_its_provider_once(provider):
+    world = fleet()
+    world.send(job(0, FORBIDDEN, provider=provider))
+    for number in range(1, 100):
+        world.send(job(number, provider=provider))
+        world.clock.run_for(0.03)
+
+    finish(world)
+    assert (reasons(world), len(succeeded(world)), len(audits(world, "held"))) == (["permanent"], 99, 1)
+
+
+def test_a_pair_that_is_forbidden_to_a_probe_too_ends_no_job():
+    world = fleet()
+    world.providers.forbids = "de"
+    key = world.send(job(1, language_to="de"))
+    world.clock.run_for(60)
+    world.providers.forbids = None
+
+    finish(world)
+    assert succeeded(world) == {key}
+
+
+def test_one_answer_for_every_text_is_no_translation():
+    world = fleet(concurrency=1)
+    world.providers.faults["batch"] = SAYS_THE_SAME
+    labels = ["Add to basket", "Free delivery", "Size chart", "Gift wrap", "Track order", "Sign in"]
+    send(world, (job(n, source_text=label, provider="batch") for n, label in enumerate(labels)))
+    world.command("pause", provider="batch")
+    world.clock.run_for(1)
+    world.command("resume", provider="batch")
+    world.clock.run_for(5)
+
+    assert (succeeded(world), reasons(world), len(audits(world, "held"))) == (set(), [], 1)
+
+
+def test_a_reply_of_another_shape_holds_the_provider_at_the_first_job():
+    world = fleet(tiers=("300ms", "1m"))
+    world.providers.faults["single"] = ANOTHER_SHAPE
+    world.send(job(1))
+
+    assert until(world, lambda: audits(world, "held")) < 2

@@ -11,6 +11,8 @@ from streams.core.lifecycle.inputs import Blame, Failed
 from streams.core.policy import Policy
 from streams.core.row import Row
 
+_WAITS_WHEN_FORBIDDEN = 3  # before that is taken for the job's own, since a new key or right takes time to spread
+
 
 class FailedRequest(Struct, frozen=True, gc=False):
     """Where and when."""
@@ -18,6 +20,7 @@ class FailedRequest(Struct, frozen=True, gc=False):
     provider: ProviderScheduler
     sent_s: float
     ended_s: float
+    is_forbidden_again: bool = False
 
 
 def blame_of(
@@ -26,8 +29,12 @@ def blame_of(
     """None until a probe has told."""
     provider, failure = request.provider, failed.failure
     is_refusal = failure.failure_class in REFUSALS and not (failure.reason or failure.billed)
+    is_refusal |= request.is_forbidden_again
     if is_refusal and (provider.changed_s > request.sent_s or provider.breaker.hold_since(request.ended_s)):
         return "provider"
+    if request.is_forbidden_again:  # a firewall may forbid one text, or the key may not be for these languages
+        lacks = provider.probes.lacks(row.lane, request.ended_s, now_s)
+        return None if lacks is None else "provider" if lacks or row.deferrals < _WAITS_WHEN_FORBIDDEN else "job"
     if failure.failure_class == "transient" and provider.breaker.held:
         return "provider"
     may_be_language = is_refusal and failure.failure_class == "permanent" and routes.has_other_than(provider.name, row)

@@ -36,6 +36,7 @@ class Call(Struct, eq=False, gc=False):
     commit: int = 0  # the transaction of its first job's partition that records it
     recorded_s: float = 0.0
     started_s: float = 0.0
+    is_forbidden_again: bool = False  # it has met `auth`, and not for the first time for one of its jobs
 
     @property
     def tenant(self) -> str:

@@ -251,6 +251,8 @@ class Engine:
 
     def _answer(self, call: Call, result: Translated | Failure, elapsed_s: float, turn: Turn) -> None:
         provider = self._providers[call.provider]
+        if call.items and isinstance(result, Translated):
+            result = provider.same_answers.checked(call.items, result)
         if call.attempt:
             has_passed = self._documents.call_ended(call, result, turn.s)
         else:

@@ -131,6 +131,8 @@ class Holds:
         if held:
             event.failure_class, event.error_code = held.failure_class, held.code
             event.detail = _why(held) if self.held() else _NO_UPLOADS
+            if fallback := self._provider.rules.fallback:
+                event.detail += f" If it lasts, they go to {' or '.join(fallback)}."
         turn.log("warning", f"provider {event.kind}", provider=event.provider, code=event.error_code)
         staying[0].announce(event)
 

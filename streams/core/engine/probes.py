@@ -22,6 +22,7 @@ from streams.core.calls import (
 from streams.core.engine.effects import Probe
 from streams.core.engine.turn import Turn
 from streams.core.flow.breaker import SUSPICIOUS_JOBS, Breaker
+from streams.core.flow.same_answers import SAME_OUTPUT
 from streams.core.lifecycle.inputs import Blame
 from streams.core.policy import ProviderFacts
 from streams.core.row import Lane
@@ -89,7 +90,7 @@ class Probes:
             return "job" if failure.billed and not held.billed else "provider"
         if failure.billed and len(self._suspects) < SUSPICIOUS_JOBS:
             self._suspects.add(key)
-        is_in_a_run = failure.billed and len(self._suspects) >= SUSPICIOUS_JOBS
+        is_in_a_run = failure.billed and (len(self._suspects) >= SUSPICIOUS_JOBS or failure.code == SAME_OUTPUT)
         if (self._sound_s if is_in_a_run else breaker.worked_s) >= failed_s:
             return "job"
         self._wants_judged |= is_in_a_run

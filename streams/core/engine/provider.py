@@ -14,12 +14,14 @@ from streams.core.engine.settings import EngineSettings
 from streams.core.engine.turn import Turn
 from streams.core.flow.breaker import Breaker, UploadQuota
 from streams.core.flow.rates import Buckets, Throttle
+from streams.core.flow.same_answers import SameAnswers
 from streams.core.flow.shares import TenantShares
 from streams.core.lifecycle.inputs import AttemptGivenBack
 
 _COMMITS_AHEAD = 5  # an answer waits for the commit under way, then its successor for the next; and both vary
 _MOST_AHEAD = 2  # times the concurrency
 _SMOOTHING = 0.1
+_MOST_FORBIDDEN = 10_000
 
 
 class SpentAttempt(Struct, frozen=True, gc=False):
@@ -35,10 +37,12 @@ class ProviderScheduler:
         self.taken_back: list[Call] = []  # that will never start, until their jobs have been told
         self.breaker, self.throttle = Breaker(), Throttle()
         self.probes = Probes(name, self.breaker, new_id)
+        self.same_answers = SameAnswers()
         self.upload_quota = UploadQuota(2 * settings.policy.tiers[-1].delay_ms / 1000)
         self.spent_since_it_worked: list[SpentAttempt] = []  # given back if it turns out to be down
         self.changed_s = -inf  # when a reload last gave it another address, key or model
         self.results = 0  # counts what it has heard: only with a new one can a failure's blame become known
+        self._forbidden: set[str] = set()  # the texts' jobs whose call has met `auth`
         self._call_s = 0.0
         self._follow(settings)
 
@@ -133,7 +137,13 @@ class ProviderScheduler:
 
     def call_ended(self, call_id: str, result: Translated | Failure, elapsed_s: float, now_s: float) -> Call:
         call = self.calls.end(call_id)
-        self.learn(result, (member.key for member in call.members), call.started_s, now_s)
+        keys = [member.key for member in call.members]
+        if isinstance(result, Failure) and result.failure_class == "auth" and not call.attempt:
+            call.is_forbidden_again = self._note_forbidden(keys)
+        if call.is_forbidden_again:  # a probe has passed since the first time, so this is not reason enough for a hold
+            self.results += 1
+        else:
+            self.learn(result, keys, call.started_s, now_s)
         if not isinstance(result, Failure):
             self._call_s += _SMOOTHING * (elapsed_s - self._call_s) if self._call_s else elapsed_s
             self.shares.answered(call.tenant, len(call.members), now_s)
@@ -143,6 +153,13 @@ class ProviderScheduler:
         if result.possibly_billed and len(call.members) > 1:
             self.shares.lost_batch(call.tenant, len(call.members), now_s)
         return call
+
+    def _note_forbidden(self, keys: list[str]) -> bool:
+        is_again = not self._forbidden.isdisjoint(keys)
+        if len(self._forbidden) > _MOST_FORBIDDEN:
+            self._forbidden.clear()
+        self._forbidden.update(keys)
+        return is_again
 
     def learn(self, result: Translated | Failure, job_keys: Iterable[str], sent_s: float, now_s: float) -> None:
         """Take note of what a request's result says of the provider."""

@@ -34,6 +34,7 @@ from streams.core.row import Row
 
 _SLICE = 1000
 _KEPT_S = 86_400.0  # after its partition has gone
+_FORBIDDEN = "The provider takes other texts, and forbids this one. Check its text and options, then redrive it."
 
 CallInput: TypeAlias = Answered | Failed | Released | Interrupted | SegmentsPaid | RiskChanged | RemoteJobChanged
 
@@ -98,7 +99,7 @@ class Replies:
         for member in call.members:
             self.add(reply := _reply(call, member, result, first, took_s))
             if isinstance(reply.input, Failed):
-                reply.request = FailedRequest(provider, call.started_s, now_s)
+                reply.request = FailedRequest(provider, call.started_s, now_s, call.is_forbidden_again)
             else:
                 is_sound = True
             first += len(member.batch.segments)
@@ -173,6 +174,8 @@ class Replies:
             box.awaiting_probe.append((reply, provider, provider.results))
             return None
         failed = replace(failed, blame=blame)
+        if request.is_forbidden_again and blame == "job":
+            failed = replace(failed, failure=replace(failed.failure, failure_class="permanent", advice=_FORBIDDEN))
         if failures.spends_attempt(failed):
             given_back = AttemptGivenBack(failed.call, row.round)
             provider.spent_since_it_worked.append(SpentAttempt(partition, reply.key, given_back))

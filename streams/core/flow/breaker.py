@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from math import inf
 
-from streams.core.calls import REFUSALS, Failure
+from streams.core.calls import REFUSALS, UNREADABLE_REPLY, Failure
 
 SUSPICIOUS_JOBS = 5  # distinct jobs that fail in a row before the provider is doubted
 
@@ -53,7 +53,7 @@ class Breaker:
             return
         keys = list(job_keys)
         self._failing.update(keys[:1] if failure.failure_class in REFUSALS else keys)  # one text gets a batch refused
-        if len(self._failing) >= SUSPICIOUS_JOBS:
+        if len(self._failing) >= SUSPICIOUS_JOBS or failure.code == UNREADABLE_REPLY:
             self.ask(now_s)
 
     def ask(self, now_s: float) -> None:

@@ -70,9 +70,7 @@ def test_a_record_whose_dead_letter_would_not_fit_gets_a_small_one(pipeline):
 
 
 def test_a_job_that_fits_but_whose_translation_does_not_is_too_large(pipeline):
-    text = " ".join(
-        f"Sentence number {n} grows." for n in range(22_000)
-    )  # each letter comes back as two or three bytes
+    text = " ".join(f"Sentence number {n} grows." for n in range(22_000))  # a letter comes back as several bytes
     pipeline.send(failure("grows", source_text=text), failure("after growing"), partition=0)
 
     [letter] = pipeline.expect("dlq", 1, id="grows")
