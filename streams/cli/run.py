@@ -1,5 +1,6 @@
 """`retranslate run`."""
 
+import signal
 from functools import partial
 
 import click
@@ -26,6 +27,7 @@ from streams.errors import ConfigError
 )
 def run(roles: tuple[str, ...], engine: str) -> None:
     """Run the pipeline. SIGTERM drains the calls in flight and exits 0. SIGHUP reloads the configuration."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until the service takes it: the file has yet to be read anyway
     from streams.service import serve
 
     loaded = settings()

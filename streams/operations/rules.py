@@ -27,6 +27,7 @@ _BEYOND_RULES = {
 _NOTHING_IN_COMMON = "No one rule catches these: their producers reported no error code, or too many."
 _MAY_RECOVER = "No rule is offered: one on what the producers reported would also end jobs that recover."
 _OTHERS_RECOVER = "No rule is offered: other jobs that were reported with this code have recovered, or still may."
+_BUILT_IN = "No rule is needed: this code ends a job with no call already."
 _WHAT_IT_DOES = (
     "No job in the ledger that it matches has recovered. It ends such events with no call. "
     'Put class = "transient" to try them, or discard = "why" to drop them.'
@@ -71,6 +72,8 @@ def _rule(ledger: Database, where: JobFilter, group: Group) -> tuple[str | None,
         uncalled = all(distinct(_UNCALLED))
         if not all(codes) or not all(providers) or not 0 < len(codes) <= _MAX_VALUES:
             return None, _NOTHING_IN_COMMON
+        if uncalled and all(classify_error(code, "") == group.reason for code in codes):
+            return None, _BUILT_IN
         if not all(_may_end(code, group.reason, uncalled=uncalled) for code in codes):
             return None, _MAY_RECOVER
         match = {"error_code": codes, "provider": providers}
@@ -89,10 +92,8 @@ def _rule(ledger: Database, where: JobFilter, group: Group) -> tuple[str | None,
 
 
 def _may_end(code: str, reason: str, *, uncalled: bool) -> bool:
-    if is_teams_own(code):
-        # A suspect answer is about our own call, and says nothing of the next event with the producer's code.
-        return uncalled or reason == "permanent"
-    return uncalled and classify_error(code, "") == reason
+    """A suspect answer is about our own call, and says nothing of the next event with the producer's code."""
+    return is_teams_own(code) and (uncalled or reason == "permanent")
 
 
 def _toml(value: str | list[str]) -> str:

@@ -113,11 +113,8 @@ def test_a_summary_offers_no_rule_that_would_end_jobs_that_recover(tmp_path, cal
     assert (cause.rule, cause.note[:18]) == (None, "No rule is offered")
 
 
-@pytest.mark.parametrize(
-    ("calls", "fields"),
-    [([REFUSED], {"error_code": "E1042", "tenant": 'a"\\\x7f😀'}), ([], {"error_code": "unsupported language"})],
-)
-def test_the_rule_that_a_summary_prints_catches_its_group_and_no_other(ledger_url, calls, fields):  # noqa: F811
+def test_the_rule_that_a_summary_prints_catches_its_group_and_no_other(ledger_url):  # noqa: F811
+    calls, fields = [REFUSED], {"error_code": "E1042", "tenant": 'a"\\\x7f😀'}
     with Ledger(settings_for(ledger_url)) as ledger:
         world = World(ledger.settings)
         world.report("a", *calls, **fields)

@@ -249,3 +249,17 @@ def test_a_resolved_event_needs_no_error_and_ends_its_job_whatever_the_rules_and
         assert record.job.key == job_key(id="a1", language_to="es", text=text)
     assert isinstance(decide(failure("a1", resolved=False)), Retry)
     assert decide(failure("a1", resolved="true")).message == "resolved must be true or false."
+
+
+def test_a_language_s_name_is_refused_under_the_key_that_its_job_has_always_had():
+    refused = decide(failure("a", language_to="Spanish"))
+
+    assert (refused.reason, refused.job.text) == ("invalid", "Text of job a.")
+    assert refused.job.key == job_key(id="a", language_to="Spanish", text="Text of job a.")
+
+
+def test_an_event_that_names_no_provider_is_told_so_when_there_is_no_default():
+    settings = settings_of({"providers": {name: {"kind": "http"} for name in ("one", "two")}})
+    without = Router(settings, Topology(12, {}, dict.fromkeys(all_topics(settings), LIMIT), 0, LIMIT))
+
+    assert "names no provider" in decide(failure("a"), without).message

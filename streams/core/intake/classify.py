@@ -53,7 +53,7 @@ def classify(
     kept, reported_ms = redacted(original, fields), record_time_ms(timestamp_ms)
 
     def refusal(refused: Refused, key: str) -> Decision:
-        job = replace(partial_job_of(fields, origin, kept, key), reported_ms=reported_ms)
+        job = refused.job or replace(partial_job_of(fields, origin, kept, key), reported_ms=reported_ms)
         return _verdict(job, refused.reason, "permanent", None, str(refused), None, now_ms)
 
     try:
@@ -112,7 +112,8 @@ def _decide(report: _Report, rule: Rule, policy: Policy, now_ms: int, jitter: fl
         return _verdict(job, failure_class, failure_class, code, message, hints, now_ms)
     if job.provider not in policy.providers:
         known = ", ".join(policy.providers)
-        return _verdict(job, "invalid", "permanent", code, f"provider must be one of: {known}.", hints, now_ms)
+        unnamed = 'The event names no provider, and none is called "default": ' * (job.provider == "default")
+        return _verdict(job, "invalid", "permanent", code, f"{unnamed}provider must be one of: {known}.", hints, now_ms)
     if not job.document and not job.text.strip():
         return _verdict(job, "invalid", "permanent", code, "source_text is blank.", hints, now_ms)
 

@@ -18,6 +18,7 @@ MAX_METADATA_BYTES = 65_536
 _SHA256 = re.compile(r"[0-9a-fA-F]{64}")
 _HEADER_SAFE = re.compile(r"[ !#-\[\]-~]{1,255}")
 _TRACEPARENT = re.compile(rb"00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
+_LIKE_A_TAG = re.compile(r"[a-z]{2,8}(?:-[a-z0-9]{1,8}){0,6}")
 _IMPORT_ID = re.compile(rb"[\w.-]{1,100}")
 IMPORT_HEADER = "retranslate-import"
 
@@ -28,9 +29,12 @@ _dump = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
 class Refused(Exception):
     """The record cannot be a job. The message names the cause and quotes nothing of the record."""
 
-    def __init__(self, reason: Literal["unreadable", "invalid", "too_large"], message: str) -> None:
+    def __init__(
+        self, reason: Literal["unreadable", "invalid", "too_large"], message: str, job: Job | None = None
+    ) -> None:
         super().__init__(message)
         self.reason = reason
+        self.job = job  # if only its language is unknown: it keeps its key, and a redrive can correct it
 
 
 def string(
@@ -49,11 +53,13 @@ def string(
     return value
 
 
-def _language(event: Mapping[str, Any], name: str, mapped_tags: Container[str]) -> str:
+def _language(event: Mapping[str, Any], name: str, mapped_tags: Container[str]) -> tuple[str, str | None]:
+    """The tag, and why it names no language."""
     tag = keys.language(string(event, name))
-    if tag and (problem := tag_problem(tag)) and tag not in mapped_tags:
+    problem = tag_problem(tag) if tag and tag not in mapped_tags else None
+    if problem and not _LIKE_A_TAG.fullmatch(tag):
         raise Refused("invalid", f"{name} {problem}")
-    return tag
+    return tag, problem and f"{name} {problem}"
 
 
 def _metadata(event: Mapping[str, Any]) -> str | None:
@@ -110,8 +116,8 @@ def job_of(
     id_, tenant, version = string(event, "id", integer=True), string(event, "tenant"), string(event, "version")
     if not id_:
         raise Refused("invalid", "id is missing.")
-    language_from = _language(event, "language_from", mapped_tags)
-    language_to = _language(event, "language_to", mapped_tags)
+    language_from, unknown_source = _language(event, "language_from", mapped_tags)
+    language_to, unknown_target = _language(event, "language_to", mapped_tags)
     if not language_to:
         raise Refused("invalid", "language_to is missing.")
     format_ = string(event, "format") or "text"
@@ -124,7 +130,7 @@ def job_of(
     if document is not None:
         document = _document(document, version)
     producer_key = string(event, "idempotency_key", None) or ""
-    return Job(
+    job = Job(
         key=keys.job_key(
             id=id_,
             tenant=tenant,
@@ -155,6 +161,9 @@ def job_of(
         options=options,
         reported_ms=reported_ms,
     )
+    if unknown := unknown_source or unknown_target:
+        raise Refused("invalid", unknown, job)
+    return job
 
 
 def partial_job_of(event: Mapping[str, Any], origin: Origin, original: Original, key: str) -> Job:

@@ -19,7 +19,7 @@ from streams.providers.client import Provider
 _QUOTED_CHARS = 300
 _OTHER_PAIR = "If it does not offer these languages, name a pair that it does, as in `doctor --pair de:fr`."
 _FIXES = {
-    "auth": "Check its url and api_key.",
+    "auth": "Check its url, and its api_key or other credentials.",
     "quota": "Raise its allowance with the vendor. Jobs wait until then.",
     "rate_limited": "Set requests_per_second within the vendor's limit.",
     "transient": f"Check its url and kind, and that it is up and can be reached from this host. {_OTHER_PAIR}",
@@ -31,6 +31,9 @@ def examine(settings: Settings, named: Sequence[Pair]) -> Iterator[Finding]:
     probe = cache(partial(_probe, settings))
     to_try = dict.fromkeys(settings.providers, named) if named else pairs.candidates(settings)
     passed: dict[str, Pair] = {}
+    if settings.providers and settings.policy().default_provider not in settings.providers:
+        what = "An event that names no provider becomes a dead letter."
+        yield Finding("warning", "providers", what, 'Call one of them "default", unless every event names one.')
     for name in settings.providers:
         title, correct = f"provider {name}", f"Correct [providers.{name}]."
         try:
