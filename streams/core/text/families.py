@@ -16,7 +16,7 @@ class Family(NamedTuple):
     certain: bool = True
 
 
-FIRST_CHARACTERS = r"{%$:*\[_<«@'"
+FIRST_CHARACTERS = r"{%$:*\[_<«@#'"
 
 _WIDTH = r"[-+\#0']{0,3}(?:[0-9]{1,3}|\*(?:[0-9]\$)?)?(?:\.(?:[0-9]{1,2}|\*(?:[0-9]\$)?))?(?:hh?|ll?|[qLzjt]|I64)?"
 _NOT_AFTER_NUMBER = r"(?<![0-9]%)(?<![0-9][\ \u00a0\u202f]%)"  # 50%-a, 5 %ige
@@ -24,6 +24,11 @@ _NOT_IN_WORD = r"(?<![A-Za-z0-9\u00c0-\u052f].)"  # placed after the first chara
 _UNIT = "(?:px|pt|[smhdwyx]|ms|min|sec|hr|st|nd|rd|th|[kmc]m|kg|[kKMG]B)"
 _NAME = r"[A-Za-z_][A-Za-z0-9_]{0,100}"
 _FIELD = r"[A-Za-z]{1,50}_\w{1,50}"  # not a quoted word or name, such as «YouTube»
+# Only its meaning tells [name] from [sic] or [music].
+_FIELD_WORD = (
+    "(?i:[a-z]{0,20}name|e-?mail|phone|address|city|country|company|customer|user|recipient|sender|product|store"
+    "|date|time|amount|price|total|count|quantity|number|id|code|url|link)"
+)
 _FLUENT_NAME = r"[A-Za-z][\w-]{0,100}"
 FLUENT_VALUE = rf"(?:[$-]?{_FLUENT_NAME}(?:\.{_FLUENT_NAME})?(?:\([^{{}}\n]{{0,200}}\))?)"
 
@@ -74,10 +79,10 @@ FAMILIES = (
     ),
     Family(
         "Mail merge",
-        ("*|FNAME|*", "%FIRST_NAME%", "%%name%%", "{!Contact.Name}", "[%name%]", "<%= name %>"),
+        ("*|FNAME|*", "%FIRST_NAME%", "%%name%%", "##name##", "{!Contact.Name}", "[%name%]", "<%= name %>"),
         r"""\*\|[^|\n]{1,100}\|\* | %%[A-Za-z_]\w{2,100}%% | %%[=\[][^%\n]{1,200}[=\]]%%
           | %(?<![0-9]%)(?![0-9A-Fa-f]{2}%)[A-Za-z_][A-Za-z0-9_.-]{0,100}[A-Za-z0-9_]%
-          | \{![\w.$]{1,100}\} | \[%[^%\n]{1,200}%\] | <%[^%\n]{1,200}%>""",
+          | \{![\w.$]{1,100}\} | \[%[^%\n]{1,200}%\] | <%[^%\n]{1,200}%> | \#\#[A-Za-z_][A-Za-z0-9_.]{1,100}\#\#""",
     ),
     Family(
         "i18next nesting, Vue links",
@@ -100,6 +105,12 @@ FAMILIES = (
         certain=False,
     ),
     Family(
+        "MediaWiki, browser extensions",
+        ("$1",),
+        rf"\${_NOT_IN_WORD}(?P<dollar>[1-9])(?![\w/+-]|[.,][0-9])",
+        certain=False,
+    ),
+    Family(
         "Names after a sign",
         ("$name", "$user.first_name", "$COUNT$", "$(name)", ":attribute", "%site"),
         # Not the "$US" or "$bn" of a price, nor the colon of "Note:this" or of a smile.
@@ -116,6 +127,13 @@ FAMILIES = (
            | _{_NOT_IN_WORD}_[A-Za-z][A-Za-z0-9_.]{{0,100}}?__
            | <<(?:{_FIELD}|[A-Z]?[a-z]{{1,20}}\ ?[A-Z][a-z]{{1,20}})>> | «{_FIELD}»
            | \{{[A-Za-z]{{1,30}}(?:\ [A-Za-z]{{1,30}}){{1,2}}\}}""",
+        certain=False,
+    ),
+    Family(
+        "Fields in square brackets",
+        ("[name]", "[NAME]", "[FirstName]", "[order.id]"),
+        rf"""\[(?: (?:[A-Za-z]{{1,20}}[.-])?{_FIELD_WORD}
+                 | [A-Za-z][a-z]{{1,20}}(?:[A-Z][a-z]{{1,20}}|ID){{1,4}} )\](?![(\[])""",
         certain=False,
     ),
     Family(

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import regex
 
+from streams.core.text.currencies import CURRENCY_CODES
 from streams.core.text.sensitive import FINDERS
 
 FILLED = "\x01"
@@ -91,7 +92,31 @@ _CAPITALS = rf"""(?!(?:{_SMALL_WORDS})(?![\w-])) (?=[0-9_-]{{0,20}}[A-Z])
                  [A-Z0-9]{{2,30}}+ (?:[-_][A-Z0-9]{{1,30}}+){{0,9}}+ {_CODE_END}"""
 # Among capitals, only the word before tells "USE CODE WELCOME" from "DRESS CODE APPLIES".
 _NOT_SHOUTED = r"(?<!(?<!(?:USE|ENTER|WITH|APPLY|PROMO|COUPON|DISCOUNT)\ )CODES?\ |(?:COUPON|VOUCHER|PROMO)S?\ )"
-_CURRENCIES = "USD|EUR|GBP|JPY|CNY|RMB|INR|AUD|CAD|CHF|HKD|SGD|NZD|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|AED|KRW|RUB|IDR|PHP|RM"
+_CURRENCIES = "|".join(sorted(CURRENCY_CODES))
+_QUOTE = "[\"'“‘«„]"
+_TYPE_IT = "use|using|enter|apply|type|quote|redeem|paste"
+_HAS_DIGIT = "(?=[A-Z_-]{0,30}+[0-9])"
+# What is said about a code: "Promo code EXPIRED".
+_STATE = (
+    "[A-Z]{3,20}(?:ED|LESS|[AI]BLE|[AI]DO)|(?:IN)?(?:VALID|CORRECT|ACTIVE)E?|WRONG|UNKNOWN|MISSING|PENDING|OPTIONAL"
+    "|MANDATORY|USED|SENT|BROKEN|FAKE|BAD|EMPTY|READY|ERROR|WORKS|WORKING|FAILS|EXPIRES|ENDS|INSIDE|OK"
+    "|ABGELAUFEN|FALSCH|ERFORDERLICH|INCORRECTO|OBLIGATORIO|OBLIGATOIRE|REQUIS|SCADUTO|VERLOPEN|ONGELDIG"
+)
+# Looks back from the capitals after a word such as "code", to tell whether they are that code.
+_IS_CODE = rf"""(?: {_HAS_DIGIT} | (?<={_QUOTE})
+    | (?<!(?i:\b(?:zip|post|postal|dress|area|qr|bar|source)\ code)(?:\ is)?[\s:*]{{1,5}})
+      (?![A-Z]{{2,20}}(?:ALLY|TLY|FULLY)\b)
+      (?: (?<=(?i:\b(?:{_TYPE_IT}|with)\ (?:[a-z]{{1,12}}\ ){{1,3}}(?<!\ is\ )))
+        | (?!(?:{_STATE})(?![\w-]))
+          (?: (?<!\ (?i:is)\ ) | (?<=(?i:\b(?:(?:your|promo|coupon|discount|voucher)\ code|sku)\ is\ )) ) ) )"""
+_REWARD = r"(?:[a-z]{1,12}\ ){0,3}(?:[$€£]|[0-9]{1,3}\ ?[%€]|[0-9]{1,3}\ off|free\b|discount)"
+
+# These endings are also words, as in "muy bueno.es barato". With them a domain needs one more sign: it is not a plain
+# word, it is a name within the sentence, a word such as "at" leads to it, or no word follows but a small English one.
+_UNSURE_ENDS = "es|se|de|eu|au|ca|ai|io|app|info"
+_LEADS_TO_SITE = "at|on|by|from|to|via|see|try|open|visit[ae]?z?|and|or|en|em|na|no|su|sur|chez|auf|bei|von|unter|op|på"
+_RUN_ON_SENTENCE = rf"""(?<!\b(?i:{_LEADS_TO_SITE})\ |:\ ) (?:[a-z]|(?<![\w,]\ )[A-Z])[a-z]{{0,30}}+
+                        \.(?:{_UNSURE_ENDS})\ (?!(?!(?:a|de|du|en|et|la|le|no|on)\b)(?i:{_SMALL_WORDS})\b)\p{{Ll}}"""
 
 _JSON_START = re.compile(r'[\s\[]{0,64}\{\s{0,64}"')
 _JSON_KEY = re.compile(r'[{,]\s{0,64}("[\w.$@-]{1,100}":)')
@@ -128,7 +153,12 @@ KINDS = (
         ("‹shop.co.uk›", "‹Example.com›"),
         "caseless",
         (".a",),
-        _finder(rf"{_HOST}(?:{_DOMAIN_ENDS}|com?\.[a-z]{{2}})(?!{_LETTER})"),
+        _finder(
+            rf"""(?=[A-Za-z0-9][A-Za-z0-9-]{{0,62}}+\.[A-Za-z0-9])(?!{_RUN_ON_SENTENCE})
+                 {_HOST}(?:{_DOMAIN_ENDS}|com?\.[a-z]{{2}})(?!{_LETTER})""",
+            cues=(".co", *(f".{end}" for end in _DOMAIN_ENDS.split("|"))),
+        ),
+        in_word=False,
     ),
     LiteralKind(
         "File names",
@@ -168,24 +198,44 @@ KINDS = (
                   (?=[A-Z0-9_-]{{6}}) (?![0-9]++[XV]-?[0-9])
                   (?!(?:[A-Z]++-){{0,9}}(?:{_SMALL_WORDS})-[0-9]{{1,2}}+{_CODE_END})
                   [A-Z0-9]++ (?:[-_][A-Z0-9]++|[./](?=[A-Z]?[0-9]|[A-Z]\b)[A-Z0-9]++)*+
-                | # Three or more words.
-                  (?!(?:[A-Z]++-){{0,9}}(?:{_SMALL_WORDS})(?![A-Z])) [A-Z]{{2,}}+(?:-[A-Z]++){{2,}}+
+                | # Three or more words, and a sign that they are no compound such as DAMEN-WINTER-JACKE.
+                  (?!(?:[A-Z]++-){{0,9}}(?:{_SMALL_WORDS})(?![A-Z]) | (?:ANTI|SELF|SEMI|MULTI|ULTRA|EXTRA)-)
+                  (?= SKU- | (?:[A-Z]++-){{2,9}}+(?:X{{0,3}}[SL]|M)\b
+                    | (?:[A-Z]{{1,5}}+-){{3,9}}+[A-Z]{{1,5}}+\b | (?:[A-Z]{{1,3}}+-){{2}}[A-Z]{{1,3}}+\b
+                    | (?:[A-Z]++-){{1,9}}[B-DF-HJ-NP-TV-XZ]{{3,9}}+\b )
+                  [A-Z]{{2,}}+(?:-[A-Z]++){{2,}}+
               ) {_CODE_END}"""
         ),
     ),
     LiteralKind(
+        "Names with underscores",
+        ("‹max_retries›",),
+        "name",
+        ("a_", "0_a"),
+        # Not a face such as o_O, nor the German Kund_innen.
+        _finder(
+            rf"""(?<!{_LETTER})(?=\w{{5}})(?![A-Z][a-z]++_(?:in|innen|[nr])\b)
+                 [A-Za-z][A-Za-z0-9]*+(?:_[A-Za-z0-9]++)++(?!{_LETTER})"""
+        ),
+    ),
+    LiteralKind(
         "Codes that the sentence names",
-        ("code ‹WELCOME›", "coupon: ‹spring24›", "‹HELLO› at checkout", "text ‹STOP› to 55555"),
+        ("code ‹WELCOME›", "coupon: ‹spring24›", "enter ‹HELLO› at checkout", "text ‹STOP› to 55555"),
         "name",
         ("AA", "A0", "0A", "a0", "a-0"),
         _finder(
             rf"""(?<![A-Za-z])(?i:{_CODE_WORDS})(?:\ (?:promo|is))?+
                  (?=[\s:：])\ ?+(?P<colon>[:：])?+\ ?+["'“‘«„*]{{0,2}}+\K
-                 (?: (?(colon)|{_NOT_SHOUTED}) {_CAPITALS} (?(colon)|(?:(?<=(?:CODE|SKU)\ \S+)|(?!\ [A-Z]{{2,30}}\b)))
+                 (?: (?(colon)|{_NOT_SHOUTED}) {_IS_CODE} {_CAPITALS}
+                     (?(colon)|(?:(?<=(?:CODE|SKU)\ \S+)|(?!\ [A-Z]{{2,30}}\b)))
                    | [A-Za-z]{{2,20}}+(?:-[a-z]{{1,20}}+){{0,5}}+-?[0-9][A-Za-z0-9]*+(?:-[a-z0-9]++)*+{_CODE_END} )
-               | (?=[A-Z0-9])(?<![\w-]){_CAPITALS}(?=["'”’]?\ at\ (?:the\ )?checkout)
-               | \b(?:[Uu]se|[Ee]nter)\ ["'“‘]?\K{_CAPITALS}(?=["'”’]?\ (?:for\ (?:free|[$€£0-9])|to\ (?:save|get)\b))
-               | \b(?:[Tt]ext|[Rr]eply)\ (?:with\ )?["'“‘]?\K{_CAPITALS}(?=["'”’]?\ (?:to|for)\ )""",
+               | (?=[A-Z0-9])(?<![\w-])
+                 (?: {_HAS_DIGIT} | (?<={_QUOTE}|(?i:\b(?:{_TYPE_IT}|(?<!pay\ )with)\ )) )
+                 {_CAPITALS}(?=["'”’]?\ at\ (?:the\ )?checkout)
+               | \b(?:[Uu]se|[Ee]nter)\ ["'“‘]?\K{_CAPITALS}
+                 (?=["'”’]?\ (?:for\ (?:free|[$€£0-9])|to\ (?:save|get)\ {_REWARD}|to\ save[.!]))
+               | \b(?:[Tt]ext|[Rr]eply)\ (?:with\ )?["'“‘]?\K(?!ASAP\b){_CAPITALS}
+                 (?=["'”’]?\ (?:to|for)\ (?!(?:th(?:e|is|at|em)|me|us|my|our|your?|him|her|all|any)\b))""",
             cues=(*_CUES, "checkout", "text", "reply", "use ", "enter "),
         ),
         in_word=False,

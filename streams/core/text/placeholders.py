@@ -33,6 +33,19 @@ _KINDS |= {kind: kind for kind in get_args(Kind)}
 # An apostrophe is too common to search from, and only counts before a brace.
 _START = re.compile(rf"[{FIRST_CHARACTERS.replace(chr(39), '')}}}]")
 _CLOSING_CODE = re.compile(r"\[/([\w-]{1,31})\]")
+_DOLLARS = re.compile(r"\$ ?[0-9]")
+_ABOUT_MONEY = re.compile(
+    r"\b(?:costs?|price[sd]?|pa(?:y|ys|id)|sav(?:e|ed|ings?)|spen[dt]|fees?|tips?|deals?|worth|cheap|donat\w+|dollars?"
+    r"|discount|charged?|refund(?:ed)?|credit(?:ed)?|balance|[mb]illion|trillion)\b"
+    r"|\b(?:only|just|was|now|under|over|between) \$|\$[0-9] (?:off|each|per|an?|or (?:more|less)|extra)\b"
+    r"|(?:^|from |: )\$1 to \$2|\$1(?: or | ?[-–] ?)\$2",
+    re.IGNORECASE,
+)
+_STANDS_FOR_A_NAME = re.compile(
+    r"\b(?:hi|hello|hey|dear|welcome(?: back| to)?|thanks|thank you|user|file|page|folder|error|delete|edit|open|by)"
+    r"""[,:]? \$1|["“'‘«]\$1["”'’»]|\$1['’]s\b|(?:^|[.!?] )\$1 (?:[a-z]{2,20}ed|has|sent|wants|left|does|is not)\b""",
+    re.IGNORECASE,
+)
 
 
 class Placeholder(NamedTuple):
@@ -63,8 +76,11 @@ def _in_context(text: str, matches: list[re.Match[str]]) -> Iterator[Placeholder
     unused = next(number for number in count(1) if number not in numbers)
     closed = set(_CLOSING_CODE.findall(text))
     has_printf = any(found["value"] and PRINTF.fullmatch(found[0]) for found in matches)
+    has_prices = not _are_arguments([int(found["dollar"]) for found in matches if found["dollar"]], text)
     for found in matches:
         begin, end = found.span()
+        if found["dollar"] and has_prices:
+            continue
         if found["qt"] and int(found["qt"].lstrip("L")) >= unused:
             continue  # Qt counts from %1, and a lone %20 is Turkish for 20%
         if found["opens"] and found["opens"] not in closed:
@@ -72,6 +88,13 @@ def _in_context(text: str, matches: list[re.Match[str]]) -> Iterator[Placeholder
         if has_printf and found["word"] and found["word"][0] in "sd":
             end = begin + 2  # the %s of "%sclick here%s"
         yield Placeholder(begin, end, _KINDS[found.lastgroup])
+
+
+def _are_arguments(dollars: list[int], text: str) -> bool:
+    """Whether $1, $2 and so on are placeholders. In doubt they are prices, which another check looks after."""
+    if not dollars or max(dollars) != len(set(dollars)) or len(dollars) != len(_DOLLARS.findall(text)):
+        return False
+    return not _ABOUT_MONEY.search(text) and (2 in dollars or bool(_STANDS_FOR_A_NAME.search(text)))
 
 
 def uncuttable(text: str) -> Iterator[tuple[int, int]]:

@@ -38,6 +38,17 @@ IN_TEXT = [
     "Read [the guide][‹guide›].\n\n[‹guide›]: ‹/help/returns›",
     "Run\n‹```\nmake clean\n```›\nfirst",
     "‹{ $n ->\n  [one] ›A file‹\n *[other] ›‹{ $n }› files‹\n}›",
+    "Promo code ‹WELCOME›. Your code is ‹SPRING›. Use code ‹BLESSED›, or the code “‹EXPIRED›”. Error code ‹ENOENT›",
+    "Save 10% with ‹HELLO› at checkout, or ‹5OFF› at checkout. Use ‹THANKS› to get 10% off",
+    "Reply ‹STOP› to cancel, reply ‹HELP› for help or text ‹NOW› to 55555",
+    "‹NEW-CAR-MAT-SET›, ‹SHIRT-BLUE-XL›, ‹TSH-BLK-MED›, ‹SKU-WINTER-JACKET›",
+    "Compra en ‹tienda.es› ahora, o ‹mi-tienda.es› también. ‹Amazon.de› is cheaper than ‹zalando.se›.",
+    "Hi ‹[name]›, ‹[NAME]›, ‹[firstName]›, ‹[username]›, ‹[order.id]› or ‹[first-name]›, see [name](‹a›)",
+    "Hi ‹$1›, your order shipped",
+    "‹$1› liked your post",
+    "Move ‹$1› to ‹$2›.",
+    'Could not find "‹$1›"',
+    "Set ‹max_retries› or ‹oauth2_client_id› to 3",
 ]
 IN_HTML = [
     'Run ‹<code class="sh">make <b>clean</b></code>› or press ‹<kbd>Enter</kbd>›',
@@ -66,6 +77,23 @@ PROSE = [
     "We encode FILE as YYYY-MM-DD",
     "We are #1 in C# for tod@s @ half price, see item #2",
     "don`t say it`s [sic] or [SOLD OUT] or <your name> <3 ____ *really*",
+    "Shipping is FREE at checkout. Pay LATER at checkout, or pay with CASH at checkout",
+    "Promo code EXPIRED. Coupon INVALID. Voucher: EXPIRED. Coupon code ACCEPTED. Código CADUCADO",
+    "Zip code REQUIRED. Dress code: CASUAL. Error code UNKNOWN. Postal code OPTIONAL. Enter the code MANUALLY",
+    "The code is WRONG. This code is GARBAGE. Your code is INCORRECT. The coupon is AMAZING",
+    "Use CAUTION to get the lid off. Use FORCE to get it out. Reply ASAP to this message, reply FAST to me",
+    "ANTI-SLIP-MAT, DAMEN-WINTER-JACKE, BEST-SELLING-ITEMS, HERREN-T-SHIRT, USB-C-KABEL, ANTI-SLIP-BATH-MAT",
+    "Muy bueno.es barato. Llegó tarde.se rompió. Perfecto.es lo que quería",
+    "Bon produit.de qualité. I love it.app crashes though. Ottimo.io lo consiglio",
+    "Good [but pricey] [music] [Laughter] [NEW] [update] [paid] [iPhone] ## Title ##",
+    "Get $1 off",
+    "Stickers $1",
+    "Was $2, now $1",
+    "Choose $1, $2 or $5",
+    "Hello, $1 deals are here",
+    "$1 is all it costs",
+    "They raised $1 million, then $2 million",
+    "Liebe Kund_innen o_O this is _very_ good",
 ]
 
 
@@ -78,10 +106,10 @@ def hidden_in(marked, format):
 
 @pytest.mark.parametrize("example", [example for family in FAMILIES for example in family.examples])
 def test_each_placeholder_is_hidden_whole_and_its_loss_is_seen(example):
-    assert hidden_in(f"Ship ‹{example}› now.", "text") == f"Ship ‹{example}› now."
-    assert damage(f"Ship {example} now.", f"Envía ya {example}.", "text") is None
-    assert damage(f"Ship {example} now.", f"请寄{example}吧", "text") is None
-    assert damage(f"Ship {example} now.", "Envía ya.", "text") == "placeholders_changed"
+    assert hidden_in(f"Open ‹{example}› now.", "text") == f"Open ‹{example}› now."
+    assert damage(f"Open {example} now.", f"Abre ya {example}.", "text") is None
+    assert damage(f"Open {example} now.", f"请打开{example}吧", "text") is None
+    assert damage(f"Open {example} now.", "Abre ya.", "text") == "placeholders_changed"
 
 
 @pytest.mark.parametrize("example", [example for kind in KINDS for example in kind.examples])
