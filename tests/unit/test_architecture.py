@@ -10,7 +10,17 @@ import fastavro
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PURE = {"msgspec", "pycld2", "regex", "ftfy", "langcodes", "markdown_it", "streams.core", "streams.version"}
+PURE = {
+    "msgspec",
+    "pycld2",
+    "regex",
+    "ftfy",
+    "langcodes",
+    "markdown_it",
+    "mdit_py_plugins",
+    "streams.core",
+    "streams.version",
+}
 PURE |= {"bisect", "calendar", "collections", "contextlib", "dataclasses", "datetime", "difflib", "email", "enum"}
 PURE |= {"functools", "hashlib", "heapq", "html", "itertools", "json", "math", "operator", "re", "struct", "typing"}
 PURE |= {"decimal", "unicodedata"}

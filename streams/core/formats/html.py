@@ -3,9 +3,9 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import accumulate, takewhile
+from itertools import accumulate, groupby, takewhile
 
 from streams.core.calls import Format
 from streams.core.formats.inline import MAX_DEPTH, LenientParser, Mark, Node, Paragraph, plain, right_to_left
@@ -17,6 +17,7 @@ _VERBATIM = "code kbd math pre samp script style svg textarea tt var"
 INLINE, IN_TEXT, VOID, VERBATIM = (frozenset(names.split()) for names in (_INLINE, _IN_TEXT, _VOID, _VERBATIM))
 _SPOKEN = ("alt", "title", "placeholder", "aria-label")
 _SPACE = re.compile(r"[ \t\r\n\f]+")
+_TEMPLATE_WITH_SIGNS = re.compile(r"(\{[{%][^{}<>&]*+[<>&][^{}]*[%}]\})")
 _ATTRIBUTE = re.compile(r""">|([^\s/>][^\s/=>]*)(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>]*))?""")
 
 
@@ -92,6 +93,18 @@ def _fold_verbatim(tokens: list[_Token]) -> list[_Token]:
     return folded
 
 
+def _fold_templates(tokens: list[_Token]) -> Iterator[_Token]:
+    """Make one token of each tag such as `{% if a > b %}`, which would not work if it were escaped as text is."""
+    for is_text, group in groupby(tokens, lambda token: token.text is not None):
+        run = list(group)
+        parts = _TEMPLATE_WITH_SIGNS.split("".join(token.raw for token in run)) if is_text else []
+        if len(parts) <= 1:
+            yield from run
+            continue
+        for at, raw in enumerate(parts):
+            yield _Token(run[0].start, text=None if at % 2 else html.unescape(raw), raw=raw)
+
+
 def _nest(tokens: list[_Token]) -> list[Node]:
     """Pair the tags of one paragraph. A tag without a partner stays where it is."""
     nodes: list[Node] = []
@@ -113,7 +126,7 @@ class Page:
     format: Format = "html"
 
     def __init__(self, source: str) -> None:
-        self.tokens = tokens = _fold_verbatim(_Tokens(source).tokens)
+        self.tokens = tokens = list(_fold_templates(_fold_verbatim(_Tokens(source).tokens)))
         self.shape: object = Counter((token.name, token.closes) for token in tokens if token.name not in ("", "meta"))
         self._runs: list[list[_Token]] = [[]]
         for token in tokens:

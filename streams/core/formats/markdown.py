@@ -1,8 +1,8 @@
-"""CommonMark with GitHub's tables. Only the text of paragraphs, headings and cells is replaced, where it stands."""
+"""Markdown. Only the text of paragraphs, headings, cells and titles is replaced, where it stands."""
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Literal, TypeAlias
 
@@ -14,12 +14,18 @@ from streams.core.formats.html import Page
 from streams.core.formats.inline import Mark, Node, Paragraph, Unwritable, check_depth, plain
 from streams.core.text.placeholders import placeholders_in
 
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?=\S)(?:.*\n)*?\1[ \t]*(?:\n|$)")
-# Syntax of common extensions, which CommonMark reads as text: task boxes, alerts, footnotes, ids, templates, fences.
-_OWN_LINE = r"^\[![A-Z]+\]$|^(?::::|!!!).*"
-_EXTENSION = re.compile(rf"({_OWN_LINE}|^\[[ xX]\] |\[\^[^\s\[\]]+\]:?|\{{#[\w-]+\}}|\{{[{{%][^{{}}]*[%}}]\}})")
-_STARTS_LINE = re.compile(rf"{_OWN_LINE}|^\[\^[^\s\[\]]+\]:")
-_SPECIAL = re.compile(r"[\\`*_\[\]<>&~#$]|^[-+=]|(?<=\d)[.)](?= |$)|!$")
+_FRONT_MATTER = re.compile(
+    r"""\+\+\+[ \t]*+\n (?:.*+\n)*? \+\+\+[ \t]*+(?:\n|$)
+      # Slides and letters may start with a rule too, so each line must look like YAML.
+      | ---[ \t]*+\n (?=\S) (?:\#.*+\n|\n)*+ (?=[^\s:]++(?:\ [^\s:]++)?\ ?:\s|\{)
+        (?: (?: [^\s:]++(?:\ [^\s:]++){0,2}\ ?:(?=\s) | [ \t\#\]{}] | -(?=\s) | (?=\n) ) .*+\n )*+
+        (?:---|\.\.\.)[ \t]*+(?:\n|$)""",
+    re.VERBOSE,
+)
+# Syntax of common extensions, which the parser reads as text: alerts, task boxes, footnote marks, templates.
+_ALERT = r"^\[![A-Z]+\]$"
+_EXTENSION = re.compile(rf"({_ALERT}|^\[[ xX]\] |\[\^[^\s\[\]]+\]|\{{#[\w-]+\}}|\{{[{{%][^{{}}]*[%}}]\}})")
+_SPECIAL = re.compile(r"[\\`*_\[\]<>&~#$]|^[-+=!?:]|\{(?=:| ?\.)|(?<=\d)[.)](?= |$)|!$")
 _LONE_TAG = re.compile(r"<[^<>]*>[ \t]*\n")
 
 _Escapes: TypeAlias = Literal["none", "outside placeholders", "all"]
@@ -41,13 +47,33 @@ class _Place:
     parent: str = ""  # the tag around it
     indent: str = ""  # what its further lines start with
     first_break: str = ""  # after the first tag, which needs a line to itself to open an HTML block
+    tokens: list[Token] = field(default_factory=list)  # of a paragraph
+    labels: list[tuple[Token, Paragraph | Page]] = field(default_factory=list)  # its tokens with a title or the like
+
+
+def _labels(tokens: list[Token]) -> Iterator[tuple[Token, Paragraph | Page]]:
+    for token in tokens:
+        if token.type == "html_inline" and "=" in token.content and (page := Page(token.content)).blocks:
+            yield token, page
+        elif "label" not in token.meta and (title := Paragraph([str(token.attrs.get("title", ""))])).block:
+            yield token, title
+        yield from _labels(token.children or [])
+
+
+def _translated(place: _Place, translations: Mapping[str, str]) -> list[Node]:
+    for token, label in place.labels:
+        if isinstance(label, Page):
+            token.content = label.render({block: " ".join(translations[block].split()) for block in label.blocks})
+        else:
+            token.attrs["title"] = " ".join(plain(label.translated(translations)).split())
+    return Paragraph(_nodes(place.tokens)).translated(translations)
 
 
 def _target(token: Token, attribute: str) -> str:
     if label := token.meta.get("label"):
         return f"][{label.lower()}]"
     address, title = str(token.attrs[attribute]), str(token.attrs.get("title", ""))
-    title = ' "' + re.sub(r'["\\]', r"\\\g<0>", title) + '"' if title else ""
+    title = ' "' + re.sub(r'["\\]|&(?=#?\w+;)', r"\\\g<0>", title) + '"' if title else ""
     return f"]({address}{title})"
 
 
@@ -77,10 +103,12 @@ def _nodes(tokens: list[Token]) -> list[Node]:
                 if part
             ]
         elif token.type == "softbreak":
-            following = tokens[index + 1].content if index + 1 < len(tokens) else ""
-            meant = re.match(_OWN_LINE, tokens[index - 1].content) or _STARTS_LINE.match(following)
-            formula = any(near.markup == "$$" for near in tokens[index - 1 : index + 2])
+            meant = re.match(_ALERT, tokens[index - 1].content)
+            formula = any(near.type == "verbatim" and near.markup for near in tokens[index - 1 : index + 2])
             here.append(Mark(("\n", "", ""), breaks=True) if meant or formula else " ")
+        elif token.type == "attributes" and here and isinstance(owner := here[-1], Mark):
+            opening_syntax, closing_syntax, tag = owner.value
+            here[-1] = replace(owner, value=(opening_syntax, closing_syntax + token.content, tag))
         elif token.type == "hardbreak":
             here.append(Mark(("  \n", "", ""), breaks=True))
         elif token.type == "image":
@@ -100,7 +128,8 @@ def _escape(text: str, escapes: _Escapes) -> str:
         return text
     spans = placeholders_in(text) if escapes == "outside placeholders" else ()
     kept = {at for span in spans for at in range(span[0], span[1])}
-    return _SPECIAL.sub(lambda found: found[0] if found.start() in kept else f"\\{found[0]}", text)
+    text = _SPECIAL.sub(lambda found: found[0] if found.start() in kept else f"\\{found[0]}", text)
+    return text.replace("\\]", "&#93;") if escapes == "all" else text  # \[x\] is a formula
 
 
 def _write(nodes: list[Node], escapes: _Escapes, tags: bool) -> Iterator[str]:
@@ -111,7 +140,7 @@ def _write(nodes: list[Node], escapes: _Escapes, tags: bool) -> Iterator[str]:
         opening, closing, tag = node.value
         inner = "".join(_write(node.children or [], escapes, tags))
         if tag and tags:
-            yield f"<{tag}>{inner}</{tag}>"
+            yield f"<{tag}>{inner}</{tag}>{closing.removeprefix(opening)}"
         elif tag:  # emphasis does not open before a space, or close after one
             yield inner.replace(inner.strip(), opening + inner.strip() + closing, 1)
         else:
@@ -130,6 +159,10 @@ def _words_and_syntax(nodes: list[Node]) -> str:
     )
 
 
+def _indented(text: str, indent: str) -> str:
+    return text.replace("\n", "\n" + indent).replace(f"\n{indent}\n", f"\n{indent.rstrip()}\n")
+
+
 class Markdown:
     format: Format = "html"
 
@@ -146,8 +179,8 @@ class Markdown:
         self._places = list(self._locate(tokens))
         self.blocks: list[str] = []
         for place in self._places:
-            found = place.content.blocks if isinstance(place.content, Page) else [place.content.block]
-            self.blocks += filter(None, found)
+            for part in (place.content, *(label for _, label in place.labels)):
+                self.blocks += filter(None, part.blocks if isinstance(part, Page) else [part.block])
 
     def _locate(self, tokens: list[Token]) -> Iterator[_Place]:
         text, cursor = self._text, 0
@@ -160,6 +193,8 @@ class Markdown:
             if parent in ("th", "td"):
                 lines = [lines[0].replace("|", "\\|")]
                 found = [text.index(lines[0], max(cursor, starts[row]))]
+            elif "ends_at" in token.meta:
+                parent, found = "title", [text.rindex(lines[0], 0, token.meta["ends_at"])]
             else:
                 # From the right, since the markers of lists and quotations come first on a line.
                 rows = range(row, row + len(lines))
@@ -169,7 +204,9 @@ class Markdown:
             cursor = found[-1] + len(lines[-1])
             indent = text[starts[row + len(lines) - 1] : found[-1]] if len(lines) > 1 else ""
             if token.type == "inline":
-                yield _Place(found[0], cursor, Paragraph(_nodes(token.children or [])), parent, indent)
+                children = token.children or []
+                paragraph, labels = Paragraph(_nodes(children)), list(_labels(children))
+                yield _Place(found[0], cursor, paragraph, parent, indent, tokens=children, labels=labels)
             else:
                 raw = text[found[0] : cursor]
                 quoted = ">" in indent
@@ -181,7 +218,10 @@ class Markdown:
         """The least cluttered spelling that reads back as these nodes."""
         for escapes, tags in _SPELLINGS:
             written = "".join(_write(nodes, escapes, tags)).strip(" ")
-            tokens = (PARSER.parse if parent == "p" else PARSER.parseInline)(written, self._fresh_references())
+            if parent in ("p", "dt"):  # after another paragraph, which a definition would take for its term
+                tokens = PARSER.parse(f"a\n\n{written}", self._fresh_references())[3:]
+            else:
+                tokens = PARSER.parseInline(written, self._fresh_references())
             alone = [token.type for token in tokens] in (["inline"], ["paragraph_open", "inline", "paragraph_close"])
             read = _nodes(tokens[len(tokens) // 2].children or []) if alone else []
             closes_heading = parent.startswith("h") and written.rstrip("#").endswith(" ")
@@ -200,10 +240,12 @@ class Markdown:
                 written = place.content.render(translations)
                 if place.first_break and not _LONE_TAG.match(written):
                     written = written.replace("> ", ">" + place.first_break, 1)
+            elif place.labels:
+                written = self._paragraph(_translated(place, translations), place.parent)
             elif place.content.block:
                 written = self._paragraph(place.content.translated(translations), place.parent)
             else:
                 continue
-            parts += [self._text[cursor : place.start], written.replace("\n", "\n" + place.indent)]
+            parts += [self._text[cursor : place.start], _indented(written, place.indent)]
             cursor = place.end
         return ("".join(parts) + self._text[cursor:]).replace("\n", self._line_end)

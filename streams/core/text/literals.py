@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import regex
 
 from streams.core.text.currencies import CURRENCY_CODES
+from streams.core.text.scripts import UNSPACED
 from streams.core.text.sensitive import FINDERS
 
 FILLED = "\x01"
@@ -49,7 +50,7 @@ def _finder(pattern: str, cues: tuple[str, ...] = ()) -> Callable[[str], _Spans]
 
 
 # In these scripts the next word, or a particle, follows with no space.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Line_Break=SA}\p{Tibetan}ー]"
+_UNSPACED = rf"[{UNSPACED}\p{{Hangul}}]"
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--{_UNSPACED}]"
 
 _IN_URL = (
