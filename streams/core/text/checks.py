@@ -5,9 +5,8 @@ import re
 from streams.core.calls import Format
 from streams.core.languages import Language, language_of
 from streams.core.text import lengths, remarks, structure, untranslated
-from streams.core.text.currencies import currency_changed
 from streams.core.text.loops import loops
-from streams.core.text.numbers import numbers_changed
+from streams.core.text.numbers import changed_number
 from streams.core.text.prose import prose_of
 
 MESSAGES = {
@@ -61,9 +60,7 @@ def check(source: str, output: str, format: Format, language_from: str | None, l
         return "source_repeated"
     if target and said != answered and (code := _wrong_language(said, answered, target, language_to)):
         return code
-    if numbers_changed(said, answered):
-        return "numbers_changed"
-    return "currency_changed" if currency_changed(said, answered) else None
+    return changed_number(said, answered, language_from, language_to)
 
 
 def _splitting_may_help(source: str, said: str, answered: str, target: Language | None, tag: str) -> bool:

@@ -26,6 +26,8 @@ _KEPT = re.compile(
                                        | [A-Za-z]-?[0-9] | [0-9]-?[A-Z] | [A-Z]-[A-Z]{2} )
                      | :[a-z] | (?<![<\w])/\w++/) [!\#-%'(-;=?-Z\\^-z|~]++
     | [0-9]\ ?[多余餘]?[十百千万萬亿億兆십백천만억조]++  # part of the number
+    | (?<=[0-9])\ ?(?ui: (?:thousand|tausend|[mb]ill?[ihjoó]|trilli|lakh|crore|тыс|м[иі]лл?[иіь])\w*+
+                       | [kmb] | bn | mil | mio | mrd | mln | млн | млрд )(?u:\b)
     """,
     re.VERBOSE | re.ASCII | re.DOTALL,
 )
