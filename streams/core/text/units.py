@@ -152,8 +152,8 @@ def read_between(gap: str, language: str, first: bool, last: bool) -> tuple[Afte
     found = _AFTER.match(gap[: 2 * _REACH])
     assert found  # every part is optional
     written, taken = found["unit"] or "", found.end() if found["unit"] and not first else 0
-    # The sign in "2 $20" belongs to the 20.
-    if not last and taken == len(gap) and gap.startswith(" ") and _BEFORE.fullmatch(written):
+    # The sign in "2 $20" or "2-$20" belongs to the 20.
+    if not last and taken == len(gap) and gap.startswith((" ", "-")) and _BEFORE.fullmatch(written):
         written, taken = "", 0
     head, unit = gap[:_REACH], _unit(written, language) if written else None
     scales = [_powers(word.lower(), language) for word in (found["scale"], found["second"]) if word]

@@ -30,6 +30,8 @@ es|Take 5 mg daily.|Tome 5 g al día.
 es|Take 5 mg daily.|Tómelo cada día.
 es|Take 1,500 mg daily.|Tome 1,5 mg al día.
 es|Take 5-10 mg daily.|Tome 10 mg al día.
+es|It costs $5-$10 a day.|Cuesta $5 al día.
+es|It costs $5-$10 a day.|Cuesta $5-$10 millones al día.
 es|Store at -18 °C.|Conservar a 18 °C.
 es|Store at -18 °C.|Conservar a 18 grados.
 es|Keep it below 18 °C.|Consérvelo a menos de -18 °C.
@@ -89,6 +91,7 @@ de|A 12 inch pan|Eine Pfanne mit 12 Zoll (30 cm)
 de|Bake at 350 °F.|Bei 180 °C backen.
 de|Worth £125m today|Heute 125 Mio. £ wert
 de|Shoes - $20|Schuhe – 20 $
+de|Only $5-$10|Nur 5–10 $
 fr|Get 20% off shoes|-20 % sur les chaussures
 fr|Only €19.99|Seulement 19€99
 fr|Only 99¢ each|Seulement 0,99 $ pièce
