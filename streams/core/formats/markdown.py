@@ -204,7 +204,8 @@ class Markdown:
             cursor = found[-1] + len(lines[-1])
             indent = text[starts[row + len(lines) - 1] : found[-1]] if len(lines) > 1 else ""
             if token.type == "inline":
-                children = token.children or []
+                children, last_line = token.children or [], token.content.rpartition("\n")[2]
+                indent = indent.removesuffix(last_line.removesuffix(last_line.lstrip()))  # the content has the rest
                 paragraph, labels = Paragraph(_nodes(children)), list(_labels(children))
                 yield _Place(found[0], cursor, paragraph, parent, indent, tokens=children, labels=labels)
             else:

@@ -56,7 +56,7 @@ CASES = {
         '‹Keep› <span translate="no">Acme Cloud</span> ‹and see› <img src="a.png" alt="‹Our logo›"> '
         '‹or› [‹help›](a.md "‹Opens the help›").\n'
     ),
-    "templates in HTML": "<h1>‹Hi› {% if a > b %}‹you›{% endif %}</h1>\n{{< /example >}}\n",
+    "templates in HTML": "<h1>‹Hi› {% if a > b %}‹you›</h1>\n{{< /example >}}\n",
     "a tag on two lines": '<img src="a.png"\n     alt="‹A cup›">\n',
     "titles alone": '[![](a.png "‹A cup›")](b "‹Buy›") <abbr title="‹Number›">1</abbr>\n',
 }

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from streams.core.text.checks import check
 from streams.core.text.families import FAMILIES
 from streams.core.text.literals import KINDS
 from streams.core.text.mask import Masker
@@ -134,6 +135,11 @@ def test_prose_stays_prose(text):
 
 def test_the_prose_of_a_text_has_nothing_protected():
     assert prose_of("<p>Hi {name},&nbsp;run <code>ls</code> at www.a.example</p>", "html") == "Hi , run at"
+
+
+def test_a_dollar_argument_is_no_new_price_in_an_answer():
+    assert check("Hi $1, your order shipped", "Hola $1, su pedido salió", "text", "en", "es") is None
+    assert check("Move $1 to $2", "$1を$2に移動する", "text", "en", "ja") is None
 
 
 def test_an_unmasked_text_is_not_cut_within_what_must_be_checked():
