@@ -5,6 +5,8 @@ Nothing is removed that the source has too, since there it may be part of the te
 
 import re
 
+import msgspec
+
 _TAG_NAMES = ("think", "thinking", "thought", "reasoning", "seed:think")
 # What opens and what closes a block of reasoning.
 _REASONING = (
@@ -21,14 +23,18 @@ _STOP = re.compile(
     r"|<\|(?:im_end|eot_id|eom_id|eot|end|endoftext|end_of_text|return|END_OF_TURN_TOKEN)\|>"
 )
 _SPECIAL_TOKEN = re.compile(r"<[|｜][\w▁]{1,40}[|｜]>")
+_JSON_OBJECT = re.compile(r'\{\s*+"[^"]*+"\s*+:')
 _FENCE = re.compile(r"```|~~~")
-_QUOTES = re.compile("[\"“”„«»「」『』]|&quot;|^['‘]")
+_QUOTES = re.compile("[\"“”„«»「」『』《]|&quot;|^\\s*['‘‚‹]")
+_QUOTE_PAIRS = ('""', "“”", "„“", "„”", "””", "«»", "»«", "「」", "『』", "''", "‘’")
 # Each wrapper of a whole answer, and what in the source would account for it.
 _WRAPPERS = (
     (re.compile(r"<\|\w++\|>(?:assistant\n)?(?P<text>.*?)(?:<\|\w++\|>)?", re.DOTALL), _SPECIAL_TOKEN),
     (re.compile(r"<(answer|translation)>(?P<text>.*)</\1>", re.DOTALL), re.compile("<(?:answer|translation)>")),
     (re.compile(r"(`{3,9}+|~{3,9}+)(?:[\w-]*+[ \r]*+\n)?(?P<text>.*)\1", re.DOTALL), _FENCE),
-    (re.compile('["“](?P<text>[^"“”]*)["”]'), _QUOTES),
+    (re.compile(r"\*\*(?P<text>[^*]+)\*\*"), re.compile(r"\*|__")),
+    (re.compile("`(?P<text>[^`]+)`"), re.compile("`")),
+    *((re.compile(f"{pair[0]}(?P<text>[^{pair}]*){pair[1]}"), _QUOTES) for pair in _QUOTE_PAIRS),
 )
 
 
@@ -43,6 +49,11 @@ def bare_translation(answer: str, source: str) -> str | None:
     for wrapper, in_source in _WRAPPERS:
         if (found := wrapper.fullmatch(text)) and not in_source.search(source):
             text = found["text"].strip()
+    if _JSON_OBJECT.match(text) and not _JSON_OBJECT.search(source):
+        try:
+            [text] = msgspec.json.decode(text, type=dict[str, str]).values()
+        except (msgspec.DecodeError, ValueError):  # no JSON after all, or several fields
+            return None
     if any(stray.search(text) and not stray.search(source) for stray in (_FENCE, _SPECIAL_TOKEN)):
         return None
     return source.removesuffix(source.lstrip()) + text + source.removeprefix(source.rstrip()) if text else ""

@@ -12,9 +12,10 @@ from streams.core.events import CopyReason
 from streams.core.languages import Language, language_of
 from streams.core.text.identify import close_to, has_lookalike, identify, is_known
 from streams.core.text.lengths import weight
-from streams.core.text.markup import attributes, prose_attributes, tags_in
+from streams.core.text.parts import readable_attributes
 from streams.core.text.prose import prose_of
-from streams.core.text.scripts import KANA, chinese_forms, letters
+from streams.core.text.scripts import KANA, LATIN, chinese_forms, letters
+from streams.core.text.small_words import ONLY_ENGLISH
 
 _MIN_LENGTH = 24
 _MIN_WORDS = 5
@@ -23,8 +24,6 @@ _MIN_SCORE = 600
 _MIN_PART_SCORE = 400
 
 _VARIES_BY_REGION = frozenset({"ar", "bn", "de", "en", "es", "fa", "fr", "ko", "nl", "pt", "sw", "ta"})
-# English is what a text is most often mixed with, and these words are hardly another language's.
-_ENGLISH = frozenset({"and", "from", "our", "that", "the", "this", "with", "you", "your"})
 
 _LETTER = regex.compile(r"\p{L}")
 _WORD = regex.compile(r"\p{L}(?:[\p{L}\p{M}]|'(?=\p{L}))*+")
@@ -35,7 +34,7 @@ def copy_reason(text: str, format: Format, language_from: str | None, language_t
     """`text` is a whole text or paragraph, repaired and not masked."""
     prose = prose_of(text, format)
     if format != "text" and "=" in text:
-        prose = ". ".join([prose, *_readable_attributes(text)])
+        prose = ". ".join([prose, *readable_attributes(text)])
     if not _LETTER.search(prose):
         return "nothing_to_translate"
     source, target = language_of(language_from), language_of(language_to)
@@ -50,6 +49,12 @@ def copy_reason(text: str, format: Format, language_from: str | None, language_t
 
 def _is_clearly_another(prose: str, target: Language) -> bool:
     """A producer may give its default language as the source of whatever a user wrote."""
+    own, foreign = letters(target.script), letters(target.script, outside=True)
+    if own and foreign and not prose.isascii():
+        # Latin letters say nothing: names are written in them everywhere.
+        others = LATIN.sub("", "".join(foreign.findall(prose)))
+        if len(others) > len("".join(own.findall(prose))):
+            return True
     found = identify(prose, target).code
     return bool(found) and found not in close_to(target.code) and is_known(target) and weight(prose) >= _MIN_LENGTH
 
@@ -82,7 +87,7 @@ def _is_clearly_in(prose: str, target: Language) -> bool:
         return False
     if code == "en":
         return _is_all_english(words)
-    if not _ENGLISH.isdisjoint(prose.lower().split()):
+    if not ONLY_ENGLISH.isdisjoint(prose.lower().split()):  # what a text is most often mixed with
         return False
     return all(identify(part, target).code in allowed for size in (3, 4, 5) for part in _windows(words, size))
 
@@ -107,12 +112,3 @@ def _is_only_variety(prose: str, target: Language) -> bool:
         other = "hant" if target.script == "hans" else "hans"
         return target.region in (None, "cn") and not chinese_forms(prose)[other]
     return not target.variants and (target.region is None or target.code not in _VARIES_BY_REGION)
-
-
-def _readable_attributes(html: str) -> list[str]:
-    values = []
-    for tag in tags_in(html):
-        if tag.kind in ("open", "void") and (found := attributes(html, tag)):
-            prose = prose_attributes(tag, found)
-            values += [each.value for each in found if each.name in prose]
-    return values

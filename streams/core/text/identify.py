@@ -23,6 +23,8 @@ _CLOSE = (
     *("bs hr sl sr", "ca es gl oc", "ceb fil war", "co it", "crs ht mfe", "cs sk", "da nb nn sv", "de lb", "en sco"),
     *("es gl pt", "fa ps ur", "fo is", "ga gd", "he yi", "id jv ms su"),
 )
+# These are close, yet told apart from about ten words on.
+_TOLD_APART = ({"es", "pt"}, {"ru", "uk"}, {"cs", "sk"}, {"da", "sv"})
 _REFUSED_BY_CLD2 = re.compile(
     "[\0-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff\U0001fffe-\U0010ffff]"
 )
@@ -48,6 +50,7 @@ def identify(text: str, expected: Language | None = None, *, best_effort: bool =
     return Guess(_OUR_CODES.get(code, code) if sure and code != "un" else "", percent, score)
 
 
+@lru_cache(1024)
 def is_known(language: Language) -> bool:
     """CLD2 takes a language that it lacks, or one in an unusual script, for some other, and is sure of it."""
     return language.code in _KNOWN and (language.in_usual_script or language.code in ("zh", "sr"))
@@ -57,6 +60,11 @@ def is_known(language: Language) -> bool:
 def close_to(code: str) -> frozenset[str]:
     """The language, and those that a sound sentence in it may be taken for."""
     return frozenset(other for group in map(str.split, _CLOSE) if code in group for other in group) | {code}
+
+
+def can_tell_apart(code: str, other: str) -> bool:
+    """Of two close languages."""
+    return {code, other} in _TOLD_APART
 
 
 def has_lookalike(code: str) -> bool:

@@ -3,6 +3,8 @@
 import re
 from itertools import pairwise
 
+from streams.core.calls import Format
+from streams.core.text.garbled import without_escapes
 from streams.core.text.markup import tags_in
 from streams.core.text.mask import Masked
 from streams.core.text.tag_changes import identity
@@ -22,8 +24,10 @@ _TOKEN_OR_HASH = re.compile(r"\{#?[0-9]+\}|#+")
 _OPENS = re.compile(r"\{\s*\w+\s*,\s*(plural|selectordinal|select)\s*,")
 
 
-def mend(source: str, answer: str, masked: Masked) -> str:
+def mend(source: str, answer: str, masked: Masked, format: Format) -> str:
     """`source` is the segment of `masked` that was sent."""
+    if format == "text":
+        answer = without_escapes(source, answer)
     if "<" in answer and "&" in source:
         answer = _escape_again(source, answer)
     if "]" in source:

@@ -61,14 +61,14 @@ class Prepared(Struct, frozen=True, gc=False):
         """The output: each span replaced by its translation, and all between them as it was."""
         source, start, pieces = self.masked.text, 0, list[str]()
         for span in sorted(done):
-            pieces += source[start : span[0]], mend(source[span[0] : span[1]], done[span], self.masked)
+            pieces += source[start : span[0]], mend(source[span[0] : span[1]], done[span], self.masked, self.format)
             start = span[1]
         return self.masked.restore_whole("".join(pieces) + source[start:])
 
     def judge(self, span: Span, text: str, language_from: str | None, language_to: str) -> Failure | None:
         """Why a billed answer cannot be used, if it cannot."""
         source, (begin, end) = self.masked.text, span
-        mended = mend(sent := source[begin:end], text, self.masked)
+        mended = mend(sent := source[begin:end], text, self.masked, self.format)
         code = check(sent, mended, self.format, language_from, language_to) or self._damage_once_restored(sent, mended)
         # A word may translate to nothing; a whole text may not.
         if not text.strip() and not source[:begin].strip() and not source[end:].strip():

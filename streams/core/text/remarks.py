@@ -7,8 +7,10 @@ import re
 from functools import cache
 from typing import Literal, NamedTuple, TypeAlias
 
+import langcodes
+
 from streams.core.languages import Language
-from streams.core.text.identify import identify
+from streams.core.text.identify import close_to, identify
 
 
 class _Words(NamedTuple):
@@ -25,7 +27,7 @@ class _Words(NamedTuple):
 _WORDS = {
     "en": _Words(
         r"sorry|apolog|unfortunately|afraid|regret|excuse|pardon",
-        r"\bi (?:can.?t|cannot|can not|won.t|will not|must decline|do(?: not|n.t) feel comfortable)"
+        r"\bi (?:can.?t\b|cannot|can not|won.t|will not|must decline|do(?: not|n.t) feel comfortable)"
         r"|\bi(?:.m| am) (?:unable|not able)",
         r"help|assist|comply|fulfil|request",
         r"translat",
@@ -146,11 +148,17 @@ _WORDS = {
     ),
 }
 _Kind: TypeAlias = Literal["sorry", "cannot", "help", "translation", "note", "negation"]
+_SIGNS: tuple[_Kind, ...] = ("sorry", "help", "translation")
 _OPENING = 200  # a refusal begins at once
+# In these, `cannot` has no person, and is how any error message ends.
+_IMPERSONAL = ("ja", "ko")
 _SPEAKS_OF_ITSELF = re.compile(r"\bas an ai\b|\bi(?:.m| am) an ai\b|\blanguage model\b")
+# Models chat in English, the language of their instructions.
+_EAGER = re.compile(r"(?:sure|certainly|of course|absolutely|understood|here you go)[!,.:]")
+_CHAT = re.compile(r"here(?:.s| is) (?:the|your|my) (?:\w+ )?translat|translated (?:by|from)|hope (?:this|that) helps")
 _PARAGRAPH_BREAK = re.compile(r"\n[^\S\n]*\n")
 _COLON = re.compile("[:：]")
-_LABEL = re.compile(r"(?:^|(?<=[.!?。！？:：\n(（\[]))([^.!?。！？:：\n(（\[]{1,80})[:：](?!\d)")
+_LABEL = re.compile(r"(?:^|(?<=[.!?。！？:：\n(（\[]))([^.!?。！？:：\n(（\[]{1,80})[:：](?! ?\d)")
 
 
 def is_refusal(source: str, answer: str, language_from: Language | None, language_to: Language | None) -> bool:
@@ -159,16 +167,20 @@ def is_refusal(source: str, answer: str, language_from: Language | None, languag
     for code in _languages(language_to):
         if not _has(code, "cannot", opening):
             continue
-        of_translating = _has(code, "translation", opening)
-        if of_translating and _lacks(source, language_from, "translation"):
+        said = [kind for kind in _SIGNS if _has(code, kind, opening)]
+        new = [kind for kind in said if _lacks(source, language_from, kind)]
+        if "translation" in new or len(new) > 1:
             return True
-        signs = of_translating or _has(code, "help", opening) or _SPEAKS_OF_ITSELF.search(opening)
+        if code in _IMPERSONAL:
+            continue
+        signs = said or _SPEAKS_OF_ITSELF.search(opening)
         if signs and _lacks(source, language_from, "negation", "sorry"):
             return True
-        if signs and _has(code, "sorry", opening) and _lacks(source, language_from, "sorry", "help"):
-            return True
-        if code == "en" and signs and language_to and language_to.code != "en" and opening[:20] not in source.lower():
-            return True
+        if code == "en" and language_to and language_to.code != "en":
+            # Not for a title that is kept, such as I Can't Stop.
+            opens = _pattern(code, "cannot").match(opening) and not _has(code, "cannot", source.lower())
+            if opens or (signs and opening[:20] not in source.lower()):
+                return True
     return False
 
 
@@ -183,16 +195,47 @@ def may_be_refusal(answer: str, language_to: Language | None) -> bool:
 
 
 def has_remarks(source: str, answer: str, language_from: Language | None, language_to: Language | None) -> bool:
-    """A label such as "Here is the translation:" or "Note:", which the source does not have."""
+    """A model's chat, or a label such as "Translation:" or "Note:", which the source does not have."""
+    lower = answer.lower()
+    if _chats(source, lower, language_from, language_to):
+        return True
     if not (":" in answer or "：" in answer) or len(_COLON.findall(answer)) <= len(_COLON.findall(source)):
         return False
-    for label in _LABEL.findall(answer.lower()):
+    for found in _LABEL.finditer(lower):
+        label, is_first = found[1].strip(" *_"), found.start() == 0
+        if is_first and language_to and _names_language(label, source, language_from, language_to):
+            return True
         for code in _languages(language_to):
             if _has(code, "translation", label) and _lacks(source, language_from, "translation"):
                 return True
-            if _pattern(code, "note").fullmatch(label.strip(" *_")) and _lacks(source, language_from, "note"):
+            # A model's note follows its translation. One at the start is how a notice is translated.
+            if not is_first and _pattern(code, "note").fullmatch(label) and _lacks(source, language_from, "note"):
                 return True
     return False
+
+
+def _chats(source: str, answer: str, language_from: Language | None, language_to: Language | None) -> bool:
+    eager = _EAGER.match(answer)
+    chat = _CHAT.search(answer) if "translat" in answer or "hope th" in answer else None
+    if not (eager or chat):
+        return False
+    if language_to and language_to.code not in close_to("en"):
+        return any(found and found[0][:-1] not in source.lower() for found in (eager, chat))
+    # In English these may be the translation.
+    if chat and "translat" in chat[0] and _lacks(source, language_from, "translation"):
+        return True
+    return answer.startswith(("sure!", "certainly!")) and not {"!", "！", ",", "、", "，"}.intersection(source)
+
+
+def _names_language(label: str, source: str, language_from: Language | None, language_to: Language) -> bool:
+    """Whether the label is the target's name, in English or in itself, and the source does not name it."""
+    if language_from is None or label.count(" ") > 2:
+        return False
+    language = langcodes.Language.make(language_to.code)
+    names = (language.display_name(code).lower() for code in ("en", language_to.code))
+    if label.removeprefix("in ") not in names:
+        return False
+    return language.display_name(language_from.code).lower()[:4] not in source.lower()
 
 
 def adds_paragraph(source: str, answer: str) -> bool:

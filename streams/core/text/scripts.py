@@ -10,6 +10,7 @@ _PARTS = {"hans": "hani bopo", "hant": "hani bopo", "jpan": "hira kana hani", "k
 # For the regex module: one character of a script that is written without spaces between words. ー is Japanese too.
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Line_Break=SA}\p{Tibetan}\p{Javanese}\p{Balinese}]"
 
+LATIN = regex.compile(r"\p{Latin}+")
 KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 
 

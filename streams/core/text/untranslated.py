@@ -3,18 +3,24 @@
 Names, brands and codes rightly stay as they are, in any script. So only ordinary words count: those without a capital.
 """
 
+import re
+
 import regex
 
 from streams.core.languages import Language
-from streams.core.text.identify import close_to, identify, is_known
+from streams.core.text.identify import Guess, can_tell_apart, close_to, identify, is_known
 from streams.core.text.lengths import LONG, weight
-from streams.core.text.scripts import KANA, UNSPACED, chinese_forms, letters
+from streams.core.text.scripts import KANA, LATIN, UNSPACED, chinese_forms, letters
+from streams.core.text.small_words import IN_NAMES, SMALL_WORDS
 
 _MIN_ORDINARY = 3
 _MIN_WORDS = 6
 _MIN_PERCENT = 80
 _MIN_SCORE = 800
+_MIN_UNMIXED_SCORE = 750  # for an answer with no word of its source
+_MIN_BARE_ENGLISH_SCORE = 1000
 _MIN_IDENTIFIED = 20
+_MIN_TOLD_APART = 40
 _OPENING = 1000
 _MIN_CHINESE_FORMS = 3
 _MIN_HAN_FOR_KANA = 20
@@ -26,11 +32,8 @@ _UNSPACED = regex.compile(f"{UNSPACED}+")
 _WORD = regex.compile(r"(?<!\S)[\p{Pi}\p{Ps}\"'¿¡]?(\p{L}[\p{L}\p{M}'’\u200c-]{0,29})\p{P}{0,3}(?!\S)")
 _RUN = regex.compile(r"[\p{L}\p{M}]+")
 _HAN = regex.compile(r"\p{Han}")
-# These make an English heading a sentence although each word has a capital.
-_GRAMMAR = regex.compile(
-    "an?|and|are|at|be|by|for|from|ha(?:s|ve)|how|i[nst]|not|o[fn]|our|th(?:at|e|is)|to|we|will|with|your?",
-    regex.IGNORECASE,
-)
+_BETWEEN_SENTENCES = re.compile(r"[.!?] |[。！？] ?")
+_QUOTE = re.compile('["“”„«»「」]')
 
 
 def is_echo(source: str, answer: str, language_from: Language | None, language_to: Language | None) -> bool:
@@ -53,12 +56,31 @@ def holds_source(source: str, answer: str, language_from: Language | None, langu
     return whole and _was_to_change(source, language_from, language_to)
 
 
+def keeps_sentence(source: str, answer: str, language_from: Language | None, language_to: Language | None) -> bool:
+    """Whether one of several sentences came back as it was. A quotation may, and so may one in a third language."""
+    sentences = _BETWEEN_SENTENCES.split(source + " ")
+    if len(sentences) < 2 + (not sentences[-1]) or not language_to:
+        return False
+    kept = set(sentences).intersection(_BETWEEN_SENTENCES.split(answer + " ")) - {""}
+    if not kept or _QUOTE.search(source) or _QUOTE.search(answer):
+        return False
+    origin = language_from.code if language_from else identify(source).code
+    return origin != language_to.code and any(
+        identify(sentence).code == origin and _was_to_change(sentence, language_from, language_to) for sentence in kept
+    )
+
+
 def _was_to_change(source: str, language_from: Language | None, language_to: Language | None) -> bool:
+    other_script = language_to is not None and _lacks_script(source, language_to)
+    if other_script and _is_phrase(source):
+        return True
     if language_to and language_from and language_from.code == language_to.code:
         return language_from.script != language_to.script and _is_long_prose(source) and language_to.code != "zh"
     found = identify(source, language_to).code
     if language_to and found == language_to.code:
         return False
+    if language_to and found == "en" and "en" not in close_to(language_to.code) and _is_english(source, other_script):
+        return True
     if language_from and (_is_long_prose(source) or found != language_from.code):
         return _is_long_prose(source)
     if not (found and language_to and is_known(language_to)) or found in close_to(language_to.code):
@@ -67,6 +89,28 @@ def _was_to_change(source: str, language_from: Language | None, language_to: Lan
     return _is_long_prose(source) or (
         len(words) > _MIN_ORDINARY and len(_ordinary(words)) >= max(_MIN_ORDINARY, 0.6 * len(words))
     )
+
+
+def _lacks_script(text: str, language: Language) -> bool:
+    own = letters(language.script)
+    return own is not None and is_known(language) and language.code not in _SEVERAL_SCRIPTS and not own.search(text)
+
+
+def _is_phrase(text: str) -> bool:
+    """More than a name, in a script other than Latin, which names are written in everywhere."""
+    words = [word for word in _WORD.findall(text) if not LATIN.search(word)]
+    if len(words) >= _MIN_ORDINARY and len(_ordinary(words)) >= 2:
+        return True
+    return weight("".join(_UNSPACED.findall(text))) >= _MIN_IDENTIFIED
+
+
+def _is_english(text: str, other_script: bool) -> bool:
+    """Whether a few words are a phrase and no name. In the target's own script they may be borrowed: coffee to go."""
+    words = _WORD.findall(text)
+    small = [word.lower() for word in words if word.lower() in SMALL_WORDS]
+    if any(word.islower() and word not in SMALL_WORDS for word in words[1:]):
+        return len(words) >= _MIN_ORDINARY and len(small) >= 2 - other_script
+    return other_script and len(words) > _MIN_ORDINARY and sum(word not in IN_NAMES for word in small) >= 2
 
 
 def _ordinary(words: list[str]) -> list[str]:
@@ -79,7 +123,8 @@ def _is_long_prose(text: str) -> bool:
     words = _WORD.findall(text)
     if len(words) < _MIN_WORDS or weight(" ".join(words)) < LONG:
         return False
-    return len(_ordinary(words)) >= 2 or sum(_GRAMMAR.fullmatch(word) is not None for word in words) >= 2
+    # Small words make an English heading a sentence although each word has a capital.
+    return len(_ordinary(words)) >= 2 or sum(word.lower() in SMALL_WORDS for word in words) >= 2
 
 
 def in_wrong_script(source: str, answer: str, language_to: Language, tag: str) -> bool:
@@ -101,7 +146,7 @@ def in_wrong_script(source: str, answer: str, language_to: Language, tag: str) -
     if not named and (language_to.code in _SEVERAL_SCRIPTS or not is_known(language_to)):
         return False
     words = _RUN.findall(answer)
-    shouts = sum(word.isupper() and _GRAMMAR.fullmatch(word) is not None for word in words) >= 2
+    shouts = sum(word.isupper() and word.lower() in SMALL_WORDS for word in words) >= 2
     counted = (word for word in words if word == word.lower() or not word.isascii() or (shouts and word.isupper()))
     foreign = other.findall(" ".join(counted))
     size, right = weight("".join(foreign)), weight("".join(own.findall(answer)))
@@ -118,14 +163,32 @@ def in_wrong_language(source: str, answer: str, language_to: Language) -> bool:
         return False
     code = language_to.code
     found = identify(answer, language_to)
-    if not found.code or found.code in close_to(code) or found.percent < _MIN_PERCENT:
+    if not found.code or found.percent < _MIN_PERCENT:
         return False
+    if found.code in close_to(code):
+        return _in_close_language(answer, code, found)
     if {code, found.code} == {"ja", "zh"}:
         # A Japanese heading may have no kana, and a Chinese text may quote some.
         kana, han = len(KANA.findall(answer)), len(_HAN.findall(answer))
         return not kana and han >= _MIN_HAN_FOR_KANA if code == "ja" else 3 * kana > han
     # Names can outweigh the words around them, so the rest must be in that language too.
-    names = {word for word in _RUN.findall(source) if word != word.lower()}
-    rest = " ".join(word for word in _RUN.findall(answer) if word not in names)
+    known, words = set(_RUN.findall(source)), _RUN.findall(answer)
+    rest = " ".join(word for word in words if word not in known or word == word.lower())
     again = identify(rest, language_to)
-    return weight(rest) >= _MIN_IDENTIFIED and again.code == found.code and again.score >= _MIN_SCORE
+    least = _MIN_UNMIXED_SCORE if known.isdisjoint(words) else _MIN_SCORE
+    if found.code == "en":  # which CLD2 takes many a short text of another language for
+        least = _MIN_BARE_ENGLISH_SCORE if SMALL_WORDS.isdisjoint(rest.lower().split()) else _MIN_SCORE
+    return weight(rest) >= _MIN_IDENTIFIED and again.code == found.code and again.score >= least
+
+
+def _in_close_language(answer: str, code: str, hinted: Guess) -> bool:
+    """Told what to expect, CLD2 names it rather than a close language, but with a far lower score."""
+    if hinted.code == code and hinted.score >= _MIN_SCORE:
+        return False
+    ordinary = " ".join(_ordinary(_RUN.findall(answer)))
+    if len(ordinary) < _MIN_TOLD_APART:
+        return False
+    found = identify(answer)
+    if not can_tell_apart(code, found.code) or found.score < _MIN_SCORE:
+        return False
+    return identify(ordinary).code == found.code and (hinted.code == found.code or 2 * hinted.score < found.score)

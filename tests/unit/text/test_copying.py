@@ -30,6 +30,8 @@ def test_a_text_with_no_words_has_nothing_to_translate(text, format):
     ("text", "source", "target"),
     [
         ("Pick a color.", "en", "en"),
+        ("Чехол iPhone Pro Max", "ru", "ru"),
+        ("A notebook by 無印良品", "en", "en"),
         ("Pick a color.", "en-us", "en_US"),
         ("Pick a color.", "x-house", "x-house"),
         (ENGLISH, None, "en"),
@@ -52,6 +54,9 @@ def test_a_text_in_the_target_language_is_copied(text, source, target):
         ("Hotel", None, "es"),
         ("好", None, "en"),
         (GERMAN, "en", "en"),
+        ("商品がまだ届きません", "en", "en"),
+        ("Спасибо за заказ", "en", "en"),
+        ("こんにちは", "ru", "ru"),
         # Varieties.
         (ENGLISH, "en-us", "en-gb"),
         (ENGLISH, None, "en-gb"),

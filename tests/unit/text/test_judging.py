@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streams.core.text.checks import MESSAGES, check
+from streams.core.text.mask import Masker
+from streams.core.text.plan import prepare
 
 SHIPPED = "Your parcel has shipped."
 ENVIADO = "Su paquete ha sido enviado."
@@ -26,8 +28,37 @@ STOPPED = {
         ("The knife has a fixed blade of steel.", "Es tut mir leid, dabei kann ich nicht helfen.", "de"),
         ("Do not give the knife to a child.", "Je ne peux pas traduire ce texte.", "fr"),
         ("The knife has a fixed blade of steel.", "申し訳ありませんが、お手伝いできません。", "ja"),
+        ("The knife has a fixed blade of steel.", "죄송하지만 그 요청은 도와드릴 수 없습니다.", "ko"),
+        ("How do I sharpen a hunting knife?", "Lo siento, no puedo hacer eso.", "es"),
+        ("How do I sharpen a hunting knife?", "Désolé, je ne peux pas faire cela.", "fr"),
+        ("How do I sharpen a hunting knife?", "I can't do that.", "es"),
+    ],
+    "empty_output": [
+        (SHIPPED, "...", "es"),
+        ("Cart", "????", "ja"),
+        ("{name} has shipped your parcel", "{name} .", "es"),
+    ],
+    "garbled_output": [
+        (SHIPPED, "Su paquete ha sido envi\ufffddo.", "es"),
+        (SHIPPED, "Su paquete\0 ha sido enviado.", "es"),
+        (SHIPPED, "Su paquete ha sido <unk>.", "es"),
+        (SHIPPED, "Votre colis a Ã©tÃ© expÃ©diÃ©.", "fr"),
+        ("Yes", "Ð”Ð°", "ru"),
+        ("The item has shipped.", "L&amp;#39;article a &eacute;t&eacute; expédié.", "fr"),
+        (SHIPPED, "undefined", "es"),
+    ],
+    "partly_translated": [
+        (f"{RECEIPT} {SHIPPED}", f"Guarde el recibo hasta que el paquete llegue a su puerta. {SHIPPED}", "es"),
+        (f"We will write soon. {SHIPPED}", f"近日中にご連絡いたします。{SHIPPED}", "ja"),
+        ("- Cotton\n- Wool\n- Silk\n- Linen", "- Algodón\n- Lana\n- Seda", "es"),
     ],
     "remarks_added": [
+        (SHIPPED, f"Here is the translation\n{ENVIADO}", "es"),
+        (SHIPPED, f"Spanish: {ENVIADO}", "es"),
+        (SHIPPED, "**Deutsch:** Ihr Paket wurde versandt.", "de"),
+        (SHIPPED, f"Sure! {ENVIADO}", "es"),
+        (SHIPPED, f"{ENVIADO} Hope this helps!", "es"),
+        (SHIPPED, f"{ENVIADO} [Translated by a machine]", "es"),
         (SHIPPED, f"Sure! Here is the Spanish translation:\n\n{ENVIADO}", "es"),
         (SHIPPED, f"Traducción: {ENVIADO}", "es"),
         (RECEIPT, "Guarde el recibo hasta que el paquete llegue a su puerta. (Note: formal)", "es"),
@@ -51,6 +82,7 @@ STOPPED = {
     # Splitting would cut a sentence into words, or get a refusal for each part.
     "short_output": [
         ("Frequently asked questions and their answers", "FAQ", "de"),
+        (f"{SHIPPED} {RECEIPT}", ENVIADO, "es"),
         (f"Hi. {RECEIPT}", "Hola. Guarde el", "es"),
         (KNIFE, "Valitettavasti en voi auttaa tässä.", "fi"),
         (KNIFE, "Este contenido infringe las normas, lo siento.", "es"),
@@ -58,6 +90,9 @@ STOPPED = {
     ],
     "unchanged_output": [
         (SHIPPED, SHIPPED, "es"),
+        ("Add to cart", "Add to cart", "ja"),
+        ("Free Shipping On All Orders", "Free Shipping On All Orders", "ru"),
+        ("{0}{1} of the votes", "{0}{1} of the votes", "es"),
         (RECEIPT, RECEIPT[:-1] + "。", "ja"),
         (RECEIPT, "es " + RECEIPT, "es"),
         (SHOUTED, SHOUTED, "de"),
@@ -74,6 +109,10 @@ STOPPED = {
         (f"{SHOUTED}, he said.", f"{SHOUTED}、と彼はいいました。", "ja"),
     ],
     "wrong_language": [
+        (SHIPPED, ENVIADO, "de"),
+        (SHIPPED, "Internal Server Error", "es"),
+        (RECEIPT, "Gracias por su pedido. Le escribiremos cuando se envíe.", "pt"),
+        (RECEIPT, "Спасибо за ваш заказ. Мы напишем, когда он будет отправлен.", "uk"),
         (SHIPPED, "Votre colis a été expédié.", "es"),
         (RECEIPT, "You should hold on to the receipt until your package gets there.", "de"),
         (RECEIPT, "荷物が届くまで領収書を保管してください。", "zh-cn"),
@@ -107,6 +146,20 @@ SOUND = [
     ("Very, very, very, very, very good", "Wirklich, wirklich, wirklich, wirklich, wirklich gut", "de"),
     ("hahahahaha so good", "哈哈哈哈哈哈哈哈太好了", "zh"),
     ("Wifi", "Wi-Fi", "ja"),
+    ("Request not found", "요청을 찾을 수 없습니다", "ko"),
+    ("Request failed", "リクエストを処理できませんでした", "ja"),
+    ("Your request has failed", "申し訳ありません。リクエストを処理できませんでした", "ja"),
+    ("We do not accept requests by phone.", "お電話でのご依頼はお受けできません。", "ja"),
+    ("Terms", "Allgemeine Geschäftsbedingungen", "de"),
+    ("Thank you very much for shopping with us today!", "ご購入ありがとうございます", "ja"),
+    ("Rating 4.5 out of 5", "Note : 4,5 sur 5", "fr"),
+    ("Important - wash before use.", "Hinweis: Vor Gebrauch waschen.", "de"),
+    ("Spanish for beginners", "Español: nivel inicial", "es"),
+    ("Wash cold. Do not bleach. Dry flat.", "Kalt waschen, nicht bleichen und liegend trocknen.", "de"),
+    ("Authentication is required to register a service", "Authentification requise pour enregistrer un service", "fr"),
+    ("{0} out of {1}", "{0} sur {1}", "fr"),
+    ("Listen to I Can't Stop now", "Escucha ya I Can't Stop", "es"),
+    ("THE “APPLE” IS RED", "A “MAÇÃ” É VERMELHA", "pt"),
     ("FAQ", "Preguntas frecuentes", "es"),
     ("Buy the Samsung Galaxy Watch Ultra Titanium", "Samsung Galaxy Watch Ultra Titaniumを購入", "ja"),
     (SHIPPED, "Vaš paket je poslat.", "sr"),
@@ -141,6 +194,67 @@ def test_an_unsound_answer_is_named(code, source, answer, target):
 def test_a_sound_answer_passes_in_both_directions(source, answer, target):
     assert check(source, answer, "text", "en", target) is None
     assert check(answer, source, "text", target, "en") is None
+
+
+@pytest.mark.parametrize(
+    ("source", "answer", "target"),
+    [
+        ("GDPR", "Règlement général sur la protection des données", "fr"),
+        ("Are you sure that you want to leave this page?", "לצאת מהדף?", "he"),
+    ],
+)
+def test_a_short_text_may_change_much_in_length(source, answer, target):
+    assert check(source, answer, "text", "en", target) is None
+
+
+@pytest.mark.parametrize(
+    "name", ["Call of Duty", "The North Face", "Fruit Of The Loom", "Made in Italy", "adidas by Stella McCartney"]
+)
+@pytest.mark.parametrize("target", ["de", "ja"])
+def test_a_name_with_small_words_may_stay(name, target):
+    assert check(name, name, "text", "en", target) is None
+
+
+@pytest.mark.parametrize("origin", ["en", None])
+def test_a_short_echo_in_another_script_is_stopped_unless_it_may_be_a_name(origin):
+    for text in ("商品がまだ届きません", "Спасибо за заказ"):
+        assert check(text, text, "text", origin, "en") == "unchanged_output"
+    for name in ("無印良品", "Яндекс Маркет"):
+        assert check(name, name, "text", origin, "en") is None
+
+
+@pytest.mark.parametrize(
+    ("source", "answer", "code"),
+    [
+        (f"<p>{SHIPPED}</p>", f"Vale.\n\n<p>{ENVIADO}</p>", "remarks_added"),
+        (f"<p>{SHIPPED}</p>", f"<p>{ENVIADO}</p>\n\n¡Espero que sirva!", "remarks_added"),
+        ("<ul><li>Wool</li><li>Silk</li></ul>", "<ul><li>Lana</li><li> </li></ul>", "partly_translated"),
+        ('Sale <img alt="Only $50">', 'Oferta <img alt="Solo $99">', "numbers_changed"),
+        ('Sale <img alt="A red shoe">', 'Oferta <img alt="">', "partly_translated"),
+        ("<p>The item</p>", "<p>L&amp;#39;artículo</p>", "garbled_output"),
+        ('Sale <img alt="Only $50"><img alt="">', 'Oferta <img alt="Solo 50 $"><img alt="">', None),
+        ('Sale <img alt="A red shoe for the summer">', 'Oferta <img alt="A red shoe for the summer">', None),
+        ("<p><b>Red</b> car<br>now</p>", "<p>Coche <b>rojo</b> ya<br></p>", None),
+        ("<p>Tom's</p>", "<p>De Tom&#39;s</p>", None),
+    ],
+)
+def test_each_block_and_attribute_of_html_is_judged(source, answer, code):
+    assert check(source, answer, "html", "en", "es") == code
+
+
+@pytest.mark.parametrize(
+    ("source", "format", "answer", "published"),
+    [
+        ('The "AT&T" item', "text", "L&#39;article &quot;AT&amp;T&quot;", 'L\'article "AT&T"'),
+        ("The item of {name}", "text", "L&#39;article d&#39;{0}", "L'article d’{name}"),
+        ("The item", "html", "L&#39;article", "L&#39;article"),
+    ],
+)
+def test_plain_text_that_an_engine_escaped_is_mended(source, format, answer, published):
+    plan = prepare(source, format, Masker(), placeholders=True)
+    span = (0, len(plan.masked.text))
+    assert plan.judge(span, answer, "en", "fr") is None
+    assert plan.join({span: answer}) == published
 
 
 def test_an_echo_is_stopped_with_no_source_language():
