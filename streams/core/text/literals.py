@@ -13,6 +13,7 @@ import regex
 from streams.core.text.currencies import CURRENCY_CODES
 from streams.core.text.scripts import UNSPACED
 from streams.core.text.sensitive import FINDERS
+from streams.core.text.small_words import SMALL_WORDS
 
 FILLED = "\x01"
 
@@ -78,10 +79,9 @@ _EXTENSIONS = (
 _STEP = rf"[{_LETTER}{FILLED}\-]++(?:\.[{_LETTER}{FILLED}\-]++)*+"
 
 # Capitals with one of these among them are shouted prose: STATE-OF-THE-ART, "the code DOES NOT work".
-_SMALL_WORDS = (
-    "A|AN|AND|ARE|AS|AT|BE|BUT|BY|CAN|DID|DO|DOES|DOESN|DIDN|FOR|FROM|GET|HAS|IF|IN|IS|ISN|IT|MY|NEVER|NO|NON|NOT|OF"
-    "|OFF|ON|ONE|ONLY|OR|OUT|PER|SO|STILL|THAT|THE|THIS|TO|UP|WAS|WE|WILL|WITH|YOU|YOUR|YEARS?|OLD|BELOW|ABOVE|HERE"
-    "|AGAIN|ALL|DE|DU|EN|ET|LA|LE|UND|VERY|MUST|DD"
+_SMALL_WORDS = "|".join(sorted(SMALL_WORDS)).upper() + (
+    "|AS|BUT|CAN|DID|DO|DOES|DOESN|DIDN|GET|IF|ISN|MY|NEVER|NO|NON|OFF|ONE|ONLY|OR|OUT|PER|SO|STILL|UP|WAS|YEARS?|OLD"
+    "|BELOW|ABOVE|HERE|AGAIN|DE|DU|EN|ET|LA|LE|UND|VERY|MUST|DD"
 )
 _CODE_WORDS = (
     r"codes?|coupons?|vouchers?|promo|sku|c[oó]digo|cup[oó]n|cupom|codice|kod|(?:промо)?код|コード|码|碼|코드"
