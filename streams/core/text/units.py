@@ -111,8 +111,9 @@ _DISCOUNT = re.compile(  # "20% off" is -20% in many shops
 )
 _HOUR = re.compile(r" ?(?:[ap]\.? ?m\b|o.clock|h(?![^\W\d])|uhr|uur|heure|hora|час|год|[時时点點시])", re.I)
 _CENTURY = re.compile(r"(?:st|nd|rd|th)[ -]century", re.I)
-_PLAIN_WORD_BEFORE = re.compile(r"|.?[^\W\d][a-zß-ÿа-я](?<!Rp|Rs|kr|Ft)(?<!zde) ")
-_PLAIN_WORD_AFTER = re.compile(r"[.,;!?]?$|[.,;!?] | [a-zß-ÿа-я]+(?: [^\W\d]*|[.,;!?]|$)")
+_LETTER = "[a-zß-öø-ɏḀ-ỿа-я]"  # Latin and Cyrillic, but for the capitals that signs and codes are made of
+_PLAIN_WORD_BEFORE = re.compile(rf"|.?[^\W\d]{_LETTER}(?<!Rp|Rs|kr|Ft|zł|Kč)(?<!zde) ")
+_PLAIN_WORD_AFTER = re.compile(rf"[.,;!?]?$|[.,;!?] | {_LETTER}+(?: [^\W\d]*|[.,;!?]|$)")
 _REACH = 24  # characters on each side of a number
 
 
