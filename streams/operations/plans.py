@@ -105,7 +105,7 @@ def resolve(
     ledger: Database, where: JobFilter, translation: str, note: str = "", *, skip_checks: bool = False
 ) -> CommandPlan:
     """Raises DamagedTranslation unless the checks are skipped, which the plan and the audit then say."""
-    from streams.core.text.differences import explain_damage  # its patterns would slow every command's start
+    from streams.core.text.judging.differences import explain_damage  # its patterns would slow every command's start
 
     targets = _dead(ledger, where)
     _require_one(targets, "A translation", translation)

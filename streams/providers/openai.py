@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from streams.core.calls import Failure, FailureClass, Limits, Request, Translated
-from streams.core.text.lengths import halves_at_sentences
+from streams.core.text.judging.lengths import halves_at_sentences
 from streams.providers.adapter import (
     Adapter,
     Endpoint,

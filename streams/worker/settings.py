@@ -6,7 +6,7 @@ from math import inf
 from streams.config.settings import Settings
 from streams.core.engine.settings import EngineSettings, InputTopic, ProviderRules, Rates
 from streams.core.events import OUTCOMES
-from streams.core.text.mask import Masker
+from streams.core.text.protection.mask import Masker
 from streams.errors import ConfigError
 from streams.kafka import clients
 from streams.kafka.topology import CONTROL, Topology

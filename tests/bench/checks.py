@@ -12,8 +12,8 @@ from collections import Counter, defaultdict
 import click
 
 from streams.core.languages import language_of
-from streams.core.text.checks import check
 from streams.core.text.copying import copy_reason
+from streams.core.text.judging.checks import check
 
 
 @click.command()

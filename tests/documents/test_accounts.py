@@ -10,7 +10,7 @@ from streams.core.engine.settings import ProviderRules
 from streams.core.flow.room import Room
 from streams.core.job import Job
 from streams.core.row import Row, lane_of
-from streams.core.text.mask import Masker
+from streams.core.text.protection.mask import Masker
 from streams.documents.artifacts import path_of
 from tests.documents.support import files
 from tests.unit.lifecycle.world import POLICY

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from streams.core.text.checks import check
-from streams.core.text.families import FAMILIES
-from streams.core.text.literals import KINDS
-from streams.core.text.structure import damage
+from streams.core.text.judging.checks import check
+from streams.core.text.judging.structure import damage
+from streams.core.text.protection.families import FAMILIES
+from streams.core.text.protection.literals import KINDS
 from streams.local.sandbox.pseudo import restore, translate
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from streams.core.engine.events import EraseWanted
-from streams.core.text.mask import Masker
+from streams.core.text.protection.mask import Masker
 from streams.drill.checks.case import job_key
 from tests.simulation import load, provider
 from tests.simulation.kafka import SESSION_S

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from streams.core.text.mask import Masker
+from streams.core.text.protection.mask import Masker
 from tests.simulation.load import document, job
 from tests.simulation.provider import REFUSES_ALL
 from tests.simulation.run import wait_until_idle

@@ -16,7 +16,7 @@ from streams.core.events import OUTCOMES
 from streams.core.intake.classify import classify
 from streams.core.job import Command, Retry
 from streams.core.table import PROVIDER, ROW
-from streams.core.text.mask import Masker
+from streams.core.text.protection.mask import Masker
 from streams.drill import evidence as facts
 from streams.drill.checks.case import job_key
 from streams.wire import internal

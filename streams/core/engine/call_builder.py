@@ -27,7 +27,7 @@ from streams.core.flow.room import Room
 from streams.core.lifecycle.calling import is_due
 from streams.core.lifecycle.inputs import CallRecorded, Copied, RiskChanged, Unsendable
 from streams.core.row import Row
-from streams.core.text.patterns import OUT_OF_TIME
+from streams.core.text.protection.patterns import OUT_OF_TIME
 
 _SLICE = 500  # jobs of one provider in one turn
 _PILED_UP_S = 0.25

@@ -17,8 +17,8 @@ from streams.core.policy import ChosenOptions, Policy
 from streams.core.row import Part, Row
 from streams.core.text.carry_over import carried_over
 from streams.core.text.copying import copy_reason
-from streams.core.text.mask import Masked, Masker
 from streams.core.text.plan import Prepared, Span, prepare, stored
+from streams.core.text.protection.mask import Masked, Masker
 from streams.core.text.repair import repair
 
 _SHORTEST_CUT = 100  # characters: a text that is cut smaller than this for a budget would lose its sense

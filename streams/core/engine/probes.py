@@ -26,7 +26,7 @@ from streams.core.flow.same_answers import SAME_OUTPUT
 from streams.core.lifecycle.inputs import Blame
 from streams.core.policy import ProviderFacts
 from streams.core.row import Lane
-from streams.core.text.checks import MESSAGES, check
+from streams.core.text.judging.checks import MESSAGES, check
 
 Languages: TypeAlias = tuple[str, str]
 

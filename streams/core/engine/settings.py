@@ -5,7 +5,7 @@ from msgspec import Struct
 from streams.core.calls import Limits
 from streams.core.events import Outcome
 from streams.core.policy import Policy
-from streams.core.text.mask import Masker
+from streams.core.text.protection.mask import Masker
 
 
 class Rates(Struct, frozen=True):

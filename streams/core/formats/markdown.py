@@ -12,7 +12,7 @@ from streams.core.calls import Format
 from streams.core.formats.dialect import PARSER
 from streams.core.formats.html import Page
 from streams.core.formats.inline import Mark, Node, Paragraph, Unwritable, check_depth, plain
-from streams.core.text.placeholders import placeholders_in
+from streams.core.text.protection.placeholders import placeholders_in
 
 _FRONT_MATTER = re.compile(
     r"""\+\+\+[ \t]*+\n (?:.*+\n)*? \+\+\+[ \t]*+(?:\n|$)

@@ -4,8 +4,8 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 
-from streams.core.text.mask import TOKEN, Masked
 from streams.core.text.plan import Span
+from streams.core.text.protection.mask import TOKEN, Masked
 
 
 def carried_over(paid: Mapping[Span, str], old: Masked, new: Masked) -> Iterator[tuple[Span, str]]:

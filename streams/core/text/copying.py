@@ -11,9 +11,9 @@ from streams.core.calls import Format
 from streams.core.events import CopyReason
 from streams.core.languages import Language, language_of
 from streams.core.text.identify import close_to, has_lookalike, identify, is_known
-from streams.core.text.lengths import weight
-from streams.core.text.parts import readable_attributes
-from streams.core.text.prose import prose_of
+from streams.core.text.judging.lengths import weight
+from streams.core.text.judging.parts import readable_attributes
+from streams.core.text.protection.prose import prose_of
 from streams.core.text.scripts import KANA, LATIN, chinese_forms, letters
 from streams.core.text.small_words import ONLY_ENGLISH
 

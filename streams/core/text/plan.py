@@ -9,14 +9,14 @@ from msgspec import Struct
 
 from streams.core.calls import Failure, FailureClass, Format, Limits
 from streams.core.row import Part
-from streams.core.text.arguments import NUMBERED
-from streams.core.text.checks import MESSAGES, check
-from streams.core.text.mask import Masked, Masker
-from streams.core.text.mend import mend
-from streams.core.text.patterns import OUT_OF_TIME, OutOfTime
+from streams.core.text.judging.checks import MESSAGES, check
+from streams.core.text.judging.mend import mend
+from streams.core.text.judging.structure import damage
+from streams.core.text.protection.arguments import NUMBERED
+from streams.core.text.protection.mask import Masked, Masker
+from streams.core.text.protection.patterns import OUT_OF_TIME, OutOfTime
 from streams.core.text.repair import repair
 from streams.core.text.split import Unsplittable, split
-from streams.core.text.structure import damage
 
 Span: TypeAlias = tuple[int, int]
 

@@ -10,11 +10,11 @@ from collections.abc import Callable
 
 from streams.core.calls import Format, Unit
 from streams.core.text.boundaries import LOOKAHEAD, cuts
-from streams.core.text.literals import SHAPES
 from streams.core.text.markup import BLOCK, ENTITY, Tag, is_untranslatable, pair_up, tags_in
 from streams.core.text.measure import escaped_bytes, measure
-from streams.core.text.placeholders import uncuttable
-from streams.core.text.protected import protected_in
+from streams.core.text.protection.literals import SHAPES
+from streams.core.text.protection.placeholders import uncuttable
+from streams.core.text.protection.protected import protected_in
 
 MAX_NESTING = 200
 

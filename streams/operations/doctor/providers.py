@@ -8,7 +8,7 @@ from functools import cache, partial
 from streams.config.settings import Settings
 from streams.core.calls import UNSUPPORTED_LANGUAGE, Failure, Item, Request
 from streams.core.row import Lane
-from streams.core.text.checks import MESSAGES, check
+from streams.core.text.judging.checks import MESSAGES, check
 from streams.errors import RetranslateError
 from streams.operations.doctor import pairs
 from streams.operations.doctor.findings import Finding

@@ -1,7 +1,7 @@
 """What `doctor` has a provider translate. A whole sentence, since one word may rightly come back unchanged."""
 
 from streams.core.languages import language_of
-from streams.core.text import remarks
+from streams.core.text.judging import remarks
 
 # All say about the same. Model-written, each in the usual script of its language, and Chinese in the simplified one.
 _SENTENCES = {

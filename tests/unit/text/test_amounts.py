@@ -6,7 +6,7 @@ import pytest
 from hypothesis import assume, given, seed, settings
 from hypothesis import strategies as st
 
-from streams.core.text.checks import check
+from streams.core.text.judging.checks import check
 from streams.local.sandbox.pseudo import translate
 
 

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streams.core.calls import Failure, Limits
-from streams.core.text.mask import Masker
+from streams.core.text.judging.structure import damage
 from streams.core.text.plan import prepare
-from streams.core.text.structure import damage
+from streams.core.text.protection.mask import Masker
 
 PLACEHOLDERS, TAGS, PROTECTED = "placeholders_changed", "tags_changed", "protected_text_changed"
 FILES = "{n, plural, one {# file} other {# files}}"

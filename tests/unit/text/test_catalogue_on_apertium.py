@@ -11,9 +11,9 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 from streams.core.text.copying import copy_reason
-from streams.core.text.mask import Masker
+from streams.core.text.judging.structure import MESSAGES
 from streams.core.text.plan import prepare
-from streams.core.text.structure import MESSAGES
+from streams.core.text.protection.mask import Masker
 from streams.providers.apertium import Apertium
 from tests.unit.text.test_false_alarms_on_apertium import translate
 

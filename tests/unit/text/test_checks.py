@@ -1,6 +1,6 @@
 import pytest
 
-from streams.core.text.checks import check
+from streams.core.text.judging.checks import check
 
 SHIP = "Ship {count} crates to %(city)s"
 LONG = "Wash the jacket in cold water and dry it flat, away from direct sunlight and radiators."

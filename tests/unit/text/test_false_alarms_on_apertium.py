@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from streams.core.text.checks import check
-from streams.core.text.mask import Masker
+from streams.core.text.judging.checks import check
+from streams.core.text.protection.mask import Masker
 
 SENTENCES = """\
 Ship {count} crates to %(city)s before THING arrives.

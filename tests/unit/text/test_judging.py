@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streams.core.text.checks import MESSAGES, check
-from streams.core.text.mask import Masker
+from streams.core.text.judging.checks import MESSAGES, check
 from streams.core.text.plan import prepare
+from streams.core.text.protection.mask import Masker
 
 SHIPPED = "Your parcel has shipped."
 ENVIADO = "Su paquete ha sido enviado."

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streams.core.text.checks import check
-from streams.core.text.mask import Masker
+from streams.core.text.judging.checks import check
+from streams.core.text.protection.mask import Masker
 from streams.core.text.split import split
 
 EVERYTHING = Masker(["email", "phone", "card"], [r"ORD-\d+"])

@@ -8,7 +8,7 @@ from streams.core.engine.planner import Allowance, Planner
 from streams.core.engine.settings import ProviderRules
 from streams.core.flow.room import Room
 from streams.core.policy import ProviderFacts
-from streams.core.text.mask import Masker
+from streams.core.text.protection.mask import Masker
 from tests.unit.lifecycle.world import POLICY, World
 
 LIMITS = Limits(max_texts=50, max_text=5000, max_request=50_000)

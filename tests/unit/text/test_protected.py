@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from streams.core.text.checks import check
-from streams.core.text.families import FAMILIES
-from streams.core.text.literals import KINDS
-from streams.core.text.mask import Masker
-from streams.core.text.prose import prose_of
+from streams.core.text.judging.checks import check
+from streams.core.text.judging.structure import damage
+from streams.core.text.protection.families import FAMILIES
+from streams.core.text.protection.literals import KINDS
+from streams.core.text.protection.mask import Masker
+from streams.core.text.protection.prose import prose_of
 from streams.core.text.split import split
-from streams.core.text.structure import damage
 
 # What is hidden stands between ‹ and ›.
 IN_TEXT = [

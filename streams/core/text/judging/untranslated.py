@@ -9,7 +9,7 @@ import regex
 
 from streams.core.languages import Language
 from streams.core.text.identify import Guess, can_tell_apart, close_to, identify, is_known
-from streams.core.text.lengths import LONG, weight
+from streams.core.text.judging.lengths import LONG, weight
 from streams.core.text.scripts import KANA, LATIN, UNSPACED, chinese_forms, letters
 from streams.core.text.small_words import IN_NAMES, SMALL_WORDS
 

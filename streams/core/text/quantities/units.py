@@ -5,8 +5,8 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-from streams.core.text import currencies
-from streams.core.text.numerals import WORD_EDGE
+from streams.core.text.quantities import currencies
+from streams.core.text.quantities.numerals import WORD_EDGE
 
 # What is measured, the unit's power of ten, its symbols, and its names in lower case.
 _METRIC = (

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from streams.core.calls import Format
-from streams.core.text import placeholders
-from streams.core.text.literals import FILLED, Shape, literals_in, signs_in
 from streams.core.text.markup import BLOCK, Tag, attributes, is_untranslatable, pair_up, prose_attributes, tags_in
+from streams.core.text.protection import placeholders
+from streams.core.text.protection.literals import FILLED, Shape, literals_in, signs_in
 
 # `verbatim` is the content of an element such as <pre>, an `element` is one such as <code> with its tags, and `data`
 # is an attribute's value that providers are known to translate.

@@ -5,13 +5,19 @@ from collections import Counter
 from typing import NamedTuple
 
 from streams.core.calls import Format
-from streams.core.text.arguments import ICU_MESSAGE, numbered_like, order_changed, takes_next_argument, without_quoted
-from streams.core.text.families import PRINTF
-from streams.core.text.literals import SHAPES
+from streams.core.text.judging.tag_changes import tags_changed
 from streams.core.text.markup import Tag, pair_up, tags_in, unescape
-from streams.core.text.placeholders import FRAME
-from streams.core.text.protected import Protected, protected_in
-from streams.core.text.tag_changes import tags_changed
+from streams.core.text.protection.arguments import (
+    ICU_MESSAGE,
+    numbered_like,
+    order_changed,
+    takes_next_argument,
+    without_quoted,
+)
+from streams.core.text.protection.families import PRINTF
+from streams.core.text.protection.literals import SHAPES
+from streams.core.text.protection.placeholders import FRAME
+from streams.core.text.protection.protected import Protected, protected_in
 
 MESSAGES = {
     "placeholders_changed": "The answer has lost, altered or misplaced a placeholder.",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
-from streams.core.text.families import FAMILIES, FIRST_CHARACTERS, FLUENT_VALUE, PRINTF
+from streams.core.text.protection.families import FAMILIES, FIRST_CHARACTERS, FLUENT_VALUE, PRINTF
 
 # A `value` may move within a translation, and so may a `likely` one, whose family is not certain. The others are the
 # frame of a plural or select message and keep their order: `{n, plural, one {` opens, `} other {` is a branch, `}}`

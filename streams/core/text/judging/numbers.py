@@ -10,10 +10,10 @@ from collections.abc import Hashable, Iterable
 from decimal import Decimal
 from itertools import zip_longest
 
-from streams.core.text.amounts import PARTNERS, Meaning, Number, Written, find, read
-from streams.core.text.currencies import sign_replaced
-from streams.core.text.numerals import HAN_NUMBER, NUMBER, in_plain_digits
-from streams.core.text.units import Unit, stands_alone, units_named
+from streams.core.text.quantities.amounts import PARTNERS, Meaning, Number, Written, find, read
+from streams.core.text.quantities.currencies import sign_replaced
+from streams.core.text.quantities.numerals import HAN_NUMBER, NUMBER, in_plain_digits
+from streams.core.text.quantities.units import Unit, stands_alone, units_named
 
 _DIGITS = re.compile(r"[\d¼½¾]+")
 _PERCENT_WORDS = {

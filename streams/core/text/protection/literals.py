@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import regex
 
-from streams.core.text.currencies import CURRENCY_CODES
+from streams.core.text.protection.sensitive import FINDERS
+from streams.core.text.quantities.currencies import CURRENCY_CODES
 from streams.core.text.scripts import UNSPACED
-from streams.core.text.sensitive import FINDERS
 from streams.core.text.small_words import SMALL_WORDS
 
 FILLED = "\x01"

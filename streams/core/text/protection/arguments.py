@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import count
 
-from streams.core.text.families import UNNUMBERED
+from streams.core.text.protection.families import UNNUMBERED
 
 _IN_ORDER = re.compile(rf"%%|{UNNUMBERED}|\{{(?:![rsa])?(?::[^{{}}]*)?\}}", re.VERBOSE)
 # POSIX and Apple let these be numbered. Go's %v and Python's %r show a language that does not.

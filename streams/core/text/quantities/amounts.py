@@ -13,9 +13,9 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
-from streams.core.text.currencies import ANY_CURRENCY
-from streams.core.text.numerals import IN_HAN, PART, values_of
-from streams.core.text.units import After, Before, Unit, read_between
+from streams.core.text.quantities.currencies import ANY_CURRENCY
+from streams.core.text.quantities.numerals import IN_HAN, PART, values_of
+from streams.core.text.quantities.units import After, Before, Unit, read_between
 
 # Any other role is a kind of unit, and is its own partner.
 PARTNERS = {

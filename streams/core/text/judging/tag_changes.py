@@ -5,7 +5,7 @@ from collections import Counter
 
 from streams.core.calls import Format
 from streams.core.text.markup import Tag, attributes, pair_up, prose_attributes, tags_in
-from streams.core.text.placeholders import placeholders_in
+from streams.core.text.protection.placeholders import placeholders_in
 
 # Providers set these for the target language.
 _LANGUAGE_ATTRIBUTES = ("dir", "lang", "xml:lang")

@@ -2,7 +2,7 @@
 
 import regex
 
-from streams.core.text.lengths import weight
+from streams.core.text.judging.lengths import weight
 from streams.core.text.scripts import UNSPACED
 
 _MIN_TIMES = 4

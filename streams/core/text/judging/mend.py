@@ -4,10 +4,10 @@ import re
 from itertools import pairwise
 
 from streams.core.calls import Format
-from streams.core.text.garbled import without_escapes
+from streams.core.text.judging.garbled import without_escapes
+from streams.core.text.judging.tag_changes import identity
 from streams.core.text.markup import tags_in
-from streams.core.text.mask import Masked
-from streams.core.text.tag_changes import identity
+from streams.core.text.protection.mask import Masked
 
 _ESCAPED_BRACKET = re.compile("&(?:lt|LT|#0*60|#[xX]0*3[cC]);")
 

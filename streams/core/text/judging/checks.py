@@ -4,10 +4,10 @@ import re
 
 from streams.core.calls import Format
 from streams.core.languages import Language, language_of
-from streams.core.text import garbled, lengths, parts, remarks, structure, untranslated
-from streams.core.text.loops import loops
-from streams.core.text.numbers import changed_number
-from streams.core.text.prose import prose_of
+from streams.core.text.judging import garbled, lengths, parts, remarks, structure, untranslated
+from streams.core.text.judging.loops import loops
+from streams.core.text.judging.numbers import changed_number
+from streams.core.text.protection.prose import prose_of
 
 MESSAGES = {
     "empty_output": "The answer is empty.",

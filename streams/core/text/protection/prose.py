@@ -2,7 +2,7 @@
 
 from streams.core.calls import Format
 from streams.core.text.markup import tags_in, unescape
-from streams.core.text.protected import protected_in
+from streams.core.text.protection.protected import protected_in
 
 
 def prose_of(text: str, format: Format) -> str:

@@ -14,12 +14,12 @@ import regex
 from msgspec import Struct, structs
 
 from streams.core.calls import Format
-from streams.core.text.arguments import ICU_MESSAGE, with_numbers
 from streams.core.text.markup import ENTITY, tags_in, unescape
-from streams.core.text.patterns import UserPattern
-from streams.core.text.placeholders import FRAME
-from streams.core.text.protected import protected_in
-from streams.core.text.sensitive import FINDERS
+from streams.core.text.protection.arguments import ICU_MESSAGE, with_numbers
+from streams.core.text.protection.patterns import UserPattern
+from streams.core.text.protection.placeholders import FRAME
+from streams.core.text.protection.protected import protected_in
+from streams.core.text.protection.sensitive import FINDERS
 
 TOKEN = re.compile(r"\{#?([0-9]+)\}")
 

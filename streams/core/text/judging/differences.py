@@ -3,11 +3,11 @@
 from collections import Counter
 
 from streams.core.calls import Format, JobFormat
+from streams.core.text.judging.structure import damage
+from streams.core.text.judging.tag_changes import identity
 from streams.core.text.markup import tags_in
-from streams.core.text.protected import protected_in
+from streams.core.text.protection.protected import protected_in
 from streams.core.text.repair import repair
-from streams.core.text.structure import damage
-from streams.core.text.tag_changes import identity
 
 _MOST_NAMED, _NAME_CHARS = 8, 80
 _OTHERWISE = {

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from streams.core.text.numerals import WORD_EDGE
+from streams.core.text.quantities.numerals import WORD_EDGE
 
 _DOLLARS = "USD CAD AUD NZD HKD SGD TWD"
 _PESOS = "MXN ARS CLP COP"

@@ -1,0 +1,1 @@
+"""Reading numbers with their units, scales and currencies, in many languages."""
