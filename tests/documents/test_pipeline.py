@@ -158,7 +158,7 @@ def test_a_remote_job_is_resumed_after_a_kill_and_no_upload_is_repeated_or_gets_
     [done] = pipeline.expect("success")
     assert (artifact(done).read_text("utf-8"), done["characters"]) == (translate("Resumed words", "es"), 13)
     assert (letter["id"], letter["reason"], letter["error_code"]) == ("lost.txt", "review", "upload_unknown")
-    assert (len(deepl.jobs), sandbox.meter().billed_characters - 5 * len(sandbox.calls("hello"))) == (2, 13)
+    assert (len(deepl.jobs), sandbox.meter().billed_characters) == (2, 13)
     [lost] = pipeline.read("audit", id="lost.txt", kind="attempt")
     assert (lost["possibly_billed"], lost["characters"]) == (True, 10)
     published = repr([pipeline.read(topic) for topic in ("success", "dlq", "audit")]) + run.output()

@@ -245,7 +245,8 @@ class DocumentAttempts:
         provider, losses = self._providers[attempt.provider], attempt.losses
         # A remote job that is slow says nothing of the provider; a request to it that fails does.
         stage = failure.timeout.stage if failure.timeout else None
-        blames_provider = not failure.code.startswith("document_") and stage in (None, "connect", "translate", "upload")
+        is_of_a_request = not failure.code.startswith(("document_", "upload_unknown"))
+        blames_provider = is_of_a_request and stage in (None, "connect", "translate", "upload")
         if failure != losses.failure:  # the provider has learnt from the calls for segments already
             if failure.failure_class == "quota":
                 provider.upload_quota.refused(failure, turn.s)
