@@ -74,12 +74,21 @@ def write(
         else:
             flush()
     except (KafkaException, SystemError) as error:
-        # The client wraps a fatal error in a SystemError if a delivery report follows it.
-        cause = error.__cause__ if isinstance(error, SystemError) else error
-        if not isinstance(cause, KafkaException):
-            raise
-        problems.insert(0, clients.sentence(cause))
+        problems.insert(0, clients.sentence(_with_its_cause(error, producer)))
     finally:
         if len(producer):
             producer.purge(blocking=False)
     return Written(confirmed, problems[0] if problems else None)
+
+
+def _with_its_cause(error: Exception, producer: Producer) -> KafkaException:
+    """`produce` says only that there was a fatal error, and the next poll says which."""
+    try:
+        producer.poll(0)
+    except (KafkaException, SystemError) as fatal:
+        error = fatal
+    # The client wraps a fatal error in a SystemError if a delivery report follows it.
+    cause = error.__cause__ if isinstance(error, SystemError) else error
+    if not isinstance(cause, KafkaException):
+        raise error
+    return cause
