@@ -101,7 +101,7 @@ def test_no_span_is_damaged_and_none_sends_its_text_to_review():
     assert [each for each in passed if is_damaged(*each)] == []
     assert [name for name, objections in review.items() if set(objections) & set(MESSAGES)] == []
     # Those called "mixed" are labelled English and are mostly in a third language, which this engine only copies.
-    assert sum(not name.startswith("mixed") for name in review) < 0.02 * len(CATALOGUE)
+    assert [name for name in review if not name.startswith("mixed")] == ["review-36"]  # "will", which comes back empty
     assert sum(source != output for source, output, _ in passed) > 150
 
 

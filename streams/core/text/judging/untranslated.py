@@ -178,7 +178,8 @@ def in_wrong_language(source: str, answer: str, language_to: Language) -> bool:
     least = _MIN_UNMIXED_SCORE if known.isdisjoint(words) else _MIN_SCORE
     if found.code == "en":  # which CLD2 takes many a short text of another language for
         least = _MIN_BARE_ENGLISH_SCORE if SMALL_WORDS.isdisjoint(rest.lower().split()) else _MIN_SCORE
-    return weight(rest) >= _MIN_IDENTIFIED and again.code == found.code and again.score >= least
+    spelled_out = " ".join(word for word in rest.split() if len(word) > 3 or not word.isupper())  # not UK or EU
+    return weight(spelled_out) >= _MIN_IDENTIFIED and again.code == found.code and again.score >= least
 
 
 def _in_close_language(answer: str, code: str, hinted: Guess) -> bool:
