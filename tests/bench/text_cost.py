@@ -41,8 +41,8 @@ def cost_us(texts):
     answers, runs = {}, []
     for _ in range(5):
         began = time.process_time()
-        for source, format in texts:
-            one_job(source, format, answers)
+        for source, kind in texts:
+            one_job(source, kind, answers)
         runs.append(time.process_time() - began)
     return min(runs) / len(texts) * 1e6
 
