@@ -87,7 +87,10 @@ def checked(
 
 def _job(event: Mapping[str, Any], mapped_tags: Container[str]) -> Job:
     nowhere, nothing = Origin(topic="", partition=0, offset=0), Original(key=None, value=None, headers=[])
-    return job_of(event, nowhere, nothing, options=options.options_of(event), mapped_tags=mapped_tags)
+    job, language_problem = job_of(event, nowhere, nothing, options=options.options_of(event), mapped_tags=mapped_tags)
+    if language_problem:
+        raise Refused("invalid", language_problem)
+    return job
 
 
 def _as_json(value: object) -> object:

@@ -122,6 +122,27 @@ def test_a_text_that_a_firewall_forbids_is_a_dead_letter_and_holds_its_provider_
     assert (reasons(world), len(succeeded(world)), len(audits(world, "held"))) == (["permanent"], 99, 1)
 
 
+def test_a_document_that_a_firewall_forbids_is_a_dead_letter_and_holds_its_provider_once():
+    world = fleet()
+    world.send(document(world, 0, FORBIDDEN))
+
+    finish(world)
+    assert (reasons(world), len(audits(world, "held"))) == (["permanent"], 1)
+
+
+def test_waits_for_a_rate_limit_do_not_count_as_refusals_of_a_key():
+    world = fleet()
+    key, faults, arrive = world.send(job(1)), ["429-storm"] * 2 + ["bad key"] * 2, world.providers._arrive
+
+    def fail_only_the_job(process, provider, request, *rest):
+        world.providers.faults["single"] = faults.pop(0) if faults and "job" in request.items[0].text else None
+        arrive(process, provider, request, *rest)
+
+    world.providers._arrive = fail_only_the_job
+    finish(world)
+    assert (succeeded(world), faults) == ({key}, [])
+
+
 def test_a_pair_that_is_forbidden_to_a_probe_too_ends_no_job():
     world = fleet()
     world.providers.forbids = "de"

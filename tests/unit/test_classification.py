@@ -263,3 +263,10 @@ def test_an_event_that_names_no_provider_is_told_so_when_there_is_no_default():
     without = Router(settings, Topology(12, {}, dict.fromkeys(all_topics(settings), LIMIT), 0, LIMIT))
 
     assert "names no provider" in decide(failure("a"), without).message
+
+
+def test_a_language_s_name_hides_no_rule_and_no_resolved_event():
+    rules = router({"match": {"error_code": "451"}, "class": "review"})
+
+    assert decide(failure("a", language_to="Spanish", error_code=451), rules).reason == "review"
+    assert decide(failure("a", language_to="Spanish", resolved=True)).is_resolved

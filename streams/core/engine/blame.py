@@ -34,7 +34,8 @@ def blame_of(
         return "provider"
     if request.is_forbidden_again:  # a firewall may forbid one text, or the key may not be for these languages
         lacks = provider.probes.lacks(row.lane, request.ended_s, now_s)
-        return None if lacks is None else "provider" if lacks or row.deferrals < _WAITS_WHEN_FORBIDDEN else "job"
+        waits = min(provider.times_forbidden(job.key) - 1, row.deferrals)  # the row's count starts anew with a redrive
+        return None if lacks is None else "provider" if lacks or waits < _WAITS_WHEN_FORBIDDEN else "job"
     if failure.failure_class == "transient" and provider.breaker.held:
         return "provider"
     may_be_language = is_refusal and failure.failure_class == "permanent" and routes.has_other_than(provider.name, row)

@@ -258,7 +258,8 @@ class DocumentAttempts:
         reply = self._end(attempt, losses.report(attempt.id, failure, elapsed_s))
         if blames_provider:
             reply.job = attempt.job
-            reply.request = FailedRequest(provider, attempt.started_s, min(attempt.failed_s, turn.s))
+            is_again = failure.failure_class == "auth" and provider.times_forbidden(attempt.job.key) > 1
+            reply.request = FailedRequest(provider, attempt.started_s, min(attempt.failed_s, turn.s), is_again)
 
     def _end(self, attempt: DocumentAttempt, input_: CallInput) -> Reply:
         del self.live[attempt.id]

@@ -42,7 +42,7 @@ class ProviderScheduler:
         self.spent_since_it_worked: list[SpentAttempt] = []  # given back if it turns out to be down
         self.changed_s = -inf  # when a reload last gave it another address, key or model
         self.results = 0  # counts what it has heard: only with a new one can a failure's blame become known
-        self._forbidden: set[str] = set()  # the texts' jobs whose call has met `auth`
+        self._forbidden: dict[str, tuple[int, str]] = {}  # by job, how many tries have met `auth`, and the last
         self._call_s = 0.0
         self._follow(settings)
 
@@ -138,8 +138,8 @@ class ProviderScheduler:
     def call_ended(self, call_id: str, result: Translated | Failure, elapsed_s: float, now_s: float) -> Call:
         call = self.calls.end(call_id)
         keys = [member.key for member in call.members]
-        if isinstance(result, Failure) and result.failure_class == "auth" and not call.attempt:
-            call.is_forbidden_again = self._note_forbidden(keys)
+        if isinstance(result, Failure) and result.failure_class == "auth":
+            call.is_forbidden_again = self._note_forbidden(keys, call.attempt or call.id) > 1
         if call.is_forbidden_again:  # a probe has passed since the first time, so this is not reason enough for a hold
             self.results += 1
         else:
@@ -154,12 +154,17 @@ class ProviderScheduler:
             self.shares.lost_batch(call.tenant, len(call.members), now_s)
         return call
 
-    def _note_forbidden(self, keys: list[str]) -> bool:
-        is_again = not self._forbidden.isdisjoint(keys)
+    def times_forbidden(self, key: str) -> int:
+        return self._forbidden.get(key, (0, ""))[0]
+
+    def _note_forbidden(self, keys: list[str], try_id: str) -> int:
+        """Returns the highest count. All the calls of one document attempt are one try."""
         if len(self._forbidden) > _MOST_FORBIDDEN:
             self._forbidden.clear()
-        self._forbidden.update(keys)
-        return is_again
+        for key in keys:
+            count, last_id = self._forbidden.get(key, (0, ""))
+            self._forbidden[key] = count + (try_id != last_id), try_id
+        return max(map(self.times_forbidden, keys))
 
     def learn(self, result: Translated | Failure, job_keys: Iterable[str], sent_s: float, now_s: float) -> None:
         """Take note of what a request's result says of the provider."""

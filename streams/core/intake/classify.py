@@ -36,6 +36,7 @@ class _Report(Struct, frozen=True, gc=False):
     code: str | None
     message: str
     is_resolved: bool
+    language_problem: str | None
 
 
 def classify(
@@ -53,7 +54,7 @@ def classify(
     kept, reported_ms = redacted(original, fields), record_time_ms(timestamp_ms)
 
     def refusal(refused: Refused, key: str) -> Decision:
-        job = refused.job or replace(partial_job_of(fields, origin, kept, key), reported_ms=reported_ms)
+        job = replace(partial_job_of(fields, origin, kept, key), reported_ms=reported_ms)
         return _verdict(job, refused.reason, "permanent", None, str(refused), None, now_ms)
 
     try:
@@ -82,7 +83,7 @@ def _report(
     event: Mapping[str, Any], origin: Origin, kept: Original, policy: Policy, now_ms: int, reported_ms: int | None
 ) -> _Report:
     hints = hints_of(event, now_ms)
-    job = job_of(
+    job, language_problem = job_of(
         event,
         origin,
         kept,
@@ -95,7 +96,8 @@ def _report(
     )
     code = string(event, "error_code", None, integer=True)
     message = (string(event, "error_message", None) or "")[:MAX_MATCHED_CHARS]
-    return _Report(job, hints, code and printable(code[:MAX_NAME_CHARS]), message, _is_resolved(event))
+    code = code and printable(code[:MAX_NAME_CHARS])
+    return _Report(job, hints, code, message, _is_resolved(event), language_problem)
 
 
 def _decide(report: _Report, rule: Rule, policy: Policy, now_ms: int, jitter: float) -> Decision:
@@ -110,6 +112,8 @@ def _decide(report: _Report, rule: Rule, policy: Policy, now_ms: int, jitter: fl
     if rule.tier is None and (failure_class == "permanent" or failure_class == "review"):
         message = message or f"The producer reported {code or 'an error'}, which is classed as {failure_class}."
         return _verdict(job, failure_class, failure_class, code, message, hints, now_ms)
+    if report.language_problem:
+        return _verdict(job, "invalid", "permanent", code, report.language_problem, hints, now_ms)
     if job.provider not in policy.providers:
         known = ", ".join(policy.providers)
         unnamed = 'The event names no provider, and none is called "default": ' * (job.provider == "default")

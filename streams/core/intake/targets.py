@@ -38,8 +38,8 @@ def read_each(event: Mapping[str, Any], read: Callable[[Mapping[str, Any]], T]) 
             results[position] = read(single)
         except Refused as refused:
             refusals.append(refused)
-            results[position] = Refused(refused.reason, f"Target {position}: {refused}", refused.job)
-    if len(refusals) == len(results) and len({(str(each), each.job and each.job.key) for each in refusals}) == 1:
+            results[position] = Refused(refused.reason, f"Target {position}: {refused}")
+    if len(refusals) == len(results) and len(set(map(str, refusals))) == 1:
         raise refusals[0]
     return results
 

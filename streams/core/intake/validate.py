@@ -29,12 +29,9 @@ _dump = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
 class Refused(Exception):
     """The record cannot be a job. The message names the cause and quotes nothing of the record."""
 
-    def __init__(
-        self, reason: Literal["unreadable", "invalid", "too_large"], message: str, job: Job | None = None
-    ) -> None:
+    def __init__(self, reason: Literal["unreadable", "invalid", "too_large"], message: str) -> None:
         super().__init__(message)
         self.reason = reason
-        self.job = job  # if only its language is unknown: it keeps its key, and a redrive can correct it
 
 
 def string(
@@ -112,7 +109,8 @@ def job_of(
     reported_ms: int | None = None,
     options: Options | None = None,
     mapped_tags: Container[str] = (),
-) -> Job:
+) -> tuple[Job, str | None]:
+    """The job, and why one of its languages is unknown. Such a job has its key, so that a redrive can correct it."""
     id_, tenant, version = string(event, "id", integer=True), string(event, "tenant"), string(event, "version")
     if not id_:
         raise Refused("invalid", "id is missing.")
@@ -161,9 +159,7 @@ def job_of(
         options=options,
         reported_ms=reported_ms,
     )
-    if unknown := unknown_source or unknown_target:
-        raise Refused("invalid", unknown, job)
-    return job
+    return job, unknown_source or unknown_target
 
 
 def partial_job_of(event: Mapping[str, Any], origin: Origin, original: Original, key: str) -> Job:
