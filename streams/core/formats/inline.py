@@ -115,6 +115,13 @@ def _trim(nodes: list[Node]) -> tuple[list[Node], list[Node], list[Node]]:
 
 
 class LenientParser(HTMLParser):
+    def close(self) -> None:
+        """What is left can hold no tag if it has no `>`. Some versions of Python look for one again at every `<`."""
+        if "<" in self.rawdata and ">" not in self.rawdata and not self.cdata_elem:
+            self.handle_data(html.unescape(self.rawdata))
+            self.rawdata = ""
+        super().close()
+
     def parse_marked_section(self, i: int, report: int = 1) -> int:
         """Some versions of Python fail on a `<![` that browsers take for a comment."""
         try:

@@ -15,6 +15,12 @@ def rows(table):
 
 
 CHANGED_NUMBERS = rows("""
+de|It weighs 16 oz.|Es wiegt 0,45 g.
+de|It holds 12 fl oz.|Es fasst 0,35 m.
+de|It weighs 1.250 kg.|Es wiegt 1250 kg.
+de|The iPhone 15 128GB is here.|Das iPhone 15 mit 256 GB ist da.
+de|It weighs 1,500 g.|Es wiegt 500 g.
+de|It weighs 1 500 g.|Es wiegt 500 g.
 es|The sofa costs $1999.|El sofá cuesta $99.
 es|The sofa costs $1999.|El sofá cuesta 99.
 es|The sofa costs $1,999.|El sofá cuesta $2542.
@@ -67,6 +73,14 @@ es|Only ${0} today.|Solo {0} euros hoy.
 es|Pay $20 or €18.|Pague 20 € o 18 $.
 """)
 SOUND = rows("""
+de|It holds 1 gallon.|Es fasst 3,8 l.
+de|It weighs 1.250 kg.|Es wiegt 1,25 kg.
+de|It weighs 1.250 kg.|Es wiegt 1,250 kg.
+de|It weighs 1,250 kg.|Es wiegt 1.250 kg.
+de|The iPhone 15 128GB is here.|Das iPhone 15 (128 GB) ist da.
+es|The Galaxy S24 256GB is here.|Llega el Galaxy S24 de 256 GB.
+de|It is rated 4.5/5.|Es ist mit 4,5 von 5 bewertet.
+zh|Save $5, 10% off.|节省$5，10%折扣。
 es|Two for $20|2 por 20 dólares
 es|Only a dollar a day|Solo 1 dólar al día
 es|Only $5 a day|Solo cinco dólares al día

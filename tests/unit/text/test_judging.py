@@ -46,6 +46,8 @@ STOPPED = {
         ("Yes", "Ð”Ð°", "ru"),
         ("The item has shipped.", "L&amp;#39;article a &eacute;t&eacute; expédié.", "fr"),
         (SHIPPED, "undefined", "es"),
+        ("Your cart", "undefined", "de"),
+        ("Checkout", "[object Object]", "de"),
     ],
     "partly_translated": [
         (f"{RECEIPT} {SHIPPED}", f"Guarde el recibo hasta que el paquete llegue a su puerta. {SHIPPED}", "es"),

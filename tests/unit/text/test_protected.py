@@ -41,6 +41,8 @@ IN_TEXT = [
     "‹{ $n ->\n  [one] ›A file‹\n *[other] ›‹{ $n }› files‹\n}›",
     "Promo code ‹WELCOME›. Your code is ‹SPRING›. Use code ‹BLESSED›, or the code “‹EXPIRED›”. Error code ‹ENOENT›",
     "Save 10% with ‹HELLO› at checkout, or ‹5OFF› at checkout. Use ‹THANKS› to get 10% off",
+    "Coupon code: ‹SPEED›, promo code ‹BLESSED›. Reply ‹STOP› to this message. Text ‹HELP› for your options",
+    "Shop ‹zalando.de› today. Download ‹notion.io› now",
     "Reply ‹STOP› to cancel, reply ‹HELP› for help or text ‹NOW› to 55555",
     "‹NEW-CAR-MAT-SET›, ‹SHIRT-BLUE-XL›, ‹TSH-BLK-MED›, ‹SKU-WINTER-JACKET›",
     "Compra en ‹tienda.es› ahora, o ‹mi-tienda.es› también. ‹Amazon.de› is cheaper than ‹zalando.se›.",

@@ -51,7 +51,7 @@ def check(source: str, output: str, format: Format, language_from: str | None, l
     only_prose = said == source and answered == output and "<" not in source + output  # which saves reading both again
     if not only_prose and (code := structure.damage(source, output, format)):
         return code
-    if garbled.is_garbled(said, answered):
+    if garbled.is_garbled(said, answered, language_to):
         return "garbled_output"
     if loops(said, answered):
         return "looping_output"
@@ -84,7 +84,7 @@ def _changed_html(source: str, output: str, language_from: str | None, language_
         return "partly_translated"
     # Together, since tags may change places.
     said, answered = (prose_of(" | ".join(values), "text") for values in (before, after))
-    if garbled.is_garbled(said, answered):
+    if garbled.is_garbled(said, answered, language_to):
         return "garbled_output"
     return changed_number(said, answered, language_from, language_to)
 

@@ -13,9 +13,10 @@ _NO_VALUE = frozenset({"null", "undefined", "NaN", "[object Object]"})
 _WORD_OR_NUMBER = re.compile(r"[^\W_]+")
 
 
-def is_garbled(source: str, answer: str) -> bool:
+def is_garbled(source: str, answer: str, language_to: str) -> bool:
     """Each sign counts only if the source has none of its kind."""
-    if answer in _NO_VALUE and source.count(" ") >= 2 and "defin" not in source:
+    is_a_word = answer == "null" or (answer == "undefined" and language_to.startswith("en"))
+    if answer in _NO_VALUE and answer.lower() not in source.lower() and not (is_a_word and source.count(" ") < 2):
         return True
     if "&" in answer and _has_entity(answer) and not _has_entity(source):
         return True

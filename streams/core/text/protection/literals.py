@@ -99,7 +99,10 @@ _TYPE_IT = "use|using|enter|apply|type|quote|redeem|paste"
 _HAS_DIGIT = "(?=[A-Z_-]{0,30}+[0-9])"
 # What is said about a code: "Promo code EXPIRED".
 _STATE = (
-    "[A-Z]{3,20}(?:ED|LESS|[AI]BLE|[AI]DO)|(?:IN)?(?:VALID|CORRECT|ACTIVE)E?|WRONG|UNKNOWN|MISSING|PENDING|OPTIONAL"
+    "(?:EXPIR|APPLI|REQUIR|ACCEPT|REJECT|DENI|DECLIN|REFUS|REDEEM|REMOV|ADD|COPI|SAV|CLAIM|VERIFI|CONFIRM|NEED|FAIL|END"
+    "|BLOCK|LOCK|DISABL|ENABL|(?:DE)?ACTIVAT|CANCELL?|DELET|UPDAT|CHANG|CREAT|GENERAT|INCLUD|RECEIV|ENTER|WORK|UNUS)ED"
+    "|(?:UN)?AVAILABLE|(?:IN)?APPLICABLE|USELESS|WORTHLESS|[A-Z]{3,20}[AI]DO"
+    "|(?:IN)?(?:VALID|CORRECT|ACTIVE)E?|WRONG|UNKNOWN|MISSING|PENDING|OPTIONAL"
     "|MANDATORY|USED|SENT|BROKEN|FAKE|BAD|EMPTY|READY|ERROR|WORKS|WORKING|FAILS|EXPIRES|ENDS|INSIDE|OK"
     "|ABGELAUFEN|FALSCH|ERFORDERLICH|INCORRECTO|OBLIGATORIO|OBLIGATOIRE|REQUIS|SCADUTO|VERLOPEN|ONGELDIG"
 )
@@ -115,7 +118,10 @@ _REWARD = r"(?:[a-z]{1,12}\ ){0,3}(?:[$€£]|[0-9]{1,3}\ ?[%€]|[0-9]{1,3}\ of
 # These endings are also words, as in "muy bueno.es barato". With them a domain needs one more sign: it is not a plain
 # word, it is a name within the sentence, a word such as "at" leads to it, or no word follows but a small English one.
 _UNSURE_ENDS = "es|se|de|eu|au|ca|ai|io|app|info"
-_LEADS_TO_SITE = "at|on|by|from|to|via|see|try|open|visit[ae]?z?|and|or|en|em|na|no|su|sur|chez|auf|bei|von|unter|op|på"
+_LEADS_TO_SITE = (
+    "at|on|by|from|to|via|through|with|like|see|try|open|use|get|check|shop|download|contact|visit[ae]?z?|and|or"
+    "|en|em|na|no|su|sur|chez|auf|bei|von|unter|op|på"
+)
 _RUN_ON_SENTENCE = rf"""(?<!\b(?i:{_LEADS_TO_SITE})\ |:\ ) (?:[a-z]|(?<![\w,]\ )[A-Z])[a-z]{{0,30}}+
                         \.(?:{_UNSURE_ENDS})\ (?!(?!(?:a|de|du|en|et|la|le|no|on)\b)(?i:{_SMALL_WORDS})\b)\p{{Ll}}"""
 
@@ -235,6 +241,7 @@ KINDS = (
                  {_CAPITALS}(?=["'”’]?\ at\ (?:the\ )?checkout)
                | \b(?:[Uu]se|[Ee]nter)\ ["'“‘]?\K{_CAPITALS}
                  (?=["'”’]?\ (?:for\ (?:free|[$€£0-9])|to\ (?:save|get)\ {_REWARD}|to\ save[.!]))
+               | \b(?:[Tt]ext|[Rr]eply)\ (?:with\ )?["'“‘]?\K(?:STOP|HELP|START|YES|JOIN|INFO)\b(?!-|\ [A-Z]{{2}})
                | \b(?:[Tt]ext|[Rr]eply)\ (?:with\ )?["'“‘]?\K(?!ASAP\b){_CAPITALS}
                  (?=["'”’]?\ (?:to|for)\ (?!(?:th(?:e|is|at|em)|me|us|my|our|your?|him|her|all|any)\b))""",
             cues=(*_CUES, "checkout", "text", "reply", "use ", "enter "),

@@ -25,6 +25,8 @@ PARTNERS = {
     "part": ("plain", "loose", "part"),  # of a date, a time or a list
     "unscaled": ("before a word",),  # which may be a scale that the tables lack
     "before a word": ("unscaled",),
+    "measure": ("perhaps a measure",),  # 1.250 before a word may have three decimals
+    "perhaps a measure": ("measure",),
     "converted": ("metric",),
     "metric": ("converted",),
 }
@@ -32,6 +34,7 @@ PARTNERS = {
 _MAX_CHARS = 40
 _MAX_SPELLED_DIGITS = 2  # significant ones: 25 and 2,500 are spelled out at times, 417 and 4.17 are not
 _BUDDHIST_ERA = 543
+_UNLISTED = ""  # the base unit of a number that has none in the tables
 _STEP = 1.05  # a converted number may be rounded by one or two of these
 _DATE = re.compile(r"\d\d?[./]\d\d?\.\d{2,4}|\d{4}\.\d\d?\.\d\d?")  # whose month may be spelled out
 _TIME = re.compile(r"\d\d?:[0-5]\d|\d\d?\.[03]0")
@@ -40,6 +43,7 @@ _DAY_AND_MONTH = re.compile(r"[0-3]?\d\.(?:0\d|1[0-2])|[1-3]\d\.\d|[0-2]?\d\.[0-
 _WITH_CENTS = re.compile(
     r"(\d+|[1-9]\d{0,2}(?: \d{3})+|[1-9]\d{0,2}(?:,\d{3})+(?=\.)|[1-9]\d{0,2}(?:\.\d{3})+(?=,))[.,](\d\d?)"
 )
+_TWO_NUMBERS = re.compile(r"(\d+) ([1-9]\d\d)")
 _FEET_AND_INCHES = re.compile(r"([3-7])'(\d\d?)")
 
 Meaning = tuple[str, object]
@@ -103,12 +107,13 @@ def read(written: Written, language: str, convert: bool) -> Number:
     if after.letter_power:
         powers = {after.letter_power} if is_money else {0, after.letter_power}
     readings = values_of(digits)
-    unscaled = _likely(readings, digits, language, is_money and powers == {0})
+    is_measure = unit is not None and unit.is_measure
+    unscaled = _likely(readings, digits, language, is_money and powers == {0}, is_measure)
     if after.usage == "折":  # 8折 and 75折 are 20% and 25% off
         unscaled = [100 - (value * 10 if value < 10 else value) for value in unscaled]
     elif after.usage == "割":  # tenths
         unscaled = [value * 10 for value in unscaled]
-    is_discount = (before.discount or after.discount) and not (unit and unit.is_measure)
+    is_discount = (before.discount or after.discount) and not is_measure
     signs = {*before.signs, *([-1] if is_discount or after.below_zero else [])}
     unscaled = [value * sign for value in unscaled for sign in signs]
     values = frozenset(value.scaleb(power) for value in unscaled for power in powers)
@@ -120,10 +125,13 @@ def read(written: Written, language: str, convert: bool) -> Number:
     if unit:
         meanings.update(product(unit.kinds, [value.scaleb(unit.power) for value in values] if unit.power else values))
         meanings.update(("amount", value) for value in values)
+        meanings.update(("measure", value) for value in values if is_measure)
         if 0 not in powers:
             meanings.update(("unscaled", value) for value in unscaled)
-        return Number(meanings, [], unit, values, spelled)
+        return Number(meanings, _model_and_size(digits, unit), unit, values, spelled)
     meanings.update(("plain", value) for value in values)
+    if after.unknown_word and language != "en":
+        meanings.update(("perhaps a measure", value * sign) for value in readings[1:] for sign in signs)
     meanings.update(("loose", value) for value in _loose(digits, readings, powers, after.usage))
     if height := _FEET_AND_INCHES.fullmatch(digits):
         meanings |= _conversions([Decimal(int(height[1]) * 12 + int(height[2]))], None, 0.0254)
@@ -140,9 +148,16 @@ def _own_unit(before: Unit | None, after: Unit | None) -> Unit | None:
     return after if after and (not before or (after.kinds <= ANY_CURRENCY and not after.power)) else before
 
 
-def _likely(readings: list[Decimal], digits: str, language: str, is_price: bool) -> list[Decimal]:
-    """Of the two for 1,250: prices have no three decimals, and three decimals do not end in a zero."""
-    if len(readings) == 1 or is_price or digits.endswith("0"):
+def _model_and_size(digits: str, unit: Unit) -> list[set[Meaning]]:
+    """The two numbers of "iPhone 15 128GB", which reads as one."""
+    if not (unit.is_measure and (found := _TWO_NUMBERS.fullmatch(digits))):
+        return []
+    return [{("part", Decimal(found[1]))}, {(kind, Decimal(found[2]).scaleb(unit.power)) for kind in unit.kinds}]
+
+
+def _likely(readings: list[Decimal], digits: str, language: str, is_price: bool, is_measure: bool) -> list[Decimal]:
+    """Of the two for 1,250: prices have no three decimals, and only a measure's three decimals end in a zero."""
+    if len(readings) == 1 or is_price or (digits.endswith("0") and not is_measure):
         return readings[:1]
     if language == "en":
         return readings[1:] if "." in digits else readings[:1]
@@ -180,16 +195,24 @@ def _conversions(values: Iterable[Decimal], unit: Unit | None, perhaps_size: flo
     if unit and unit.kinds <= ANY_CURRENCY:
         return set()
     numbers = [float(value) for value in values]
-    converted = [value * size for value in numbers for size in (unit.sizes if unit else (perhaps_size,))]
-    if unit and "°F" in unit.kinds:
-        converted = [(value - 32) / 1.8 for value in numbers]
     if not unit:  # in a metric unit that the tables lack
-        metric = [value * size for value in numbers for size in (0.001, 0.01, 1, 1000)]
+        converted = [(base, value * perhaps_size) for value in numbers for base in ("m", "l")]
+        metric = [(_UNLISTED, value * size) for value in numbers for size in (0.001, 0.01, 1, 1000)]
     else:
-        metric = [] if unit.sizes or unit.kinds == {"°F"} else [value * 10.0**unit.power for value in numbers]
-    converted += [rounded for value in converted if abs((rounded := float(f"{value:.0e}")) - value) < abs(value) / 5]
-    steps = {("converted", (value < 0, _step(value) + off)) for value in converted if value for off in (-1, 0, 1)}
-    return {*steps, *(("metric", (value < 0, _step(value))) for value in metric if value)}
+        sizes = list(zip(unit.metric, unit.sizes, strict=True))
+        converted = [(base, value * size) for value in numbers for base, size in sizes]
+        converted += [("°C", (value - 32) / 1.8) for value in numbers if "°F" in unit.kinds]
+        metric = [(base, value * 10.0**unit.power) for value in numbers for base in unit.kinds]
+    converted += [
+        (base, rough) for base, value in converted if abs((rough := float(f"{value:.0e}")) - value) < abs(value) / 5
+    ]
+    steps = {
+        ("converted", (each, value < 0, _step(value) + off))
+        for base, value in converted
+        if value
+        for each, off in product((base, _UNLISTED), (-1, 0, 1))
+    }
+    return {*steps, *(("metric", (base, value < 0, _step(value))) for base, value in metric if value)}
 
 
 def _step(value: float) -> int:

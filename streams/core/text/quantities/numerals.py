@@ -11,7 +11,7 @@ _HAN_UNITS = {
     for han in row
 }
 _UNIT, _HAN = f"[{''.join(_HAN_UNITS)}]", f"[{''.join(_HAN_DIGITS)}]"
-_PLAIN = r"[0-9]++(?:[.,:'][0-9]++| [0-9]{3}(?![0-9])|/[0-9](?![0-9/]))*+"
+_PLAIN = r"[0-9]++(?:/[0-9](?![0-9/]))?+(?:[.,:'][0-9]++| [0-9]{3}(?![0-9]))*+"
 _HAN_SCALE = rf"(?: ?[多余餘]?(?!千[克米瓦]|百分){_UNIT}++)"
 NUMBER = re.compile(rf"({_PLAIN}(?:{_HAN_SCALE}(?: ?{_PLAIN}{_HAN_SCALE})*+(?: ?{_PLAIN})?)?)")
 HAN_NUMBER = re.compile(rf"(?<![0-9])(?!百分之)((?:{_HAN}|[十百千])(?:{_HAN}|{_UNIT})*)")
@@ -24,7 +24,7 @@ _FRACTION = re.compile(r"(.+)([.,/])([0-9]+)")
 _LETTER = r"[A-Za-zÀ-ɏͰ-ӿ\u05d0-\u05ea\u0620-\u064a\u0671-\u06d3\u0900-\u0963\u0980-\u0bff\u1e00-\u1fff]"
 WORD_EDGE = rf"(?!(?<={_LETTER}){_LETTER})"  # not within a word, in the scripts that part their words
 
-_OTHER_DIGIT = re.compile(r"[^\D0-9]|(?<=\d)[٫٬．，：’](?=\d)")
+_OTHER_DIGIT = re.compile(r"[^\D0-9]|(?<=\d)(?:[٫٬．：’](?=\d)|，(?=\d{3}(?!\d)))")
 _SEPARATORS = {"٫": ".", "٬": ",", "．": ".", "，": ",", "：": ":", "’": "'"}
 _QUARTERS = {"¼": ".25", "½": ".5", "¾": ".75", "1/4": ".25", "1/2": ".5", "3/4": ".75"}
 _MIXED_FRACTION = re.compile(r"(?:(?<=[0-9]) )?([¼½¾])|(?<=[0-9]) (1/[24]|3/4)(?![0-9/])")

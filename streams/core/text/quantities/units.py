@@ -40,7 +40,7 @@ _METRIC = (
     ("°F", 0, "[°º] ?F|℉", r"(?:degrees |grados |degrés |grad )?fahrenheit"),
     ("°C °F", 0, "°(?! [a-z])", r"degrees|grados|degrés|grad|gradi|graus|градус\w{0,2}"),  # but not "1° piano"
 )
-# A translator may convert these. The metric unit, its size in that, its symbols and its names.
+# A translator may convert these. The metric units, its size in each, its symbols and its names.
 _IMPERIAL = (
     ("m", (1609,), "mph", "miles?|meilen?|millas?|milhas?|miglia|миль|英里|マイル"),
     ("m", (0.3048,), "ft", "f(?:ee|oo)t|fuß|pies|pieds|фут(?:а|ов)?|英尺|フィート"),
@@ -48,8 +48,8 @@ _IMPERIAL = (
     ("m", (0.914,), "yd", "yards?"),
     ("g", (453.6,), "lbs?", r"pounds?|pfund|pond|pund|libras?|livres?|funt\w{0,3}|фунт\w{0,3}|ポンド|파운드"),
     ("l", (0.02957,), r"fl\.? ?oz", "fluid ounces?"),
-    ("g", (28.35, 0.02957), "oz", "ounces?|onzas?|unzen?"),
-    ("l", (3.785, 4.546), "gal", "gallons?"),
+    ("g l", (28.35, 0.02957), "oz", "ounces?|onzas?|unzen?"),
+    ("l l", (3.785, 4.546), "gal", "gallons?"),
 )
 # Units that are too easily something else, such as a quotation mark. They only allow a conversion.
 _PERHAPS_IMPERIAL = {r'["″”]|in\b': 0.0254, r"sq\w*\.? f": 0.0929, "acre": 0.4047, "cups?": 0.24}
@@ -120,8 +120,8 @@ _REACH = 24  # characters on each side of a number
 class Unit(NamedTuple):
     kinds: frozenset[str]  # what it may be: currency codes, or base units such as "g" and "%"
     power: int = 0  # of ten, to the base unit
-    metric: str = ""  # the base unit that an imperial one converts to
-    sizes: tuple[float, ...] = ()  # and its size in that
+    metric: tuple[str, ...] = ()  # the base units that an imperial one converts to
+    sizes: tuple[float, ...] = ()  # and its size in each
 
     @property
     def is_measure(self) -> bool:
@@ -224,7 +224,7 @@ def _unit(written: str, language: str) -> Unit:
     money = currencies.currencies_of(written, language) if is_money else frozenset()
     for metric, sizes, symbols, names in _IMPERIAL:
         if re.fullmatch(f"{symbols}|(?i:{names})", written):
-            return Unit(money | {f"{sizes[0]} {metric}"}, 0, metric, sizes)  # a pound may be either
+            return Unit(money | {f"{sizes[0]} {metric}"}, 0, tuple(metric.split()), sizes)  # a pound may be either
     for kinds, power, symbols, names in _METRIC:
         if not money and re.fullmatch(f"{symbols}|(?i:{names})", written):
             return Unit(frozenset(kinds.split()), power)
