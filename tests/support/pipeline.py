@@ -59,6 +59,11 @@ class Process(Child):
     state = None
     may_exit = False
 
+    def freeze(self):
+        """Returns once every thread has stopped. On a busy machine, one can run on for a while after the signal."""
+        super().freeze()
+        os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+
     def kill(self):
         self.may_exit = True
         super().kill()

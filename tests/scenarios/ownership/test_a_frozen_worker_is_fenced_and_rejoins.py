@@ -27,6 +27,6 @@ def test_the_zombie_adds_no_success_and_sends_nothing_that_it_had_recorded(pipel
     later = [f"later {n}" for n in range(6)]
     pipeline.send(*map(failure, later))
     assert ids(pipeline.expect("success", 13)) == [*jobs, *later, "warm"]
-    assert len(sandbox.calls()) == calls + len(later)
+    assert sorted(call.text for call in sandbox.calls()[calls:]) == [f"Text of job {each}." for each in later]
     assert len(sandbox.calls("job held")) == len(jobs) + 2
     assert len(pipeline.read("audit", kind="interrupted")) >= 2
