@@ -48,6 +48,8 @@ STOPPED = {
         (SHIPPED, "undefined", "es"),
         ("Your cart", "undefined", "de"),
         ("Checkout", "[object Object]", "de"),
+        ("Financing options", "NaN", "de"),
+        ("It is null and void", "null", "de"),
     ],
     "partly_translated": [
         (f"{RECEIPT} {SHIPPED}", f"Guarde el recibo hasta que el paquete llegue a su puerta. {SHIPPED}", "es"),
@@ -273,3 +275,15 @@ def test_any_answer_gets_a_verdict(source, answer, target):
 
 def test_a_number_of_any_length_is_read():
     assert check("Pi is " + "31" * 3000, "Pi es " + "32" * 3000, "text", "en", "es") == "numbers_changed"
+
+
+@pytest.mark.parametrize(
+    ("source", "answer", "origin", "target"),
+    [
+        ("No está definido", "undefined", "es", "en"),
+        ("Unbestimmt", "undefined", "de", "en"),
+        ("zero", "null", "en", "de"),
+    ],
+)
+def test_a_word_that_programs_also_print_may_be_the_translation(source, answer, origin, target):
+    assert check(source, answer, "text", origin, target) is None

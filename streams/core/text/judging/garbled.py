@@ -15,8 +15,7 @@ _WORD_OR_NUMBER = re.compile(r"[^\W_]+")
 
 def is_garbled(source: str, answer: str, language_to: str) -> bool:
     """Each sign counts only if the source has none of its kind."""
-    is_a_word = answer == "null" or (answer == "undefined" and language_to.startswith("en"))
-    if answer in _NO_VALUE and answer.lower() not in source.lower() and not (is_a_word and source.count(" ") < 2):
+    if answer in _NO_VALUE and not _may_be_meant(source, answer, language_to):
         return True
     if "&" in answer and _has_entity(answer) and not _has_entity(source):
         return True
@@ -38,6 +37,14 @@ def is_wordless(source: str, answer: str) -> bool:
         return False
     words = _WORD_OR_NUMBER.findall(source)
     return len(words) > 2 or (len("".join(words)) > 3 and not answer.strip("?.… "))
+
+
+def _may_be_meant(source: str, answer: str, language_to: str) -> bool:
+    """In German "null" is zero, and in English "undefined" is a word."""
+    is_short = source.count(" ") < 2
+    if answer == "undefined" and language_to.startswith("en"):
+        return is_short or "defin" in source
+    return (answer == "null" and is_short) or answer.lower() == source.lower()
 
 
 def _has_entity(text: str) -> bool:
