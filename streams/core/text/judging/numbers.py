@@ -137,7 +137,7 @@ def _missing(numbers: list[Number], own: _Side, other: _Side) -> bool:
 
 
 def _kinds(unit: Unit | None) -> set[str]:
-    return {*unit.kinds, *unit.metric} if unit else set()
+    return {*unit.kinds, *(base for _, base in unit.metric)} if unit else set()
 
 
 def _is_price_or_percentage(number: Number) -> bool:

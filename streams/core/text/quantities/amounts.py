@@ -68,7 +68,7 @@ class Written(NamedTuple):
 
     def is_imperial(self) -> bool:
         unit = self.after.unit
-        return bool(self.after.perhaps_size or "'" in self.digits or (unit and (unit.sizes or "°F" in unit.kinds)))
+        return bool(self.after.perhaps_size or "'" in self.digits or (unit and (unit.metric or "°F" in unit.kinds)))
 
 
 class Number(NamedTuple):
@@ -199,8 +199,7 @@ def _conversions(values: Iterable[Decimal], unit: Unit | None, perhaps_size: flo
         converted = [(base, value * perhaps_size) for value in numbers for base in ("m", "l")]
         metric = [(_UNLISTED, value * size) for value in numbers for size in (0.001, 0.01, 1, 1000)]
     else:
-        sizes = list(zip(unit.metric, unit.sizes, strict=True))
-        converted = [(base, value * size) for value in numbers for base, size in sizes]
+        converted = [(base, value * size) for value in numbers for size, base in unit.metric]
         converted += [("°C", (value - 32) / 1.8) for value in numbers if "°F" in unit.kinds]
         metric = [(base, value * 10.0**unit.power) for value in numbers for base in unit.kinds]
     converted += [

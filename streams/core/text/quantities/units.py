@@ -40,16 +40,16 @@ _METRIC = (
     ("°F", 0, "[°º] ?F|℉", r"(?:degrees |grados |degrés |grad )?fahrenheit"),
     ("°C °F", 0, "°(?! [a-z])", r"degrees|grados|degrés|grad|gradi|graus|градус\w{0,2}"),  # but not "1° piano"
 )
-# A translator may convert these. The metric units, its size in each, its symbols and its names.
+# A translator may convert these. What each may be in metric base units, its symbols and its names.
 _IMPERIAL = (
-    ("m", (1609,), "mph", "miles?|meilen?|millas?|milhas?|miglia|миль|英里|マイル"),
-    ("m", (0.3048,), "ft", "f(?:ee|oo)t|fuß|pies|pieds|фут(?:а|ов)?|英尺|フィート"),
-    ("m", (0.0254,), "", r"inch(?:es)?|zoll|pulgadas?|pouces?|pollici|polegadas?|дюйм\w{0,5}|英寸|インチ|인치"),
-    ("m", (0.914,), "yd", "yards?"),
-    ("g", (453.6,), "lbs?", r"pounds?|pfund|pond|pund|libras?|livres?|funt\w{0,3}|фунт\w{0,3}|ポンド|파운드"),
-    ("l", (0.02957,), r"fl\.? ?oz", "fluid ounces?"),
-    ("g l", (28.35, 0.02957), "oz", "ounces?|onzas?|unzen?"),
-    ("l l", (3.785, 4.546), "gal", "gallons?"),
+    ([(1609, "m")], "mph", "miles?|meilen?|millas?|milhas?|miglia|миль|英里|マイル"),
+    ([(0.3048, "m")], "ft", "f(?:ee|oo)t|fuß|pies|pieds|фут(?:а|ов)?|英尺|フィート"),
+    ([(0.0254, "m")], "", r"inch(?:es)?|zoll|pulgadas?|pouces?|pollici|polegadas?|дюйм\w{0,5}|英寸|インチ|인치"),
+    ([(0.914, "m")], "yd", "yards?"),
+    ([(453.6, "g")], "lbs?", r"pounds?|pfund|pond|pund|libras?|livres?|funt\w{0,3}|фунт\w{0,3}|ポンド|파운드"),
+    ([(0.02957, "l")], r"fl\.? ?oz", "fluid ounces?"),
+    ([(28.35, "g"), (0.02957, "l")], "oz", "ounces?|onzas?|unzen?"),
+    ([(3.785, "l"), (4.546, "l")], "gal", "gallons?"),
 )
 # Units that are too easily something else, such as a quotation mark. They only allow a conversion.
 _PERHAPS_IMPERIAL = {r'["″”]|in\b': 0.0254, r"sq\w*\.? f": 0.0929, "acre": 0.4047, "cups?": 0.24}
@@ -82,8 +82,8 @@ _IN_ONE_LANGUAGE = {("en", "billion"): (9,)} | {
 }
 _SCALE_LETTERS = {"m": 6, "b": 9}
 
-_SYMBOLS = "|".join(row[2] for row in (*_METRIC, *_IMPERIAL) if row[2])
-_NAMES = "|".join([currencies.NAMES, _CENTS, *(row[3] for row in (*_METRIC, *_IMPERIAL) if row[3])])
+_SYMBOLS = "|".join(row[-2] for row in (*_METRIC, *_IMPERIAL) if row[-2])
+_NAMES = "|".join([currencies.NAMES, _CENTS, *(row[-1] for row in (*_METRIC, *_IMPERIAL) if row[-1])])
 _SCALE = rf"(?i:{'|'.join(words for _, words in _SCALES)}){WORD_EDGE}"
 _AFTER = re.compile(
     rf"""[ -]?(?:(?P<scale>{_SCALE})\.? ?(?P<second>{_SCALE})?|(?P<letter>[mMbB])(?:{WORD_EDGE}(?![²³/])))? ?"""
@@ -120,8 +120,7 @@ _REACH = 24  # characters on each side of a number
 class Unit(NamedTuple):
     kinds: frozenset[str]  # what it may be: currency codes, or base units such as "g" and "%"
     power: int = 0  # of ten, to the base unit
-    metric: tuple[str, ...] = ()  # the base units that an imperial one converts to
-    sizes: tuple[float, ...] = ()  # and its size in each
+    metric: tuple[tuple[float, str], ...] = ()  # the sizes in base units that an imperial one may have
 
     @property
     def is_measure(self) -> bool:
@@ -222,9 +221,9 @@ def _powers(word: str, language: str) -> tuple[int, ...]:
 def _unit(written: str, language: str) -> Unit:
     is_money = re.fullmatch(f"{currencies.SIGNS}|(?i:{currencies.NAMES})", written)
     money = currencies.currencies_of(written, language) if is_money else frozenset()
-    for metric, sizes, symbols, names in _IMPERIAL:
+    for metric, symbols, names in _IMPERIAL:
         if re.fullmatch(f"{symbols}|(?i:{names})", written):
-            return Unit(money | {f"{sizes[0]} {metric}"}, 0, tuple(metric.split()), sizes)  # a pound may be either
+            return Unit(money | {str(metric[0])}, 0, tuple(metric))  # a pound may be either
     for kinds, power, symbols, names in _METRIC:
         if not money and re.fullmatch(f"{symbols}|(?i:{names})", written):
             return Unit(frozenset(kinds.split()), power)
