@@ -89,7 +89,7 @@ class _Service:
         if self._is_pipeline:
             settings.policy()  # a mistake in the configuration is told before Kafka is asked
         self._health = Health(names)
-        self._tally = Tally(settings.metrics, settings.providers) if settings.metrics.address() else None
+        self._tally = Tally(settings.metrics, settings.provider_facts()) if settings.metrics.address() else None
         self._sources: list[Callable[[], Iterable[Sample]]] = [self._health.samples]
 
     def endpoint(self) -> AbstractContextManager[object]:
@@ -118,7 +118,7 @@ class _Service:
         try:
             new = reloaded(self._settings, self._reloaded, read_settings())
             if self._tally:
-                self._tally.add_providers(new.for_new_jobs.providers)
+                self._tally.add_providers(new.for_new_jobs.provider_facts())
             for reconfigure in self._reconfigure:
                 reconfigure(new)
         except Exception as error:

@@ -30,3 +30,8 @@ def priced(characters: int, cost: float | None, documents: int = 0) -> str:
     """`documents` counts those whose characters are not known yet."""
     text = counted(characters, "character") + ("" if cost is None else f", costing {money(cost)}")
     return text + (f", plus {counted(documents, 'document')} whose length is not known yet" if documents else "")
+
+
+def worth(characters: int, cost: float | None) -> str:
+    """Of characters that were not billed."""
+    return counted(characters, "character") + ("" if cost is None else f", worth {money(cost)}")

@@ -5,24 +5,24 @@ from streams.cli.output import json_option, plain, print_json, print_table, sett
 from streams.ledger import json_views
 from streams.ledger.ledger import Ledger
 from streams.ledger.overview import Overview, ProviderStatus, overview
-from streams.wording import counted, duration, priced, when
+from streams.wording import counted, duration, priced, when, worth
 
 
 @click.command()
 @stale_option
 @json_option
 def status(stale_ok: bool, as_json: bool) -> None:
-    """Show jobs by state, what waits in each tier, the providers, the spend and the top errors."""
+    """Show jobs by state, what waits in each tier, the providers, what was spent and saved, and the top errors."""
     with Ledger(settings()) as ledger:
         freshness = catch_up(ledger, stale_ok)
         now = overview(ledger)
     if as_json:
         print_json(json_views.status(now, freshness))
     else:
-        _print(now)
+        print_overview(now)
 
 
-def _print(now: Overview) -> None:
+def print_overview(now: Overview) -> None:
     _section("Jobs", [_listed(now.jobs)])
     _section("Dead letters", [_listed(now.dead_letters)] if now.dead_letters else [])
     tiers = [
@@ -39,6 +39,12 @@ def _print(now: Overview) -> None:
         if unsure := each.possibly_billed_characters:
             spend[-1] += f"; possibly billed besides: {priced(unsure, each.possibly_billed_cost)}"
     _section("Spend", spend)
+    saved = [
+        f"{each.provider}: {worth(each.reused_characters, each.saved_cost)}"
+        for each in now.spend
+        if each.reused_characters
+    ]
+    _section("Saved by the memory", saved)
     _section("Top errors of the last 24 hours", [f"{count:,} × {code}" for code, count in now.top_errors.items()])
     if gaps := now.events.get("gap"):
         _section("Lost", [f"Retention deleted unread records {counted(gaps, 'time')}: run `retranslate reconcile`."])

@@ -20,7 +20,7 @@ from streams.config.rules import RuleSettings
 from streams.config.values import Count, Duration, Section
 from streams.core import keys
 from streams.core.intake.rules import Rule
-from streams.core.policy import Policy, Tier
+from streams.core.policy import Policy, ProviderFacts, Tier
 from streams.errors import ConfigError
 
 
@@ -118,6 +118,10 @@ class Settings(Section, frozen=True, kw_only=True):
         own = self.providers.keys() - {name for provider in self.providers.values() for name in provider.fallback}
         return own.pop() if len(own) == 1 and "default" not in self.providers else "default"
 
+    def provider_facts(self) -> dict[str, ProviderFacts]:
+        uploads = self.documents.route == "remote"
+        return {name: provider.facts(uploads_documents=uploads) for name, provider in self.providers.items()}
+
     def policy(self) -> Policy:
         if not self.providers:
             raise ConfigError('No provider is configured: add [providers.default] with a kind, such as kind = "http".')
@@ -129,10 +133,7 @@ class Settings(Section, frozen=True, kw_only=True):
             max_age_ms=retry.max_age.ms,
             dedupe_window_ms=retry.dedupe_window.ms,
             document_budget_ms=self.documents.budget.ms,
-            providers={
-                name: provider.facts(uploads_documents=self.documents.route == "remote")
-                for name, provider in self.providers.items()
-            },
+            providers=self.provider_facts(),
             default_provider=self._default_provider(),
             with_fallback=frozenset(name for name, provider in self.providers.items() if provider.fallback),
             mapped_tags=frozenset(

@@ -61,6 +61,7 @@ _templates.filters.update(
     reason=lambda reason: _REASONS.get(reason, reason),
     reveal=texts.reveal,
     when=wording.when,
+    worth=wording.worth,
 )
 
 

@@ -6,7 +6,7 @@ from typing import cast
 from streams.core.events import ADVICE
 from streams.core.job import RESOLVED, Reason
 from streams.ledger.records import Entry, Event, ms_of, time_of
-from streams.wording import duration, priced, when
+from streams.wording import counted, duration, priced, when
 
 _COMMAND_DONE = {
     "redrive": "sent it to be translated again",
@@ -95,7 +95,12 @@ def _timeout(event: Event) -> list[str | None]:
 
 def _success(event: Event) -> list[str | None]:
     repaired = f"Repairs: {', '.join(event.repairs)}." if event.repairs else None
-    return [f"Translated by {event.operator}." if event.operator else _how_translated(event), repaired]
+    if event.operator:
+        return [f"Translated by {event.operator}.", repaired]
+    reused = counted(event.reused, "character")
+    if event.reused and not event.characters:
+        return [f"Taken from the memory, at no cost: {reused} that {event.provider} had translated.", repaired]
+    return [_how_translated(event), f"{reused} came from the memory, at no cost." if event.reused else None, repaired]
 
 
 def _dead_letter(event: Event) -> list[str | None]:

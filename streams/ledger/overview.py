@@ -7,6 +7,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, func, select
 
 from streams.clock import now_ms
+from streams.core.policy import ProviderFacts
 from streams.ledger.database import Database
 from streams.ledger.entries import entry_of
 from streams.ledger.filters import Status
@@ -44,6 +45,8 @@ class Spend(Struct, frozen=True):
     cost: float | None
     possibly_billed_characters: int  # in calls whose answer was lost; not part of the above
     possibly_billed_cost: float | None
+    reused_characters: int  # that came from the memory, and were not billed
+    saved_cost: float | None  # what they would cost at today's price
 
 
 class Overview(Struct, frozen=True):
@@ -79,7 +82,7 @@ def overview(ledger: Database) -> Overview:
             tiers=_tiers(connection, ledger.settings.retry.tier_names, now),
             oldest_overdue=entry_of(oldest) if oldest else None,
             providers=states,
-            spend=_spend(connection),
+            spend=_spend(connection, ledger.settings.provider_facts()),
             top_errors=dict(top_errors[:_TOP_ERRORS]),
             events=counts(connection, "events"),
             recovery=dict.fromkeys(RECOVERY_CLASSES, 0) | counts(connection, "recovery"),
@@ -134,10 +137,20 @@ def _tiers(connection: Connection, configured: list[str], now: int) -> list[Tier
     ]
 
 
-def _spend(connection: Connection) -> list[Spend]:
+def _spend(connection: Connection, facts: dict[str, ProviderFacts]) -> list[Spend]:
     sure, unsure = counts(connection, "characters"), counts(connection, "unsure_characters")
     cost, unsure_cost = totals(connection, "cost"), totals(connection, "unsure_cost")
+    reused = counts(connection, "reused")
+    saved = {name: facts[name].cost(count) for name, count in reused.items() if name in facts}
     return [
-        Spend(name, sure.get(name, 0), cost.get(name), unsure.get(name, 0), unsure_cost.get(name))
-        for name in sure | unsure
+        Spend(
+            name,
+            sure.get(name, 0),
+            cost.get(name),
+            unsure.get(name, 0),
+            unsure_cost.get(name),
+            reused.get(name, 0),
+            saved.get(name),
+        )
+        for name in sure | unsure | reused
     ]

@@ -135,6 +135,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     possibly_billed: bool | None = None
     characters: _Int | None = None
     cost: _Amount | None = None
+    reused: _Int = 0
     elapsed_s: float | None = None
     model: str | None = None
     parameters: str | None = None

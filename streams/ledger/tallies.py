@@ -24,7 +24,7 @@ RECOVERY_CLASSES = (*map(str, RECOVERY_BOUNDS_S), "inf")
 Gauge: TypeAlias = Literal["status", "tier", "cause", "label"]
 # By an event's kind; by error code; by the tier that a job was sent to; by class of time to recovery; by provider.
 Metric: TypeAlias = Literal[
-    "events", "errors", "sent_to", "recovery", "characters", "cost", "unsure_characters", "unsure_cost"
+    "events", "errors", "sent_to", "recovery", "characters", "cost", "unsure_characters", "unsure_cost", "reused"
 ]
 
 
@@ -57,6 +57,8 @@ class TallyChanges:
             self._add("unsure_characters" if unsure else "characters", at_ms, provider, event.characters)
             if event.cost is not None:
                 self._add("unsure_cost" if unsure else "cost", at_ms, provider, event.cost)
+        if event.kind == "success" and event.reused:
+            self._add("reused", at_ms, event.provider or "", event.reused)
 
     def count_recovery(self, entry: Entry, sign: int) -> None:
         """Like `count_entry`. It needs the entry, because the start and the success come on different topics."""

@@ -59,7 +59,7 @@ ATTEMPTS_PER_SUCCESS = _define(
     "attempts_per_success",
     "worker",
     "",
-    "Attempts that a recovered job took. Jobs that a person resolved are left out.",
+    "Attempts that a recovered job took. Jobs that took none are left out.",
     (1, 2, 3, 4, 5, 10),
 )
 RECOVERY_SECONDS = _define(
@@ -86,6 +86,13 @@ CHARACTERS = _define(
     "characters_total", "worker", "tenant provider", "Characters that were billed, or possibly billed."
 )
 COST = _define("cost_total", "worker", "tenant provider", "Their price, where price_per_million_chars is set.")
+REUSED = _define(
+    "reused_characters_total",
+    "worker",
+    "tenant provider",
+    "Characters of successes that came from the memory, unbilled.",
+)
+SAVED = _define("saved_cost_total", "worker", "tenant provider", "What they would have cost at the provider's price.")
 OVERDUE = _define(
     "oldest_overdue_seconds", "worker", "", "How long ago the oldest job at the front of a queue or a tier was due."
 )

@@ -7,7 +7,7 @@ increment, which a busy worker would notice.
 import threading
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import product
 from typing import TypeAlias, get_args
 
@@ -15,6 +15,7 @@ from streams.config.monitoring import MetricsSettings
 from streams.core.calls import FailureClass, Stage
 from streams.core.events import AuditEvent, DeadLetterEvent, Event, SuccessEvent
 from streams.core.job import Reason
+from streams.core.policy import ProviderFacts
 from streams.monitoring import catalogue as m
 from streams.monitoring import labels
 from streams.monitoring.catalogue import Metric
@@ -24,17 +25,18 @@ Sample: TypeAlias = tuple[Metric, tuple[str, ...], float | list[float]]
 
 
 class Tally:
-    def __init__(self, settings: MetricsSettings, providers: Collection[str]) -> None:
+    def __init__(self, settings: MetricsSettings, providers: Mapping[str, ProviderFacts]) -> None:
         self._lock = threading.Lock()
         self._tenants = labels.Labels(settings.max_tenants, settings.tenants)
         self._providers = labels.Labels(0)
+        self._facts: dict[str | None, ProviderFacts] = {}
         self._named_tenants = settings.tenants
         self._reported_codes, self._call_codes = labels.codes(), labels.codes()
         self._counts: dict[Metric, dict[tuple[str, ...], float]] = defaultdict(lambda: defaultdict(float))
         self._histograms: dict[tuple[Metric, tuple[str, ...]], list[float]] = {}
         self.add_providers(providers)
 
-    def add_providers(self, providers: Collection[str]) -> None:
+    def add_providers(self, providers: Mapping[str, ProviderFacts]) -> None:
         # increase() cannot see the first event of a series that did not start at zero, and alerts wait for that one.
         known: dict[str, Collection[str]] = {
             "provider": providers,
@@ -48,6 +50,7 @@ class Tally:
         }
         with self._lock:
             self._providers.update({name: name for name in providers})
+            self._facts.update(providers.items())
             for metric in m.METRICS:
                 for values in product(*(known.get(label, ()) for label in metric.labels)):
                     if metric.kind == "counter":
@@ -104,6 +107,14 @@ class Tally:
 
     def _success(self, event: SuccessEvent) -> None:
         self._counts[m.FINISHED][self._tenants[event.tenant], "success"] += 1
+        if event.reused:
+            values, facts = (
+                (self._tenants[event.tenant], self._providers[event.provider]),
+                self._facts.get(event.provider),
+            )
+            self._counts[m.REUSED][values] += event.reused
+            if facts and (worth := facts.cost(event.reused)):
+                self._counts[m.SAVED][values] += worth
         if event.attempts:
             self._measure(m.ATTEMPTS_PER_SUCCESS, (), event.attempts)
         if event.failed_at is not None:

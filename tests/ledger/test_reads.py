@@ -17,7 +17,7 @@ from streams.ledger.filters import JobFilter
 from streams.ledger.overview import Spend, overview, provider_states, series
 from streams.ledger.pruning import prune
 from streams.ledger.timeline import timeline_of
-from tests.ledger.world import BUSY, REFUSED, SUSPECT, timed_out
+from tests.ledger.world import BUSY, REFUSED, SUSPECT, feed, timed_out
 
 
 def ids(ledger, **where):
@@ -51,13 +51,31 @@ def test_the_overview_counts_jobs_tiers_errors_and_spend(ledger, world):
     assert tiers == [("retry-5s", 1, 1), ("retry-1m", 1, 1), ("retry-10m", 1, 0)]
     assert now.oldest_overdue.id == "late"
     assert 3000 < now.tiers[0].overdue_s < 3700
-    assert now.spend == [Spend("default", 8, 8.0, 7, 7.0)]
+    assert now.spend == [Spend("default", 8, 8.0, 7, 7.0, 0, None)]
     assert now.top_errors == {"504": 5, "503": 1, "unchanged": 1, "timeout": 1, "429": 1}
     assert now.events["duplicate"] == 1
     assert {bound: count for bound, count in now.recovery.items() if count} == {"600": 1}
     for window_ms in (2 * 3_600_000, 7 * 86_400_000):
         assert sum(series(ledger, "cost", window_ms).values["default"]) == 8
     assert series(ledger, "cost", 600_000).values == {}
+
+
+def test_a_success_from_the_memory_counts_as_saved_and_its_timeline_says_so(ledger, world):
+    world.reuse(world.report("whole", source_text="1234567890", provider="cheap"))
+    world.reuse(world.report("part", source_text="1234567890"), 4)
+    world.feed(ledger)
+    feed(ledger, world.records)
+
+    now = overview(ledger)
+    assert now.spend == [Spend("default", 6, 6.0, 0, None, 4, 4.0), Spend("cheap", 0, None, 0, None, 10, 0.01)]
+    assert (now.jobs["success"], now.oldest_overdue) == (2, None)
+    whole, part = (timeline_of(ledger, *jobs.find(ledger, name)) for name in ("whole", "part"))
+    assert [line.words for line in whole.events[1:]] == [
+        "Taken from the memory, at no cost: 10 characters that cheap had translated."
+    ]
+    assert part.events[-1].words == "Translated by default. 4 characters came from the memory, at no cost."
+    document = json_views.with_timeline(whole)
+    assert (document["calls"], document["cost"], document["timeline"][-1]["reused"]) == (0, 0, 10)
 
 
 def test_a_provider_is_held_while_that_is_repeated_and_paused_while_any_partition_is(ledger, world):

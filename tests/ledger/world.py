@@ -3,6 +3,8 @@
 import json
 from itertools import count
 
+from msgspec.structs import replace
+
 from streams.clock import now_ms
 from streams.config.load import settings_of
 from streams.core.calls import Failure, Timeout
@@ -71,6 +73,18 @@ class World:
         self.step(key, Failed(**call, failure=failure) if failure else Answered(**call, text="La traducción."))
         return key
 
+    def reuse(self, key, characters=None):
+        """The job ends with so many of its characters from the memory; by default all, and then with no call."""
+        self.now_ms = max(self.now_ms, self.rows[key].due_ms)
+        text, records = self.jobs[key].text, self.records
+        paid, self.records = len(text) - (characters or len(text)), []
+        self.step(key, CallRecorded(call := f"call-{next(self._numbers)}", paid))
+        success, attempt = self.step(key, Answered(call=call, elapsed_s=0.5, characters=paid, text="La traducción."))
+        self.records = records
+        self.emit(replace(success, reused=len(text) - paid, attempts=success.attempts - (not paid)))
+        self.emit(*[attempt] * bool(paid))
+        return key
+
     def command(self, key, action, **fields):
         self.step(key, Command(id=f"c{next(self._numbers)}", action=action, operator="on-call", job_key=key, **fields))
         return key
@@ -82,6 +96,7 @@ class World:
         )
         self.rows[key], self.jobs[key] = result.row, result.job or self.jobs.get(key)
         self.emit(*result.events)
+        return result.events
 
     def forget(self, key):
         del self.rows[key], self.jobs[key]

@@ -47,7 +47,7 @@ def recovery(**fields):
 
 def exported(observed, **options):
     """What a scrape shows after these events, by series."""
-    tally, registry = Tally(MetricsSettings(**options), ["default"]), CollectorRegistry()
+    tally, registry = Tally(MetricsSettings(**options), POLICY.providers), CollectorRegistry()
     tally.observe(observed)
     registry.register(Exporter(["classifier", "worker"], [tally.samples]))
     families = text_string_to_metric_families(generate_latest(registry).decode())
@@ -66,6 +66,17 @@ def test_a_recovery_is_timed_from_the_producers_failure_and_priced_for_its_tenan
     assert series["attempts_per_success_bucket", "1.0"] == 2
     assert series["call_duration_seconds_bucket", "0.25", "default"] == 2
     assert (series["characters_total", "default", "acme"], series["cost_total", "default", "acme"]) == (100, 0.002)
+
+
+def test_what_the_memory_saved_is_valued_at_the_price_of_the_provider_and_is_not_spend():
+    whole = replace(recovery(tenant="acme").events[0], reused=500, characters=0, cost=0.0, attempts=0)
+    series = exported([whole, whole, replace(whole, provider="removed")])
+    assert series["reused_characters_total", "default", "acme"] == 1000
+    assert series["reused_characters_total", labels.OTHER, "acme"] == 500
+    assert {name: n for name, n in series.items() if "cost" in name[0] and n} == {
+        ("saved_cost_total", "default", "acme"): 0.02
+    }
+    assert (series["jobs_finished_total", "success", "acme"], series["attempts_per_success_count",]) == (3, 0)
 
 
 def test_rare_events_are_counted_from_zero():
