@@ -128,7 +128,8 @@ def explain_unread_answers(sent: Sent) -> Iterator[None]:
 
 def report_and_exit(plan: CommandPlan, receipt: Receipt, how: SendOptions, noun: str) -> None:
     if how.as_json:
-        print_json(msgspec.to_builtins(receipt) | {"characters": plan.characters, "cost": plan.cost})
+        price = {"characters": plan.characters, "cost": plan.cost, "repeated_characters": plan.repeated_characters}
+        print_json(msgspec.to_builtins(receipt) | price)
     else:
         report(receipt, noun)
     if receipt.refused:

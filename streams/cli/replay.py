@@ -53,6 +53,6 @@ def _described(plan: rewind.ReplayPlan) -> str:
         [
             f"The classifier will read {plan.records:,} records{unread}.{targets}",
             *(f"{count:>11,} {what}" for count, what in counts if count),
-            f"{plan.paid:,} would cost money{cost}.",
+            f"{plan.paid:,} would cost money{cost}. {plan.about_repeats}".rstrip(),
         ]
     )

@@ -47,6 +47,7 @@ class CommandPlan(Struct, frozen=True, kw_only=True):
     summary: str  # for a person who is about to confirm
     characters: int = 0  # the most that it sends to be translated, if each job needs one call
     cost: float | None = None  # none unless every provider in it has a price
+    repeated_characters: int = 0  # besides `characters`; each further worker may pay for them once
     rate: float | None = None  # jobs a second
 
 
@@ -70,6 +71,8 @@ def redrive(
     note: str = "",
 ) -> CommandPlan:
     """With a limit, the oldest dead letters go first."""
+    from streams.operations.redrive_cost import redrive_bill  # the classifier would slow every command's start
+
     settings, fix = ledger.settings, correction or Correction()
     if fix.provider is not None:
         require_provider(settings, fix.provider)
@@ -85,8 +88,11 @@ def redrive(
         targets = [replace(target, characters=len(fix.text)) for target in targets]
     if rate is not None and not (0 < rate < math.inf and len(targets) / rate < settings.retry.max_age / 2):
         raise ConfigError("The rate must be above zero, and high enough to start every job in half of retry.max_age.")
-    characters, cost = price(settings, targets, fix.provider)
-    notes = [f"Redrive {_described(targets)}: {priced(characters, cost)}."]
+    changes = {name: getattr(fix, name) for name in fix.__struct_fields__}
+    command = replace(new_command("redrive", note, "dead"), **changes)
+    bill = redrive_bill(ledger, (target.job_key for target in targets), command)
+    cost = bill.cost if bill.characters else None
+    notes = [f"Redrive {_described(targets)}: {priced(bill.characters, cost)}.", bill.about_repeats()]
     if unsized := sum(not target.characters for target in targets):
         notes.append(f"That leaves out {counted(unsized, 'job')} of unknown size: documents, or events with no text.")
         notes.append("An event that could not be read as a job will be refused: send a corrected one.")
@@ -94,10 +100,14 @@ def redrive(
         notes.append("Under fresh keys, what was paid for before is paid again.")
     if rate:
         notes.append(f"At {rate:g} a second, the last starts in {duration(1000 * len(targets) / rate)}.")
-    changes = {name: getattr(fix, name) for name in fix.__struct_fields__}
-    command = replace(new_command("redrive", note, "dead"), **changes)
     return CommandPlan(
-        command=command, targets=targets, summary=" ".join(notes), characters=characters, cost=cost, rate=rate
+        command=command,
+        targets=targets,
+        summary=" ".join(filter(None, notes)),
+        characters=bill.characters,
+        cost=cost,
+        repeated_characters=bill.repeated_characters,
+        rate=rate,
     )
 
 

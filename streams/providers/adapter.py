@@ -41,12 +41,12 @@ class Adapter(ABC):
         self.tokens: deque[str] = deque(maxlen=12)  # the latest secrets that signing in gave
         self.prepare(secret)
 
-    @property
-    def limits(self) -> Limits:
-        max_texts = min(self.settings.max_texts or self.default_texts or self.most.max_texts, self.most.max_texts)
-        max_text = min(self.settings.max_chars, self.most.max_text)
-        max_request = min(max_texts * max_text, self.most.max_request)
-        return msgspec.structs.replace(self.most, max_texts=max_texts, max_text=max_text, max_request=max_request)
+    @classmethod
+    def limits(cls, settings: ProviderSettings) -> Limits:
+        max_texts = min(settings.max_texts or cls.default_texts or cls.most.max_texts, cls.most.max_texts)
+        max_text = min(settings.max_chars, cls.most.max_text)
+        max_request = min(max_texts * max_text, cls.most.max_request)
+        return msgspec.structs.replace(cls.most, max_texts=max_texts, max_text=max_text, max_request=max_request)
 
     @abstractmethod
     def prepare(self, secret: str) -> None:

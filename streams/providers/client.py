@@ -10,7 +10,7 @@ import structlog
 from streams.config.providers import ProviderSettings, is_api_key
 from streams.config.templates import API_KEY
 from streams.config.values import read_secret
-from streams.core.calls import UNSUPPORTED_LANGUAGE, Failure, Request, Stage, Translated
+from streams.core.calls import UNSUPPORTED_LANGUAGE, Failure, Limits, Request, Stage, Translated
 from streams.errors import ConfigError
 from streams.providers.adapter import UNREADABLE, USER_AGENT, Adapter, suspect, unreadable
 from streams.providers.apertium import Apertium
@@ -64,7 +64,7 @@ class Provider:
         except ConfigError as error:
             raise ConfigError(f"Provider {name}: {error}") from None
         self._read_at_s = monotonic()
-        self.limits = self._adapter.limits
+        self.limits = limits_of(settings)
         self._fixed_secrets = url_secrets(settings.url, settings.proxy)
         self._fixed_secrets += template_secrets(settings.headers, settings.body)
 
@@ -182,6 +182,10 @@ def _translated(adapter: Adapter, reply: Reply, request: Request) -> Translated 
         return result
     tags = [tag.lower() if tag and _LANGUAGE_TAG.fullmatch(tag) else None for tag in result.detected]
     return Translated(result.texts, tags if len(tags) == len(result.texts) and any(tags) else None, result.billed)
+
+
+def limits_of(settings: ProviderSettings) -> Limits:
+    return _adapter_of(settings).limits(settings)
 
 
 def _adapter_of(settings: ProviderSettings) -> type[Adapter]:

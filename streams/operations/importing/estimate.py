@@ -1,15 +1,12 @@
 """How long jobs will take, from the providers' configured limits."""
 
-import sys
 from collections import Counter, defaultdict
 from math import ceil
 
 from streams.config.providers import ProviderSettings
 from streams.config.settings import Settings
-from streams.core.calls import Limits
 from streams.core.job import Job
 from streams.core.row import Lane, lane_of
-from streams.errors import ConfigError
 
 CALL_S = 1.0  # assumed: nothing is known of a provider's speed beforehand
 _DAY_S = 86_400
@@ -21,10 +18,11 @@ class Workload:
         self._texts, self._characters = Counter[Lane](), Counter[Lane]()
         self._first_wait_s = 0.0
 
-    def add(self, job: Job, wait_ms: int) -> None:
+    def add(self, job: Job, segments: list[int], wait_ms: int) -> None:
+        """`segments` are the lengths of those that need a call."""
         lane = lane_of(job)
-        self._texts[lane] += ceil(len(job.text) / self._settings.providers[job.provider].max_chars)
-        self._characters[lane] += len(job.text)
+        self._texts[lane] += len(segments)
+        self._characters[lane] += sum(segments)
         self._first_wait_s = max(self._first_wait_s, wait_ms / 1000)
 
     def seconds(self) -> float:
@@ -36,7 +34,9 @@ class Workload:
         return round(self._first_wait_s + max(working, default=0), 1)
 
     def _working_s(self, provider: ProviderSettings, lanes: list[Lane]) -> float:
-        limits = _limits(provider)
+        from streams.providers.client import limits_of  # its HTTP client is slow to load
+
+        limits = limits_of(provider)
         requests, characters = Counter[str](), Counter[str]()  # by tenant
         for lane in lanes:
             requests[lane.tenant] += ceil(
@@ -57,12 +57,3 @@ class Workload:
             *((ceil(needed / budget) - 1) * _DAY_S for needed, budget in budgets if budget),
             0,
         )
-
-
-def _limits(provider: ProviderSettings) -> Limits:
-    from streams.providers.client import Provider  # its HTTP client is slow to load
-
-    try:
-        return Provider("", provider).limits
-    except ConfigError:  # an operator's machine need not have the provider's secret
-        return Limits(max_texts=provider.max_texts or 1, max_text=provider.max_chars, max_request=sys.maxsize)

@@ -16,7 +16,7 @@ from streams.core.intake import targets
 from streams.core.intake.classify import Decision
 from streams.core.intake.hints import hints_of
 from streams.core.intake.validate import IMPORT_HEADER, Refused
-from streams.core.job import Job, Origin, Retry, Verdict
+from streams.core.job import Job, Retry, Verdict
 from streams.kafka import reading
 from streams.kafka.errors import explain_errors
 from streams.operations.cost import Bill
@@ -26,13 +26,13 @@ from streams.operations.importing.fields import Columns, Unusable, event_of
 from streams.operations.importing.snapshots import Snapshot, SnapshotRow
 from streams.operations.importing.sources import Source
 from streams.operations.importing.target import ImportTarget
-from streams.operations.replay.dry_run import DryRunClassifier
+from streams.operations.replay.dry_run import NO_ORIGIN, DryRunClassifier
 from streams.operations.replay.forecast import Forecast
-from streams.operations.table.view import FailureOffsets, scratch
+from streams.operations.scratch import scratch
+from streams.operations.table.view import FailureOffsets
 
 MAX_LISTED = 1000  # of the rejected rows and the ignored values; the counts are whole
 _MAX_GROUPS = 1000
-_ORIGIN = Origin(topic="import", partition=0, offset=0)
 _HEADERS = [(IMPORT_HEADER, b"0" * 22)]  # as long as an import's id
 _REJECTED = ("unreadable", "invalid", "too_large")
 
@@ -65,7 +65,7 @@ class ImportPlanner:
         self.plan = ImportPlan(settings)
 
     def run(self, source: Source, snapshot: Snapshot, advance: Callable[[], None]) -> ImportPlan:
-        with closing(self._forecast), closing(self._seen), snapshot.rows.open("wb") as rows:
+        with closing(self._forecast), closing(self._seen), closing(self.plan.bill), snapshot.rows.open("wb") as rows:
             if self._target.admin:
                 self._load_known_jobs(self._target.admin)
             for line, values in source.records:
@@ -96,7 +96,7 @@ class ImportPlanner:
             if isinstance(event.get("language_to"), list):
                 raise Refused("invalid", "language_to must be a string, not an array.")
             value = _encoded(event)
-            [decision] = self._classifier.decide(_ORIGIN, None, value, _HEADERS)
+            [decision] = self._classifier.decide(NO_ORIGIN, None, value, _HEADERS)
             named = decision.job
             if cause := self._fault(value, decision, in_folder=in_folder):
                 raise Refused("invalid", cause)
@@ -146,8 +146,8 @@ class ImportPlanner:
         plan, job, record, audit = self.plan, decision.job, decision.record, decision.audit
         if isinstance(record, Retry):
             action = "translate"
-            plan.bill.add(job)
-            plan.workload.add(job, self._settings.retry.tiers[record.tier].ms)
+            paid = plan.bill.add(job, fresh=self._reopen_dead and self._forecast.has_fresh_keys(job.key))
+            plan.workload.add(job, paid, self._settings.retry.tiers[record.tier].ms)
         else:
             action = "discard" if record.reason == "discard" else "dead_letter"
         plan.actions[action] += 1

@@ -36,6 +36,7 @@ def document(plan: ImportPlan, source: Source, columns: Columns, unchecked: str 
         "rejected": plan.rejected,
         "characters": plan.bill.characters,
         "cost": plan.bill.cost,
+        "repeated_characters": plan.bill.repeated_characters,
         "seconds": plan.workload.seconds(),
         "documents": plan.bill.documents,
         "reopened": plan.reopened,
@@ -99,6 +100,8 @@ def _totals(facts: dict[str, Any], plan: ImportPlan) -> Iterator[str]:
     yield f"{counted(plan.jobs, 'job')} to send: {bill}."
     if plan.reopened:
         yield f"{plan.reopened:,} of them are dead letters that get another round."
+    if plan.bill.repeated_characters:
+        yield plan.bill.about_repeats()
     if plan.bill.characters:
         yield f"About {duration(1000 * facts['seconds'])} on one worker, if a call takes {CALL_S:g} s and none fails."
 

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from confluent_kafka.admin import AdminClient
 
 from streams.config.settings import Settings
-from streams.core.events import OUTCOMES
 from streams.core.intake.validate import IMPORT_HEADER
 from streams.errors import RetranslateError
 from streams.kafka import clients, topology, writing
 from streams.kafka.errors import explain_errors
 from streams.kafka.topology import Topology
 from streams.operations.importing.snapshots import Snapshot
+from streams.operations.replay.dry_run import USUAL_LIMIT, usual_topology
 from streams.wording import counted
-
-_USUAL_LIMIT = 1_040_000  # what fits Kafka's default max.message.bytes
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ def connect(settings: Settings, *, to_send: bool) -> ImportTarget:
 
 def without_kafka() -> ImportTarget:
     """For a plan that is made without Kafka."""
-    return ImportTarget(Topology(1, {}, dict.fromkeys(OUTCOMES, _USUAL_LIMIT), 0, _USUAL_LIMIT), _USUAL_LIMIT, None)
+    return ImportTarget(usual_topology(), USUAL_LIMIT, None)
 
 
 def send(settings: Settings, target: ImportTarget, snapshot: Snapshot, advance: Callable[[], None]) -> None:

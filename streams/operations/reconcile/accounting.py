@@ -20,7 +20,8 @@ from streams.kafka import reading, topology
 from streams.kafka.errors import explain_errors
 from streams.operations.reconcile.judge import Evidence, Kind, Status, judge
 from streams.operations.replay.dry_run import DryRunClassifier
-from streams.operations.table.view import FailureOffsets, TableView, scratch
+from streams.operations.scratch import scratch
+from streams.operations.table.view import FailureOffsets, TableView
 from streams.wire import internal, outcomes
 from streams.wire.outcomes import Fields
 

@@ -8,12 +8,21 @@ from msgspec.structs import replace
 
 from streams.classifier.router import Router
 from streams.config.settings import Settings
+from streams.core.events import OUTCOMES
 from streams.core.intake.classify import Decision
 from streams.core.job import Origin
 from streams.errors import RetranslateError
 from streams.kafka import reading
 from streams.kafka.topology import Topology
 from streams.wire.registry import Held
+
+USUAL_LIMIT = 1_040_000  # what fits Kafka's default max.message.bytes
+NO_ORIGIN = Origin(topic="import", partition=0, offset=0)  # for an event that is not read from a topic
+
+
+def usual_topology() -> Topology:
+    """For a plan that is made without Kafka."""
+    return Topology(1, {}, dict.fromkeys(OUTCOMES, USUAL_LIMIT), 0, USUAL_LIMIT)
 
 
 class DryRunClassifier:

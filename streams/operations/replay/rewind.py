@@ -30,6 +30,8 @@ class ReplayPlan:
     duplicates: int
     characters: int
     cost: float | None
+    repeated_characters: int
+    about_repeats: str
     documents: int
     offsets: dict[int, int]  # by partition
 
@@ -43,7 +45,7 @@ def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> Replay
     """From the first record at or after `since_ms`, or else the earliest."""
     classifier = DryRunClassifier(settings, topology.inspect(settings, admin))
     effects, bill, records, unread = Counter[Effect](), Bill(settings), 0, 0
-    with explain_errors("plan the replay"), closing(Forecast(settings)) as forecast:
+    with explain_errors("plan the replay"), closing(Forecast(settings)) as forecast, closing(bill):
         failures = FailureOffsets(settings, admin)
         # Never forward: that would skip records which nothing has read.
         starts = {
@@ -58,7 +60,7 @@ def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> Replay
                 effect = forecast.apply(decision.record)
                 effects[effect] += 1
                 if effect in ("new", "reopened"):
-                    bill.add(decision.job)
+                    bill.add(decision.job, fresh=effect == "reopened" and forecast.has_fresh_keys(decision.job.key))
     paid = effects["new"] + effects["reopened"]
     return ReplayPlan(
         records=records,
@@ -72,6 +74,8 @@ def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> Replay
         duplicates=effects.total() - paid - effects["dead_letter"] - effects["rule"],
         characters=bill.characters,
         cost=bill.cost,
+        repeated_characters=bill.repeated_characters,
+        about_repeats=bill.about_repeats(),
         documents=bill.documents,
         offsets={partition: offset for (_, partition), offset in starts.items()},
     )

@@ -1,6 +1,5 @@
 """What the pipeline knows of each job, read from Kafka alone: the table, and the records on their way into it."""
 
-import sqlite3
 from collections.abc import Iterable, Iterator
 
 from confluent_kafka.admin import AdminClient, OffsetSpec
@@ -16,15 +15,9 @@ from streams.kafka.changelog import Change, Changelog
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.reading import Place
 from streams.kafka.topology import CONTROL, topic_ids
+from streams.operations.scratch import scratch
 from streams.wire import internal
 from streams.wire.avro import UnknownSchema, schema
-
-
-def scratch(tables: str) -> sqlite3.Connection:
-    """A private database that spills to a temporary file past 32 MB, and is gone with the process."""
-    database = sqlite3.connect("")
-    database.executescript(f"PRAGMA cache_size = -32000; PRAGMA journal_mode = OFF; {tables}")
-    return database
 
 
 def members(settings: Settings, admin: AdminClient, group: str) -> list[str]:
