@@ -25,7 +25,7 @@ def test_the_plan_groups_as_the_classifier_does_and_prices_only_what_is_called(t
     source = tmp_path / "a.csv"
     source.write_text(
         "id,source_text,language_to,error_code,priority\n"
-        "1,0123456789,es,504\n2,0123456789,es,504\n3,01234,de,429,5\n4,Never sent,es,E1\n1,0123456789,ES,503\n"
+        "1,Red jacket,es,504\n2,Blue jeans,es,504\n3,Shoes,de,429,5\n4,Never sent,es,E1\n1,Red jacket,ES,503\n"
     )
     plan = planned(settings, source)
     assert (plan.rows, plan.jobs, plan.left_out) == (5, 4, {"repeated": 1})
