@@ -116,7 +116,7 @@ def test_a_job_says_where_it_stands_and_timeouts_come_most_urgent_first(console,
 
 
 def test_a_plan_shows_the_cost_of_the_selection_and_keeps_to_it(console, ledger, world):
-    keys = [world.report(f"a{n}", REFUSED, source_text="0123456789", tenant=f"t{n % 2}") for n in range(5)]
+    keys = [world.report(f"a{n}", REFUSED, source_text=f"Red coat {n}", tenant=f"t{n % 2}") for n in range(5)]
     world.feed(ledger)
     client = console.client(console.token)
 
