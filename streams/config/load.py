@@ -27,6 +27,8 @@ class _Variable(str):
 def load(path: Path | None = None, environment: Mapping[str, str] = os.environ) -> Settings:
     named = path or environment.get(f"{_PREFIX}CONFIG")
     tables = _read(Path(named or _DEFAULT_PATH)) if named or _DEFAULT_PATH.exists() else {}
+    if isinstance(terms := tables.get("terms"), dict) and isinstance(file := terms.get("file"), str) and file:
+        terms["file"] = str(Path(named or _DEFAULT_PATH).absolute().parent / Path(file).expanduser())
     if isinstance(tables.get("kafka"), dict):
         tables["kafka"] = _flat(tables["kafka"])
     if isinstance(topics := tables.get("topics"), dict) and isinstance(topics.get("settings"), dict):

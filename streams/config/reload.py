@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from streams.config.settings import Settings
 from streams.errors import ConfigError
 
-_LIVE = ("providers", "rules", "masking")
+_LIVE = ("providers", "rules", "masking", "terms")
 
 
 class Reloaded(Struct, frozen=True):
@@ -18,7 +18,7 @@ class Reloaded(Struct, frozen=True):
 def reloaded(started: Settings, running: Reloaded, read: Settings) -> Reloaded:
     """Raises ConfigError for settings that cannot be used with those that stay."""
     try:
-        new = replace(started, providers=read.providers, rules=read.rules, masking=read.masking)
+        new = replace(started, providers=read.providers, rules=read.rules, masking=read.masking, terms=read.terms)
         new.classifier_rules()
     except ValueError as error:
         raise ConfigError(f"With the tiers that are running, {error}.") from None

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, field
 from platformdirs import user_cache_path
@@ -17,11 +17,15 @@ from streams.config.monitoring import LogSettings, MetricsSettings
 from streams.config.providers import ProviderSettings, check_fallbacks
 from streams.config.registry import RegistrySettings
 from streams.config.rules import RuleSettings
+from streams.config.terms import TermSettings
 from streams.config.values import Count, Duration, Section
 from streams.core import keys
 from streams.core.intake.rules import Rule
 from streams.core.policy import Policy, ProviderFacts, Tier
 from streams.errors import ConfigError
+
+if TYPE_CHECKING:
+    from streams.core.text.protection.mask import Masker
 
 
 class TopicSettings(Section, frozen=True, kw_only=True):
@@ -87,6 +91,7 @@ class Settings(Section, frozen=True, kw_only=True):
     providers: dict[str, ProviderSettings] = field(default_factory=dict)
     worker: WorkerSettings = WorkerSettings()
     masking: MaskingSettings = MaskingSettings()
+    terms: TermSettings = TermSettings()
     memory: MemorySettings = MemorySettings()
     documents: DocumentSettings = field(default_factory=DocumentSettings)
     input: InputSettings = field(default_factory=InputSettings)
@@ -108,6 +113,25 @@ class Settings(Section, frozen=True, kw_only=True):
 
     def classifier_rules(self) -> list[Rule]:
         return [rule.rule(self.retry.tiers) for rule in self.rules]
+
+    def masker(self) -> "Masker":
+        """Reads the file of terms."""
+        from streams.core.text.protection.mask import Masker  # its patterns are slow to compile
+
+        masking, terms = self.masking, self.terms.read(self._mapped_tags())
+        if terms and self.documents.route == "remote":
+            raise ConfigError('[terms] cannot be kept in an uploaded file: set `route = "local"` under [documents].')
+        try:
+            return Masker(masking.kinds, masking.patterns, masking.deny, terms)
+        except ValueError as error:
+            raise ConfigError(f"Invalid configuration at masking: {error}.") from None
+
+    def _mapped_tags(self) -> frozenset[str]:
+        return frozenset(
+            keys.language(tag)
+            for provider in self.providers.values()
+            for tag in (*provider.source_languages, *provider.target_languages)
+        )
 
     def drain_s(self) -> float:
         """By default long enough for any call to reach its deadline, and for its answer to be committed."""
@@ -141,9 +165,5 @@ class Settings(Section, frozen=True, kw_only=True):
             providers=self.provider_facts(),
             default_provider=self._default_provider(),
             with_fallback=frozenset(name for name, provider in self.providers.items() if provider.fallback),
-            mapped_tags=frozenset(
-                keys.language(tag)
-                for provider in self.providers.values()
-                for tag in (*provider.source_languages, *provider.target_languages)
-            ),
+            mapped_tags=self._mapped_tags(),
         )

@@ -9,14 +9,13 @@ from streams.core.engine.settings import ProviderRules
 from streams.core.job import Job
 from streams.core.lifecycle.moves import StepContext, new_round
 from streams.providers.client import limits_of
-from streams.worker.settings import masker_of
 
 
 class SegmentForecast:
     """It needs no provider's secret, which an operator's machine may not have."""
 
     def __init__(self, settings: Settings) -> None:
-        policy, masker = settings.policy(), masker_of(settings)
+        policy, masker = settings.policy(), settings.masker()
         self._at = StepContext(policy, 0, 0, 0.0)
         self._planners = {}
         for name, own in settings.providers.items():

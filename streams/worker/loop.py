@@ -38,7 +38,7 @@ from streams.worker.documents import DocumentTasks
 from streams.worker.inputs import Inputs
 from streams.worker.membership import Membership
 from streams.worker.providers import Providers, build
-from streams.worker.settings import engine_settings, masker_of
+from streams.worker.settings import engine_settings
 from streams.worker.storage import Storage
 from streams.worker.tasks import Tasks
 
@@ -52,7 +52,7 @@ class Worker:
         self.ticked_s = 0.0
         self.ready = False
 
-        self._topology, self._masking, self._masker = topology, settings.masking, masker_of(settings)
+        self._topology, self._masker = topology, settings.masker()
         self._tasks = tasks = Tasks()
         self._providers = Providers(build(settings, {}), settings.documents.timeout, tasks)
         self._latest = dict(providers := self._providers.current)  # also those of a reload that is not taken yet
@@ -107,10 +107,10 @@ class Worker:
 
     def reconfigure(self, settings: Settings) -> None:
         """For another thread. Raises ConfigError, having changed nothing, if the settings cannot be used."""
-        masker = self._masker if settings.masking == self._masking else masker_of(settings)
+        masker = self._masker if (read := settings.masker()).made_from == self._masker.made_from else read
         providers = build(settings, self._latest)
         self._reloads.append((providers, engine_settings(settings, self._topology, providers, masker)))
-        self._latest, self._masking, self._masker = providers, settings.masking, masker
+        self._latest, self._masker = providers, masker
 
     def status(self) -> Status | None:
         """For another thread. A loop that does not answer has no status, rather than an old one."""

@@ -7,18 +7,9 @@ from streams.config.settings import Settings
 from streams.core.engine.settings import EngineSettings, InputTopic, ProviderRules, Rates
 from streams.core.events import OUTCOMES
 from streams.core.text.protection.mask import Masker
-from streams.errors import ConfigError
 from streams.kafka import clients
 from streams.kafka.topology import CONTROL, Topology
 from streams.providers.client import Provider
-
-
-def masker_of(settings: Settings) -> Masker:
-    masking = settings.masking
-    try:
-        return Masker(masking.kinds, masking.patterns, masking.deny)
-    except ValueError as error:
-        raise ConfigError(f"Invalid configuration at masking: {error}.") from None
 
 
 def engine_settings(

@@ -1,6 +1,8 @@
-"""The CPU that protecting, checking and joining one text takes: python -m tests.bench.text_cost."""
+"""The CPU that protecting, checking and joining one text takes, also with terms: python -m tests.bench.text_cost."""
 
 import json
+import random
+import re
 import time
 from pathlib import Path
 
@@ -8,8 +10,10 @@ from streams.core.calls import Limits
 from streams.core.text.copying import copy_reason
 from streams.core.text.plan import prepare
 from streams.core.text.protection.mask import Masker
+from streams.core.text.terms.term import Term
 from streams.local.sandbox.pseudo import translate
 from tests.bench.arena import text
+from tests.unit.lifecycle.world import World
 
 LIMITS = Limits(max_texts=50, max_text=5000, max_request=50_000)
 CATALOGUE = Path(__file__).parents[1] / "unit" / "text" / "data" / "catalogue.jsonl"
@@ -25,8 +29,19 @@ SAMPLES = {
 }
 
 
-def one_job(source, format, answers):
-    prepared = prepare(source, format, Masker(), placeholders=True)
+def terms(count):
+    """Ten that shop texts have. The rest are made of halves of those texts' words, so that many nearly match."""
+    real = {word for texts in SAMPLES.values() for source, _ in texts for word in re.findall("[a-z]+", source.lower())}
+    words, draw = sorted(word for word in real if len(word) > 3), random.Random(1)
+    sources = {"order", "cart", "shipping", "coupon", "size", "returns", "leather", "delivery", "price", "account"}
+    while len(sources) < count:
+        made = draw.choice(words)[: draw.randint(2, 5)] + draw.choice(words)[-draw.randint(1, 4) :]
+        sources |= {made} - real
+    return [Term(source, source[::-1], "es") for source in sorted(sources)]
+
+
+def one_job(source, format, answers, masker, job):
+    prepared = prepare(source, format, masker, placeholders=True, terms_of=job)
     if not copy_reason(source, format, "en", "es"):
         done = {}
         for begin, end in prepared.left(LIMITS, 0, ()):
@@ -36,17 +51,19 @@ def one_job(source, format, answers):
         prepared.join(done)
 
 
-def cost_us(texts):
+def cost_us(texts, masker):
     """The best of five runs. The first also makes the answers."""
-    answers, runs = {}, []
+    answers, runs, world = {}, [], World()
+    world.arrive()
     for _ in range(5):
         began = time.process_time()
         for source, kind in texts:
-            one_job(source, kind, answers)
+            one_job(source, kind, answers, masker, world.job)
         runs.append(time.process_time() - began)
     return min(runs) / len(texts) * 1e6
 
 
 if __name__ == "__main__":
+    maskers = {"no terms": Masker(), "10": Masker(terms=terms(10)), "10,000": Masker(terms=terms(10_000))}
     for name, texts in SAMPLES.items():
-        print(f"{name}: {cost_us(texts):.0f} us")
+        print(f"{name}:", "; ".join(f"{cost_us(texts, each):.0f} us with {count}" for count, each in maskers.items()))

@@ -1,8 +1,10 @@
 """New settings apply to the next call, and cost no call twice."""
 
+import re
 from collections import Counter
 
 from streams.core.text.protection.mask import Masker
+from streams.core.text.terms.term import Term
 from tests.simulation.load import document, job
 from tests.simulation.provider import REFUSES_ALL
 from tests.simulation.run import wait_until_idle
@@ -55,3 +57,21 @@ def test_a_refusal_under_the_old_settings_is_not_judged_by_the_new():
 
     finish(world)
     assert len(succeeded(world)) == 4
+
+
+def test_new_terms_reach_every_job_that_was_not_sent():
+    def names(target):
+        return Masker(terms=[Term("cart", target, "es"), Term("cart", "cesta", "es", "help")])
+
+    world = fleet(concurrency=2, masker=names("carrito"))
+    keys = send(world, (job(n, "fills a cart", tenant=("shop", "help")[n % 2]) for n in range(60)))
+    until(world, lambda: len(succeeded(world)) >= 10)
+    world.reload(masker=names("carro"))
+    world.clock.run_for(0.02)
+    called = {number for number in range(60) if calls(world, f"job {number} ")}
+
+    wait_until_idle(world)
+    texts = {each.job_key: each.translated_text for each in world.evidence.successes}
+    found = [re.search("carrito|carro|cesta", texts[key])[0] for key in keys]
+    assert (set(found[1::2]), set(found[::2]), calls(world, "cart")) == ({"cesta"}, {"carrito", "carro"}, [])
+    assert {number for number, target in enumerate(found) if target == "carrito"} <= called

@@ -11,6 +11,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PURE = {
+    "ahocorasick_rs",
+    "icu4py",
     "msgspec",
     "pycld2",
     "regex",

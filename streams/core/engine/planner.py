@@ -16,7 +16,7 @@ from streams.core.job import Job
 from streams.core.policy import ChosenOptions, Policy
 from streams.core.row import Part, Row
 from streams.core.text.carry_over import carried_over
-from streams.core.text.copying import copy_reason
+from streams.core.text.copying import copy_reason, has_prose
 from streams.core.text.plan import Prepared, Span, prepare, stored
 from streams.core.text.protection.mask import Masked, Masker
 from streams.core.text.repair import repair
@@ -84,13 +84,13 @@ class Planner(Struct, frozen=True):
         plan = SegmentPlan(job, row, format, chosen, self._settings, may_stay)
         paid, blocks = stored(parts) if parts else {}, dict[str, Block]()
         for text in texts:
-            prepared = prepare(text, format, self.masker, placeholders=self.rules.protects_placeholders)
+            prepared = prepare(text, format, self.masker, placeholders=self.rules.protects_placeholders, terms_of=job)
             if isinstance(prepared, Failure):
                 return prepared
             if not job.has_paragraphs and not prepared.masked.text.strip():
                 return _BLANK
-            if reason := _copy_reason(repaired := repair(text)[0], format, job, row):
-                plan.add_copy(Prepared(Masked(repaired), format, prepared.repairs), reason)
+            if copy := _copy(text, prepared, job, row):
+                plan.add_copy(Prepared(Masked(copy[0]), format, prepared.repairs), copy[1])
                 continue
             fingerprint = prepared.fingerprint()
             if earlier := blocks.get(fingerprint):  # a block that repeats is paid for once
@@ -123,7 +123,7 @@ class Planner(Struct, frozen=True):
         """A segment is stored under its text as that was masked, which differs between providers."""
         prepared, seen = block.prepared, {block.fingerprint}
         for masker, placeholders in product(filter(None, (self.masker, self.earlier_masker)), (True, False)):
-            other = prepare(text, prepared.format, masker, placeholders=placeholders)
+            other = prepare(text, prepared.format, masker, placeholders=placeholders, terms_of=job)
             if isinstance(other, Failure) or (fingerprint := other.fingerprint()) in seen:
                 continue
             seen.add(fingerprint)
@@ -145,10 +145,16 @@ class Planner(Struct, frozen=True):
         return allowance.refusal(longest) if isinstance(smaller, Failure) else smaller
 
 
-def _copy_reason(text: str, format: Format, job: Job, row: Row) -> CopyReason | None:
-    """After a rollback or with a fresh key, an operator has asked for a new translation."""
-    reason = copy_reason(text, format, job.language_from or None, job.language_to)
-    return None if row.key_epoch and reason == "already_in_target_language" else reason
+def _copy(text: str, prepared: Prepared, job: Job, row: Row) -> tuple[str, CopyReason] | None:
+    """The output of a text that needs no call, and why it needs none."""
+    repaired, masked = repair(text)[0], prepared.masked
+    reason = copy_reason(repaired, prepared.format, job.language_from or None, job.language_to)
+    # After a rollback or with a fresh key, an operator has asked for a new translation.
+    if reason == "already_in_target_language" and not row.key_epoch:
+        return repaired, reason
+    if reason == "nothing_to_translate" or (masked.terms and not has_prose(masked.text, prepared.format)):
+        return masked.restore(masked.text) if masked.terms else repaired, "nothing_to_translate"
+    return None
 
 
 def planner_for(provider: str, settings: EngineSettings, allowance: Allowance) -> Planner:

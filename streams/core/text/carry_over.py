@@ -13,8 +13,17 @@ def carried_over(paid: Mapping[Span, str], old: Masked, new: Masked) -> Iterator
     old_edges, new_edges = _edges(old), _edges(new)
     for span, translation in paid.items():
         begin, end = (_masked_offset(_plain_offset(offset, old_edges), new_edges) for offset in span)
-        if begin is not None and end is not None:
-            yield (begin, end), _with_tokens_of(new.text[begin:end], old.restore(translation), new)
+        if begin is None or end is None:
+            continue
+        # A word that is a term on one side only has been translated where it must not be, or has not where it must.
+        if _terms_in(old.text[span[0] : span[1]], old) == _terms_in(segment := new.text[begin:end], new):
+            plain = TOKEN.sub(lambda token: old.as_written(token[0]), translation)
+            yield (begin, end), _with_tokens_of(segment, plain, new)
+
+
+def _terms_in(segment: str, masked: Masked) -> list[str]:
+    terms = masked.terms or {}
+    return [terms[token[0]] for token in TOKEN.finditer(segment) if token[0] in terms]
 
 
 def _edges(masked: Masked) -> list[tuple[int, int]]:
@@ -22,7 +31,7 @@ def _edges(masked: Masked) -> list[tuple[int, int]]:
     edges, shift = [(0, 0)], 0
     for token in TOKEN.finditer(masked.text):
         edges.append((token.start(), token.start() + shift))
-        shift += len(masked.restore(token[0])) - len(token[0])
+        shift += len(masked.as_written(token[0])) - len(token[0])
         edges.append((token.end(), token.end() + shift))
     return edges
 
@@ -39,7 +48,7 @@ def _masked_offset(offset: int, edges: list[tuple[int, int]]) -> int | None:
 
 
 def _with_tokens_of(segment: str, translation: str, masked: Masked) -> str:
-    tokens = {masked.restore(token[0]): token[0] for token in TOKEN.finditer(segment)}
+    tokens = {masked.as_written(token[0]): token[0] for token in TOKEN.finditer(segment)}
     if not tokens:
         return translation
     originals = "|".join(map(re.escape, sorted(tokens, key=len, reverse=True)))

@@ -32,9 +32,7 @@ _SENTENCE = regex.compile(r"""\p{L}(?:[^\p{SB=STerm}.:;|/()"“”«»–—]|\.
 
 def copy_reason(text: str, format: Format, language_from: str | None, language_to: str) -> CopyReason | None:
     """`text` is a whole text or paragraph, repaired and not masked."""
-    prose = prose_of(text, format)
-    if format != "text" and "=" in text:
-        prose = ". ".join([prose, *readable_attributes(text)])
+    prose = _all_prose(text, format)
     if not _LETTER.search(prose):
         return "nothing_to_translate"
     source, target = language_of(language_from), language_of(language_to)
@@ -45,6 +43,15 @@ def copy_reason(text: str, format: Format, language_from: str | None, language_t
     else:
         same = _is_clearly_in(prose, target) and _may_be_mislabelled(source, target)
     return "already_in_target_language" if same else None
+
+
+def has_prose(text: str, format: Format) -> bool:
+    return _LETTER.search(_all_prose(text, format)) is not None
+
+
+def _all_prose(text: str, format: Format) -> str:
+    prose = prose_of(text, format)
+    return ". ".join([prose, *readable_attributes(text)]) if format != "text" and "=" in text else prose
 
 
 def _is_clearly_another(prose: str, target: Language) -> bool:

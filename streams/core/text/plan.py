@@ -8,10 +8,12 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from streams.core.calls import Failure, FailureClass, Format, Limits
+from streams.core.job import Job
 from streams.core.row import Part
 from streams.core.text.judging.checks import MESSAGES, check
 from streams.core.text.judging.mend import mend
 from streams.core.text.judging.structure import damage
+from streams.core.text.judging.with_terms import objection_with_terms
 from streams.core.text.protection.arguments import NUMBERED
 from streams.core.text.protection.mask import Masked, Masker
 from streams.core.text.protection.patterns import OUT_OF_TIME, OutOfTime
@@ -69,7 +71,10 @@ class Prepared(Struct, frozen=True, gc=False):
         """Why a billed answer cannot be used, if it cannot."""
         source, (begin, end) = self.masked.text, span
         mended = mend(sent := source[begin:end], text, self.masked, self.format)
-        code = check(sent, mended, self.format, language_from, language_to) or self._damage_once_restored(sent, mended)
+        code = check(sent, mended, self.format, language_from, language_to)
+        if code and self.masked.terms:
+            code = objection_with_terms(code, sent, mended, self.masked, self.format, language_from, language_to)
+        code = code or self._damage_once_restored(sent, mended)
         # A word may translate to nothing; a whole text may not.
         if not text.strip() and not source[:begin].strip() and not source[end:].strip():
             code = "empty_output"
@@ -109,13 +114,15 @@ def stored(parts: Iterable[Part]) -> defaultdict[str, dict[Span, str]]:
     return done
 
 
-def prepare(text: str, format: Format, masker: Masker, *, placeholders: bool) -> Prepared | Failure:
+def prepare(
+    text: str, format: Format, masker: Masker, *, placeholders: bool, terms_of: Job | None = None
+) -> Prepared | Failure:
     repaired, repairs = repair(text)
     try:
         if masker.denied(repaired):
             advice = "The text may not leave. Redrive a corrected text, resolve it with a translation, or discard it."
             return Failure("review", "denied", "The text matches the deny list.", advice=advice)
-        masked = masker.mask(repaired, format, placeholders=placeholders)
+        masked = masker.mask(repaired, format, placeholders=placeholders, terms_of=terms_of)
     except OutOfTime as place:
         message = f"The pattern at {place} ran out of time on this text, so the text was not sent."
         advice = "Rewrite the pattern without repeats that overlap, such as (a|aa)+. Then redrive the job."

@@ -34,6 +34,8 @@ def examine(settings: Settings, *, probe: bool, pairs: Sequence[Pair] = ()) -> I
     yield from _checked("state", partial(_state, settings), f"{settings.state_dir()} is writable.", fix)
     if settings.ledger and settings.ledger.url:
         yield from _checked("ledger", partial(_ledger, settings), "The database answers.", "Check ledger.url.")
+    if settings.terms.file or settings.terms.keep:
+        yield from _checked("terms", partial(_terms, settings), "All can be used.", "Correct the file, or [terms].")
     if settings.documents.parsers:
         yield from _checked("parsers", partial(_parsers, settings), "Each program is installed.", "")
 
@@ -88,6 +90,11 @@ def _ledger(settings: Settings) -> list[Finding]:
 
     with Database(settings):
         return []
+
+
+def _terms(settings: Settings) -> list[Finding]:
+    settings.masker()
+    return []
 
 
 def _parsers(settings: Settings) -> Iterator[Finding]:

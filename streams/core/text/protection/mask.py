@@ -2,6 +2,7 @@
 
 A token is a number in braces, `{0}`: it has no word to translate, and engines meet it in every software catalogue.
 `{#0}` stands for part of the frame of a plural or select message, and the output check holds those to their order.
+A term travels as a token too, and what is put back for it is its target.
 """
 
 import re
@@ -14,14 +15,19 @@ import regex
 from msgspec import Struct, structs
 
 from streams.core.calls import Format
+from streams.core.job import Job
 from streams.core.text.markup import ENTITY, tags_in, unescape
 from streams.core.text.protection.arguments import ICU_MESSAGE, with_numbers
 from streams.core.text.protection.patterns import UserPattern
 from streams.core.text.protection.placeholders import FRAME
 from streams.core.text.protection.protected import protected_in
 from streams.core.text.protection.sensitive import FINDERS
+from streams.core.text.terms.finder import Found, TermFinder
+from streams.core.text.terms.term import Term
+from streams.core.text.terms.words import need_space
 
 TOKEN = re.compile(r"\{#?([0-9]+)\}")
+_BEFORE_TOKEN = re.compile(r"\{[0-9]+\}(?=(\{[0-9]+\}))")
 
 # Begin, end, and whether it is part of a message's frame.
 _Hidden: TypeAlias = tuple[int, int, bool]
@@ -31,17 +37,30 @@ class Masked(Struct, frozen=True, gc=False):
     text: str
     originals: dict[str, str] | None = None  # by token
     icu: bool = False  # it has syntax that only an ICU message has
+    terms: dict[str, str] | None = None  # by token, as the text has them; their `originals` are their targets
 
     def restore(self, translated: str) -> str:
         """Put the originals back into a translation of `text`, or of any span of it."""
         if not (originals := self.originals):
             return translated
+        if (terms := self.terms) and "}{" in translated:  # two terms of a Chinese text have no space between them
+
+            def spaced(token: re.Match[str]) -> str:
+                are_terms = token[0] in terms and token[1] in terms
+                return token[0] + " " * (are_terms and need_space(originals[token[0]], originals[token[1]]))
+
+            translated = _BEFORE_TOKEN.sub(spaced, translated)
         return TOKEN.sub(lambda token: originals.get(token[0], token[0]), translated)
+
+    def as_written(self, token: str) -> str:
+        """What stood in the token's place."""
+        return (self.terms or {}).get(token) or self.restore(token)
 
     def numbered(self) -> "Masked | None":
         """The same, but restoring `%d` as `%1$d` so that it may move. None if the arguments cannot be numbered."""
         originals = self.originals or {}
-        hidden = ((token[0], originals.get(token[0], "")) for token in TOKEN.finditer(self.text))
+        tokens = (token[0] for token in TOKEN.finditer(self.text) if token[0] not in (self.terms or ()))
+        hidden = ((token, originals.get(token, "")) for token in tokens)
         if "%" in self.text or "{#" in self.text or not (numbered := with_numbers(hidden)):
             return None
         return structs.replace(self, originals=originals | numbered)
@@ -52,6 +71,7 @@ class Masked(Struct, frozen=True, gc=False):
             token for token, original in (self.originals or {}).items() if original[0] == "%" and original != "%%"
         }
         if len(arguments) > 1:
+            arguments.difference_update(self.terms or ())
             before, after = (
                 [token[0] for token in TOKEN.finditer(text) if token[0] in arguments]
                 for text in (self.text, translated)
@@ -68,7 +88,14 @@ class Masked(Struct, frozen=True, gc=False):
 class Masker:
     """`patterns` and `deny` are regular expressions; `deny` ignores letter case. Both may raise `OutOfTime`."""
 
-    def __init__(self, kinds: Sequence[str] = (), patterns: Sequence[str] = (), deny: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        kinds: Sequence[str] = (),
+        patterns: Sequence[str] = (),
+        deny: Sequence[str] = (),
+        terms: Sequence[Term] = (),
+    ) -> None:
+        self.made_from = kinds, patterns, deny, terms
         for kind in kinds:
             if kind not in FINDERS:
                 raise ValueError(f"{kind!r} is not a kind of masking; choose from {', '.join(FINDERS)}")
@@ -76,6 +103,7 @@ class Masker:
         self._finders += [UserPattern(each, f"masking.patterns[{at}]").spans for at, each in enumerate(patterns)]
         any_case = regex.IGNORECASE | regex.FULLCASE
         self._deny = [UserPattern(each, f"masking.deny[{at}]", any_case) for at, each in enumerate(deny)]
+        self._terms = TermFinder(terms) if terms else None
 
     def denied(self, text: str) -> bool:
         if not self._deny:
@@ -84,11 +112,11 @@ class Masker:
             pattern.occurs_in(reading) for reading in dict.fromkeys((text, unescape(text))) for pattern in self._deny
         )
 
-    def mask(self, text: str, format: Format, *, placeholders: bool) -> Masked:
+    def mask(self, text: str, format: Format, *, placeholders: bool, terms_of: Job | None = None) -> Masked:
         """The same input always gives the same tokens, so a job that resumes needs no stored table."""
         icu = "{" in text and ICU_MESSAGE.search(text) is not None
         protected = protected_in(text, format) if placeholders else ()
-        if not self._finders and not protected:
+        if not self._finders and not protected and not self._terms:
             return Masked(text, None, icu)
         hidden = [(begin, end, False) for find in self._finders for begin, end in find(text)]
         decoded = unescape(text) if format == "html" else text
@@ -98,12 +126,16 @@ class Masker:
         hidden += [
             (begin, end, kind in FRAME) for begin, end, kind in protected if not TOKEN.fullmatch(text, begin, end)
         ]
+        if hidden:
+            hidden = _merged(hidden)
+            if format == "html":
+                hidden = _merged(list(_sparing_tags(text, hidden)))
+        terms = self._terms.find(text, format, terms_of, hidden) if self._terms and terms_of else ()
+        if terms:
+            hidden = _merged([*hidden, *((begin, end, False) for begin, end, _ in terms)])
         if not hidden:
             return Masked(text, None, icu)
-        hidden = _merged(hidden)
-        if format == "html":
-            hidden = _merged(list(_sparing_tags(text, hidden)))
-        return Masked(*_substitute(text, hidden, taken={*TOKEN.findall(text), *TOKEN.findall(decoded)}), icu)
+        return _substitute(text, hidden, terms, taken={*TOKEN.findall(text), *TOKEN.findall(decoded)}, icu=icu)
 
 
 def _offsets_before_unescaping(text: str) -> Callable[[int], int]:
@@ -139,15 +171,18 @@ def _sparing_tags(text: str, hidden: list[_Hidden]) -> Iterator[_Hidden]:
                     yield tags[index].begin, tags[index].end, frame
 
 
-def _substitute(text: str, hidden: list[_Hidden], taken: set[str]) -> tuple[str, dict[str, str]]:
+def _substitute(text: str, hidden: list[_Hidden], terms: Sequence[Found], *, taken: set[str], icu: bool) -> Masked:
     free = (number for number in map(str, count()) if number not in taken)
-    tokens: dict[str, str] = {}
+    targets = {begin: target for begin, _, target in terms}
+    tokens: dict[tuple[str, str | None], str] = {}
     parts = []
     position = 0
     for begin, end, frame in hidden:
-        original = text[begin:end]
-        if original not in tokens:
-            tokens[original] = f"{{{'#' if frame else ''}{next(free)}}}"
-        parts += [text[position:begin], tokens[original]]
+        meant = text[begin:end], targets.get(begin)
+        if meant not in tokens:
+            tokens[meant] = f"{{{'#' if frame else ''}{next(free)}}}"
+        parts += [text[position:begin], tokens[meant]]
         position = end
-    return "".join(parts) + text[position:], {token: original for original, token in tokens.items()}
+    originals = {token: target or written for (written, target), token in tokens.items()}
+    as_written = {token: written for (written, target), token in tokens.items() if target} if terms else None
+    return Masked("".join(parts) + text[position:], originals, icu, as_written)
