@@ -72,7 +72,7 @@ class Prepared(Struct, frozen=True, gc=False):
         source, (begin, end) = self.masked.text, span
         mended = mend(sent := source[begin:end], text, self.masked, self.format)
         code = check(sent, mended, self.format, language_from, language_to)
-        if code and self.masked.terms:
+        if self.masked.terms:
             code = objection_with_terms(code, sent, mended, self.masked, self.format, language_from, language_to)
         code = code or self._damage_once_restored(sent, mended)
         # A word may translate to nothing; a whole text may not.

@@ -187,6 +187,8 @@ def test_an_answer_that_damages_a_term_is_stopped(answer, protect):
         ("Buy a dozen for $5", "es", "Compre una {0} por $5", "Compre una caja de 12 por $5"),
         ("Read the FAQ", "es", "Lea las {0}", "Lea las " + "preguntas muy frecuentes, " * 4 + "etc."),
         ("Ray-Ban and Ray-Ban Junior are here", "ja", "{0}と{1}が登場", "Ray-BanとRay-Ban Juniorが登場"),
+        ("Add to your dozen", "es", "Add to your {0}", "unchanged_output"),
+        ("Ray-Ban Aviator", "es", "{0} Aviator", "Ray-Ban Aviator"),
         ("New Ray-Ban", "es", "{0}", "empty_output"),
         (
             "We have the best Ray-Ban glasses in the town",
@@ -200,7 +202,7 @@ def test_an_answer_that_damages_a_term_is_stopped(answer, protect):
 def test_the_checks_judge_what_the_provider_wrote(text, language, answer, output):
     terms = [*keep("Ray-Ban", "Ray-Ban Junior"), Term("dozen", "caja de 12", "es")]
     terms.append(Term("FAQ", "preguntas muy frecuentes, " * 4 + "etc.", "es"))
-    assert answered(plan(text, terms, language_to=language), answer) == output
+    assert answered(plan(text, terms, language_from="en", language_to=language), answer) == output
 
 
 def test_paragraphs_that_differ_only_in_a_term_are_paid_for_once():
