@@ -84,6 +84,9 @@ class CommandResult(TypedDict):
     applied: bool
     labels: list[str]
     partition: int | None
+    labels_added: list[str]
+    labels_removed: list[str]
+    changed: list[str]
 
 
 class _Event(Struct, kw_only=True, gc=False):
@@ -186,6 +189,8 @@ class AuditEvent(_Event, kw_only=True):
     parameters: str | None = None
     operator: str | None = None
     command: CommandResult | None = None
+    language_to: str | None = None
+    partitions: Sequence[int] = ()
 
 
 Event: TypeAlias = SuccessEvent | DeadLetterEvent | TimeoutEvent | AuditEvent
@@ -253,8 +258,13 @@ def success_name(row: Row) -> str:
 
 def audit(kind: AuditKind, name: str, job: Job, row: Row | None, now_ms: int, detail: str | None = None) -> AuditEvent:
     """The caller adds the fields of its kind. `row` is the job's row afterwards."""
-    state = row.state if row else None
-    return AuditEvent(**about(job, f"{kind} {name}", row, now_ms), kind=kind, state=state, detail=detail)
+    return AuditEvent(
+        **about(job, f"{kind} {name}", row, now_ms),
+        kind=kind,
+        state=row.state if row else None,
+        detail=detail,
+        language_to=job.language_to or None,
+    )
 
 
 def notice(kind: AuditKind, name: str, now_ms: int, detail: str | None = None) -> AuditEvent:

@@ -109,6 +109,9 @@ class CommandAnswer(Struct, frozen=True, omit_defaults=True, gc=False):
     applied: bool
     partition: _Int | None = None
     labels: tuple[str, ...] = ()
+    labels_added: tuple[str, ...] = ()
+    labels_removed: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()
 
 
 class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -152,6 +155,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     stop_confirmed: bool | None = None
     remote_job_id: str | None = None
     next: str | None = None
+    partitions: tuple[_Int, ...] = ()
 
 
 class Letter(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -60,7 +60,17 @@ def reads(newer, older):
 
 def only_appends(newer, older):
     """Readers of outcomes in Confluent framing rely on it, to tell the version without the registry."""
-    return digest(newer | {"fields": newer["fields"][: len(older["fields"])]}) == digest(older)
+    return digest(cut_to(newer, older)) == digest(older)
+
+
+def cut_to(newer, older):
+    """Without what comes after the older version's last byte, which may be within a record that is its last field."""
+    if isinstance(newer, list) and isinstance(older, list) and len(newer) == len(older):
+        return list(map(cut_to, newer, older))
+    if not all(isinstance(each, dict) and "fields" in each for each in (newer, older)):
+        return newer
+    *first, last = newer["fields"][: len(older["fields"])]
+    return newer | {"fields": [*first, last | {"type": cut_to(last["type"], older["fields"][-1]["type"])}]}
 
 
 def test_published_versions_do_not_change():
@@ -103,6 +113,21 @@ def test_the_check_notices_an_incompatible_version(tmp_path, change, problem):
     write(tmp_path, "success", 2, change)
     [found] = incompatibilities(tmp_path)
     assert problem in found
+
+
+def test_the_check_notices_a_field_that_is_added_to_a_record_in_the_middle():
+    older, newer = (load(avro.SCHEMAS / "audit.v1.avsc") for _ in range(2))
+    next(field for field in newer["fields"] if field["name"] == "job")["type"][1]["fields"].append(OPTIONAL)
+    assert not only_appends(newer, older)
+
+
+def test_a_framed_answer_to_a_command_is_read_from_either_version_of_audit():
+    answer = {"id": "c", "action": "label", "applied": True, "labels": ["a"], "labels_added": ["a"]}
+    event = {"event_id": "e", "kind": "command", "occurred_at": 1, "product_version": "1", "command": answer}
+    for version, added in ((1, []), (2, ["a"])):
+        body = BytesIO()
+        fastavro.schemaless_writer(body, load(avro.SCHEMAS / f"audit.v{version}.avsc"), event)
+        assert avro.schema("audit").decode_body(body.getvalue())["command"]["labels_added"] == added
 
 
 def test_a_framed_record_is_read_by_the_version_that_wrote_it(tmp_path, monkeypatch):

@@ -42,6 +42,9 @@ def outcome(
         "applied": applied,
         "labels": list(labels),
         "partition": partition,
+        "labels_added": [],
+        "labels_removed": [],
+        "changed": [],
     }
 
 
