@@ -13,8 +13,9 @@ from streams.ledger import dead_letters
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
 from streams.operations import job_plans, plans, rules
-from streams.operations.export import MAX_CELL_CHARS, WRITERS
+from streams.operations.export import WRITERS
 from streams.operations.plans import Correction
+from streams.operations.sheets import MAX_CELL_UNITS
 from tests.ledger.world import BUSY, REFUSED, SUSPECT, World, settings_for
 from tests.support.postgres import ledger_url, postgres  # noqa: F401
 
@@ -147,7 +148,7 @@ def test_no_exported_cell_is_a_formula(ledger):
     assert {(cell.value, cell.data_type) for cell in columns["id"]} == {("007", "s")}
     assert {cell.data_type for cell in columns["source_text"]} == {"s"}
     *whole, odd, long = (cell.value for cell in columns["source_text"])
-    assert (whole, odd, len(long)) == (texts[:5], 'Two\nlines, "quoted" \\x07 梨', MAX_CELL_CHARS)
+    assert (whole, odd, len(long)) == (texts[:5], 'Two\nlines, "quoted" _x0007_ 梨', MAX_CELL_UNITS)
 
 
 @pytest.mark.parametrize(
