@@ -1,5 +1,9 @@
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from math import inf
+from time import monotonic
 
 import click
 from msgspec.structs import replace
@@ -11,11 +15,13 @@ from streams.cli.output import json_option, plain, print_json, settings
 from streams.config.providers import ProviderSettings
 from streams.config.settings import Settings
 from streams.errors import ConfigError, RetranslateError
-from streams.operations.importing import report, snapshots, target
+from streams.operations.importing import mappings, report, snapshots, target
 from streams.operations.importing.fields import Columns
 from streams.operations.importing.plan import ImportPlanner
 from streams.operations.importing.sources import Options, open_source
 from streams.wording import counted
+
+_LINE_EVERY_S, _QUIET_S = 5.0, 30.0
 
 
 @click.command("import")
@@ -24,11 +30,14 @@ from streams.wording import counted
 @click.option("--offline", is_flag=True, help="A dry run that does not ask Kafka for the finished jobs.")
 @click.option("--map", "maps", multiple=True, metavar="COLUMN=FIELD", help="Read a column as a field; may be repeated.")
 @click.option("--set", "sets", multiple=True, metavar="FIELD=VALUE", help="Fill in a missing value; may be repeated.")
+@click.option("--mapping", metavar="NAME", help="Use the --map and --set options that were saved under this name.")
+@click.option("--save-mapping", metavar="NAME", help="Save the --map and --set options, also in a dry run.")
 @click.option("--query", metavar="SQL", help="A SELECT to run on SOURCE, a SQLite file or a PostgreSQL URL.")
 @click.option("--sheet", metavar="NAME", help="Of a workbook. Default: the one that has the columns.")
 @click.option("--encoding", metavar="NAME", help="Of a text file, such as cp1252. Default: detected.")
 @click.option("--no-quotes", is_flag=True, help="Quotes in the CSV or TSV are ordinary characters.")
 @click.option("--reopen-dead", is_flag=True, help="Also send jobs that are dead letters now, and pay for a new round.")
+@click.option("--wait", is_flag=True, help="Show the progress until every row has ended.")
 @operator_option
 @yes_option
 @json_option
@@ -38,21 +47,30 @@ def import_(
     offline: bool,
     maps: tuple[str, ...],
     sets: tuple[str, ...],
+    mapping: str | None,
+    save_mapping: str | None,
     query: str | None,
     sheet: str | None,
     encoding: str | None,
     no_quotes: bool,
     reopen_dead: bool,
+    wait: bool,
     operator: str,
     yes: bool,
     as_json: bool,
 ) -> None:
     """Send the failures in SOURCE: a CSV, TSV, XLSX, JSON or JSON Lines file, a folder of documents, or a database."""
-    config, columns, dry_run = settings(), Columns.parse(maps, sets), dry_run or offline
+    config, dry_run = settings(), dry_run or offline
+    if dry_run and wait:
+        raise ConfigError("A dry run sends nothing, so there is nothing to --wait for.")
     if dry_run and not config.providers:  # a file can be checked before anything is configured
         config = replace(config, providers={"default": ProviderSettings(kind="http", url="http://127.0.0.1")})
+    saved = mappings.load(config, mapping) if mapping is not None else mappings.SavedMapping()
+    used = saved.with_options(maps, sets)
+    save_to = mappings.path_of(config, save_mapping) if save_mapping is not None else None
+    columns, options = Columns.parse(used.map, used.set), Options(query, sheet, encoding, not no_quotes)
     with snapshots.draft(config) as snapshot:
-        opened = open_source(source, Options(query, sheet, encoding, not no_quotes), columns, snapshot)
+        opened = open_source(source, options, columns, snapshot)
         pipeline, unchecked = _pipeline(config, dry_run=dry_run, offline=offline)
         with _progress("Reading", None) as advance:
             plan = ImportPlanner(config, pipeline, columns, reopen_dead=reopen_dead).run(opened, snapshot, advance)
@@ -62,23 +80,62 @@ def import_(
             )
         facts = report.document(plan, opened, columns, unchecked)
         text = "\n".join(map(plain, report.lines(facts, plan, opened)))
-        sends = plan.jobs > 0 and not dry_run
-        if sends:
+        is_usable = bool(plan.jobs or plan.left_out)
+        keeps = is_usable and not dry_run  # also with nothing to send, so that the rows can be exported
+        if keeps and plan.jobs:
             confirm(text, yes)
-            snapshot.keep(operator, {"options": {"query": query, "sheet": sheet, "map": maps}, "plan": facts})
+        if save_to and is_usable:
+            mappings.save(save_to, used)
+            click.echo(f"Saved the mapping {save_mapping} as {plain(save_to)}.", err=True)
+        if keeps:
+            snapshot.keep(operator, {"options": asdict(options) | {"map": used.map, "set": used.set}, "plan": facts})
             with _progress("Sending", plan.jobs) as advance:
                 target.send(config, pipeline, snapshot, advance)
-            sent = counted(plan.jobs, "job")
-            text = f"Sent {sent} as the import {snapshot.id}. Its snapshot is {plain(snapshot.folder)}."
+            sent = f"Sent {counted(plan.jobs, 'job')} as" if plan.jobs else f"{text}\nThe rows are kept as"
+            text = f"{sent} the import {snapshot.id}. Its snapshot is {plain(snapshot.folder)}."
+    if not as_json:
+        click.echo(text.encode("utf-8"))
+    ended = _wait(config, snapshot) if wait and keeps else None
     if as_json:
         kept = {"import_id": snapshot.id, "snapshot": str(snapshot.folder)}
-        print_json(facts | {"sent": plan.jobs if sends else 0} | (kept if sends else dict.fromkeys(kept)))
-    else:
-        click.echo(text.encode("utf-8"))
-    if plan.rejected and not plan.jobs and not plan.left_out:
+        print_json(facts | {"sent": plan.jobs * keeps, "ended": ended} | (kept if keeps else dict.fromkeys(kept)))
+    elif ended is not None:
+        click.echo(
+            f"Every row has ended: {report.endings(ended, plan)}.\n"
+            f"To get them back: retranslate export translated.xlsx --import {snapshot.id}"
+        )
+    if plan.rejected and not is_usable:
         raise RetranslateError(
             "Every row was rejected. If a column has another name, give --map; if it is missing, --set."
         )
+
+
+def _wait(config: Settings, snapshot: snapshots.Snapshot) -> dict[str, int]:
+    from streams.cli.ledger import catch_up  # SQLAlchemy is slow to load
+    from streams.ledger.ledger import Ledger
+    from streams.operations.importing import waiting
+
+    is_terminal, said, said_s, changed_s = sys.stderr.isatty(), "", -inf, monotonic()
+    goes_on = f"The import {snapshot.id} is sent, and its jobs go on."
+    try:
+        with Ledger(config) as ledger, closing(waiting.progress(ledger, snapshot)) as steps:
+            catch_up(ledger)
+            count = 0
+            for ended, left in steps:
+                if ended.total() != count:
+                    count, changed_s = ended.total(), monotonic()
+                line = f"{count:,} of {counted(count + left, 'job')} ended"
+                if left and monotonic() - changed_s > _QUIET_S:
+                    line += "; none lately: `retranslate status` says why"
+                if line != said and (is_terminal or not left or monotonic() - said_s > _LINE_EVERY_S):
+                    click.echo(f"\r\x1b[K{line}" if is_terminal else line, err=True, nl=not (is_terminal and left))
+                    said, said_s = line, monotonic()
+    except KeyboardInterrupt:
+        click.echo(f"\nStopped waiting. {goes_on}", err=True)
+        sys.exit(130)
+    except RetranslateError as error:
+        raise RetranslateError(f"{goes_on} They cannot be followed: {error}") from None
+    return dict(ended)
 
 
 def _pipeline(config: Settings, *, dry_run: bool, offline: bool) -> tuple[target.ImportTarget, str | None]:

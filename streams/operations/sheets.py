@@ -1,4 +1,4 @@
-"""Writing rows as CSV or XLSX, so that a spreadsheet takes every text as text and never as a formula."""
+"""Writing rows as CSV, XLSX or JSON Lines. A spreadsheet takes every text as text, and never as a formula."""
 
 import csv
 import io
@@ -20,6 +20,7 @@ CUT = " [cut: export as jsonl for the whole text]"  # ends a text that no XLSX c
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 # XLSX spells a character that XML cannot hold as _xHHHH_, and so the underscore of a text that looks like that too.
 _NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}(?![ -^`-~]))")
+_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # some readers end a line at these too
 _HAS_LXML = find_spec("lxml") is not None
 
 
@@ -85,6 +86,22 @@ def write_xlsx(file: BinaryIO, title: str, columns: Sequence[str], rows: Iterabl
         sheet.append([cell_of(value) for value in row])
     book.save(file)
     return Written(count, cut)
+
+
+def write_jsonl(file: BinaryIO, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Written:
+    """A column with no name, or with an earlier one's, is named by its place."""
+    names: dict[str, None] = {}
+    for place, name in enumerate(columns, 1):
+        while not name or name in names:
+            name = f"{name or 'column'}_{place}"
+        names[name] = None
+    count = 0
+    for row in rows:
+        values = [value.text if isinstance(value, Formatted) else value for value in row]
+        line = json.dumps(dict(zip(names, values, strict=True)), ensure_ascii=False)
+        file.write(line.translate(_LINE_ENDS).encode("utf-8", "backslashreplace") + b"\n")
+        count += 1
+    return Written(count)
 
 
 def _text(value: Any) -> str:

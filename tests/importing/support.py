@@ -1,6 +1,7 @@
 """Planning an import without Kafka, as `import --offline` does."""
 
 import json
+from dataclasses import asdict
 from types import SimpleNamespace
 
 import openpyxl
@@ -28,7 +29,8 @@ def planned(settings, source, *, maps=(), sets=(), keep=False, **options):
         facts = report.document(plan, opened, columns, None)
         events = [json.loads(entry.event) for entry in snapshot.entries() if entry.event]
         if keep:
-            snapshot.keep("oncall", {"plan": facts})
+            snapshot.keep("oncall", {"options": asdict(Options(**options)) | {"map": maps, "set": sets}, "plan": facts})
+            snapshot.finish()
     text = "\n".join(report.lines(facts, plan, opened))
     return SimpleNamespace(**facts, events=events, text=text, folder=snapshot.folder)
 

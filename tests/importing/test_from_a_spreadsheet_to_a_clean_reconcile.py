@@ -2,6 +2,8 @@
 
 import json
 
+import openpyxl
+
 from tests.importing.support import workbook
 from tests.operations import commands
 from tests.support.postgres import ledger_url, postgres  # noqa: F401
@@ -26,7 +28,8 @@ def test_a_messy_spreadsheet_ends_in_a_clean_reconcile(pipeline, sandbox, tmp_pa
     source = workbook(tmp_path / "night.xlsx", {"A4": "0000", "A9": "0000"}, readme=[["See next"]], failures=ROWS)
     command = ["import", source, "--map", "Body=source_text", "--set", "language_to=fr", "--json"]
 
-    first = json.loads(pipeline.cli(*command, input="y\n").stdout)
+    first = json.loads(pipeline.cli(*command, "--wait", "--save-mapping", "night", input="y\n").stdout)
+    assert first["ended"] == {"success": 2, "dlq": 1}
     assert (first["sent"], first["characters"], first["left_out"]) == (3, 60, {"repeated": 1})
     assert [row["line"] for row in first["rejected_rows"]] == [8]
 
@@ -35,7 +38,7 @@ def test_a_messy_spreadsheet_ends_in_a_clean_reconcile(pipeline, sandbox, tmp_pa
     assert {each["import_id"] for each in done} == {first["import_id"]}
     pipeline.expect("dlq", 1, id="0121")
 
-    again = json.loads(commands.run(pipeline, *command, "--yes").stdout)
+    again = json.loads(commands.run(pipeline, "import", source, "--mapping", "night", "--json").stdout)
     assert (again["sent"], again["left_out"]) == (0, {"succeeded": 2, "dead_reopenable": 1, "repeated": 1})
     assert len(pipeline.records("failures")) == 3
 
@@ -43,3 +46,15 @@ def test_a_messy_spreadsheet_ends_in_a_clean_reconcile(pipeline, sandbox, tmp_pa
     assert dead["id"] == "0121"
     report = commands.document(pipeline, "reconcile")
     assert [report[name] for name in ("ok", "records", "success", "dead_letters", "pending")] == [True, 3, 2, 1, 0]
+
+    commands.run(pipeline, "rollback", "--id", "0120", "--yes")
+    pipeline.cli("export", tmp_path / "back.xlsx", "--import", "last")
+    header, *rows = openpyxl.load_workbook(tmp_path / "back.xlsx").active.values
+    assert list(header) == [*ROWS[2], "translated_text", "status", "reason"]
+    parcel = next(each["translated_text"] for each in done if each["id"] == "0007")
+    assert [(row[0], row[5], row[6]) for row in rows] == [
+        *((7, parcel, "success"), ("0120", None, "dlq"), ("0121", None, "dlq"), ("0122", None, "rejected")),
+        (7, parcel, "success"),
+    ]
+    [success] = commands.run(pipeline, "export", "-", "--format", "jsonl").stdout.splitlines()
+    assert json.loads(success)["translated_text"] == parcel

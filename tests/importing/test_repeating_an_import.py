@@ -19,6 +19,7 @@ def test_an_import_needs_consent_and_reopens_the_dead_only_when_told(pipeline, s
 
     pipeline.start()
     pipeline.expect("dlq", 1)
-    plan = commands.run(pipeline, "import", source, "--reopen-dead", "--yes").stderr
-    assert "1 of them are dead letters that get another round" in plan
+    plan = commands.run(pipeline, "import", source, "--reopen-dead", "--yes", "--wait")
+    assert "1 of them are dead letters that get another round" in plan.stderr
+    assert "Every row has ended: 1 translated." in plan.stdout
     pipeline.expect("success", 1, round=2)

@@ -33,7 +33,8 @@ def read(path: Path, encoding: str, columns: Columns, *, quotes: bool) -> Record
 
 def _lines(path: Path, encoding: str, dialect: dict[str, Any]) -> Iterator[grid.Line]:
     with path.open(encoding=encoding, newline="") as file:
-        reader = csv.reader(lines_of(file), strict=True, **dialect)
+        last = ""
+        reader = csv.reader(((last := each) for each in lines_of(file)), strict=True, **dialect)
         while True:
             line = reader.line_num + 1
             try:
@@ -44,4 +45,4 @@ def _lines(path: Path, encoding: str, dialect: dict[str, Any]) -> Iterator[grid.
                 advice = "Close it, or give --no-quotes if the file's quotes are ordinary characters."
                 if reader.line_num > line:  # the open quote takes in later rows, and nothing tells where they begin
                     raise ConfigError(f"The row on line {line} has a quote that is not closed. {advice}") from None
-                yield line, Unusable(f"A quote does not end with its cell. {advice}")
+                yield line, Unusable(f"A quote does not end with its cell. {advice}", last.rstrip("\r\n"))

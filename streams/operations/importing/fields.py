@@ -1,7 +1,7 @@
 """From the names and values that people's files have to the fields of a failure event."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from difflib import get_close_matches
@@ -13,6 +13,7 @@ from streams.core.intake.json_text import parse_json
 from streams.core.intake.mapping import FIELDS, truth
 from streams.core.intake.validate import Refused
 from streams.errors import ConfigError
+from streams.operations.sheets import Formatted
 
 HINTS = ("retry_count", "retry_after", "priority", "failed_at")
 _ALIASES = {
@@ -26,14 +27,25 @@ _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
 _FIRST_EPOCH = 10**8  # 1973. A smaller number is a spreadsheet's count of days.
 
 
+class Column(NamedTuple):
+    name: str
+    position: int = 0  # tells columns of one name apart
+
+
 class Unusable(NamedTuple):
     """In place of a row or a cell that cannot be read."""
 
     cause: str
+    raw: str = ""  # what the source has there
 
 
-# The line or item number, and the values by field.
-Record: TypeAlias = tuple[int, dict[str, Any] | Unusable]
+class Record(NamedTuple):
+    line: int  # or the item's number
+    values: dict[str, Any] | Unusable  # by field
+    cells: dict[Column, Any]  # all of them, as the source has them
+    rest: Sequence[Any] = ()  # what lies in no column
+
+
 Records: TypeAlias = Iterator[Record]
 
 
@@ -121,6 +133,8 @@ def event_of(values: Mapping[str, Any], defaults: Mapping[str, str]) -> dict[str
 
 
 def _clean(name: str, value: Any) -> Any:
+    if isinstance(value, Formatted):
+        value = value.text if value.text.isdecimal() else value.value
     if isinstance(value, str):
         if name == "id" and _ROUNDED_ID.fullmatch(value):
             raise Refused("invalid", "id has been rounded by a spreadsheet: export the column as text.")

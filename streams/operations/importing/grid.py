@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from streams.errors import ConfigError
-from streams.operations.importing.fields import Columns, Records, Unusable
+from streams.operations.importing.fields import Column, Columns, Record, Records, Unusable
+from streams.operations.sheets import Formatted
 
 HEADER_WITHIN = 50  # rows; titles and notes may stand above it
+_TOO_MANY_CELLS = Unusable("The row has more cells than the header: is a separator in a text without quotes?")
 
 Line: TypeAlias = tuple[int, Sequence[Any] | Unusable]
 
@@ -35,7 +37,7 @@ def find_header(lines: Iterable[Line], columns: Columns) -> Header:
     best = Header((-9, 0), 0, [], [])
     for line, cells in lines:
         if not isinstance(cells, Unusable) and not _is_blank(cells):
-            names = ["" if cell is None else str(cell) for cell in cells]
+            names = list(map(shown, cells))
             fields = {columns.field_of(name) for name in names} - {None}
             lacking = columns.lacking(fields)
             score = -len(lacking), len(fields) or -(len(names) == 1)
@@ -56,17 +58,26 @@ def records(lines: Iterable[Line], header: Header, columns: Columns) -> Records:
             )
     used = [(at, name) for at, name in enumerate(fields) if name]
     width = max(at for at, name in enumerate(header.names) if name.strip()) + 1
+    empty = dict.fromkeys(Column(name, at) for at, name in enumerate(header.names[:width]))
     for line, cells in lines:
         if line <= header.line:
             continue
         if isinstance(cells, Unusable):
-            yield line, cells
-        elif _is_blank(cells) or list(cells) == header.names:  # files that were joined repeat the header
+            yield Record(line, cells, empty, [cells.raw])
             continue
-        elif not _is_blank(cells[width:]):
-            yield line, Unusable("The row has more cells than the header: is a separator in a text without quotes?")
+        if _is_blank(cells) or list(cells) == header.names:  # files that were joined repeat the header
+            continue
+        own = empty | dict(zip(empty, cells, strict=False))
+        if _is_blank(cells[width:]):
+            yield Record(line, {name: cells[at] for at, name in used if at < len(cells)}, own)
         else:
-            yield line, {name: cells[at] for at, name in used if at < len(cells)}
+            yield Record(line, _TOO_MANY_CELLS, own, cells[width:])
+
+
+def shown(cell: Any) -> str:
+    if isinstance(cell, Unusable | Formatted):
+        return cell.raw if isinstance(cell, Unusable) else cell.text
+    return "" if cell is None else str(cell)
 
 
 def _is_blank(cells: Sequence[Any]) -> bool:

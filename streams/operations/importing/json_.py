@@ -12,7 +12,7 @@ import ijson  # type: ignore[import-untyped]
 from streams.core.intake.json_text import MAX_DEPTH, parse_json
 from streams.core.intake.validate import Refused
 from streams.errors import ConfigError
-from streams.operations.importing.fields import Columns, Records, Unusable
+from streams.operations.importing.fields import Column, Columns, Record, Records, Unusable
 from streams.operations.importing.text import lines_of
 
 # The C parser turns a lone surrogate into "?", which would make another job than the producer's.
@@ -38,9 +38,9 @@ def read_lines(path: Path, encoding: str, columns: Columns) -> Records:
         for number, line in enumerate(lines_of(file), 1):
             if line.strip():
                 try:
-                    yield number, _fields(parse_json(line, "The line"), columns)
+                    yield _record(number, parse_json(line, "The line"), columns)
                 except Refused as refused:
-                    yield number, Unusable(str(refused))
+                    yield Record(number, Unusable(str(refused)), {}, [line.strip()])
 
 
 def read_items(path: Path, encoding: str, columns: Columns) -> Records:
@@ -53,7 +53,7 @@ def read_items(path: Path, encoding: str, columns: Columns) -> Records:
             builder.event(event, float(value) if isinstance(value, Decimal) else value)
             if level == depth and not event.startswith("start_"):
                 number += 1
-                yield number, _fields(builder.value, columns)
+                yield _record(number, builder.value, columns)
                 builder = ijson.ObjectBuilder()
 
 
@@ -97,9 +97,13 @@ def _events(path: Path, encoding: str) -> Iterator[tuple[int, str, Any]]:
             raise ConfigError(f"The file is not valid JSON: {cause}.") from None
 
 
-def _fields(value: Any, columns: Columns) -> dict[str, Any] | Unusable:
+def _record(number: int, value: Any, columns: Columns) -> Record:
     if not isinstance(value, dict):
-        return Unusable("It is JSON, but not an object.")
+        return Record(number, Unusable("It is JSON, but not an object."), {}, [value])
+    return Record(number, _fields(value, columns), {Column(key): member for key, member in value.items()})
+
+
+def _fields(value: dict[str, Any], columns: Columns) -> dict[str, Any] | Unusable:
     fields: dict[str, Any] = {}
     for key, member in value.items():
         if (name := columns.use(key)) in fields:

@@ -68,8 +68,8 @@ class ImportPlanner:
         with closing(self._forecast), closing(self._seen), closing(self.plan.bill), snapshot.rows.open("wb") as rows:
             if self._target.admin:
                 self._load_known_jobs(self._target.admin)
-            for line, values in source.records:
-                for entry in self._entries(line, values, in_folder=source.kind == "folder"):
+            for record in source.records:
+                for entry in self._entries(record.line, record.values, in_folder=source.kind == "folder"):
                     rows.write(msgspec.json.encode(entry) + b"\n")
                 self.plan.rows += 1
                 advance()
@@ -104,13 +104,16 @@ class ImportPlanner:
 
         try:
             event = event_of(values, self._columns.defaults)
-            results = targets.read_each(event, checked).values()
+            results = targets.read_each(event, checked)
         except Refused as refused:
             return [self._reject(line, str(refused), named)]
         entries = [
             self._reject(line, str(each), named) if isinstance(each, Refused) else self._entry(line, *each)
-            for each in results
+            for each in results.values()
         ]
+        if len(entries) > 1:
+            for entry, position in zip(entries, results, strict=True):
+                entry.target = printable(str(event["language_to"][position - 1]))
         if any(entry.event for entry in entries):
             self._count_ignored(line, event)
         return entries
@@ -128,7 +131,10 @@ class ImportPlanner:
             self.plan.left_out[why] += 1
             return SnapshotRow(line, why, job.key, job.tenant, id=job.id)
         self._count(line, decision)
-        return SnapshotRow(line, "sent", job.key, job.tenant, event=value.decode(), id=job.id)
+        entry = SnapshotRow(line, "sent", job.key, job.tenant, event=value.decode(), id=job.id)
+        if self._reopen_dead and (row := self._forecast.row(job.key)) and row.round > 1:
+            entry.round = row.round
+        return entry
 
     def _left_out(self, decision: Decision) -> str | None:
         record = decision.record

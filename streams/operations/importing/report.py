@@ -1,6 +1,6 @@
 """A plan, as a JSON document and as text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from streams.operations.importing.estimate import CALL_S
@@ -104,6 +104,18 @@ def _totals(facts: dict[str, Any], plan: ImportPlan) -> Iterator[str]:
         yield plan.bill.about_repeats()
     if plan.bill.characters:
         yield f"About {duration(1000 * facts['seconds'])} on one worker, if a call takes {CALL_S:g} s and none fails."
+
+
+def endings(ended: Mapping[str, int], plan: ImportPlan) -> str:
+    """`ended` counts the jobs that were waited for, by status."""
+    counts = {
+        "translated": ended.get("success"),
+        "in the dead letters": ended.get("dlq"),
+        "discarded": ended.get("discarded"),
+        "left out": plan.left_out.total() - plan.left_out["unfinished"],
+        "rejected": plan.rejected,
+    }
+    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
 
 
 def _more(total: int, what: str) -> Iterator[str]:

@@ -14,12 +14,14 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from streams.config.settings import Settings
 from streams.errors import ConfigError, RetranslateError
 from streams.logs import log
 
-FORMAT = 1
+FORMAT = 2
+LAST = "last"  # in place of an id
 _MANIFEST, _ROWS, _SOURCE = "manifest.json", "rows.jsonl", "source"
 
 
@@ -33,6 +35,13 @@ class SnapshotRow(msgspec.Struct, omit_defaults=True, gc=False):
     cause: str | None = None
     event: str | None = None  # the JSON that is sent, on a row that is
     id: str | None = None
+    target: str | None = None  # as it was typed, on a row that has several. Since version 2, as is the next
+    round: int = 0  # that it opens for a dead job
+
+    @property
+    def is_under_way(self) -> bool:
+        """At the time of the import."""
+        return self.outcome in ("sent", "unfinished")
 
 
 class Snapshot:
@@ -49,13 +58,30 @@ class Snapshot:
     def is_kept(self) -> bool:
         return (self.folder / _MANIFEST).exists()
 
+    @property
+    def copy(self) -> Path | None:
+        """Of the source, unless a purge has deleted it."""
+        return next(self.folder.glob(f"{_SOURCE}*"), None)
+
+    def manifest(self) -> dict[str, Any]:
+        manifest: dict[str, Any] = json.loads((self.folder / _MANIFEST).read_bytes())
+        if manifest["format"] > FORMAT:
+            raise RetranslateError(f"The snapshot {self.folder} is from a newer retranslate: use that version.")
+        return manifest
+
     def entries(self) -> Iterator[SnapshotRow]:
         decode = msgspec.json.Decoder(SnapshotRow).decode
         with self.rows.open("rb") as lines:
             yield from map(decode, lines)
 
     def keep(self, operator: str, about: Mapping[str, Any]) -> None:
-        self._write_manifest({"format": FORMAT, "id": self.id, "time": _now(), "operator": operator, **about})
+        self._write_manifest(
+            {"format": FORMAT, "id": self.id, "time": _now(), "operator": operator, **about, "sending": True}
+        )
+
+    def finish(self) -> None:
+        """Kafka has every job of it."""
+        self._write_manifest(self.manifest() | {"sending": False})
 
     def erase(self, job_keys: set[str], tenant: str | None, ids: Set[str]) -> int:
         def is_meant(entry: SnapshotRow) -> bool:
@@ -67,17 +93,14 @@ class Snapshot:
             id_fits = entry.id is None or entry.id in ids if ids else tenant is not None
             return id_fits and (tenant is None or entry.tenant in (None, tenant))
 
-        manifest = json.loads((self.folder / _MANIFEST).read_bytes())
-        if manifest["format"] != FORMAT:
-            raise RetranslateError(f"The snapshot {self.folder} is from a newer retranslate: purge with that version.")
-        copies = list(self.folder.glob(f"{_SOURCE}*"))
+        manifest, copy = self.manifest(), self.copy
         count, unknown = 0, False
         for entry in self.entries():
-            count += is_meant(entry) and bool(copies or entry.event)
+            count += is_meant(entry) and bool(copy or entry.event)
             unknown |= entry.outcome == "rejected" and may_be_meant(entry)
-        if not count and not (copies and unknown):
+        if not count and not (copy and unknown):
             return 0
-        for copy in copies:  # a spreadsheet cannot be edited row by row, so the copy goes as a whole
+        if copy:  # a spreadsheet cannot be edited row by row, so the copy goes as a whole
             copy.unlink()
         rewritten = self.rows.with_suffix(".new")
         with rewritten.open("wb") as file:
@@ -107,11 +130,13 @@ def checksum(path: Path) -> str:
 
 @contextmanager
 def draft(settings: Settings) -> Iterator[Snapshot]:
-    snapshot = Snapshot(_root(settings) / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}")
+    snapshot = Snapshot(_roots(settings)[0] / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}")
     try:
         snapshot.folder.mkdir(mode=0o700, parents=True)
     except OSError as error:
-        raise ConfigError(f"Cannot use the state folder {settings.state_dir()}: {error.strerror}.") from None
+        raise ConfigError(
+            f"Cannot use the folder {settings.data_dir()}: {error.strerror}. Set state.data_dir."
+        ) from None
     with _locked(snapshot):
         try:
             yield snapshot
@@ -122,6 +147,28 @@ def draft(settings: Settings) -> Iterator[Snapshot]:
                 shutil.rmtree(snapshot.folder)
 
 
+def find(settings: Settings, import_id: str) -> Snapshot:
+    kept = [snapshot for snapshot in _all(settings) if snapshot.is_kept and import_id in (LAST, snapshot.id)]
+    if not kept:
+        which = "no import" if import_id == LAST else f"no import {import_id!r}"
+        raise RetranslateError(
+            f"There is {which} in {' or '.join(map(str, _roots(settings)))}: run this where the import was run. "
+            "With an import's id, --translations-only needs no snapshot."
+        )
+    # An id begins with its time, to the second.
+    return max(kept, key=lambda each: (each.id.rpartition("-")[0], each.folder.stat().st_mtime_ns))
+
+
+def check(snapshot: Snapshot) -> None:
+    """Raises unless its rows are as they were written."""
+    try:
+        is_whole = snapshot.manifest()["rows_sha256"] == checksum(snapshot.rows)
+    except (OSError, ValueError, KeyError, TypeError):
+        is_whole = False
+    if not is_whole:
+        raise RetranslateError(f"The snapshot {snapshot.folder} is damaged: --translations-only needs none.")
+
+
 def erase(
     settings: Settings, job_keys: set[str], tenant: str | None, ids: Set[str] = frozenset()
 ) -> tuple[int, list[str]]:
@@ -130,7 +177,7 @@ def erase(
     A snapshot outlives the table's rows, so `tenant` and `ids` choose further rows, as they do in a purge.
     """
     count, not_done = 0, []
-    for snapshot in (Snapshot(folder) for folder in sorted(_root(settings).glob("*")) if folder.is_dir()):
+    for snapshot in _all(settings):
         try:
             with _locked(snapshot):
                 if snapshot.is_kept:
@@ -159,8 +206,15 @@ def _locked(snapshot: Snapshot) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _root(settings: Settings) -> Path:
-    return settings.state_dir() / "imports"
+def _roots(settings: Settings) -> list[Path]:
+    """New snapshots go to the first. The state folder has those of version 1."""
+    by_default = replace(settings, state=replace(settings.state, data_dir=None))
+    folders = settings.data_dir(), by_default.data_dir(), settings.state_dir()
+    return list(dict.fromkeys(folder.resolve() / "imports" for folder in folders))
+
+
+def _all(settings: Settings) -> list[Snapshot]:
+    return [Snapshot(folder) for root in _roots(settings) for folder in sorted(root.glob("*")) if folder.is_dir()]
 
 
 def _now() -> str:

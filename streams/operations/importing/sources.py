@@ -80,13 +80,18 @@ def _file(path: Path, options: Options, columns: Columns, snapshot: Snapshot) ->
     copy = snapshot.source(suffix)
     with path.open("rb") as original, copy.open("wb") as file:  # by stream, so that a pipe works too
         shutil.copyfileobj(original, file)
+    return read_copy(copy, str(path.absolute()), checksum(copy), options, columns)
+
+
+def read_copy(copy: Path, name: str, sha256: str, options: Options, columns: Columns) -> Source:
+    """A snapshot's copy of a source. That of a folder or a query is JSON Lines."""
+    suffix = copy.suffix
     with copy.open("rb") as file:
         magic = file.read(16)
-    name, sha256 = str(path.absolute()), checksum(copy)
     if not magic:
-        raise ConfigError(f"{path} is empty.")
+        raise ConfigError(f"{name} is empty.")
     if magic.startswith(b"SQLite format 3"):
-        raise ConfigError(f"{path} is a SQLite database: give --query 'SELECT ...'.")
+        raise ConfigError(f"{name} is a SQLite database: give --query 'SELECT ...'.")
     if suffix in (".xlsx", ".xlsm") or magic.startswith(b"PK\3\4"):
         from streams.operations.importing import workbook  # openpyxl is slow to load
 

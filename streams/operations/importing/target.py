@@ -50,3 +50,4 @@ def send(settings: Settings, target: ImportTarget, snapshot: Snapshot, advance: 
             f"The import {snapshot.id} stopped after {counted(taken, 'job')} ({problem}): "
             "run it again to send the rest."
         )
+    snapshot.finish()

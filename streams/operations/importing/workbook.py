@@ -15,6 +15,7 @@ from openpyxl.utils.escape import unescape
 from streams.errors import ConfigError, RetranslateError
 from streams.operations.importing import grid
 from streams.operations.importing.fields import Columns, Records, Unusable
+from streams.operations.sheets import Formatted
 
 MAX_UNPACKED_MB = 1000
 MAX_STRINGS_MB = 250  # a workbook's texts are in one part, which is held in memory
@@ -63,15 +64,17 @@ def _lines(sheet: Any) -> Iterator[grid.Line]:
 def _value(cell: Any) -> Any:
     value = cell.value
     if cell.data_type == "e":
-        return Unusable("holds a spreadsheet error")
+        return Unusable("holds a spreadsheet error", str(value))
     if isinstance(value, str):
         return unescape(value) if "_x" in value else value
     if type(value) in (int, float):
         if abs(value) >= 1e15:  # a spreadsheet keeps 15 digits, and writes zeros for the rest
-            return Unusable("is a number too long for a spreadsheet to keep: store it as text")
+            return Unusable("is a number too long for a spreadsheet to keep: store it as text", repr(value))
         if value == int(value) and re.fullmatch("00+", cell.number_format):  # 7, shown as 007
-            return str(int(value)).zfill(len(cell.number_format))
-    return value
+            return Formatted(value, cell.number_format, str(int(value)).zfill(len(cell.number_format)))
+        if cell.number_format == "General":
+            return value
+    return None if value is None else Formatted(value, cell.number_format, str(value))
 
 
 def _listed(titles: list[str]) -> str:

@@ -9,7 +9,7 @@ from streams.config.settings import Settings
 from streams.core.job import Command, Retry, Verdict
 from streams.core.lifecycle import arrivals
 from streams.core.lifecycle.moves import StepContext
-from streams.core.row import OPEN
+from streams.core.row import OPEN, Row
 from streams.core.table import ROW
 from streams.operations.table.view import TableView
 
@@ -52,9 +52,12 @@ class Forecast:
             return "reopened" if row else "new"
         return "dead_letter" if after.state == "dead" else "rule"
 
+    def row(self, job_key: str) -> Row | None:
+        return self._table.row(job_key)
+
     def has_fresh_keys(self, job_key: str) -> bool:
         """After a rollback or `--fresh-key`, a job takes nothing from the memory."""
-        row = self._table.row(job_key)
+        row = self.row(job_key)
         return row is not None and row.key_epoch > 0
 
     def close(self) -> None:
