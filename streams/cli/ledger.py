@@ -161,9 +161,12 @@ def ledger() -> None:
 @yes_option
 @json_option
 def rebuild(yes: bool, as_json: bool) -> None:
-    """Empty the ledger and fill it again from Kafka. No job is changed."""
+    """Empty the ledger and fill it again from Kafka. No job is changed, and spend is kept."""
     with Ledger(settings()) as opened, _progress() as progress:
-        confirm(f"Rebuild the ledger at {opened.name}. Timelines and totals that Kafka no longer has are lost.", yes)
+        confirm(
+            f"Rebuild the ledger at {opened.name}. Timelines that Kafka no longer has are lost; spend is not.",
+            yes,
+        )
         opened.rebuild(progress)
         with opened.read() as connection:
             jobs = sum(counts(connection, "status").values())

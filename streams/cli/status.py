@@ -34,14 +34,14 @@ def print_overview(now: Overview) -> None:
     click.echo()
     _section("Providers", [_provider(provider) for provider in now.providers])
     spend = []
-    for each in now.spend:
-        spend.append(f"{each.provider}: {priced(each.characters, each.cost)}")
+    for name, each in now.spend.items():
+        spend.append(f"{name}: {priced(each.characters, each.cost)}")
         if unsure := each.possibly_billed_characters:
             spend[-1] += f"; possibly billed besides: {priced(unsure, each.possibly_billed_cost)}"
     _section("Spend", spend)
     saved = [
-        f"{each.provider}: {worth(each.reused_characters, each.saved_cost)}"
-        for each in now.spend
+        f"{name}: {worth(each.reused_characters, each.saved_cost)}"
+        for name, each in now.spend.items()
         if each.reused_characters
     ]
     _section("Saved by the memory", saved)

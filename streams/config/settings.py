@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
-from platformdirs import user_cache_path
+from platformdirs import user_cache_path, user_data_path
 
 from streams.config.console import ConsoleSettings
 from streams.config.documents import DocumentSettings
@@ -112,6 +112,10 @@ class Settings(Section, frozen=True, kw_only=True):
         """This pipeline's own folder, so that pipelines with different prefixes can share `state.dir`."""
         root = Path(self.state.dir).expanduser() if self.state.dir else user_cache_path("retranslate") / "state"
         return root / (self.topics.prefix.strip(".") or "_")
+
+    def data_dir(self) -> Path:
+        """For what cannot be rebuilt, and so must not be in a folder that cleaners empty."""
+        return self.state_dir() if self.state.dir else user_data_path("retranslate") / self.state_dir().name
 
     def _default_provider(self) -> str:
         """So that a team can add a fallback without having its producers name a provider."""

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from streams.console.dependencies import Filters, Strict, TheLedger, ThePendingPlans, one_job, receipt_query
 from streams.console.pending_plans import KEPT_S, PendingPlans
+from streams.console.spend import Period
 from streams.errors import ConfigError
 from streams.ledger import dead_letters, jobs, json_views, listing, overview, timeouts, unfinished
 from streams.ledger.filters import JobFilter
@@ -126,6 +127,13 @@ def status(ledger: TheLedger) -> Any:
 def series(ledger: TheLedger, metric: Metric, minutes: Annotated[int, Query(ge=1, le=576_000)] = 60) -> Any:
     """One metric over the last minutes, in about 60 steps: `step_ms`, `starts_ms`, and `values` by key."""
     return msgspec.to_builtins(overview.series(ledger, metric, minutes * 60_000))
+
+
+@router.get("/spend")
+def spend(ledger: TheLedger, asked: Annotated[Period, Query()]) -> Any:
+    """What was billed, possibly billed and reused: `lines` as `spend --json` has them, and `notes` on any gap."""
+    found = asked.report(ledger)
+    return {"lines": found.documents(), "notes": found.notes}
 
 
 @router.get("/dead-letters")

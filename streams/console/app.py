@@ -8,7 +8,7 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from streams.console import api, forms, pages
+from streams.console import api, forms, pages, spend
 from streams.console.access import Access
 from streams.console.guard import Guard
 from streams.console.pending_plans import PendingPlans
@@ -31,7 +31,7 @@ def create_app(ledger: Ledger, access: Access) -> FastAPI:
     )
     app.state.ledger, app.state.access, app.state.pending_plans = ledger, access, PendingPlans(ledger)
     app.include_router(api.router)
-    for router in (pages.router, forms.router, forms.open_router):
+    for router in (pages.router, spend.router, forms.router, forms.open_router):
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(Guard, access=access)

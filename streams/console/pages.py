@@ -41,7 +41,7 @@ TheReceipt = Annotated[Receipt | None, Depends(_receipt)]
 def overview_page(request: Request, ledger: TheLedger, receipt: TheReceipt, window: Window = "1h") -> Response:
     now, over = overview(ledger), partial(series, ledger, window_ms=Duration(window).ms)
     # Costs are summed only if every provider has a price: a partial sum would look like the total.
-    billed = [each for each in now.spend if each.characters]
+    billed = [each for each in now.spend.values() if each.characters]
     priced = bool(billed) and all(each.cost is not None for each in billed)
     return render(
         request,

@@ -107,6 +107,13 @@ def offsets(
     return found
 
 
+def first_times_ms(admin: AdminClient, places: Iterable[Place]) -> list[int | None]:
+    """The time of each partition's first record; None for one that is empty."""
+    asked = {TopicPartition(*place): OffsetSpec.for_timestamp(0) for place in places}
+    found = [future.result() for future in admin.list_offsets(asked, request_timeout=REQUEST_TIMEOUT_S).values()]
+    return [each.timestamp if each.offset >= 0 else None for each in found]
+
+
 def read(
     settings: Settings, starts: Mapping[Place, int], ends: Mapping[Place, int] | None
 ) -> Generator[Message, None, None]:

@@ -7,6 +7,7 @@ from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCol
 from confluent_kafka.admin import AdminClient, OffsetSpec
 from sqlalchemy import Connection
 
+from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.events import OUTCOMES
 from streams.errors import ConfigError
@@ -15,7 +16,7 @@ from streams.kafka.changelog import Changelog
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.reading import Place
 from streams.kafka.topology import require_ids
-from streams.ledger import tables
+from streams.ledger import accounts, tables
 from streams.ledger.bulk import upsert
 from streams.ledger.database import Database
 from streams.ledger.seeding import seed_from_table
@@ -98,12 +99,12 @@ def bind(database: Database, admin: AdminClient, *, afresh: bool = False) -> tup
             log.warning("the topics are not those of the ledger; rebuilding it")
             position = None
         if position is None or not _has_no_gap(position, topics):
-            position = _seed(connection, database.settings, admin, position, topics)
+            position = _seed(connection, database, admin, position, topics)
     return position, topics
 
 
 def _is_ours(database: Database, position: Position, topics: OutcomeTopics) -> bool:
-    """The default file is a cache, and starts afresh. A ledger that someone has named may be their only history."""
+    """The default file starts afresh, but for its spend. A ledger that someone has named may be their only history."""
     require_prefix(database, position)
     if position.ids != topics.ids and database.options.url:
         raise ConfigError(f"The ledger at {database.name} is of another cluster, or of deleted topics: {_REMEDY}")
@@ -115,19 +116,41 @@ def _has_no_gap(position: Position, topics: OutcomeTopics) -> bool:
 
 
 def _seed(
-    connection: Connection, settings: Settings, admin: AdminClient, position: Position | None, topics: OutcomeTopics
+    connection: Connection, database: Database, admin: AdminClient, position: Position | None, topics: OutcomeTopics
 ) -> Position:
+    settings, reached = database.settings, position.offsets if position else {}
+    account = _keep_spend(connection, database, admin, topics)
     if position is None:
         for table in tables.metadata.sorted_tables:
-            connection.execute(table.delete())
+            if table not in tables.KEPT_BY_A_REBUILD:
+                connection.execute(table.delete())
     seed_from_table(connection, settings, Changelog(settings, admin))
-    reached = position.offsets if position else {}
     offsets = {place: max(start, reached.get(place, 0)) for place, start in topics.starts.items()}
     seeded = Position(uuid.uuid4().hex, settings.topics.prefix, topics.ids, offsets, topics.ends)
     connection.execute(tables.pipeline.delete())
-    connection.execute(tables.pipeline.insert().values(generation=seeded.generation, prefix=seeded.prefix))
+    connection.execute(
+        tables.pipeline.insert().values(generation=seeded.generation, prefix=seeded.prefix, account=account)
+    )
     save_offsets(connection, seeded, offsets)
     return seeded
+
+
+def _keep_spend(connection: Connection, database: Database, admin: AdminClient, topics: OutcomeTopics) -> str:
+    """Note how far spend is counted, and what retention has taken from it. Returns the account of these topics."""
+    settings, now = database.settings, now_ms()
+    old = connection.execute(tables.pipeline.select()).first()
+    ids = {place: topics.ids[place[0]] for place in topics.starts}
+    has_moved = bool(database.options.url and old and old.prefix == settings.topics.prefix)
+    account = accounts.carry_over(connection, ids, has_moved=has_moved, now_ms=now)
+    counted, names = accounts.marks(connection, ids), [settings.topics.name(topic) for topic in ("audit", "success")]
+    missed = [
+        place for place, start in topics.starts.items() if place[0] in names and start > counted[place].next_offset
+    ]
+    if missed:
+        since_ms = old.current_ms if old and old.account == account else None
+        until_ms = max(first_ms or now for first_ms in reading.first_times_ms(admin, missed))
+        accounts.note_gap(connection, account, accounts.Gap(min(since_ms or 0, until_ms), until_ms))
+    return account
 
 
 def save_offsets(connection: Connection, position: Position, offsets: dict[Place, int]) -> None:

@@ -14,14 +14,14 @@ from streams.ledger.tables import Stored
 T = TypeVar("T")
 
 
-def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], *, add: str | None = None) -> None:
-    """Insert rows, or replace those that exist; with `add`, add to that column instead."""
+def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], *, add: Sequence[str] = ()) -> None:
+    """Insert rows, or replace those that exist; with `add`, add to those columns instead."""
     if not rows:
         return
     insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
     changes = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-    if add:
-        changes[add] += table.c[add]
+    for name in add:
+        changes[name] += table.c[name]
     statement = insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
     if connection.dialect.name == "sqlite" or add:
         connection.execute(statement, rows)

@@ -21,6 +21,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from streams.config.ledger import LedgerSettings
 from streams.config.settings import Settings
 from streams.errors import ConfigError, RetranslateError
+from streams.ledger.location import default_file
 from streams.ledger.tables import REVISION, VERSION_TABLE
 from streams.logs import log
 
@@ -111,10 +112,6 @@ class Database:
         except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0].rstrip(".")  # further lines may quote a row
             raise RetranslateError(f"Cannot use the ledger at {self.name}: {cause}.") from None
-
-
-def default_file(settings: Settings) -> Path:
-    return settings.state_dir() / "ledger.db"
 
 
 def _revision(connection: Connection) -> str | None:

@@ -73,6 +73,7 @@ def seed(entry: Entry, row: Row, job: Job, tiers: list[str], now_ms: int) -> Ent
             entry.provider, entry.fallback_from = row.called, job.provider
     entry.language_from = job.language_from or entry.language_from
     entry.language_to, entry.format = job.language_to or None, job.format if job.language_to else None
+    entry.locale = job.locale or None
     entry.priority, entry.import_id, entry.metadata = job.priority, job.import_id or None, job.metadata
     entry.characters = len(job.text) or entry.characters
     entry.labels, entry.note, entry.purged = (
@@ -173,7 +174,7 @@ def _apply_outcome(entry: Entry, arrival: Arrival, mark: int) -> None:
         return
     _describe(entry, content, content)
     entry.outcome_mark, entry.reason, entry.letter = mark, event.reason, arrival.letter
-    entry.attempts, entry.resolved_by = event.attempts, event.operator
+    entry.attempts, entry.resolved_by, entry.locale = event.attempts, event.operator, content.locale
     entry.fallback_from, entry.copied = event.fallback_from, event.copied
     entry.source_text, entry.translated_text = content.source_text, content.translated_text
     entry.artifact_uri = content.artifact.get("uri") if content.artifact else None

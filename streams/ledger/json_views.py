@@ -16,7 +16,7 @@ _BRIEF = (
 )
 _MORE = (
     *("format", "priority", "tier", "calls", "reported_code", "resolved_by", "fallback_from", "copied", "note"),
-    *("source_text", "translated_text", "document_uri", "artifact_uri"),
+    *("locale", "source_text", "translated_text", "document_uri", "artifact_uri"),
 )
 
 
@@ -56,6 +56,7 @@ def with_timeline(timeline: JobTimeline) -> dict[str, Any]:
 def status(now: Overview, freshness: Freshness) -> dict[str, Any]:
     document: dict[str, Any] = msgspec.to_builtins(now)
     document["oldest_overdue"] = now.oldest_overdue and brief(now.oldest_overdue)
+    document["spend"] = [{"provider": name} | amounts for name, amounts in document["spend"].items()]
     for provider in document["providers"]:
         provider["since"] = time(provider.pop("since_ms"))
     return document | {"stale": freshness.stale, "as_of": time(freshness.as_of_ms)}

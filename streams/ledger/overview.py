@@ -7,7 +7,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, func, select
 
 from streams.clock import now_ms
-from streams.core.policy import ProviderFacts
+from streams.ledger import spend
 from streams.ledger.database import Database
 from streams.ledger.entries import entry_of
 from streams.ledger.filters import Status
@@ -15,7 +15,7 @@ from streams.ledger.jobs import previews
 from streams.ledger.projection import HOLD_LASTS_MS
 from streams.ledger.records import HOLD, Entry, ProviderFlag
 from streams.ledger.tables import jobs, providers, tallies
-from streams.ledger.tallies import HOUR_MS, MINUTE_MS, MINUTES_KEPT_MS, RECOVERY_CLASSES, Metric, counts, totals
+from streams.ledger.tallies import HOUR_MS, MINUTE_MS, MINUTES_KEPT_MS, RECOVERY_CLASSES, Metric, counts
 
 QUEUE = "queue"  # in place of a tier, for the jobs that went straight to a worker
 _TOP_ERRORS, _ERRORS_WINDOW_MS = 10, 24 * HOUR_MS
@@ -39,23 +39,13 @@ class ProviderStatus(Struct, frozen=True):
     error_code: str | None = None
 
 
-class Spend(Struct, frozen=True):
-    provider: str
-    characters: int
-    cost: float | None
-    possibly_billed_characters: int  # in calls whose answer was lost; not part of the above
-    possibly_billed_cost: float | None
-    reused_characters: int  # that came from the memory, and were not billed
-    saved_cost: float | None  # what they would cost at today's price
-
-
 class Overview(Struct, frozen=True):
     jobs: dict[str, int]  # by status, of the jobs that are not pruned
     dead_letters: dict[str, int]  # by reason
     tiers: list[Tier]
     oldest_overdue: Entry | None
     providers: list[ProviderStatus]
-    spend: list[Spend]  # ever
+    spend: dict[str, spend.Amounts]  # ever, by provider
     top_errors: dict[str, int]  # of the last 24 hours: failures reported, and failed calls of ours
     events: dict[str, int]  # ever, by kind: scheduled, verdict, attempt, duplicate, success, dlq, gap...
     recovery: dict[str, int]  # successes ever, by the upper bound in seconds of their time in the pipeline
@@ -82,7 +72,7 @@ def overview(ledger: Database) -> Overview:
             tiers=_tiers(connection, ledger.settings.retry.tier_names, now),
             oldest_overdue=entry_of(oldest) if oldest else None,
             providers=states,
-            spend=_spend(connection, ledger.settings.provider_facts()),
+            spend=spend.by_provider(connection, ledger.settings.provider_facts()),
             top_errors=dict(top_errors[:_TOP_ERRORS]),
             events=counts(connection, "events"),
             recovery=dict.fromkeys(RECOVERY_CLASSES, 0) | counts(connection, "recovery"),
@@ -134,23 +124,4 @@ def _tiers(connection: Connection, configured: list[str], now: int) -> list[Tier
     return [
         Tier(name or QUEUE, waiting.get(name, 0), overdue, (now - (oldest or now)) / 1000, sent.get(name, 0))
         for name, overdue, oldest in zip(names, found[::2], found[1::2], strict=True)
-    ]
-
-
-def _spend(connection: Connection, facts: dict[str, ProviderFacts]) -> list[Spend]:
-    sure, unsure = counts(connection, "characters"), counts(connection, "unsure_characters")
-    cost, unsure_cost = totals(connection, "cost"), totals(connection, "unsure_cost")
-    reused = counts(connection, "reused")
-    saved = {name: facts[name].cost(count) for name, count in reused.items() if name in facts}
-    return [
-        Spend(
-            name,
-            sure.get(name, 0),
-            cost.get(name),
-            unsure.get(name, 0),
-            unsure_cost.get(name),
-            reused.get(name, 0),
-            saved.get(name),
-        )
-        for name in sure | unsure | reused
     ]

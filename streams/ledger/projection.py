@@ -8,9 +8,11 @@ from sqlalchemy import Connection, select
 
 from streams.config.settings import Settings
 from streams.ledger.bulk import chunks, upsert
+from streams.ledger.current import CurrentChanges
 from streams.ledger.entries import Entries
 from streams.ledger.fold import fold
 from streams.ledger.records import HOLD, Arrival, Entry, ProviderFlag
+from streams.ledger.spend import SpendChanges
 from streams.ledger.tables import events, providers
 
 HOLD_LASTS_MS = 150_000  # a worker repeats a hold each minute, so one that is older has ended with its worker
@@ -20,14 +22,22 @@ _Flags = dict[tuple[str, int], ProviderFlag]
 
 
 def project(
-    connection: Connection, settings: Settings, arrivals: Sequence[Arrival], before_seed: Collection[str] = ()
+    connection: Connection,
+    settings: Settings,
+    arrivals: Sequence[Arrival],
+    before_seed: Collection[str] = (),
+    in_spend: Collection[str] = (),
 ) -> None:
-    """`before_seed` has the ids of the events that were written before the dedupe table was last read."""
+    """`before_seed` has the ids of the events that were written before the dedupe table was last read.
+
+    `in_spend` has the ids of those that were counted as spend before a rebuild.
+    """
     keys = {arrival.event.job_key for arrival in arrivals if arrival.event.job_key}
     entries, flags = Entries(connection, keys), _read_flags(connection)
     seen = _seen(connection, entries.by_key.keys(), [a.event.event_id for a in arrivals if not _names_job(a)])
     forgets_after_ms = min(_MAX_SKEW_MS, settings.retry.dedupe_window.ms)
     rows: list[dict[str, Any]] = []
+    spend, current = SpendChanges(), CurrentChanges()
     for arrival in arrivals:
         event, key = arrival.event, arrival.event.job_key or ""
         if event.event_id in seen:
@@ -35,6 +45,9 @@ def project(
         seen.add(event.event_id)
         entries.tally.count_event(arrival)
         entry = entries.by_key.get(key)
+        if event.event_id not in in_spend:
+            spend.count(arrival, entry)
+        current.add_outcome(arrival)
         if not _names_job(arrival):
             rows.append(_row("", arrival, _note_provider(flags, arrival)))
             if entry:  # the table has forgotten the job, but a purge must still reach this entry
@@ -47,6 +60,8 @@ def project(
             entries.by_key[key] = fold(entry or Entry(job_key=key), arrival, forgets_after_ms)
             rows.append(_row(key, arrival, event.kind == "dlq"))
     entries.save()
+    spend.save(connection)
+    current.save(connection)
     upsert(connection, events, [row for row in rows if not row["job_key"] or row["job_key"] in entries.by_key])
     upsert(connection, providers, [asdict(flag) for flag in flags.values()])
 

@@ -10,7 +10,7 @@ from streams.core.events import OUTCOMES
 from streams.errors import RetranslateError
 from streams.kafka import clients, reading
 from streams.kafka.reading import Place
-from streams.ledger import binding
+from streams.ledger import accounts, binding
 from streams.ledger.database import Database
 from streams.ledger.projection import project
 from streams.ledger.records import Arrival, arrival_of
@@ -114,7 +114,11 @@ class Projector:
                 return False
             if new := [record for record in decoded if record[1] >= stored.offsets[record[0]]]:
                 old = {arrival.event.event_id for place, offset, arrival in new if offset < stored.seeded[place]}
-                project(connection, self._database.settings, [arrival for _, _, arrival in new], old)
+                marks = accounts.marks(connection, {place: stored.ids[place[0]] for place in reached})
+                counted = {
+                    each.event.event_id for place, offset, each in new if marks[place].covers(offset, each.at_ms)
+                }
+                project(connection, self._database.settings, [arrival for _, _, arrival in new], old, counted)
             moved = {place: offset for place, offset in reached.items() if offset > stored.offsets[place]}
             binding.save_offsets(connection, stored, moved)
         return True

@@ -2,6 +2,7 @@
 
 from sqlalchemy import select
 
+from streams.ledger import current, spend
 from streams.ledger.database import Database
 from streams.ledger.entries import remove
 from streams.ledger.tables import events, jobs, tallies
@@ -19,6 +20,8 @@ def prune(database: Database, now_ms: int) -> int:
         remove(connection, keys)
         if len(keys) < BATCH:
             connection.execute(events.delete().where(events.c.job_key == "", events.c.at_ms < before_ms))
+            current.forget_unused(connection, before_ms)
+            spend.merge_old_minutes(connection, now_ms)
             for span_ms, kept_ms in ((MINUTE_MS, MINUTES_KEPT_MS), (HOUR_MS, HOURS_KEPT_MS)):
                 old = tallies.c.start_ms < now_ms - kept_ms
                 connection.execute(tallies.delete().where(tallies.c.span_ms == span_ms, old))

@@ -5,9 +5,11 @@ from sqlalchemy import Connection, select
 
 from streams.clock import now_ms
 from streams.config.settings import Settings
+from streams.core.job import Job, without_payload
 from streams.core.table import JOB, PROVIDER, ROW
 from streams.kafka.changelog import Changelog
 from streams.ledger.bulk import chunks, upsert
+from streams.ledger.current import CurrentChanges
 from streams.ledger.entries import Entries, remove
 from streams.ledger.fold import seed
 from streams.ledger.records import Entry, ProviderFlag
@@ -37,10 +39,21 @@ def seed_from_table(connection: Connection, settings: Settings, changelog: Chang
     if not rows:
         return
     tiers, now = settings.retry.tier_names, now_ms()
+    redriven: dict[str, Job] = {}
     payloads = ((job.name, job.value) for job in changelog.changes(JOB) if job.value and job.name in rows)
     for chunk in chunks(payloads, 500):
-        entries = Entries(connection, {key for key, _ in chunk})
+        entries, current = Entries(connection, {key for key, _ in chunk}), CurrentChanges()
         for key, payload in chunk:
             entry = entries.by_key.get(key) or Entry(job_key=key)
-            entries.by_key[key] = seed(entry, internal.decode_row(rows[key]), internal.decode_job(payload), tiers, now)
+            row, job = internal.decode_row(rows[key]), internal.decode_job(payload)
+            entries.by_key[key] = seed(entry, row, job, tiers, now)
+            if row.round == 1:
+                current.add_row(row, job)
+            else:  # a redrive may have changed its language, so only its last payload counts
+                redriven[key] = without_payload(job)
         entries.save()
+        current.save(connection)
+    current = CurrentChanges()
+    for key, job in redriven.items():
+        current.add_row(internal.decode_row(rows[key]), job)
+    current.save(connection)

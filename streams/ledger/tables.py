@@ -21,7 +21,7 @@ from sqlalchemy import (
 from streams.core.events import printable
 from streams.ledger.records import Entry, ProviderFlag
 
-REVISION = "0002"
+REVISION = "0004"
 VERSION_TABLE = "ledger_version"
 
 _MAX_INDEXED_CHARS = 600  # PostgreSQL refuses an index entry of more than about 2,700 bytes
@@ -45,6 +45,19 @@ class _Indexed(Stored):
     def stored(self, value: str) -> str:
         text = super().stored(value)
         return text[: 4 * _MAX_INDEXED_CHARS if text.isascii() else _MAX_INDEXED_CHARS]
+
+
+class _Short(Stored):
+    """One of several texts that share an index entry."""
+
+    cache_ok = True
+
+    def __init__(self, most_bytes: int) -> None:
+        super().__init__()
+        self.most_bytes = most_bytes
+
+    def stored(self, value: str) -> str:
+        return super().stored(value).encode()[: self.most_bytes].decode(errors="ignore")
 
 
 class _Lines(Stored):
@@ -86,6 +99,7 @@ pipeline = Table(
     Column("generation", Text, primary_key=True),
     Column("prefix", Text, nullable=False),
     Column("current_ms", BigInteger),
+    Column("account", Text, nullable=False, server_default=""),
 )
 
 positions = Table(
@@ -133,3 +147,53 @@ tallies = Table(
     Column("key", _Indexed, primary_key=True),
     Column("value", Double, nullable=False),
 )
+
+# One row for each tenant, id and language that has had a success.
+current = Table(
+    "ledger_current",
+    metadata,
+    Column("thing", Text, primary_key=True),  # a hash of the three
+    Column("id", _Indexed, nullable=False),
+    Column("language_to", Stored, nullable=False),
+    Column("job_key", Text),  # of the newest; none if that is withdrawn
+    Column("changed_ms", BigInteger, nullable=False),
+    Column("stamps", Text, nullable=False),  # JSON
+)
+Index("ledger_current_by_time", current.c.changed_ms)
+
+spend = Table(
+    "ledger_spend",
+    metadata,
+    Column("account", Text, primary_key=True),
+    Column("span_ms", BigInteger, primary_key=True),  # a minute, an hour, or 0 for a provider's total
+    Column("start_ms", BigInteger, primary_key=True),
+    Column("tenant", _Short(2048), primary_key=True),  # empty for none
+    Column("provider", _Short(300), primary_key=True),
+    Column("language", _Short(160), primary_key=True),
+    *(
+        Column(prefix + name, Double if name == "cost" else BigInteger, nullable=False)
+        for prefix in ("", "possibly_billed_")
+        for name in ("characters", "cost", "unpriced_characters")
+    ),
+    Column("reused_characters", BigInteger, nullable=False),
+)
+
+spend_marks = Table(
+    "ledger_spend_marks",
+    metadata,
+    Column("topic_id", Text, primary_key=True),
+    Column("partition", Integer, primary_key=True),
+    Column("account", Text, nullable=False),
+    Column("next_offset", BigInteger, nullable=False),
+    Column("counted_ms", BigInteger, nullable=False),
+)
+
+spend_gaps = Table(
+    "ledger_spend_gaps",
+    metadata,
+    Column("account", Text, primary_key=True),
+    Column("since_ms", BigInteger, primary_key=True),
+    Column("until_ms", BigInteger, nullable=False),
+)
+
+KEPT_BY_A_REBUILD = (spend, spend_marks, spend_gaps)

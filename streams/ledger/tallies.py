@@ -77,13 +77,13 @@ class TallyChanges:
             sums[0, metric, 0, key] += value
         names = tallies.c.keys()
         rows = [dict(zip(names, (*key, value), strict=True)) for key, value in sums.items() if value]
-        upsert(connection, tallies, rows, add="value")
+        upsert(connection, tallies, rows, add=["value"])
 
     def _add(self, metric: Metric, at_ms: int, key: str, value: float = 1) -> None:
         self._minutes[metric, at_ms - at_ms % MINUTE_MS, key] += value
 
 
-def totals(connection: Connection, metric: Gauge | Metric) -> dict[str, float]:
+def _totals(connection: Connection, metric: Gauge | Metric) -> dict[str, float]:
     """The sums that have no bound in time, largest first."""
     query = select(tallies.c.key, tallies.c.value).where(tallies.c.span_ms == 0, tallies.c.metric == metric)
     ordered = query.where(tallies.c.value != 0).order_by(tallies.c.value.desc(), tallies.c.key)
@@ -91,4 +91,4 @@ def totals(connection: Connection, metric: Gauge | Metric) -> dict[str, float]:
 
 
 def counts(connection: Connection, metric: Gauge | Metric) -> dict[str, int]:
-    return {key: round(value) for key, value in totals(connection, metric).items()}
+    return {key: round(value) for key, value in _totals(connection, metric).items()}

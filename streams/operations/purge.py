@@ -16,11 +16,12 @@ from streams.kafka.changelog import Changelog
 from streams.kafka.errors import explain_errors
 from streams.ledger import fold
 from streams.ledger.bulk import chunks
-from streams.ledger.database import Database, default_file
+from streams.ledger.database import Database
 from streams.ledger.entries import Entries
 from streams.ledger.filters import JobFilter
 from streams.ledger.jobs import conditions
 from streams.ledger.ledger import Ledger
+from streams.ledger.location import default_files
 from streams.ledger.tables import jobs
 from streams.operations import purge_tables, sending
 from streams.operations.importing import snapshots
@@ -111,9 +112,10 @@ def erase_from_ledger(ledger: Database, keys: frozenset[str]) -> tuple[int, list
                 fold.erase(entry)
             entries.save()
         erased += len(entries.by_key)
-    still_in, default = ledger.erase_deleted_data(), default_file(ledger.settings)
-    if ledger.file is None or ledger.file.resolve() != default.resolve():  # left from before `ledger.url` was set
-        still_in += [str(file) for file in (default, Path(f"{default}-wal")) if file.exists()]
+    still_in = ledger.erase_deleted_data()
+    for default in dict.fromkeys(default_files(ledger.settings)):
+        if ledger.file is None or ledger.file.resolve() != default.resolve():  # left from before `ledger.url` was set
+            still_in += [str(file) for file in (default, Path(f"{default}-wal")) if file.exists()]
     return erased, still_in
 
 

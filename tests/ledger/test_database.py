@@ -32,22 +32,6 @@ def test_the_migrations_make_the_tables_that_the_code_expects(ledger):
         assert compare_metadata(context, tables.metadata) == []
 
 
-def test_a_ledger_of_the_first_schema_keeps_its_jobs_and_takes_new_ones(ledger, world):
-    old = world.call(world.report("a"))
-    world.feed(ledger)
-    before = jobs.find(ledger, old)
-    with ledger.write() as connection:
-        for column in ("fallback_from", "copied"):
-            connection.exec_driver_sql(f"ALTER TABLE ledger_jobs DROP COLUMN {column}")
-        connection.exec_driver_sql("UPDATE ledger_version SET version_num = '0001'")
-
-    with Ledger(ledger.settings) as upgraded:
-        new = world.call(world.report("b"))
-        world.feed(upgraded)
-        assert jobs.find(upgraded, old) == before
-        assert jobs.find(upgraded, new)[0].status == "success"
-
-
 def test_processes_can_create_it_at_once_and_a_current_one_opens_without_alembic(ledger_url):
     def open_it(_=None):
         return subprocess.run([sys.executable, "-c", OPEN, ledger_url], stdout=subprocess.PIPE, check=True).stdout

@@ -63,7 +63,7 @@ def test_two_projectors_count_each_event_once_even_across_a_rebuild(pipeline, le
         pipeline.send(b"Not an outcome.", b"{}", b"[" * 100_000, None, topic="audit")
         read_on(fast, slow)
         now = overview(one)
-        assert (now.jobs["success"], now.events["attempt"], now.spend[0].characters) == (20, 40, 100)
+        assert (now.jobs["success"], now.events["attempt"], now.spend["default"].characters) == (20, 40, 100)
 
         world.classify("after")
         publish(pipeline, world)

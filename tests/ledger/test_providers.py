@@ -35,7 +35,7 @@ def test_a_job_is_its_own_providers_until_another_has_translated_it(ledger, worl
     assert rolled_back("default").targets == []
     assert standing("done") == "Translated by cheap, a fallback of default."
     assert standing("copy") == "Copied with no call: it has nothing to translate."
-    assert [(each.provider, each.characters) for each in overview(ledger).spend] == [("cheap", 17)]
+    assert [(name, each.characters) for name, each in overview(ledger).spend.items()] == [("cheap", 17)]
     from_table = seed(Entry(job_key=done), world.rows[done], world.jobs[done], ["retry-5s"], world.now_ms)
     assert (from_table.provider, from_table.fallback_from) == ("cheap", "default")
 

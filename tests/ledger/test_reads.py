@@ -14,8 +14,9 @@ from streams.core.lifecycle.commands import outcome
 from streams.errors import ConfigError
 from streams.ledger import dead_letters, jobs, json_views, timeouts
 from streams.ledger.filters import JobFilter
-from streams.ledger.overview import Spend, overview, provider_states, series
+from streams.ledger.overview import overview, provider_states, series
 from streams.ledger.pruning import prune
+from streams.ledger.spend import Amounts
 from streams.ledger.timeline import timeline_of
 from tests.ledger.world import BUSY, REFUSED, SUSPECT, feed, timed_out
 
@@ -51,7 +52,7 @@ def test_the_overview_counts_jobs_tiers_errors_and_spend(ledger, world):
     assert tiers == [("retry-5s", 1, 1), ("retry-1m", 1, 1), ("retry-10m", 1, 0)]
     assert now.oldest_overdue.id == "late"
     assert 3000 < now.tiers[0].overdue_s < 3700
-    assert now.spend == [Spend("default", 8, 8.0, 7, 7.0, 0, None)]
+    assert now.spend == {"default": Amounts(8, 8.0, 7, 7.0, 0, 0, 0)}
     assert now.top_errors == {"504": 5, "503": 1, "unchanged": 1, "timeout": 1, "429": 1}
     assert now.events["duplicate"] == 1
     assert {bound: count for bound, count in now.recovery.items() if count} == {"600": 1}
@@ -67,7 +68,7 @@ def test_a_success_from_the_memory_counts_as_saved_and_its_timeline_says_so(ledg
     feed(ledger, world.records)
 
     now = overview(ledger)
-    assert now.spend == [Spend("default", 6, 6.0, 0, None, 4, 4.0), Spend("cheap", 0, None, 0, None, 10, 0.01)]
+    assert now.spend == {"default": Amounts(6, 6.0, 0, 0, 4, 4.0, 0), "cheap": Amounts(0, 0, 0, 0, 10, 0.01, 0)}
     assert (now.jobs["success"], now.oldest_overdue) == (2, None)
     whole, part = (timeline_of(ledger, *jobs.find(ledger, name)) for name in ("whole", "part"))
     assert [line.words for line in whole.events[1:]] == [

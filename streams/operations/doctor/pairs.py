@@ -68,12 +68,13 @@ def _in_ledger(settings: Settings) -> dict[str, list[Pair]]:
     """By provider: the commonest pairs that have worked, that jobs wait with, and that jobs died with."""
     from sqlalchemy import func, select
 
-    from streams.ledger.database import Database, default_file
+    from streams.ledger.database import Database
+    from streams.ledger.location import default_files
     from streams.ledger.tables import jobs
 
     found: dict[str, list[Pair]] = {}
     try:
-        if not (settings.ledger and settings.ledger.url) and not default_file(settings).exists():
+        if not (settings.ledger and settings.ledger.url) and not any(file.exists() for file in default_files(settings)):
             return found
         with Database(settings) as ledger, ledger.read() as connection:
             for statuses in (["success"], ["pending", "retrying"], ["dlq"]):
