@@ -5,6 +5,7 @@ from itertools import permutations
 from sqlalchemy import text
 
 from streams.ledger import tables
+from streams.ledger.current import CurrentChanges
 from streams.ledger.pruning import prune
 from tests.ledger.world import REFUSED, feed
 
@@ -68,3 +69,15 @@ def test_an_older_version_does_not_become_current_when_the_newer_is_pruned(ledge
     assert prune(ledger, world.now_ms + 1 + ledger.options.keep.ms) == 1
     with ledger.read() as connection:
         assert connection.execute(tables.current.select()).all() == []
+
+
+def test_a_newer_success_that_only_the_dedupe_table_still_has_outranks_an_older_one(ledger, world):
+    newer = world.call(world.report("a", source_text="new", version="2"))
+    world.records.clear()
+    world.call(world.report("a", source_text="old", version="1"))
+    with ledger.write() as connection:
+        changes = CurrentChanges()
+        changes.add_row(world.rows[newer], world.jobs[newer])
+        changes.save(connection)
+    world.feed(ledger)
+    assert current(ledger) == []
