@@ -71,13 +71,8 @@ class MaskingSettings(Section, frozen=True, kw_only=True):
     deny: tuple[str, ...] = ()
 
 
-class MemorySettings(Section, frozen=True, kw_only=True):
-    enabled: bool = True
-
-
 class StateSettings(Section, frozen=True, kw_only=True):
     dir: str | None = None
-    data_dir: str | None = None
 
 
 class Settings(Section, frozen=True, kw_only=True):
@@ -88,7 +83,6 @@ class Settings(Section, frozen=True, kw_only=True):
     providers: dict[str, ProviderSettings] = field(default_factory=dict)
     worker: WorkerSettings = WorkerSettings()
     masking: MaskingSettings = MaskingSettings()
-    memory: MemorySettings = MemorySettings()
     documents: DocumentSettings = field(default_factory=DocumentSettings)
     input: InputSettings = field(default_factory=InputSettings)
     registry: RegistrySettings | None = None
@@ -120,9 +114,8 @@ class Settings(Section, frozen=True, kw_only=True):
         return root / (self.topics.prefix.strip(".") or "_")
 
     def data_dir(self) -> Path:
-        """As `state_dir`, for what Kafka cannot bring back."""
-        named = self.state.data_dir or self.state.dir
-        return (Path(named).expanduser() if named else user_data_path("retranslate")) / self.state_dir().name
+        """For what cannot be rebuilt, and so must not be in a folder that cleaners empty."""
+        return self.state_dir() if self.state.dir else user_data_path("retranslate") / self.state_dir().name
 
     def _default_provider(self) -> str:
         """So that a team can add a fallback without having its producers name a provider."""

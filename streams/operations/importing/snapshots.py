@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from streams.config.settings import Settings
 from streams.errors import ConfigError, RetranslateError
@@ -135,7 +134,7 @@ def draft(settings: Settings) -> Iterator[Snapshot]:
         snapshot.folder.mkdir(mode=0o700, parents=True)
     except OSError as error:
         raise ConfigError(
-            f"Cannot use the folder {settings.data_dir()}: {error.strerror}. Set state.data_dir."
+            f"Cannot use the folder {settings.data_dir()}: {error.strerror}. Set state.dir."
         ) from None
     with _locked(snapshot):
         try:
@@ -208,8 +207,7 @@ def _locked(snapshot: Snapshot) -> Iterator[None]:
 
 def _roots(settings: Settings) -> list[Path]:
     """New snapshots go to the first. The state folder has those of version 1."""
-    by_default = replace(settings, state=replace(settings.state, data_dir=None))
-    folders = settings.data_dir(), by_default.data_dir(), settings.state_dir()
+    folders = settings.data_dir(), settings.state_dir()
     return list(dict.fromkeys(folder.resolve() / "imports" for folder in folders))
 
 
