@@ -20,7 +20,7 @@ from streams.operations.importing.own_rows import OwnRows
 from streams.operations.importing.snapshots import Snapshot, SnapshotRow
 
 SUCCESS_COLUMNS = (
-    *("id", "tenant", "version", "language_from", "language_to", "format", "source_text", "translated_text"),
+    *("id", "tenant", "version", "language_from", "language_to", "locale", "format", "source_text", "translated_text"),
     *("document_uri", "artifact_uri", "provider", "since", "metadata", "import_id", "job_key"),
 )
 _LEFT_OUT = {

@@ -133,9 +133,7 @@ def draft(settings: Settings) -> Iterator[Snapshot]:
     try:
         snapshot.folder.mkdir(mode=0o700, parents=True)
     except OSError as error:
-        raise ConfigError(
-            f"Cannot use the folder {settings.data_dir()}: {error.strerror}. Set state.dir."
-        ) from None
+        raise ConfigError(f"Cannot use the folder {settings.data_dir()}: {error.strerror}. Set state.dir.") from None
     with _locked(snapshot):
         try:
             yield snapshot
