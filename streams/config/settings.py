@@ -71,6 +71,10 @@ class MaskingSettings(Section, frozen=True, kw_only=True):
     deny: tuple[str, ...] = ()
 
 
+class MemorySettings(Section, frozen=True, kw_only=True):
+    enabled: bool = True
+
+
 class StateSettings(Section, frozen=True, kw_only=True):
     dir: str | None = None
 
@@ -83,6 +87,7 @@ class Settings(Section, frozen=True, kw_only=True):
     providers: dict[str, ProviderSettings] = field(default_factory=dict)
     worker: WorkerSettings = WorkerSettings()
     masking: MaskingSettings = MaskingSettings()
+    memory: MemorySettings = MemorySettings()
     documents: DocumentSettings = field(default_factory=DocumentSettings)
     input: InputSettings = field(default_factory=InputSettings)
     registry: RegistrySettings | None = None
