@@ -46,6 +46,7 @@ class Entry(Struct, gc=False):
     provider: str | None = None  # its own; of a success, the one that translated it
     language_from: str | None = None
     language_to: str | None = None
+    locale: str | None = None  # as the producer spelled it; known from the first outcome on
     format: str | None = None
     priority: int = 0
     import_id: str | None = None
@@ -109,6 +110,9 @@ class CommandAnswer(Struct, frozen=True, omit_defaults=True, gc=False):
     applied: bool
     partition: _Int | None = None
     labels: tuple[str, ...] = ()
+    labels_added: tuple[str, ...] = ()
+    labels_removed: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()
 
 
 class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -152,6 +156,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     stop_confirmed: bool | None = None
     remote_job_id: str | None = None
     next: str | None = None
+    partitions: tuple[_Int, ...] = ()
 
 
 class Letter(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -170,6 +175,8 @@ class Content(JobDetails, frozen=True):
     id: _Name | None = None
     tenant: _Name | None = None
     version: _Name | None = None
+    locale: _Name | None = None
+    reported_at: _Time | None = None
     metadata: Any = None
     source_text: str | None = None
     translated_text: str | None = None
