@@ -1,17 +1,18 @@
 """The JSON API. Its documents are those that the CLI's `--json` prints; its docstrings are its reference."""
 
 from typing import Annotated, Any
+from urllib.parse import urlencode
 
 import msgspec
 from fastapi import APIRouter, Depends, Query
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
-from streams.console.dependencies import Filters, Strict, TheLedger, ThePendingPlans, one_job, receipt_query
+from streams.console.dependencies import Filters, Strict, TheLedger, ThePendingPlans, one_job
 from streams.console.pending_plans import KEPT_S, PendingPlans
 from streams.console.spend import Period
 from streams.errors import ConfigError
-from streams.ledger import dead_letters, jobs, json_views, listing, overview, timeouts, unfinished
+from streams.ledger import dead_letters, discarded, jobs, json_views, listing, overview, timeouts, unfinished
 from streams.ledger.filters import JobFilter
 from streams.ledger.tallies import Metric
 from streams.ledger.timeline import timeline_of
@@ -150,6 +151,14 @@ def list_unfinished(ledger: TheLedger, asked: Annotated[Paged, Query()]) -> Any:
     return {"entries": [json_views.unfinished(each) for each in page.entries], "total": page.total, "next": page.next}
 
 
+@router.get("/discarded")
+def list_discarded(ledger: TheLedger, asked: Annotated[Paged, Query()]) -> Any:
+    """The jobs that were discarded or cancelled, newest first, each with its `note`: `entries`, `total` and `next`."""
+    page = discarded.page(ledger, asked.where(), asked.limit, asked.after)
+    entries = [json_views.brief(entry) | {"note": entry.note} for entry in page.entries]
+    return {"entries": entries, "total": page.total, "next": page.next}
+
+
 @router.get("/causes")
 def causes(ledger: TheLedger, asked: Annotated[Filters, Query()]) -> Any:
     """Dead letters by reason and error code, each with advice and the rule that would catch it."""
@@ -250,8 +259,9 @@ def plan_resume(ledger: TheLedger, pending: ThePendingPlans, asked: Switch) -> P
 @router.post("/plans/{plan_id}/confirm", status_code=202)
 def confirm(pending: ThePendingPlans, plan_id: str, asked: Confirmation) -> Confirmed:
     """Send a plan to the workers. Repeating the request sends nothing more."""
-    sent = pending.confirm(plan_id, _OWNER, asked.operator)
-    return Confirmed(command_id=sent.command_id, receipt=f"{router.prefix}/receipt?{receipt_query(sent)}")
+    sent, _ = pending.confirm(plan_id, _OWNER, asked.operator)
+    query = urlencode({"command": sent.command_id, "action": sent.action, "count": sent.count})
+    return Confirmed(command_id=sent.command_id, receipt=f"{router.prefix}/receipt?{query}")
 
 
 @router.get("/receipt")

@@ -8,11 +8,12 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from streams.console import api, forms, pages, spend
+from streams.console import api, forms, lists, pages, spend
 from streams.console.access import Access
 from streams.console.guard import Guard
 from streams.console.pending_plans import PendingPlans
-from streams.console.rendering import refusal
+from streams.console.receipts import WaitingCommands
+from streams.console.rendering import is_api, refusal
 from streams.errors import ConfigError, RetranslateError
 from streams.ledger.ledger import Ledger
 from streams.version import __version__
@@ -30,8 +31,9 @@ def create_app(ledger: Ledger, access: Access) -> FastAPI:
         redirect_slashes=False,
     )
     app.state.ledger, app.state.access, app.state.pending_plans = ledger, access, PendingPlans(ledger)
+    app.state.waiting_commands = WaitingCommands(ledger)
     app.include_router(api.router)
-    for router in (pages.router, spend.router, forms.router, forms.open_router):
+    for router in (pages.router, lists.router, spend.router, forms.router, forms.open_router):
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(Guard, access=access)
@@ -41,12 +43,20 @@ def create_app(ledger: Ledger, access: Access) -> FastAPI:
 
 
 def _explain(request: Request, error: Exception) -> Response:
+    status, sentence = _status_and_sentence(error)
+    # Only a confirmation sends anything, and its errors say how far it got.
+    if request.method == "POST" and not is_api(request) and not request.scope["path"].startswith("/plans/"):
+        sentence += " Nothing was sent."
+    return refusal(request, status, sentence)
+
+
+def _status_and_sentence(error: Exception) -> tuple[int, str]:
     if isinstance(error, HTTPException):
-        return refusal(request, error.status_code, error.detail)
+        return error.status_code, error.detail
     if isinstance(error, RequestValidationError | ValidationError):
         first = error.errors()[0]
         if isinstance(first["input"], bytes):  # as `curl -d` sends it
-            return refusal(request, 422, "Send the body with `Content-Type: application/json`.")
+            return 422, "Send the body with `Content-Type: application/json`."
         where = ".".join(map(str, first["loc"]))
-        return refusal(request, 422, f"{where}: {first['msg'].removeprefix('Value error, ').rstrip('.')}.")
-    return refusal(request, 400 if isinstance(error, ConfigError) else 503, str(error))
+        return 422, f"{where}: {first['msg'].removeprefix('Value error, ').rstrip('.')}."
+    return 400 if isinstance(error, ConfigError) else 503, str(error)

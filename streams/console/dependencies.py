@@ -11,12 +11,15 @@ from streams.clock import now_ms
 from streams.config.values import Duration
 from streams.console.access import Session
 from streams.console.pending_plans import PendingPlans
+from streams.console.receipts import Receipt, receipt_of
+from streams.console.texts import trimmed
 from streams.core.job import Reason
-from streams.ledger import jobs
+from streams.ledger import jobs, sent_commands
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
 from streams.ledger.records import Entry, ms_of
-from streams.operations.sending import Sent
+
+PAGE = 50
 
 
 async def _ledger(request: Request) -> object:
@@ -34,6 +37,15 @@ async def _session(request: Request) -> object:
 TheLedger = Annotated[Ledger, Depends(_ledger)]
 ThePendingPlans = Annotated[PendingPlans, Depends(_pending_plans)]
 TheSession = Annotated[Session, Depends(_session)]
+
+
+def _receipt(ledger: TheLedger, sent: str | None = None) -> Receipt | None:
+    command = sent_commands.find(ledger, sent) if sent else None
+    return command and receipt_of(ledger, command)
+
+
+# The page that follows a command shows what becomes of it.
+TheReceipt = Annotated[Receipt | None, Depends(_receipt)]
 
 _LISTS = ("id", "reason", "error_code")
 
@@ -55,7 +67,7 @@ class Filters(Strict):
     language: str | None = Field(default=None, description="The target language.")
     label: str | None = None
     import_id: str | None = None
-    search: str | None = Field(default=None, description="Within the id, the text or the error message.")
+    search: str | None = Field(default=None, description="Within the id, the text, or the error's code or message.")
     since: AwareDatetime | None = Field(default=None, description="RFC 3339.")
     until: AwareDatetime | None = Field(default=None, description="RFC 3339.")
     within: str | None = Field(default=None, max_length=8, description="Since a time ago, such as 2h.")
@@ -67,8 +79,9 @@ class Filters(Strict):
 
     @classmethod
     def of_form(cls, given: QueryParams | FormData) -> Self:
-        """A form sends the fields that were left blank too."""
+        """A form sends the fields that were left blank too, and the spaces that came with a pasted search."""
         fields = {name: given.getlist(name) if name in _LISTS else given.get(name) for name in cls.model_fields}
+        fields["search"] = trimmed(str(fields["search"] or ""))
         return cls.model_validate({name: value for name, value in fields.items() if value})
 
     def where(self) -> JobFilter:
@@ -102,8 +115,4 @@ def one_job(ledger: Ledger, job_key: str) -> Entry:
     for entry in jobs.find(ledger, job_key):
         if entry.job_key == job_key:
             return entry
-    raise HTTPException(404, "The ledger has no such job. A finished one is kept for [ledger] keep.")
-
-
-def receipt_query(sent: Sent) -> str:
-    return urlencode({"command": sent.command_id, "action": sent.action, "count": sent.count})
+    raise HTTPException(404, "There is no such job. If it ended long ago, it is no longer kept.")

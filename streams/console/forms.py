@@ -1,6 +1,7 @@
 """The forms. Each makes a plan, which changes nothing until it is confirmed under someone's name."""
 
 from typing import Annotated
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
@@ -8,19 +9,21 @@ from msgspec.structs import replace
 from starlette.datastructures import FormData
 
 from streams.console.access import same_secret
-from streams.console.dependencies import Filters, TheLedger, ThePendingPlans, TheSession, one_job, receipt_query
-from streams.console.guard import MAX_BODY_BYTES, local_address
-from streams.console.rendering import render
+from streams.console.dependencies import Filters, TheLedger, ThePendingPlans, TheSession, one_job
+from streams.console.guard import MAX_BODY_BYTES
+from streams.console.receipts import receipt_of
+from streams.console.rendering import local_address, render
 from streams.console.texts import corrected, with_original_line_ends
 from streams.errors import ConfigError
 from streams.ledger.filters import UNFINISHED, JobFilter
+from streams.ledger.jobs import MAX_FILTER_VALUES
 from streams.ledger.ledger import Ledger
 from streams.operations import job_plans, plans
 from streams.operations.plans import CommandPlan, Correction
 
 
 async def _form(request: Request) -> FormData:
-    return await request.form(max_files=0, max_part_size=MAX_BODY_BYTES)
+    return await request.form(max_files=0, max_fields=2 * MAX_FILTER_VALUES, max_part_size=MAX_BODY_BYTES)
 
 
 TheForm = Annotated[FormData, Depends(_form)]
@@ -28,7 +31,7 @@ TheForm = Annotated[FormData, Depends(_form)]
 
 async def _check_csrf(request: Request, session: TheSession, form: TheForm) -> None:
     if request.method != "GET" and not same_secret(_field(form, "csrf"), session.csrf):
-        raise HTTPException(403, "This form is from another session, so nothing was done. Reload it and try again.")
+        raise HTTPException(403, "This form is from before you last signed in. Reload it and try again.")
 
 
 router = APIRouter(dependencies=[Depends(_check_csrf)])
@@ -62,12 +65,12 @@ def sign_out(request: Request) -> Response:
 @router.post("/unfinished")
 def plan_for_many(ledger: TheLedger, pending: ThePendingPlans, session: TheSession, form: TheForm) -> Response:
     if "all" in form:
-        where = Filters.of_form(form).where()
+        where = replace(Filters.of_form(form).where(), except_keys=tuple(map(str, form.getlist("except"))))
     elif keys := form.getlist("key"):
         where = JobFilter(ids=tuple(map(str, keys)))
     else:
         raise ConfigError("Select at least one job first.")
-    return _review(pending.keep(_plan(ledger, where, form), session.csrf))
+    return _review(pending.keep(_plan(ledger, where, form), session.csrf), _field(form, "back"))
 
 
 @router.post("/jobs/{job_key}")
@@ -77,7 +80,7 @@ def plan_for_one(
     entry, where = one_job(ledger, job_key), JobFilter(ids=(job_key,))
     statuses = UNFINISHED if _field(form, "action") in ("move", "hurry", "cancel") else ("dlq",)
     if _field(form, "round") != str(entry.round or 1) or entry.status not in statuses:
-        raise HTTPException(409, "The job has moved on since this page was shown. Look at it again.")
+        raise HTTPException(409, "The job has changed since this page was shown. Look at it again.")
     if _field(form, "action") == "resolve":
         typed = with_original_line_ends(entry, _field(form, "translation"))
         try:
@@ -86,7 +89,7 @@ def plan_for_one(
             return render(request, "damaged.html", 400, job=entry, typed=typed, problem=str(damage))
     else:
         plan = _plan(ledger, where, form, corrected(entry, _field(form, "text")) if "text" in form else None)
-    return _review(pending.keep(plan, session.csrf))
+    return _review(pending.keep(plan, session.csrf), f"/jobs/{job_key}")
 
 
 @router.post("/providers")
@@ -94,20 +97,30 @@ def plan_for_provider(ledger: TheLedger, pending: ThePendingPlans, session: TheS
     planner = {"pause": plans.pause, "resume": plans.resume}.get(_field(form, "action"))
     if planner is None:
         raise ConfigError("A provider can be paused or resumed.")
-    return _review(pending.keep(planner(ledger.settings, _field(form, "provider"), _field(form, "why")), session.csrf))
+    plan = planner(ledger.settings, _field(form, "provider"), _field(form, "why"))
+    return _review(pending.keep(plan, session.csrf), "/")
 
 
 @router.get("/plans/{plan_id}")
-def review(request: Request, pending: ThePendingPlans, session: TheSession, plan_id: str) -> Response:
+def review(
+    request: Request, ledger: TheLedger, pending: ThePendingPlans, session: TheSession, plan_id: str
+) -> Response:
+    if sent := pending.sent(plan_id):
+        return render(request, "receipt.html", receipt=receipt_of(ledger, sent), again=True)
     return render(request, "plan.html", plan=pending.plan(plan_id, session.csrf))
 
 
 @router.post("/plans/{plan_id}")
-def confirm(request: Request, pending: ThePendingPlans, session: TheSession, form: TheForm, plan_id: str) -> Response:
-    name, targets = _field(form, "name").strip(), pending.plan(plan_id, session.csrf).targets
-    sent = pending.confirm(plan_id, session.csrf, name)
+def confirm(
+    request: Request, pending: ThePendingPlans, session: TheSession, form: TheForm, plan_id: str, back: str = "/"
+) -> Response:
+    name = _field(form, "name").strip()
+    targets = [] if pending.sent(plan_id) else pending.plan(plan_id, session.csrf).targets
+    _, is_sent_now = pending.confirm(plan_id, session.csrf, name)
+    if not is_sent_now:
+        return _review(plan_id, back)
     page = "/receipt" if targets[1:] else f"/jobs/{targets[0].job_key}" if targets else "/"
-    response = RedirectResponse(f"{page}?{receipt_query(sent)}", 303)
+    response = RedirectResponse(f"{page}?{urlencode({'sent': plan_id, 'back': back})}", 303)
     request.app.state.access.remember(request, response, replace(session, name=name))
     return response
 
@@ -136,8 +149,9 @@ def _plan(ledger: Ledger, where: JobFilter, form: FormData, text: str | None = N
 _CHANGES = ("language_from", "language_to", "provider")
 
 
-def _review(plan_id: str) -> Response:
-    return RedirectResponse(f"/plans/{plan_id}", 303)
+def _review(plan_id: str, back: str) -> Response:
+    """`back` is the page on which the plan was made, with its filter."""
+    return RedirectResponse(f"/plans/{plan_id}?{urlencode({'back': back})}", 303)
 
 
 def _field(form: FormData, name: str) -> str:

@@ -9,7 +9,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from streams.console.access import Access, Session
-from streams.console.rendering import is_api, refusal, render
+from streams.console.rendering import is_api, local_address, refusal, render
 
 MAX_BODY_BYTES = 16_000_000
 
@@ -88,11 +88,6 @@ class Guard:
         return response
 
 
-def local_address(address: str) -> str:
-    """An address on this console, whatever was given."""
-    return address if re.fullmatch(r"/(?![/\\])[!-~]*", address) else "/"
-
-
 def _address(request: Request) -> str:
     query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
     return local_address(quote(request.scope["path"]) + (query and f"?{query}"))
@@ -103,6 +98,8 @@ def _not_signed_in(request: Request, problem: str | None = None) -> Response:
         response = refusal(request, 401, "Send a token of this console as `Authorization: Bearer TOKEN`.")
     else:
         then = _address(request) if request.method in _READS else "/"
+        if request.method not in _READS:
+            problem = "You were signed out, so nothing was sent."
         response = render(request, "sign_in.html", 401, problem=problem, then=then)
     response.headers["www-authenticate"] = "Bearer"
     return response

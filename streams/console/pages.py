@@ -1,40 +1,24 @@
 """The pages that only read."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
 from functools import partial
-from tempfile import TemporaryFile
 from typing import Annotated, Literal, get_args
 
-from fastapi import APIRouter, Depends, Query, Request, Response
-from fastapi.responses import RedirectResponse, StreamingResponse
-from msgspec.structs import replace
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.responses import RedirectResponse
 
 from streams.clock import now_ms
 from streams.config.values import Duration
 from streams.console import charts, reference
-from streams.console.dependencies import Filters, TheLedger, one_job
+from streams.console.dependencies import PAGE, TheLedger, TheReceipt, one_job
 from streams.console.headline import RECENT_MS, headline
 from streams.console.rendering import render
-from streams.console.texts import texts_of
-from streams.ledger import dead_letters, jobs, timeouts, unfinished
-from streams.ledger.overview import overview, provider_states, series
+from streams.console.texts import texts_of, trimmed
+from streams.ledger import jobs, sent_commands, timeouts
+from streams.ledger.overview import overview, series
 from streams.ledger.timeline import timeline_of
-from streams.operations import export, sending
-from streams.operations.sending import Receipt, Sent
-
-PAGE = 50
 
 Window = Literal["1h", "24h", "7d", "30d"]
 router = APIRouter()
-
-
-def _receipt(ledger: TheLedger, command: str | None = None, action: str = "", count: int = 0) -> Receipt | None:
-    return sending.receipt(ledger, Sent(command, action, count)) if command else None
-
-
-# The page that follows a command shows the workers' answers to it as they come.
-TheReceipt = Annotated[Receipt | None, Depends(_receipt)]
 
 
 @router.get("/")
@@ -65,54 +49,9 @@ def banner(request: Request) -> Response:
     return render(request, "base.html")
 
 
-@router.get("/unfinished")
-def unfinished_page(request: Request, ledger: TheLedger, after: str | None = None) -> Response:
-    filters = Filters.of_form(request.query_params)
-    return render(
-        request,
-        "unfinished.html",
-        filters=filters,
-        after=after,
-        page=unfinished.page(ledger, filters.where(), PAGE, after),
-        states={each.name: each.state for each in provider_states(ledger)},
-    )
-
-
-@router.get("/dead-letters")
-def dead_letters_page(request: Request, ledger: TheLedger, after: str | None = None) -> Response:
-    filters = Filters.of_form(request.query_params)
-    where = filters.where()
-    return render(
-        request,
-        "dead_letters.html",
-        filters=filters,
-        after=after,
-        page=dead_letters.page(ledger, where, PAGE, after),
-        groups=dead_letters.groups(ledger, replace(where, reasons=(), error_codes=())),
-        labels=dead_letters.labels(ledger),
-    )
-
-
-@router.get("/dead-letters.{format}")
-def export_file(request: Request, ledger: TheLedger, format: Literal["csv", "xlsx", "jsonl"]) -> Response:
-    where = Filters.of_form(request.query_params).where()
-    with ExitStack() as stack:  # written whole first, so that a failure is an error and not a short file
-        file = stack.enter_context(TemporaryFile())
-        export.WRITERS[format](dead_letters.each(ledger, where, full=True), file)
-        stack.pop_all()
-
-    def chunks() -> Iterator[bytes]:
-        with file:
-            file.seek(0)
-            yield from iter(partial(file.read, 1 << 16), b"")
-
-    headers = {"content-disposition": f'attachment; filename="dead-letters.{format}"'}
-    return StreamingResponse(chunks(), headers=headers, media_type="application/octet-stream")
-
-
 @router.get("/jobs")
 def find_page(request: Request, ledger: TheLedger, id: str = "") -> Response:
-    found = jobs.find(ledger, id) or jobs.find(ledger, id.strip())
+    found = jobs.find(ledger, id) or jobs.find(ledger, trimmed(id)) or jobs.find_in_any_case(ledger, trimmed(id))
     if len(found) == 1:
         return RedirectResponse(f"/jobs/{found[0].job_key}", 303)
     return render(request, "find.html", id=id, entries=found)
@@ -128,22 +67,30 @@ def job_page(request: Request, ledger: TheLedger, receipt: TheReceipt, job_key: 
 
 @router.get("/receipt")
 def receipt_page(request: Request, receipt: TheReceipt) -> Response:
-    return render(request, "receipt.html", receipt=receipt) if receipt else RedirectResponse("/dead-letters", 303)
+    if receipt is None:
+        raise HTTPException(404, "This command is no longer remembered. Each job's page shows what was done to it.")
+    return render(request, "receipt.html", receipt=receipt, again=False)
+
+
+@router.get("/commands")
+def commands_page(request: Request, ledger: TheLedger) -> Response:
+    return render(request, "commands.html", commands=sent_commands.newest(ledger, PAGE))
 
 
 @router.get("/timeouts")
 def timeouts_page(
     request: Request, ledger: TheLedger, stage: str | None = None, offset: Annotated[int, Query(ge=0)] = 0
 ) -> Response:
-    found = timeouts.timeouts(ledger, stage, PAGE + 1, offset)
+    stages = timeouts.stages(ledger)
     return render(
         request,
         "timeouts.html",
-        stages=timeouts.stages(ledger),
+        stages=stages,
         stage=stage,
-        timeouts=found[:PAGE],
+        timeouts=timeouts.timeouts(ledger, stage, PAGE, offset),
+        total=sum(each.timeouts for each in stages if stage in (None, each.name)),
         offset=offset,
-        next=offset + PAGE if found[PAGE:] else None,
+        size=PAGE,
     )
 
 

@@ -8,15 +8,21 @@ from time import monotonic
 
 from starlette.exceptions import HTTPException
 
-from streams.errors import ConfigError
+from streams.clock import now_ms
+from streams.errors import ConfigError, RetranslateError
+from streams.ledger import sent_commands
 from streams.ledger.ledger import Ledger
+from streams.ledger.sent_commands import SentCommand
 from streams.operations import sending
 from streams.operations.plans import CommandPlan
-from streams.operations.sending import Sent
 
 KEPT_S = 15 * 60
 MAX_PLANS, MAX_BYTES = 1000, 100_000_000
 _TARGET_BYTES = 400
+_GONE = (
+    f"This plan is no longer kept: one lasts {KEPT_S // 60} minutes, or until the console restarts. "
+    "Nothing was sent just now. Make it again."
+)
 
 
 @dataclass
@@ -24,7 +30,7 @@ class _PendingPlan:
     plan: CommandPlan
     owner: str
     made_s: float
-    sent: Sent | None = None
+    sent: SentCommand | None = None
     sending: threading.Lock = field(default_factory=threading.Lock)
 
     @property
@@ -55,15 +61,37 @@ class PendingPlans:
     def plan(self, plan_id: str, owner: str) -> CommandPlan:
         return self._find(plan_id, owner).plan
 
-    def confirm(self, plan_id: str, owner: str, operator: str) -> Sent:
-        """A second click, or a retried request, gets the first one's answer."""
+    def sent(self, plan_id: str) -> SentCommand | None:
+        """The ledger remembers it after the plan has expired, and through a restart."""
+        kept = self._kept.get(plan_id)
+        return (kept and kept.sent) or sent_commands.find(self._ledger, plan_id)
+
+    def confirm(self, plan_id: str, owner: str, operator: str) -> tuple[SentCommand, bool]:
+        """The command, and whether this call sent it. A second click, or a retried request, sends nothing."""
+        if sent := self.sent(plan_id):
+            return sent, False
         kept = self._find(plan_id, owner)
         with kept.sending:
-            kept.sent = kept.sent or sending.send(self._ledger, kept.plan, operator)
-            return kept.sent
+            if kept.sent:
+                return kept.sent, False
+            sent_ms, done = now_ms(), sending.send(self._ledger, kept.plan, operator)
+            kept.sent = SentCommand(
+                plan_id=plan_id,
+                command_id=done.command_id,
+                action=done.action,
+                count=done.count,
+                provider=kept.plan.command.provider,
+                operator=operator,
+                sent_ms=sent_ms,
+            )
+        try:
+            sent_commands.record(self._ledger, kept.sent)
+        except RetranslateError as error:
+            raise RetranslateError(f"The command was sent, but the console cannot follow it. {error}") from None
+        return kept.sent, True
 
     def _find(self, plan_id: str, owner: str) -> _PendingPlan:
         kept = self._kept.get(plan_id)
         if kept is None or kept.owner != owner or self._clock() - kept.made_s > KEPT_S:
-            raise HTTPException(404, f"There is no such plan: one is kept for {KEPT_S // 60} minutes. Make it again.")
+            raise HTTPException(404, _GONE)
         return kept

@@ -1,5 +1,6 @@
 """Templates, and the filters that they use. Everything is escaped unless it is `Markup`."""
 
+import re
 from http import HTTPStatus
 from typing import Any
 
@@ -25,6 +26,16 @@ _REASONS = {
     "quarantined": "Quarantined",
     "withdrawn": "Withdrawn",
 }
+
+# Advice is written for the command line.
+_AS_IN_THE_FORMS = {
+    "--fresh-key": "“Ask for a new answer”",
+    "--upload-again": "“Upload documents again”",
+}
+
+
+def _in_console_words(text: str) -> str:
+    return re.sub("|".join(_AS_IN_THE_FORMS), lambda option: _AS_IN_THE_FORMS[option[0]], text)
 
 
 def _number(value: float) -> str:
@@ -55,6 +66,7 @@ _templates.filters.update(
     clock=lambda ms, form: time_of(ms).strftime(form),
     counted=wording.counted,
     duration=wording.duration,
+    in_console_words=_in_console_words,
     money=wording.money,
     number=_number,
     prose=_prose,
@@ -66,11 +78,18 @@ _templates.filters.update(
 
 
 def render(request: Request, template: str, status: int = 200, /, **context: Any) -> Response:
-    context.update(session=request.state.session, path=request.scope["path"], freshness=None, dead=0)
+    context.update(session=request.state.session, path=request.scope["path"], freshness=None, dead=0, waiting=[])
+    context["back"] = local_address(request.query_params.get("back", ""))
     if context["session"] and status == 200:  # an error page must not need the database
         ledger = request.app.state.ledger
         context.update(settings=ledger.settings, freshness=ledger.freshness(), dead=dead_letters.count(ledger))
+        context["waiting"] = request.app.state.waiting_commands.now()
     return HTMLResponse(_templates.get_template(template).render(context).encode(errors="backslashreplace"), status)
+
+
+def local_address(address: str) -> str:
+    """An address on this console, whatever was given."""
+    return address if re.fullmatch(r"/(?![/\\])[!-~]*", address) else "/"
 
 
 def is_api(request: Request) -> bool:

@@ -12,6 +12,7 @@ class JobFilter(Struct, frozen=True, kw_only=True):
     """Every condition that is set must hold. Of several values, any one may."""
 
     ids: tuple[str, ...] = ()  # business ids or job keys
+    except_keys: tuple[str, ...] = ()  # job keys that are left out
     reasons: tuple[str, ...] = ()
     error_codes: tuple[str, ...] = ()  # "" stands for none
     tenant: str | None = None  # "" stands for none, here and for the provider
@@ -19,6 +20,6 @@ class JobFilter(Struct, frozen=True, kw_only=True):
     language_to: str | None = None
     label: str | None = None
     import_id: str | None = None
-    search: str | None = None  # within the id, the source text or the error message, in any letter case
+    search: str | None = None  # within the id, the source text, the error or why it was discarded, in any letter case
     since_ms: int | None = None  # the job reached its present state at or after this
     until_ms: int | None = None  # and before this

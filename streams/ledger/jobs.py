@@ -46,6 +46,20 @@ def find(ledger: Database, id_or_key: str, tenant: str | None = None, limit: int
         return [entry_of(row) for row in rows]
 
 
+def find_in_any_case(ledger: Database, id_or_key: str, limit: int = 100) -> list[Entry]:
+    """Reads every id, so it is for when `find` has found nothing."""
+    text = printable(id_or_key)
+    if not ledger.is_sqlite:
+        same = func.lower(jobs.c.id) == func.lower(literal(text, jobs.c.id.type))
+    elif text.isascii():
+        same = jobs.c.id.collate("NOCASE") == text
+    else:
+        same = func.lower(_casefolded(jobs.c.id)) == text.casefold()
+    with ledger.read() as connection:
+        ids = connection.scalars(select(jobs.c.id).where(same).distinct().limit(limit)).all()
+    return [entry for id_ in dict.fromkeys([*ids, text.lower()]) for entry in find(ledger, id_)][:limit]
+
+
 def previews() -> Select[Any]:
     """Entries for a list: the start of each source text, and no translation, metadata or letter."""
     short: dict[str, Any] = dict.fromkeys(("translated_text", "metadata", "letter"), null())
@@ -54,12 +68,14 @@ def previews() -> Select[Any]:
 
 
 def conditions(ledger: Database, where: JobFilter, *statuses: Status) -> list[ColumnElement[bool]]:
-    if max(len(where.ids), len(where.reasons), len(where.error_codes)) > MAX_FILTER_VALUES:
+    if max(len(where.ids), len(where.except_keys), len(where.reasons), len(where.error_codes)) > MAX_FILTER_VALUES:
         raise ConfigError(f"A filter can name at most {MAX_FILTER_VALUES:,} values.")
     where = JobFilter(**{name: _as_stored(value) for name, value in asdict(where).items()})
     found: list[ColumnElement[bool]] = []
     if where.ids:
         found.append(or_(jobs.c.job_key.in_(where.ids), jobs.c.id.in_(where.ids)))
+    if where.except_keys:
+        found.append(jobs.c.job_key.not_in(where.except_keys))
     if statuses:
         # With ids, the status is hidden from the planner: SQLite would walk its index to save a sort.
         found.append((jobs.c.status + "" if where.ids else jobs.c.status).in_(statuses))
@@ -90,14 +106,15 @@ def _as_stored(value: Any) -> Any:
 def _contains(ledger: Database, text: str) -> ColumnElement[bool]:
     if len(text) > MAX_SEARCH_CHARS:
         raise ConfigError(f"A search can have at most {MAX_SEARCH_CHARS:,} characters.")
-    columns = jobs.c.id, jobs.c.source_text, jobs.c.error_message
+    columns = jobs.c.id, jobs.c.source_text, jobs.c.error_message, jobs.c.error_code, jobs.c.note
     if not ledger.is_sqlite:
         return or_(*(column.icontains(text, autoescape=True) for column in columns))
     if text.upper() != text.lower() and not text.isascii():  # SQLite's LIKE knows the cases of ASCII alone
-        # Calling Python takes most of the time, so a value in ASCII, as ids and messages are, is left to LIKE.
-        folded = (
-            case((func.length(column) == func.length(cast(column, LargeBinary)), column), else_=func.casefold(column))
-            for column in columns
-        )
-        return or_(*(column.contains(text.casefold(), autoescape=True) for column in folded))
+        return or_(*(_casefolded(column).contains(text.casefold(), autoescape=True) for column in columns))
     return or_(*(column.contains(text, autoescape=True) for column in columns))
+
+
+def _casefolded(column: ColumnElement[str]) -> ColumnElement[str]:
+    """On SQLite. Calling Python is slow, so a value in ASCII, as ids and messages are, is left as it is."""
+    is_ascii = func.length(column) == func.length(cast(column, LargeBinary))
+    return case((is_ascii, column), else_=func.casefold(column))

@@ -61,16 +61,24 @@ class Listing(Struct, frozen=True):
         return connection.scalar(select(func.count()).where(*conditions(ledger, where, *self.statuses))) or 0
 
 
+def cursor_of(changed_ms: int, job_key: str) -> str:
+    return f"{changed_ms}.{job_key}"
+
+
+def read_cursor(cursor: str) -> tuple[int, str]:
+    changed_ms, _, key = cursor.partition(".")
+    if not (changed_ms.isdecimal() and len(changed_ms) < 18):
+        raise ConfigError("That is not a page's cursor.")
+    return int(changed_ms), key
+
+
 def _cursor(entry: Entry) -> str:
-    return f"{entry.changed_ms}.{entry.job_key}"
+    return cursor_of(entry.changed_ms, entry.job_key)
 
 
 def _after(connection: Connection, queries: Sequence[Select[Any]], cursor: str | None, limit: int) -> list[Entry]:
     if cursor is not None:
-        changed_ms, _, key = cursor.partition(".")
-        if not (changed_ms.isdecimal() and len(changed_ms) < 18):
-            raise ConfigError("That is not a page's cursor.")
-        is_older = tuple_(jobs.c.changed_ms, jobs.c.job_key) < (int(changed_ms), key)
+        is_older = tuple_(jobs.c.changed_ms, jobs.c.job_key) < read_cursor(cursor)
         queries = [query.where(is_older) for query in queries]
     newest_first = jobs.c.changed_ms.desc(), jobs.c.job_key.desc()
     rows = [row for query in queries for row in connection.execute(query.order_by(*newest_first).limit(limit))]

@@ -156,6 +156,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     stop_confirmed: bool | None = None
     remote_job_id: str | None = None
     next: str | None = None
+    advice: str | None = None  # of a timeout
     partitions: tuple[_Int, ...] = ()
 
 
@@ -214,7 +215,8 @@ def arrival_of(topic: Outcome, value: bytes) -> Arrival:
     fields = outcomes.decode(topic, value)
     if topic != "audit":
         fields["kind"] = topic
-    event = msgspec.convert(fields, Event)
+    # A dead letter's advice may quote the job, so it is kept only where a purge erases it.
+    event = msgspec.convert(fields | {"advice": None} if topic == "dlq" else fields, Event)
     letter = msgspec.json.encode(msgspec.convert(fields, Letter)).decode() if topic == "dlq" else None
     body = msgspec.json.encode(event).decode()
     return Arrival(event, ms_of(event.occurred_at), body, msgspec.convert(fields, Content), letter)

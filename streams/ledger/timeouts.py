@@ -5,7 +5,9 @@ from sqlalchemy import func, select
 
 from streams.errors import ConfigError
 from streams.ledger.database import Database
+from streams.ledger.descriptions import standing
 from streams.ledger.entries import entry_of
+from streams.ledger.filters import UNFINISHED
 from streams.ledger.jobs import previews
 from streams.ledger.listing import MAX_PAGE
 from streams.ledger.records import Entry, Event, event_of
@@ -25,6 +27,13 @@ class Timeout(Struct, frozen=True):
     at_ms: int
     event: Event
     entry: Entry  # as `jobs.previews` gives it; quarantined now if its status is dlq and its reason says so
+
+    def advice(self, now_ms: int) -> str:
+        """The evidence's own while the job is where the timeout left it; after that, where the job stands."""
+        left_as = ("dlq",) if self.event.next == "dlq" else UNFINISHED
+        if self.event.advice and self.entry.round == self.event.round and self.entry.status in left_as:
+            return self.event.advice
+        return standing(self.entry, now_ms)
 
 
 def stages(ledger: Database) -> list[Stage]:

@@ -40,7 +40,7 @@ def browser():
 def page(browser):
     """The test fails if a script does, or if the page breaks its own content security policy."""
     problems = []
-    with browser.new_context() as context:
+    with browser.new_context(ignore_https_errors=True) as context:  # the proxy signs its own certificate
         opened = context.new_page()
         opened.on("pageerror", problems.append)
         opened.on("console", lambda line: "Content Security" in line.text and problems.append(line.text))

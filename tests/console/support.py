@@ -71,3 +71,14 @@ def mark_current(ledger, ago_ms=-3_600_000):
         connection.execute(pipeline.delete())
         row = {"generation": "test", "prefix": ledger.settings.topics.prefix, "current_ms": now_ms() - ago_ms}
         connection.execute(pipeline.insert(), row)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def ticked(page):
+    return [name.removeprefix("Select ") for name in page.locator("[name=key]:checked").evaluate_all(_LABELS)]
+
+
+_LABELS = "boxes => boxes.map(box => box.ariaLabel)"

@@ -5,8 +5,9 @@ import re
 import pytest
 
 from streams.config.load import load, settings_of
-from streams.console import api, forms, pages
-from streams.console.guard import MAX_BODY_BYTES, local_address
+from streams.console import api, forms, lists, pages
+from streams.console.guard import MAX_BODY_BYTES
+from streams.console.rendering import local_address
 from streams.errors import ConfigError
 from streams.ledger.ledger import Ledger
 from tests.console.support import serving
@@ -30,7 +31,7 @@ def paths(method, key, *routers):
 
 
 def test_no_route_answers_without_a_token_or_with_a_wrong_one(console, key):
-    routers = pages.router, forms.router, api.router
+    routers = pages.router, lists.router, forms.router, api.router
     [name] = console.client(console.token).cookies
     forged = console.client()
     forged.cookies.set(name, "WyJ4IiwiIl0.aaaa.bbbb")

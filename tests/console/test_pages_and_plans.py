@@ -131,7 +131,9 @@ def test_a_plan_shows_the_cost_of_the_selection_and_keeps_to_it(console, ledger,
     assert "Select at least one" in words(planned())
     assert "Say why" in words(planned(all="on", action="discard"))
     assert "nothing to do" in words(planned(all="on", tenant="nobody"))
-    assert "has moved on" in words(planned(f"/jobs/{keys[0]}", round="7"))
+    assert "has changed since this page was shown. Look at it again. Nothing was sent." in words(
+        planned(f"/jobs/{keys[0]}", round="7")
+    )
     assert "600,000 characters" in words(planned(f"/jobs/{keys[0]}", round="1", text="é" * 600_000))
 
 
@@ -189,6 +191,21 @@ def test_invisible_characters_are_named_and_the_rest_is_left_as_it_is():
     shown = reveal("a\u200bb\xa0\u202e\x07␀ <i> 中文，مرحبا")
     assert re.findall(r">(\S+?)</abbr>", shown) == ["ZWSP", "NBSP", "RLO", "U+0007", "NUL"]
     assert shown.endswith(" &lt;i&gt; 中文，مرحبا")
+
+
+@pytest.mark.parametrize(
+    ("text", "badges"),
+    [
+        ("می\u200cخواهم کتاب\u200cها و PDF\u200cها را ببینم", []),
+        ("ශ්\u200dරී ලංකා, അവന്\u200d, র\u200d্যাব", []),
+        ("👩🏽\u200d💻 👨\u200d👩\u200d👧 🏳\ufe0f\u200d🌈 ❤\ufe0f 1\ufe0f\u20e3 葛\U000e0100", []),
+        ("🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f", []),
+        ("pay\u200cpal a\u200db 1\ufe0f x\U000e0067", ["ZWNJ", "ZWJ", "U+FE0F", "U+E0067"]),
+        ("\u200cکتاب\u200c می\u200c\u200cروم 👩\u200d.", ["ZWNJ"] * 4 + ["ZWJ"]),
+    ],
+)
+def test_a_joiner_gets_a_badge_only_where_no_spelling_needs_it(text, badges):
+    assert re.findall(r">(\S+?)</abbr>", reveal(text)) == badges
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,85 @@
+// Updates the regions marked `data-live` in place. A node that stays is never replaced, so it keeps what was typed
+// into it, the cursor and any selected text, and no region has to hold still for those.
+
+const REFRESH_MS = 2000;
+const PATIENCE_MS = 10000;
+
+export function keepCurrent(address) {
+  async function refresh() {
+    if (!document.hidden && document.getElementById("live")?.checked !== false) {
+      const problem = await update(address).catch(() => "The console is not answering.");
+      const banner = document.getElementById("offline");
+      banner.hidden = !problem;
+      if (problem && banner.firstChild.textContent !== problem) banner.firstChild.textContent = problem;
+    }
+    setTimeout(refresh, REFRESH_MS);
+  }
+  setTimeout(refresh, REFRESH_MS / 4);
+}
+
+// Returns why it could not, if so.
+async function update(address) {
+  const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (response.status === 401) {
+    if (!hasTypedText(document)) location.reload();
+    return "You are signed out. Copy what you have typed, then reload to sign in.";
+  }
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (!response.ok) return page.getElementById("refusal")?.textContent ?? "The console is not answering.";
+  for (const region of document.querySelectorAll("[data-live]")) {
+    const fresh = page.getElementById(region.id);
+    if (fresh) merge(region, fresh);
+  }
+}
+
+function merge(node, fresh) {
+  if (node.isEqualNode(fresh)) return;
+  if (node.nodeType !== Node.ELEMENT_NODE) {
+    node.data = fresh.data;
+    return;
+  }
+  for (const name of node.getAttributeNames()) if (!fresh.hasAttribute(name)) node.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (node.getAttribute(name) !== value) node.setAttribute(name, value);
+
+  const unused = [...node.childNodes].map((child) => ({ child, kind: kindOf(child) }));
+  const wanted = [...fresh.childNodes].map((freshChild) => {
+    const kind = kindOf(freshChild);
+    const at = unused.findIndex((each) => each.kind === kind);
+    if (at < 0) return freshChild;
+    const [{ child }] = unused.splice(at, 1);
+    merge(child, freshChild);
+    return child;
+  });
+  for (const { child } of unused) {
+    if (child.nodeName === "FORM" && hasTypedText(child)) markOutdated(child);
+    else child.remove();
+  }
+
+  let next = node.firstChild;
+  for (const child of wanted) {
+    // Moving the node that has the cursor would take the cursor out of it, so the others move around it.
+    if (child === next || child.contains(document.activeElement)) next = child.nextSibling;
+    else node.insertBefore(child, next);
+  }
+}
+
+// Two nodes of one kind are taken for the same thing at two times.
+function kindOf(node) {
+  if (node.nodeType !== Node.ELEMENT_NODE) return node.nodeName;
+  const field = node.matches("label") ? node.querySelector("[name]") : node;
+  const role = node.matches("div:not([id])") ? node.className : "";
+  return [node.nodeName, node.getAttribute("id"), field?.getAttribute("name"), role].join();
+}
+
+function hasTypedText(within) {
+  return [...within.querySelectorAll("textarea, input:not([type])")].some((box) => box.value !== box.defaultValue);
+}
+
+// If the form applies again later, merging undoes this.
+function markOutdated(form) {
+  if (form.querySelector(".outdated")) return;
+  const textContent = "This no longer applies. It stays here so that you can copy what you typed.";
+  const note = { className: "outdated notice warn", role: "alert", textContent };
+  form.prepend(Object.assign(document.createElement("p"), note));
+  for (const button of form.querySelectorAll("button")) button.disabled = true;
+}
