@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from streams.core.job import Origin
+from streams.core.left_out import LeftOut
 
 
 class Artifact(Struct, frozen=True):
@@ -40,6 +41,7 @@ class Success(Outcome, frozen=True, kw_only=True):
     locale: str | None = None
     copied: str | None = None
     fallback_from: str | None = None
+    left_out: list[LeftOut] = []  # msgspec copies an empty default
 
 
 class DeadLetter(Outcome, frozen=True, kw_only=True):

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from streams.config.values import Count, Duration, Section
+from streams.core.left_out import MAX_PERCENT
 
 _HOST = re.compile(r"([\w.-]+|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]{0,4})?")
 
@@ -23,6 +24,7 @@ class DocumentSettings(Section, frozen=True, kw_only=True):
     max_file_mb: Count = 100  # of a source, and of an artifact
     max_characters: Count = 5_000_000  # of the text in one document
     max_image_pages_percent: Annotated[int, Meta(ge=0, le=100)] = 10  # of a PDF's pages, which are left out
+    max_left_out_percent: Annotated[int, Meta(ge=0, le=100)] = MAX_PERCENT  # of a document's text
     parser_memory_mb: Count = 2048  # of a parser and its children together
     stop_grace: Duration = Duration("1s")  # between SIGTERM and SIGKILL
     poll_interval: Duration = Duration("5s")  # the longest pause between two questions about a remote job

@@ -4,6 +4,8 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from streams.core.left_out import LeftOut
+
 FailureClass: TypeAlias = Literal["transient", "rate_limited", "fixable", "auth", "quota", "permanent", "review"]
 Format: TypeAlias = Literal["text", "html"]  # of what a provider is sent
 JobFormat: TypeAlias = Literal["text", "html", "markdown"]
@@ -120,6 +122,7 @@ class Delivered(Struct, frozen=True):
     characters: int = 0  # billed by a remote job
     unforeseen: int = 0  # of those, how many an earlier attempt may not have charged for its upload
     repairs: tuple[str, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
 
 
 class Document(Struct, frozen=True, gc=False):

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from streams.core.job import Job, Origin, Original, Reason
 from streams.core.keys import event_id, plain_event_id
+from streams.core.left_out import LeftOut
 from streams.core.row import Row, Try
 from streams.version import __version__
 
@@ -60,11 +61,6 @@ def safe_code(code: str | None) -> str | None:
 class ArtifactFields(TypedDict):
     uri: str
     sha256: str
-
-
-class LeftOut(TypedDict):
-    place: str
-    characters: int
 
 
 class JobSummary(TypedDict):

@@ -41,6 +41,14 @@ def image_pages(numbers: list[int], pages: int) -> AttemptFailed:
     return refused("no_text", f"No text can be read on {len(numbers)} of the PDF's {pages} pages: {listed}.", advice)
 
 
+def left_out(message: str) -> AttemptFailed:
+    advice = (
+        "Put the text at those places into ordinary paragraphs, and submit the copy. To do without it, "
+        "raise `max_left_out_percent` under [documents] and redrive."
+    )
+    return refused("left_out", message, advice)
+
+
 def not_set_up(code: str, message: str, advice: str) -> AttemptFailed:
     """The job may be sound, and the worker's set-up cannot serve it."""
     return AttemptFailed(Failure("permanent", f"document_{code}", message, advice=advice))

@@ -12,6 +12,7 @@ import structlog
 from streams.config.documents import DocumentSettings
 from streams.core.attempt_status import AttemptStatus, decide
 from streams.core.calls import Artifact, Delivered, Failure, Stage, Timeout
+from streams.core.left_out import LeftOut
 from streams.documents import artifacts, refusals, sources, steps
 from streams.documents.attempt import Attempt, AttemptFailed
 from streams.documents.children import run_step
@@ -102,6 +103,7 @@ class _Work:
         self._suffix = sources.suffix_of(attempt.document.uri)
         self._parsers = {suffix.lower(): command for suffix, command in settings.parsers.items()}
         self._repairs: tuple[str, ...] = ()
+        self._left_out: tuple[LeftOut, ...] = ()
         self.destination: Path | None = None
 
     async def outcome(self) -> Delivered | Failure:
@@ -142,7 +144,7 @@ class _Work:
         destination = self.destination = output / attempt.job_key / f"{attempt.attempt_id}{suffix}"
         await blocking(lambda: artifacts.publish(verified, destination, attempt))
         artifact = Artifact(destination.as_uri(), sha256)
-        return Delivered(artifact, characters, unforeseen_characters(suffix, characters), self._repairs)
+        return Delivered(artifact, characters, unforeseen_characters(suffix, characters), self._repairs, self._left_out)
 
     def _step_options(self, command: tuple[str, ...] | None = None) -> steps.StepOptions:
         return steps.StepOptions(
@@ -151,6 +153,7 @@ class _Work:
             max_characters=self._settings.max_characters,
             max_file_mb=self._settings.max_file_mb,
             max_image_pages_percent=self._settings.max_image_pages_percent,
+            max_left_out_percent=self._settings.max_left_out_percent,
             command=command,
         )
 
@@ -169,7 +172,7 @@ class _Work:
             raise refusals.refused("unsupported", f"There is no parser for the suffix {self._suffix!r}.", advice)
         options = self._step_options(self._parsers.get(self._suffix))
         blocks = await self._parse(options)
-        self._repairs = blocks.repairs
+        self._repairs, self._left_out = blocks.repairs, blocks.left_out
         # A call that has left cannot be called back.
         earlier, progress.stage, progress.unconfirmed = progress.unconfirmed, "translate", True
         translations = await self._attempt.translate(blocks.texts, blocks.format)
@@ -192,7 +195,8 @@ class _Work:
         characters = await blocking(lambda: expected_characters(source))
         if (provider.daily_characters or provider.daily_cost) and self._suffix in (".docx", ".pdf"):
             with suppress(AttemptFailed):  # the provider may read what our parser cannot, such as a scan
-                characters = max(characters, sum(map(len, (await self._parse(self._step_options())).texts)))
+                options = msgspec.structs.replace(self._step_options(), max_left_out_percent=100)
+                characters = max(characters, sum(map(len, (await self._parse(options)).texts)))
         return source, characters
 
     async def _remote(self) -> tuple[str, int]:

@@ -10,6 +10,7 @@ import msgspec
 
 from streams.core.calls import Format
 from streams.core.formats.inline import MAX_DEPTH, TooDeep, Unwritable
+from streams.core.left_out import LeftOut, excess, left_out_of, shortened, text_of
 from streams.documents import refusals
 from streams.documents.attempt import AttemptFailed
 from streams.documents.formats.parsed import Parsed
@@ -43,6 +44,7 @@ class StepOptions(msgspec.Struct, frozen=True, kw_only=True):
     max_characters: int
     max_file_mb: int
     max_image_pages_percent: int = 0
+    max_left_out_percent: int = 0
     command: tuple[str, ...] | None = None
 
     @property
@@ -64,6 +66,7 @@ class Blocks(msgspec.Struct):
     texts: list[str]  # distinct, so that a repeated header or cell is paid for once
     format: Format
     repairs: tuple[str, ...]  # what the success must say of the source
+    left_out: tuple[LeftOut, ...]
 
 
 def perform(step: str) -> None:
@@ -106,14 +109,18 @@ def _load(options: StepOptions, path: Path) -> Parsed:
 
 
 def _parse(options: StepOptions) -> None:
-    left_out = 0
+    image_pages = 0
     if options.command:
         _run_command(options.command, options)
     elif options.as_text:
         from streams.documents.formats.pdf import extract
 
-        left_out = extract(Path(options.source), Path(_EXTRACTED), options.max_image_pages_percent)
+        image_pages = extract(Path(options.source), Path(_EXTRACTED), options.max_image_pages_percent)
     parsed = _load(options, Path(options.readable))
+    left_out = left_out_of(parsed)
+    translated = sum(map(len, map(text_of, parsed.blocks) if parsed.format == "html" else parsed.blocks))
+    if message := excess(left_out, translated, options.max_left_out_percent):
+        raise refusals.left_out(message)
     if not parsed.blocks:
         raise refusals.no_text("The file holds no text to translate.")
     if (characters := sum(map(len, parsed.blocks))) > options.max_characters:
@@ -122,7 +129,8 @@ def _parse(options: StepOptions) -> None:
     if len(parsed.blocks) > MAX_BLOCKS:
         message = f"The file holds more than {MAX_BLOCKS:,} paragraphs and cells."
         raise refusals.refused("too_large", message, "Split the file and submit the parts.", "too_large")
-    blocks = Blocks(list(dict.fromkeys(parsed.blocks)), parsed.format, ("image_pages_left_out",) if left_out else ())
+    repairs = ("image_pages_left_out",) if image_pages else ()
+    blocks = Blocks(list(dict.fromkeys(parsed.blocks)), parsed.format, repairs, shortened(left_out))
     Path(BLOCKS).write_bytes(msgspec.json.encode(blocks))
 
 

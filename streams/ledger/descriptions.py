@@ -5,6 +5,7 @@ from typing import cast
 
 from streams.core.events import ADVICE
 from streams.core.job import RESOLVED, Reason
+from streams.core.left_out import listed
 from streams.ledger.records import Entry, Event, ms_of, time_of
 from streams.wording import duration, priced, when
 
@@ -95,7 +96,8 @@ def _timeout(event: Event) -> list[str | None]:
 
 def _success(event: Event) -> list[str | None]:
     repaired = f"Repairs: {', '.join(event.repairs)}." if event.repairs else None
-    return [f"Translated by {event.operator}." if event.operator else _how_translated(event), repaired]
+    left_out = f"Left out: {listed(event.left_out)}." if event.left_out else None
+    return [f"Translated by {event.operator}." if event.operator else _how_translated(event), repaired, left_out]
 
 
 def _dead_letter(event: Event) -> list[str | None]:

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from streams.core.events import Outcome
 from streams.core.job import Origin
+from streams.core.left_out import LeftOut
 from streams.core.row import State
 from streams.ledger.filters import Status
 from streams.wire import outcomes
@@ -140,6 +141,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     parameters: str | None = None
     product_version: str | None = None
     repairs: tuple[str, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
     fallback_from: _Name | None = None
     copied: _Name | None = None
     operator: str | None = None

@@ -44,6 +44,9 @@ def timeline_of(ledger: Database, entry: Entry) -> JobTimeline:
     value = letter and letter.original and letter.original.get("value")
     stopped = next((p.state for p in provider_states(ledger) if p.name == entry.provider and p.state != "ok"), None)
     standing = descriptions.standing(entry, now_ms(), letter.advice if letter else None, stopped)
+    successes = [line.event for line in lines if line.event.kind == "success"]
+    if entry.status == "success" and successes and successes[-1].left_out:
+        standing += " Some of its text was left out."
     original = b64decode(value).decode("utf-8", "backslashreplace") if value else None
     return JobTimeline(entry, standing, letter, original, lines)
 

@@ -196,7 +196,11 @@ class CallBuilder:
             partition.apply(key, Unsendable(plan, name if is_fallback and plan.reason == "too_large" else ""), turn)
         elif plan.copied:
             text = plan.text()
-            ended = Unsendable(text) if isinstance(text, Failure) else Copied(text, plan.copied, plan.repairs)
+            ended = (
+                Unsendable(text)
+                if isinstance(text, Failure)
+                else Copied(text, plan.copied, plan.repairs, plan.left_out)
+            )
             partition.apply(key, ended, turn, plan.job)
         else:
             return plan

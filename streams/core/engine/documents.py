@@ -236,6 +236,7 @@ class DocumentAttempts:
             elapsed_s=elapsed_s,
             characters=result.characters,
             artifact=result.artifact,
+            left_out=result.left_out,
             repairs=(*result.repairs, *(attempt.plan.repairs if attempt.plan else ())),
             copied=attempt.plan.copied if attempt.plan else None,
         )

@@ -13,6 +13,7 @@ from streams.core.engine.settings import EngineSettings, ProviderRules
 from streams.core.events import CopyReason
 from streams.core.formats.markdown_job import parse_markdown
 from streams.core.job import Job
+from streams.core.left_out import excess, left_out_of, shortened, text_of
 from streams.core.policy import ChosenOptions, Policy
 from streams.core.row import Part, Row
 from streams.core.text.carry_over import carried_over
@@ -69,9 +70,13 @@ class Planner(Struct, frozen=True):
         markdown = parse_markdown(repair(job.text)[0]) if whole.masked.text.strip() else _BLANK
         if isinstance(markdown, Failure):
             return markdown
+        left_out = left_out_of(markdown)
+        if left_out and (message := excess(left_out, sum(len(text_of(block)) for block in markdown.blocks))):
+            advice = "Redrive a text with those places in plain Markdown, or resolve the job with a translation."
+            return Failure("permanent", "markdown_left_out", message, reason="invalid", advice=advice)
         plan = self.plan(job, row, parts, markdown.blocks, "html")
         if isinstance(plan, SegmentPlan):
-            plan.markdown, plan.earlier_repairs = markdown, whole.repairs
+            plan.markdown, plan.earlier_repairs, plan.left_out = markdown, whole.repairs, shortened(left_out)
         return plan
 
     def plan(

@@ -12,6 +12,7 @@ from streams.core.flow.room import Room
 from streams.core.formats.markdown_job import MarkdownText
 from streams.core.job import Job
 from streams.core.keys import item_key
+from streams.core.left_out import LeftOut
 from streams.core.policy import ChosenOptions
 from streams.core.row import Part, Row
 from streams.core.text.plan import Prepared, Span, segment_name
@@ -61,6 +62,7 @@ class SegmentPlan:
         "job",
         "key_epoch",
         "left",
+        "left_out",
         "made_for",
         "markdown",
         "max_text",
@@ -74,6 +76,7 @@ class SegmentPlan:
         self.key_epoch, self.max_text, self.parts = row.key_epoch, row.max_text, row.parts
         self.left: deque[Segment] = deque()
         self.markdown: MarkdownText | None = None  # that the blocks came from
+        self.left_out: tuple[LeftOut, ...] = ()  # of that Markdown
         self.earlier_repairs: tuple[str, ...] = ()  # of the text, before it became blocks
         self._blocks: list[Block] = []
         self._copied: list[CopyReason] = []  # for each block that is

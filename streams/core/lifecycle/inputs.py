@@ -8,6 +8,7 @@ from msgspec import Struct
 from streams.core.calls import Artifact, Failure
 from streams.core.events import CopyReason
 from streams.core.job import Command, Retry, Verdict
+from streams.core.left_out import LeftOut
 from streams.core.policy import ChosenOptions
 from streams.core.row import Part, RemoteJob
 
@@ -43,6 +44,7 @@ class Copied(Struct, frozen=True, gc=False):
     text: str
     reason: CopyReason
     repairs: tuple[str, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
 
 
 class Released(Struct, frozen=True, gc=False):
@@ -66,6 +68,7 @@ class Answered(Struct, frozen=True, kw_only=True, gc=False):
     text: str | None = None  # the whole translation, once no further call is needed
     part: Part | None = None  # this call's segments
     artifact: Artifact | None = None
+    left_out: tuple[LeftOut, ...] = ()
     repairs: tuple[str, ...] = ()
     copied: CopyReason | None = None  # of a document
     detected: str | None = None

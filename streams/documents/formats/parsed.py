@@ -10,6 +10,8 @@ from streams.documents import refusals
 
 
 class Parsed(Protocol):
+    """A format that can hide text from its parser is also `Counted`: see streams.core.left_out."""
+
     format: Format
     blocks: list[str]  # in document order
     shape: object  # what a translation must leave as it was
