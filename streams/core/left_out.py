@@ -10,7 +10,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from statistics import fmean
 from typing import NamedTuple, Protocol, TypedDict, runtime_checkable
 
 import regex
@@ -120,7 +119,7 @@ def _match(wanted: dict[int, list[str]], offered: list[str]) -> tuple[dict[int, 
     """What is left over on each side. The passages that were found most fully choose first."""
     stock = Counter(offered)
     longest_first = sorted(wanted, key=lambda index: -len(wanted[index]))
-    order = sorted(longest_first, key=lambda index: fmean(item not in stock for item in wanted[index]))
+    order = sorted(longest_first, key=lambda at: sum(item not in stock for item in wanted[at]) / len(wanted[at]))
     left = {index: [item for item in wanted[index] if not _take(stock, item)] for index in order}
     return {index: items for index, items in left.items() if items}, list(stock.elements())
 

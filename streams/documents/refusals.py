@@ -41,11 +41,13 @@ def image_pages(numbers: list[int], pages: int) -> AttemptFailed:
     return refused("no_text", f"No text can be read on {len(numbers)} of the PDF's {pages} pages: {listed}.", advice)
 
 
-def left_out(message: str) -> AttemptFailed:
-    advice = (
-        "Put the text at those places into ordinary paragraphs, and submit the copy. To do without it, "
-        "raise `max_left_out_percent` under [documents] and redrive."
+def left_out(message: str, *, is_pdf: bool) -> AttemptFailed:
+    remedy = (
+        "Submit the file that the PDF was made from, or run OCR on it and submit the result."
+        if is_pdf
+        else "Put the text at those places into ordinary paragraphs, and submit the copy."
     )
+    advice = f"{remedy} To do without that text, raise `max_left_out_percent` under [documents] and redrive."
     return refused("left_out", message, advice)
 
 

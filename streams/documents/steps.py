@@ -109,18 +109,18 @@ def _load(options: StepOptions, path: Path) -> Parsed:
 
 
 def _parse(options: StepOptions) -> None:
-    image_pages = 0
+    unread, image_pages = list[LeftOut](), list[LeftOut]()
     if options.command:
         _run_command(options.command, options)
     elif options.as_text:
         from streams.documents.formats.pdf import extract
 
-        image_pages = extract(Path(options.source), Path(_EXTRACTED), options.max_image_pages_percent)
+        unread, image_pages = extract(Path(options.source), Path(_EXTRACTED), options.max_image_pages_percent)
     parsed = _load(options, Path(options.readable))
-    left_out = left_out_of(parsed)
+    left_out = [*unread, *left_out_of(parsed)]
     translated = sum(map(len, map(text_of, parsed.blocks) if parsed.format == "html" else parsed.blocks))
     if message := excess(left_out, translated, options.max_left_out_percent):
-        raise refusals.left_out(message)
+        raise refusals.left_out(message, is_pdf=options.suffix == ".pdf")
     if not parsed.blocks:
         raise refusals.no_text("The file holds no text to translate.")
     if (characters := sum(map(len, parsed.blocks))) > options.max_characters:
@@ -130,7 +130,7 @@ def _parse(options: StepOptions) -> None:
         message = f"The file holds more than {MAX_BLOCKS:,} paragraphs and cells."
         raise refusals.refused("too_large", message, "Split the file and submit the parts.", "too_large")
     repairs = ("image_pages_left_out",) if image_pages else ()
-    blocks = Blocks(list(dict.fromkeys(parsed.blocks)), parsed.format, repairs, shortened(left_out))
+    blocks = Blocks(list(dict.fromkeys(parsed.blocks)), parsed.format, repairs, shortened([*left_out, *image_pages]))
     Path(BLOCKS).write_bytes(msgspec.json.encode(blocks))
 
 

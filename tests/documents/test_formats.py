@@ -1,25 +1,17 @@
 """What is sent for each format, and what is written back. These run the parsers in the test's own process."""
 
-import json
 import re
-import zipfile
 
-import docx
 import pytest
-from docx.oxml.ns import qn
-from docx.oxml.parser import OxmlElement
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from streams.core.formats.inline import TooDeep, Unwritable
 from streams.documents.attempt import AttemptFailed
-from streams.documents.formats import docx as word
-from streams.documents.formats import html, markdown, pdf, text
+from streams.documents.formats import html, markdown, text
 from streams.local.sandbox.pseudo import restore, translate
 from tests.documents.support import FIXTURES
-
-TEXTS = json.loads((FIXTURES / "texts.json").read_text("utf-8"))
 
 
 @pytest.fixture(scope="module")
@@ -191,110 +183,3 @@ def test_any_markdown_renders_as_before_when_its_translation_is_itself(folder, s
 def test_nesting_past_the_limit_is_refused_and_not_dropped(folder):
     with pytest.raises(TooDeep):
         rebuilt(folder, markdown, "> " * 150 + "Deep words")
-
-
-@pytest.mark.parametrize("script", TEXTS)
-def test_docx_paragraphs_are_read_and_replaced_in_every_script(folder, script):
-    blocks, result = rebuilt(folder, word, FIXTURES / f"{script}.docx")
-    assert blocks == TEXTS[script]
-    assert [p.text for p in docx.Document(result).paragraphs] == [translate(block, "es") for block in blocks]
-
-
-def test_docx_keeps_styles_links_tables_pictures_notes_boxes_and_headers(folder):
-    blocks, result = rebuilt(folder, word, FIXTURES / "report.docx")
-    assert 'Sales <span id="1">rose sharply</span> in the <span id="2">northern region</span>.' in blocks
-    assert {"All in bold", "Left cell", "Inside a box", "Company header", "Before taxes"} <= set(blocks)
-    before, after = docx.Document(FIXTURES / "report.docx"), docx.Document(result)
-    assert [(p.style.name, restore(p.text)) for p in after.paragraphs] == [
-        (p.style.name, p.text) for p in before.paragraphs
-    ]
-    sentence = after.paragraphs[1]
-    assert [restore(run.text) for run in sentence.runs if run.bold] == ["rose sharply"]
-    assert [link.address for link in sentence.hyperlinks] == ["https://example.com/north"]
-    assert [cell.text for cell in after.tables[0].rows[0].cells] == [translate("Left cell", "es"), "1,250"]
-    assert len(after.inline_shapes) == 1
-    with zipfile.ZipFile(result) as archive:
-        xml = "".join(archive.read(name).decode() for name in archive.namelist() if name.endswith(".xml"))
-    assert not re.search("[A-Za-z]", re.sub("pseudo-es|&lt;", "", "".join(re.findall("<w:t(?: [^>]*)?>([^<]*)", xml))))
-
-
-def test_runs_that_word_cut_while_typing_are_one_text_and_a_field_stays_whole(folder):
-    document = docx.Document()
-    paragraph = document.add_paragraph("Transl")
-    paragraph._p.append(OxmlElement("w:proofErr"))
-    paragraph.add_run("ated on page ")._r.get_or_add_rPr().append(OxmlElement("w:lang"))
-    for kind in ("begin", "separate"):
-        paragraph.add_run()._r.append(OxmlElement("w:fldChar", {qn("w:fldCharType"): kind}))
-    paragraph.add_run("7")._r.append(OxmlElement("w:fldChar", {qn("w:fldCharType"): "end"}))
-    paragraph.add_run(" only")
-    document.save(folder / "typed.docx")
-
-    blocks, result = rebuilt(folder, word, folder / "typed.docx", lambda _: 'فقط <img id="2">7<img id="1"> صفحة')
-
-    assert blocks == ['Translated on page <img id="1">7<img id="2"> only']
-    [paragraph] = docx.Document(result).paragraphs
-    assert paragraph._p.xpath(".//w:fldChar/@w:fldCharType") == ["begin", "separate", "end"]
-    assert paragraph._p.xpath("w:pPr/w:bidi/@w:val") == ["1"]
-    assert paragraph.runs[0].font.rtl
-
-
-def test_formatting_that_nobody_can_see_is_not_sent_as_a_tag_to_be_lost(folder):
-    document = docx.Document()
-    paragraph = document.add_paragraph("Please")
-    for words, look in (("", "bold"), (" ", "italic"), ("sign", ""), ("   ", "underline"), ("here", "")):
-        run = paragraph.add_run(words)
-        run._r.add_t("")
-        if look:
-            setattr(run, look, True)
-    document.save(folder / "spaces.docx")
-    assert rebuilt(folder, word, folder / "spaces.docx")[0] == ['Please sign<span id="1">   </span>here']
-
-
-def drawn(path, content):
-    """A PDF of one page, 600 by 800, that has a font, an image, and a form that holds the image."""
-
-    def stream(fields, data):
-        return f"<<{fields}/Length {len(data)}>>stream\n{data}\nendstream"
-
-    resources = "/Resources<</Font<</F<</Subtype/Type1/BaseFont/Helvetica>>>>/XObject<</Image 5 0 R/Form 6 0 R>>>>"
-    objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-        f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R{resources}>>",
-        stream("", content),
-        stream("/Subtype/Image/Width 1/Height 1/ColorSpace/DeviceGray/BitsPerComponent 8", "x"),
-        stream(f"/Subtype/Form/BBox[0 0 1 1]{resources}", "/Image Do"),
-    ]
-    body = "".join(f"{number} 0 obj\n{each}\nendobj\n" for number, each in enumerate(objects, 1))
-    path.write_text(f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF")
-    return path
-
-
-STAMP, BODY = (f"BT /F 10 Tf 100 {y} Td (Scanned with an app) Tj ET " for y in (20, 400))
-SCAN = "q 600 0 0 800 0 0 cm /Image Do Q "
-
-
-@pytest.mark.parametrize(
-    ("content", "left_out"),
-    [
-        pytest.param(SCAN + STAMP, 1, id="a scan with a stamp"),
-        pytest.param(SCAN.replace("Image", "Form") + STAMP, 1, id="the same in a form"),
-        pytest.param("9 9 m 9 20 15 20 15 9 c 12 5 l f " * 500, 1, id="letters drawn as shapes"),
-        pytest.param(SCAN + BODY, 0, id="a scan after OCR"),
-        pytest.param("q 90 0 0 30 9 760 cm /Image Do Q " + STAMP, 0, id="a logo and a footer"),
-        pytest.param("9 9 m 590 9 l S", 0, id="a blank page with a rule"),
-    ],
-)
-def test_a_page_whose_words_are_not_text_is_noticed(folder, content, left_out):
-    assert pdf.extract(drawn(folder / "drawn.pdf", content), folder / "text", 100) == left_out
-
-
-@pytest.mark.parametrize("script", TEXTS)
-def test_a_pdf_gives_its_paragraphs_in_reading_order_with_wrapped_lines_joined(folder, script):
-    pdf.extract(FIXTURES / f"{script}.pdf", folder / "text")
-    assert text.load(folder / "text").blocks == TEXTS[script]
-
-
-def test_right_to_left_text_that_a_browser_printed_is_not_read_backwards(folder):
-    pdf.extract(FIXTURES / "browser.pdf", folder / "text")
-    assert text.load(folder / "text").blocks == (FIXTURES / "browser.txt").read_text("utf-8").splitlines()

@@ -18,6 +18,7 @@ from streams.documents.artifacts import erase, path_of
 from streams.documents.attempt import AttemptFailed
 from streams.local.sandbox.pseudo import restore, translate
 from tests.documents.support import FIXTURES, JOB_KEY, content, files, pdf_of
+from tests.documents.word_files import Piece, inserted, paragraph, run, word_file
 
 pytestmark = pytest.mark.anyio
 
@@ -52,6 +53,7 @@ async def test_a_docx_comes_back_as_docx_and_repeated_text_is_sent_once(bench):
         ("a.docx", (FIXTURES / "latin.docx").read_bytes()[:900], "damaged", "save it again"),
         ("a.pdf", (FIXTURES / "scan.pdf").read_bytes(), "no_text", "OCR"),
         ("a.docx", (FIXTURES / "scan.docx").read_bytes(), "no_text", "OCR"),
+        ("a.pdf", (FIXTURES / "no-unicode-map.pdf").read_bytes(), "left_out", "OCR"),
         ("a.txt", b"", "no_text", "OCR"),
         ("a.xyz", b"Words", "unsupported", "[documents.parsers]"),
     ],
@@ -67,6 +69,8 @@ async def test_an_unusable_file_is_a_dead_letter_with_advice_and_costs_nothing(b
 async def test_a_few_image_pages_are_named_on_the_success_and_more_are_a_dead_letter(bench):
     result = await bench.run(bench.put("a.pdf", pdf_of(latin=9, scan=1)))
     assert result.repairs == ("image_pages_left_out",)
+    [page] = result.left_out
+    assert page == {"place": "page 10, an image (size estimated)", "characters": sum(map(len, bench.sent))}
 
     failure = await bench.run(uri := bench.put("b.pdf", pdf_of(latin=8, scan=2)))
     assert (failure.code, failure.message) == (
@@ -77,6 +81,17 @@ async def test_a_few_image_pages_are_named_on_the_success_and_more_are_a_dead_le
 
     bench.options["max_image_pages_percent"] = 20
     assert (await bench.run(uri)).repairs == result.repairs
+
+
+async def test_more_than_a_small_share_left_out_is_refused_unpaid_until_the_setting_allows_it(bench):
+    uri = bench.put("a.docx", word_file([Piece(paragraph(run("Some words"))), inserted("a", "text/plain", "Lost")]))
+    failure = await bench.run(uri)
+    assert (failure.code, bench.sent) == ("document_left_out", [])
+    assert failure.message.endswith("more than 5%: inserted file 1 (4 characters).")
+    assert "max_left_out_percent" in failure.advice
+
+    bench.options["max_left_out_percent"] = 30
+    assert (await bench.run(uri)).left_out == ({"place": "inserted file 1", "characters": 4},)
 
 
 async def test_a_pdf_of_500_pages_is_parsed_within_150_mb(bench):

@@ -11,6 +11,7 @@ import pytest
 
 from streams.local.sandbox.pseudo import restore, translate
 from tests.documents.support import FIXTURES, files, noted, pdf_of, running, stubborn_parser
+from tests.documents.word_files import Piece, inserted, paragraph, run, word_file
 from tests.support.pipeline import failure
 
 TEXTS = json.loads((FIXTURES / "texts.json").read_text("utf-8"))
@@ -111,7 +112,7 @@ def test_real_files_survive_a_killed_worker_with_nothing_paid_for_twice_or_left_
     pipeline.send(
         inbox.event("scan.pdf", pdf_of(latin=9, scan=1)), inbox.event("quotes.txt", quotes) | {"language_from": "en"}
     )
-    run = pipeline.start(command=[sys.executable, "-c", DIES_AFTER_THE_MOVE])
+    process = pipeline.start(command=[sys.executable, "-c", DIES_AFTER_THE_MOVE])
     pipeline.expect("success", 11)
     [letter] = pipeline.expect("dlq")
     pipeline.send(inbox.event("long.txt", long), inbox.event("a.stuck", "Never read"))
@@ -119,7 +120,7 @@ def test_real_files_survive_a_killed_worker_with_nothing_paid_for_twice_or_left_
     pipeline.expect("audit", 29, id="long.txt", kind="attempt")
 
     pipeline.send(inbox.event("last.txt", "Last words"))
-    run.wait()
+    process.wait()
     assert len(files(inbox.output)) == 12
     pipeline.wait_for(lambda: not running(inbox.pids))
     sandbox.clear()
@@ -139,17 +140,30 @@ def test_real_files_survive_a_killed_worker_with_nothing_paid_for_twice_or_left_
     assert (letter["id"], letter["reason"], letter["error_code"]) == ("encrypted.pdf", "invalid", "document_encrypted")
 
 
+def test_a_success_names_what_was_left_out_and_a_file_that_would_lose_more_is_refused_unpaid(pipeline, sandbox, inbox):
+    lost = inserted("a.txt", "text/plain", "Lost words")
+    little = word_file([Piece(paragraph(run("Many words are found. " * 10))), lost])
+    much = word_file([Piece(paragraph(run("Few words"))), lost])
+    pipeline.send(inbox.event("little.docx", little), inbox.event("much.docx", much))
+    pipeline.start()
+
+    [success], [letter] = pipeline.expect("success"), pipeline.expect("dlq")
+    assert (success["id"], success["left_out"]) == ("little.docx", [{"place": "inserted file 1", "characters": 10}])
+    assert (letter["id"], letter["error_code"], sandbox.calls("Few words")) == ("much.docx", "document_left_out", [])
+    pipeline.wait_for(lambda: "Left out: inserted" in pipeline.cli("trace", "little.docx", status=None).stdout)
+
+
 def test_a_remote_job_is_resumed_after_a_kill_and_no_upload_is_repeated_or_gets_past_masking(
     pipeline, sandbox, inbox, deepl
 ):
     deepl.fail(kind="lost_accept", match="Lost")
     deepl.fail(kind="queued", match="Resumed")
     pipeline.send(inbox.event("lost.txt", "Lost words"), inbox.event("resumed.txt", "Resumed words"))
-    run = pipeline.start()
+    process = pipeline.start()
     [letter] = pipeline.expect("dlq")
     pipeline.wait_for(lambda: any(job.polls for job in list(deepl.jobs.values())))
 
-    run.kill()
+    process.kill()
     deepl.faults.clear()
     pipeline.start(state="another-disk", config={"masking": {"kinds": ["email"]}})
     pipeline.send(inbox.event("private.txt", "Write to ann@example.com"))
@@ -161,7 +175,7 @@ def test_a_remote_job_is_resumed_after_a_kill_and_no_upload_is_repeated_or_gets_
     assert (len(deepl.jobs), sandbox.meter().billed_characters) == (2, 13)
     [lost] = pipeline.read("audit", id="lost.txt", kind="attempt")
     assert (lost["possibly_billed"], lost["characters"]) == (True, 10)
-    published = repr([pipeline.read(topic) for topic in ("success", "dlq", "audit")]) + run.output()
+    published = repr([pipeline.read(topic) for topic in ("success", "dlq", "audit")]) + process.output()
     assert not [job for job in deepl.jobs.values() if job.key in published]
 
 

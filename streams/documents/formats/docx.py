@@ -1,27 +1,34 @@
-"""Word documents: the body, tables, text boxes, headers, footers, notes and comments."""
+"""Word documents: the paragraphs of every part, and the files that are inserted into them."""
 
+import codecs
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
+from io import BytesIO
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeAlias
+from tempfile import NamedTemporaryFile
+from zipfile import BadZipFile, ZipFile
 
 import docx
-from docx.opc.constants import CONTENT_TYPE
-from docx.opc.exceptions import PackageNotFoundError
-from docx.opc.part import PartFactory, XmlPart
+from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
+from docx.opc.part import Part, PartFactory, XmlPart
 from docx.oxml.ns import qn
 from docx.oxml.parser import OxmlElement
+from docx.parts.image import ImagePart
 from docx.text.font import Font
 
 from streams.core.calls import Format
 from streams.core.formats.inline import Mark, Node, Paragraph, plain, right_to_left
+from streams.core.left_out import LeftOut, left_out_of, text_of, unaccounted
 from streams.documents import refusals
+from streams.documents.formats import html
 from streams.documents.formats.bidi import AGAINST_LEFT, AGAINST_RIGHT
-
-Element: TypeAlias = Any
+from streams.documents.formats.docx_bindings import Bindings
+from streams.documents.formats.docx_count import Count
+from streams.documents.formats.docx_labels import Element, labels
+from streams.documents.formats.parsed import Parsed
 
 
 def _tags(names: str) -> frozenset[str]:
@@ -41,9 +48,29 @@ _AFTER_BIDI = _tags(
     "textAlignment textboxTightWrap outlineLvl divId cnfStyle rPr sectPr pPrChange"
 )
 _COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1")
+_STRICT = b"http://purl.oclc.org/ooxml/officeDocument/relationships/officeDocument"
+_INSERTED_WORD = (CONTENT_TYPE.WML_DOCUMENT_MAIN, CONTENT_TYPE.WML_DOCUMENT)
+_INSERTED_HTML = ("text/html", "application/xhtml+xml")
 
-for _notes in (CONTENT_TYPE.WML_FOOTNOTES, CONTENT_TYPE.WML_ENDNOTES):
-    PartFactory.part_type_for[_notes] = XmlPart  # python-docx leaves notes unparsed
+for _unparsed in (  # by python-docx
+    CONTENT_TYPE.WML_FOOTNOTES,
+    CONTENT_TYPE.WML_ENDNOTES,
+    CONTENT_TYPE.WML_DOCUMENT_GLOSSARY,
+    CONTENT_TYPE.DML_CHART,
+    CONTENT_TYPE.DML_CHARTSHAPES,
+    CONTENT_TYPE.DML_DIAGRAM_DATA,
+    "application/vnd.ms-office.chartex+xml",
+    "application/vnd.ms-office.drawingml.diagramDrawing+xml",
+):
+    PartFactory.part_type_for[_unparsed] = XmlPart
+
+
+def _load_part(content_type: str, relationship: str) -> type[Part] | None:
+    """An inserted Word file has the content type of an XML part, and is an archive."""
+    return {RELATIONSHIP_TYPE.A_F_CHUNK: Part, RELATIONSHIP_TYPE.IMAGE: ImagePart}.get(relationship)
+
+
+PartFactory.part_class_selector = _load_part
 
 
 def _formatting(run: Element) -> str:
@@ -61,7 +88,9 @@ def _pieces(parent: Element) -> Iterator[tuple[Element, Element]]:
     for child in parent:
         run, parts = (child, list(child)) if child.tag == qn("w:r") else (None, [child])
         for part in parts:
-            if part.tag not in _PROPERTIES and part.tag not in _LEFTOVERS and (part.text or part.tag != qn("w:t")):
+            if part.tag == qn("w:ruby"):  # its reading says how to pronounce the source, and goes with it
+                yield from (piece for base in part.findall(qn("w:rubyBase")) for piece in _pieces(base))
+            elif part.tag not in _PROPERTIES and part.tag not in _LEFTOVERS and (part.text or part.tag != qn("w:t")):
                 yield run, part
 
 
@@ -150,35 +179,89 @@ def _set_direction(paragraph: Element, rtl: bool) -> None:
 class WordDocument:
     format: Format = "html"
 
-    def __init__(self, path: Path) -> None:
-        self._document = docx.Document(str(path))
-        parts = [part.element for part in self._document.part.package.iter_parts() if isinstance(part, XmlPart)]
+    def __init__(self, content: bytes) -> None:
+        self._content, self._document = content, docx.Document(BytesIO(content))
+        parts = list(self._document.part.package.iter_parts())
+        roots = [part.element for part in parts if isinstance(part, XmlPart)]
+        self._bindings = Bindings(parts, roots)
         self._paragraphs = [
             (element, run, Paragraph(nodes))
-            for part in parts
-            for element in part.iter(qn("w:p"))
+            for root in roots
+            for element in root.iter(qn("w:p"))
             for run, nodes in [_read(element)]
         ]
-        self.blocks = [paragraph.block for _, _, paragraph in self._paragraphs if paragraph.block]
+        self._labels = [label for root in roots for label in labels(root)]
+        every = [*(paragraph for _, _, paragraph in self._paragraphs), *(label.paragraph for label in self._labels)]
+        self._own_blocks = [paragraph.block for paragraph in every if paragraph.block]
+        self._inserted = {each: _load_inserted(each) for part in parts for each in _inserted_parts(part)}
+        self.blocks = [*self._own_blocks, *(block for file in self._inserted.values() for block in file.blocks)]
         kept = _tags("p tbl tc drawing hyperlink fldChar footnoteReference sectPr")
-        self.shape: object = Counter(element.tag for part in parts for element in part.iter(*kept))
+        tags = Counter(element.tag for root in roots for element in root.iter(*kept, qn("a:p")))
+        self.shape: object = tags, [file.shape for file in self._inserted.values()]
+
+    def left_out(self) -> list[LeftOut]:
+        inserted = {part.partname.membername: file for part, file in self._inserted.items()}
+        with ZipFile(BytesIO(self._content)) as archive:
+            count = Count(archive, inserted)
+        within = [
+            LeftOut(place=f"{count.places.get(name, 'inserted file')}, {each['place']}", characters=each["characters"])
+            for name, file in inserted.items()
+            for each in left_out_of(file)
+        ]
+        accounted = [*map(text_of, self._own_blocks), *self._bindings.replaced]
+        return [*unaccounted(count.passages, accounted), *count.objects, *within]
 
     def save(self, translations: Mapping[str, str], language: str, path: Path) -> None:
         for element, run, paragraph in self._paragraphs:
-            if paragraph.block:
+            if paragraph.block and translations[paragraph.block] != paragraph.block:
                 nodes = paragraph.translated(translations)
                 rtl = right_to_left(plain(nodes))
                 _fill(element, list(_build(nodes, run, rtl)))
                 if rtl != right_to_left(plain(paragraph.nodes)):
                     _set_direction(element, rtl)
+        for label in self._labels:
+            if label.paragraph.block:
+                label.write(label.paragraph.translated(translations))
+        self._bindings.save()
+        for part, file in self._inserted.items():
+            file.save(translations, language, path)
+            # Without the mark, Word reads a page that declares no charset in the computer's own.
+            mark = b"" if part.content_type in _INSERTED_WORD else codecs.BOM_UTF8
+            part._blob = mark + path.read_bytes().removeprefix(mark)
         self._document.save(str(path))
 
 
+def _inserted_parts(part: Part) -> list[Part]:
+    """Files that Word shows as part of the text, and that can be translated."""
+    links = [link for link in part.rels.values() if link.reltype == RELATIONSHIP_TYPE.A_F_CHUNK]
+    parts = [link.target_part for link in links if not link.is_external]
+    return [each for each in parts if each.content_type in (*_INSERTED_WORD, *_INSERTED_HTML)]
+
+
+def _load_inserted(part: Part) -> Parsed:
+    if part.content_type in _INSERTED_WORD:
+        return _open(part.blob)
+    with NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(part.blob)
+        return html.load(Path(file.name))
+
+
 def load(path: Path) -> WordDocument:
-    with path.open("rb") as file:
-        if file.read(len(_COMPOUND_FILE)) == _COMPOUND_FILE:
-            raise refusals.encrypted("The file is an encrypted Word document, or an old .doc under another name.")
+    return _open(path.read_bytes())
+
+
+def _open(content: bytes) -> WordDocument:
+    if content.startswith(_COMPOUND_FILE):
+        raise refusals.encrypted("The file is an encrypted Word document, or an old .doc under another name.")
     try:
-        return WordDocument(path)
-    except PackageNotFoundError:
+        with ZipFile(BytesIO(content)) as archive:
+            links, types = archive.read("_rels/.rels"), archive.read("[Content_Types].xml")
+    except (BadZipFile, KeyError):
         raise refusals.damaged("The file is not a Word document, or is cut short or damaged.") from None
+    advice = 'Open it in Word, save it as "Word Document (.docx)" and submit the copy.'
+    if _STRICT in links:
+        raise refusals.refused("unsupported", "The file is saved as Strict Open XML.", advice)
+    if CONTENT_TYPE.WML_DOCUMENT_MAIN.encode() not in types.replace(b"\0", b""):
+        message = "The file is a template, a document with macros or another kind of Office file."
+        raise refusals.refused("unsupported", message, advice)
+    return WordDocument(content)
