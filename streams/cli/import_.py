@@ -34,7 +34,9 @@ _LINE_EVERY_S, _QUIET_S = 5.0, 30.0
 @click.option("--save-mapping", metavar="NAME", help="Save the --map and --set options, also in a dry run.")
 @click.option("--query", metavar="SQL", help="A SELECT to run on SOURCE, a SQLite file or a PostgreSQL URL.")
 @click.option("--sheet", metavar="NAME", help="Of a workbook. Default: the one that has the columns.")
-@click.option("--encoding", metavar="NAME", help="Of a text file, such as cp1252. Default: detected.")
+@click.option(
+    "--encoding", metavar="NAME", help="Of a text file, such as cp1252. Default: Unicode, or a guess that you confirm."
+)
 @click.option("--no-quotes", is_flag=True, help="Quotes in the CSV or TSV are ordinary characters.")
 @click.option("--reopen-dead", is_flag=True, help="Also send jobs that are dead letters now, and pay for a new round.")
 @click.option("--wait", is_flag=True, help="Show the progress until every row has ended.")
@@ -71,6 +73,13 @@ def import_(
     columns, options = Columns.parse(used.map, used.set), Options(query, sheet, encoding, not no_quotes)
     with snapshots.draft(config) as snapshot:
         opened = open_source(source, options, columns, snapshot)
+        if opened.samples and yes and not dry_run:
+            line, sample = opened.samples[0]
+            raise ConfigError(
+                f"The file is not UTF-8, and {opened.encoding} is only a guess: in it, line {line} reads "
+                f"«{plain(sample)}». Nothing was sent. Give --encoding {opened.encoding} or the right name, "
+                "or leave out --yes to see more and answer at the prompt."
+            )
         pipeline, unchecked = _pipeline(config, dry_run=dry_run, offline=offline)
         with _progress("Reading", None) as advance:
             plan = ImportPlanner(config, pipeline, columns, reopen_dead=reopen_dead).run(opened, snapshot, advance)

@@ -30,6 +30,7 @@ class Formatted(NamedTuple):
     value: Any
     number_format: str
     text: str
+    is_as_shown: bool = False  # else `text` is the bare value
 
 
 class Written(NamedTuple):

@@ -64,7 +64,10 @@ def test_every_form_of_a_file_gives_the_same_events(plan_of, name):
 
 
 @examples(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.text("0 a'é,;\t\"\n\r=", min_size=1).filter(str.strip), st.sampled_from(",;\t|"))
+@given(
+    st.text("0 a'é,;\t\"\n\r=", min_size=1).filter(lambda text: text.strip() and text[0] != "="),
+    st.sampled_from(",;\t|"),
+)
 def test_an_id_and_a_text_stay_as_typed(plan_of, typed, separator):
     file = io.StringIO()
     csv.writer(file, delimiter=separator).writerows([["id", "source_text", "language_to"], [typed, typed, "es"]])
@@ -75,7 +78,7 @@ def test_a_legacy_encoding_is_found_far_down_and_shown_for_checking(plan_of):
     rows = "".join(f"{n},{'Plain text. ' * 1000},es,0\n" for n in range(30))
     plan = plan_of((HEADER + rows + "x,Привет и добро пожаловать,es,0\n").encode("cp1251"))
     assert plan.events[-1]["source_text"] == "Привет и добро пожаловать"
-    assert "line 32 should read «Привет и добро пожаловать»" in plan.text
+    assert "line 32 should read «x,Привет и добро пожаловать,es,0»" in plan.text
     assert plan_of(HEADER.encode() + b"1,\xe4,es,0", encoding="cp1253").events[0]["source_text"] == "δ"
 
 

@@ -1,6 +1,7 @@
 """CSV and TSV, with whichever separator makes a header."""
 
 import csv
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -11,8 +12,11 @@ from streams.errors import ConfigError
 from streams.operations.importing import grid
 from streams.operations.importing.fields import Columns, Records, Unusable
 from streams.operations.importing.text import MAX_ROW_CHARS, lines_of
+from streams.operations.sheets import unguarded
 
 _SEPARATORS = ",;\t|"
+_IN_OWN_EXPORTS = ({"job_key"}, {"translated_text", "status", "reason"})
+_TEXT_FORMULA = re.compile(r'="((?:[^"]|"")*+)"')
 
 
 def read(path: Path, encoding: str, columns: Columns, *, quotes: bool) -> Records:
@@ -28,17 +32,26 @@ def read(path: Path, encoding: str, columns: Columns, *, quotes: bool) -> Record
     dialect = max(({"delimiter": each, "quoting": quoting} for each in _SEPARATORS), key=lambda d: header_with(d).score)
     # Only the header can tell a space after each separator from a text that begins with one.
     dialect["skipinitialspace"] = all(name.startswith(" ") for name in header_with(dialect).names[1:] if name)
-    return grid.records(_lines(path, encoding, dialect), header_with(dialect), columns)
+    header = header_with(dialect)
+    is_own_export = any(names <= set(header.names) for names in _IN_OWN_EXPORTS)
+    return grid.records(_lines(path, encoding, dialect, is_own_export=is_own_export), header, columns, is_text=True)
 
 
-def _lines(path: Path, encoding: str, dialect: dict[str, Any]) -> Iterator[grid.Line]:
+def _as_shown(cell: str) -> str:
+    """Programs write ="007" so that a spreadsheet keeps the zeros."""
+    found = _TEXT_FORMULA.fullmatch(cell) if cell.startswith("=") else None
+    return found[1].replace('""', '"') if found else cell
+
+
+def _lines(path: Path, encoding: str, dialect: dict[str, Any], *, is_own_export: bool = False) -> Iterator[grid.Line]:
+    read_cell = unguarded if is_own_export else _as_shown
     with path.open(encoding=encoding, newline="") as file:
         last = ""
         reader = csv.reader(((last := each) for each in lines_of(file)), strict=True, **dialect)
         while True:
             line = reader.line_num + 1
             try:
-                yield line, next(reader)
+                yield line, list(map(read_cell, next(reader)))
             except StopIteration:
                 return
             except csv.Error:

@@ -21,9 +21,10 @@ _ALIASES = {
     **dict.fromkeys(("targetlanguage", "targetlang"), "language_to"),
 }
 _AS_TYPED = ("id", "source_text")  # a change to either would make another job than the producer's
+_AS_SHOWN = (*_AS_TYPED, "tenant", "version")
 _NULLS = ("", "NULL", "\\N")  # as databases export it
 _WHOLE = re.compile(r"[+-]?\d{1,15}(?:\.0{1,2})?|[+-]?\d(?:\.\d{1,15})?[eE]\+?\d{1,2}")  # not 1.000, which is ambiguous
-_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
+_ROUNDED_ID = re.compile(r"\s*\d(?:[.,]\d+[eE]\+?|[eE]\+)\d{1,3}\s*")  # not 1e15, which may be hexadecimal
 _FIRST_EPOCH = 10**8  # 1973. A smaller number is a spreadsheet's count of days.
 
 
@@ -134,10 +135,10 @@ def event_of(values: Mapping[str, Any], defaults: Mapping[str, str]) -> dict[str
 
 def _clean(name: str, value: Any) -> Any:
     if isinstance(value, Formatted):
-        value = value.text if value.text.isdecimal() else value.value
+        value = _formatted(name, value)
     if isinstance(value, str):
-        if name == "id" and _ROUNDED_ID.fullmatch(value):
-            raise Refused("invalid", "id has been rounded by a spreadsheet: export the column as text.")
+        if name in ("id", "tenant", "version") and _ROUNDED_ID.fullmatch(value):
+            raise Refused("invalid", f"{name} has been rounded by a spreadsheet: export the column as text.")
         if name in _AS_TYPED:
             return value if value.strip() else None
         if (value := value.strip()) in _NULLS:
@@ -161,6 +162,16 @@ def _clean(name: str, value: Any) -> Any:
             value.isoformat() if isinstance(value, date | time) else str(value) if type(value) is timedelta else value
         )
     return _text(name, value)
+
+
+def _formatted(name: str, cell: Formatted) -> Any:
+    """What names a job is read as the person saw it, so that 7 shown as INV-0007 is not taken for CRN-0007."""
+    if name in _AS_SHOWN and not cell.is_as_shown and type(cell.value) in (int, float):
+        raise Refused(
+            "invalid", f"{name} is a number in the format {cell.number_format[:40]}: enter it again, as text."
+        )
+    is_text = name in _AS_SHOWN or (name.startswith("metadata.") and cell.text.isdecimal())
+    return cell.text if is_text and cell.is_as_shown else cell.value
 
 
 def _text(name: str, value: Any) -> Any:

@@ -110,4 +110,18 @@ def _fields(value: dict[str, Any], columns: Columns) -> dict[str, Any] | Unusabl
             return Unusable(f"Two of its names are both {name}: choose one with --map.")
         if name:
             fields[name] = member
+    if columns.lacking(fields) and (path := _nested_event(value, columns)):
+        return Unusable(f"Its fields are nested under {'.'.join(path)[:200]}: take that part out, with jq for example.")
     return fields
+
+
+def _nested_event(value: Any, columns: Columns) -> list[str] | None:
+    """The names that lead to an object with an event's text. Of an array, the first item is looked at."""
+    while isinstance(value, list) and value:
+        value = value[0]
+    if not isinstance(value, dict):
+        return None
+    for key, member in value.items():
+        if columns.field_of(key) != "metadata" and (path := _nested_event(member, columns)) is not None:
+            return [key, *path]
+    return [] if "source_text" in map(columns.field_of, value) else None

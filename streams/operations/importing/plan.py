@@ -48,7 +48,8 @@ class ImportPlan:
         self.languages = Counter[str]()
         self.rejected_rows: list[dict[str, Any]] = []
         self.ignored_values: list[dict[str, Any]] = []
-        self.sample: tuple[int, str] | None = None  # the first text that an encoding could have got wrong
+        self.differing = 0  # the repeats whose metadata or options are not the earlier row's
+        self.differing_rows: list[dict[str, int]] = []
         self.bill, self.workload = Bill(settings), Workload(settings)
 
     @property
@@ -61,7 +62,7 @@ class ImportPlanner:
         self._settings, self._target, self._columns, self._reopen_dead = settings, target, columns, reopen_dead
         self._classifier = DryRunClassifier(msgspec.structs.replace(settings, registry=None), target.topology)
         self._forecast = Forecast(settings)
-        self._seen = scratch("CREATE TABLE seen (key BLOB PRIMARY KEY) WITHOUT ROWID")
+        self._seen = scratch("CREATE TABLE seen (key BLOB PRIMARY KEY, line INT, extras INT) WITHOUT ROWID")
         self.plan = ImportPlan(settings)
 
     def run(self, source: Source, snapshot: Snapshot, advance: Callable[[], None]) -> ImportPlan:
@@ -127,7 +128,7 @@ class ImportPlanner:
 
     def _entry(self, line: int, value: bytes, decision: Decision) -> SnapshotRow:
         job = decision.job
-        if why := self._left_out(decision):
+        if why := self._left_out(line, decision):
             self.plan.left_out[why] += 1
             return SnapshotRow(line, why, job.key, job.tenant, id=job.id)
         self._count(line, decision)
@@ -136,11 +137,16 @@ class ImportPlanner:
             entry.round = row.round
         return entry
 
-    def _left_out(self, decision: Decision) -> str | None:
+    def _left_out(self, line: int, decision: Decision) -> str | None:
         record = decision.record
-        is_first = self._seen.execute("INSERT OR IGNORE INTO seen VALUES (?)", (decision.job.key,)).rowcount
+        key, extras = decision.job.key, hash((decision.job.metadata, decision.job.options))
+        is_first = self._seen.execute("INSERT OR IGNORE INTO seen VALUES (?, ?, ?)", (key, line, extras)).rowcount
         # A later row that asks for a review still counts: the text must not reach a provider.
         if not is_first and not (isinstance(record, Verdict) and record.reason == "review"):
+            earlier, its_extras = self._seen.execute("SELECT line, extras FROM seen WHERE key = ?", (key,)).fetchone()
+            self.plan.differing += extras != its_extras
+            if extras != its_extras and self.plan.differing <= MAX_LISTED:
+                self.plan.differing_rows.append({"line": line, "earlier_line": earlier})
             return "repeated"
         effect = self._forecast.apply(record, reopen=self._reopen_dead)
         if effect == "reopened" and not self._reopen_dead:
@@ -163,9 +169,6 @@ class ImportPlanner:
         ] += 1
         pair = f"{job.language_from or 'auto'}>{job.language_to}"
         plan.languages[pair if pair in plan.languages or len(plan.languages) < _MAX_GROUPS else "other"] += 1
-        if plan.sample is None and not job.text.isascii():
-            at = next(at for at, character in enumerate(job.text) if not character.isascii())
-            plan.sample = line, job.text[max(0, at - 20) : at + 40]
 
     def _count_ignored(self, line: int, event: dict[str, Any]) -> None:
         for name in hints_of(event, now_ms()).ignored:

@@ -41,6 +41,9 @@ def document(plan: ImportPlan, source: Source, columns: Columns, unchecked: str 
         "documents": plan.bill.documents,
         "reopened": plan.reopened,
         "left_out": dict(plan.left_out),
+        "differing": plan.differing,
+        "differing_rows": plan.differing_rows,
+        "encoding_is_guess": bool(source.samples),
         "unchecked": unchecked,
         "groups": [dict(zip(names, group, strict=True), jobs=count) for group, count in plan.groups.most_common()],
         "languages": dict(plan.languages.most_common()),
@@ -56,8 +59,6 @@ def lines(facts: dict[str, Any], plan: ImportPlan, source: Source) -> Iterator[s
     """They hold users' text, so they must be escaped for a terminal."""
     unit = source.unit
     yield f"{source.name}: {counted(plan.rows, 'row')} ({', '.join(filter(None, [source.kind, source.encoding]))})"
-    if plan.sample and source.encoding and not source.encoding.startswith("utf"):
-        yield f"Check that {unit} {plan.sample[0]} should read «{plan.sample[1]}». If not, give --encoding."
     if facts["ignored_columns"]:
         yield f"Columns that are not used: {', '.join(facts['ignored_columns'])}"
     if plan.groups:
@@ -70,6 +71,10 @@ def lines(facts: dict[str, Any], plan: ImportPlan, source: Source) -> Iterator[s
     if plan.left_out:
         yield from ("", "Left out:")
         yield from (f"{plan.left_out[why]:>11,}  {what}" for why, what in _LEFT_OUT.items() if plan.left_out[why])
+    if plan.differing:
+        line, earlier = plan.differing_rows[0]["line"], plan.differing_rows[0]["earlier_line"]
+        yield f"{plan.differing:,} of the repeats differ only in metadata or options: {unit} {line} from {earlier}."
+        yield "Such rows are one job, with the first row's values. To keep both, give each its own id or version."
     if plan.rejected:
         yield from ("", f"Rejected, and not sent: {plan.rejected:,}")
         yield from (f"  {unit} {row['line']}: {row['cause']}" for row in plan.rejected_rows[:_SHOWN])
@@ -80,6 +85,10 @@ def lines(facts: dict[str, Any], plan: ImportPlan, source: Source) -> Iterator[s
             yield f"  {unit} {each['line']}: {each['field']} is not {_HINT_FORMS.get(each['field'], _OPTION_FORM)}."
         yield from _more(plan.ignored, "values")
     yield ""
+    if source.samples:
+        yield f"The encoding {source.encoding} is a guess. Unless all of this reads right, give --encoding:"
+        yield from (f"  line {line} should read «{sample}»" for line, sample in source.samples)
+        yield ""
     if facts["unchecked"]:
         yield f"Finished jobs could not be left out, so this is the most that it can be. {facts['unchecked']}"
     yield from _totals(facts, plan)

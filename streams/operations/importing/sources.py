@@ -3,7 +3,7 @@
 import codecs
 import json
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,7 @@ class Source:
     encoding: str | None
     sha256: str
     records: Records
+    samples: Sequence[tuple[int, str]] = ()  # by line, if the encoding is a guess that a person has to check
 
     @property
     def unit(self) -> str:
@@ -101,10 +102,13 @@ def read_copy(copy: Path, name: str, sha256: str, options: Options, columns: Col
     start = _checked_start(copy, encoding)
     by_name = suffix in (".jsonl", ".ndjson")
     if suffix in (".csv", ".tsv") or not (by_name or suffix == ".json" or start in ("[", "{")):
-        return Source(name, "csv", encoding, sha256, delimited.read(copy, encoding, columns, quotes=options.quotes))
-    if json_.is_lines(copy, encoding, columns, by_name=by_name):
-        return Source(name, "jsonl", encoding, sha256, json_.read_lines(copy, encoding, columns))
-    return Source(name, "json", encoding, sha256, json_.read_items(copy, encoding, columns))
+        kind, records = "csv", delimited.read(copy, encoding, columns, quotes=options.quotes)
+    elif json_.is_lines(copy, encoding, columns, by_name=by_name):
+        kind, records = "jsonl", json_.read_lines(copy, encoding, columns)
+    else:
+        kind, records = "json", json_.read_items(copy, encoding, columns)
+    is_guess = not options.encoding and not encoding.startswith(("utf-8", "utf-16", "utf-32"))
+    return Source(name, kind, encoding, sha256, records, text.samples_of(copy, encoding) if is_guess else ())
 
 
 def _checked_start(path: Path, encoding: str) -> str:

@@ -1,19 +1,21 @@
 """XLSX: the values that a person sees in the one sheet that has the columns."""
 
-import re
 import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-import openpyxl
+from defusedxml.ElementTree import iterparse
+from openpyxl.cell.text import Text
+from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils.escape import unescape
+from openpyxl.xml.constants import SHARED_STRINGS
 
 from streams.errors import ConfigError, RetranslateError
-from streams.operations.importing import grid
+from streams.operations.importing import grid, merged_cells, number_formats
 from streams.operations.importing.fields import Columns, Records, Unusable
 from streams.operations.sheets import Formatted
 
@@ -25,7 +27,7 @@ def read(path: Path, columns: Columns, sheet: str | None) -> Records:
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not used here
     try:
         _check_size(path)
-        with path.open("rb") as file, closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
+        with path.open("rb") as file, closing(_opened(file)) as book:
             sheets = {each.title: each for each in book.worksheets if sheet in (None, each.title)}
             if not sheets:
                 raise ConfigError(f"There is no sheet {sheet!r}: the workbook has {_listed(book.sheetnames)}.")
@@ -36,7 +38,9 @@ def read(path: Path, columns: Columns, sheet: str | None) -> Records:
             if len(fit := [title for title, header in headers.items() if header.names and not header.lacking]) > 1:
                 raise ConfigError(f"The sheets {_listed(fit)} all have the columns: choose one with --sheet.")
             title = max(headers, key=lambda title: headers[title].score)
-            yield from grid.records(_lines(sheets[title]), headers[title], columns)
+            with sheets[title]._get_source() as xml:
+                merges = merged_cells.merges_in(xml)
+            yield from grid.records(merged_cells.filled(_lines(sheets[title]), merges), headers[title], columns)
     except RetranslateError:
         raise
     except Exception as error:  # openpyxl raises whatever the damage happens to cause
@@ -55,7 +59,24 @@ def _check_size(path: Path) -> None:
         )
 
 
-def _lines(sheet: Any) -> Iterator[grid.Line]:
+class _Reader(ExcelReader):
+    def read_strings(self) -> None:
+        """As they are stored. openpyxl's own drops every `x005F_`, which makes a line end of a literal `_x000D_`."""
+        if (part := self.package.find(SHARED_STRINGS)) is not None:
+            with self.archive.open(part.PartName[1:]) as xml:
+                for _, node in iterparse(xml):
+                    if node.tag.endswith("}si"):
+                        self.shared_strings.append(Text.from_tree(node).content)
+                        node.clear()
+
+
+def _opened(file: BinaryIO) -> Any:
+    reader = _Reader(file, read_only=True, data_only=True)
+    reader.read()
+    return reader.wb
+
+
+def _lines(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
     sheet.reset_dimensions()  # some programs state a size that cuts rows off
     for line, cells in enumerate(sheet.iter_rows(), 1):
         yield line, [_value(cell) for cell in cells]
@@ -65,16 +86,16 @@ def _value(cell: Any) -> Any:
     value = cell.value
     if cell.data_type == "e":
         return Unusable("holds a spreadsheet error", str(value))
-    if isinstance(value, str):
-        return unescape(value) if "_x" in value else value
-    if type(value) in (int, float):
-        if abs(value) >= 1e15:  # a spreadsheet keeps 15 digits, and writes zeros for the rest
-            return Unusable("is a number too long for a spreadsheet to keep: store it as text", repr(value))
-        if value == int(value) and re.fullmatch("00+", cell.number_format):  # 7, shown as 007
-            return Formatted(value, cell.number_format, str(int(value)).zfill(len(cell.number_format)))
-        if cell.number_format == "General":
-            return value
-    return None if value is None else Formatted(value, cell.number_format, str(value))
+    if value is None or isinstance(value, str):
+        return unescape(value) if value and "_x" in value else value
+    if type(value) not in (int, float):
+        return Formatted(value, cell.number_format, str(value))
+    if abs(value) >= 1e15:  # a spreadsheet keeps 15 digits, and writes zeros for the rest
+        return Unusable("is a number too long for a spreadsheet to keep: store it as text", repr(value))
+    if cell.number_format == "General":
+        return value
+    text = number_formats.shown(value, cell.number_format)
+    return Formatted(value, cell.number_format, text or str(value), is_as_shown=text is not None)
 
 
 def _listed(titles: list[str]) -> str:
