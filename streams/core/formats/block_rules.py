@@ -3,6 +3,11 @@
 import re
 
 from markdown_it.rules_block import StateBlock, html_block
+from markdown_it.token import Token
+from mdit_py_plugins.dollarmath.index import math_block_dollar
+
+from streams.core.formats.html_tokens import BRACES
+from streams.core.formats.templates import ENCLOSED_CODE, TEMPLATE
 
 # In the patterns of lines, the group that matches is a title, and the only part that is translated.
 _NOTE = (
@@ -17,29 +22,32 @@ _ADMONITION = re.compile(
 _OWN_LINE = re.compile(
     rf"""(?!:::.*[ ]:::$):{{3,}}+\ *+
          (?: [\w-]++\[(.*)\](?:\{{[^{{}}]*+\}})? | (?:[\w-]++|\{{{_NOTE}\}})\ ++(?!\{{|.*=")(.++) | .*+ )
-       | \{{:[^{{}}]*+\}} | \[TOC\] | \[\[_?(?:TOC|toc)_?\]\] | --8<--\ ".*"
+       | \{{:[^{{}}]*+\}} | \[TOC\] | \[\[_?(?:TOC|toc)_?\]\] | -++8<-++\ ["'\[].* | \([\w.:/-]++\)=
+       | /{{3,}}+(?:\ *+(?:html\ *+\|.*+|[\w-]++(?:\ *+\|\ *+(?![\^<#0-9])(.*+)|\ *+\|.*+)?))?
        | \*\[[^\[\]]++\]:\ *+(.*+)""",
     re.VERBOSE,
 )
 
-# A search for the end stops at the next start, so that many with no end take linear time.
-ENCLOSED_CODE = "|".join(
-    rf"{start}(?:(?!{start}|{end})(?s:.))*+{end}"
-    for start, end in (
-        (r"\{%-? *+(?:highlight|codeblock|comment)\b", r"\{%-? *+end(?:highlight|codeblock|comment) *+-?%\}"),
-        (r"\{\{< *+highlight\b", r"\{\{< *+/highlight *+>\}\}"),
-        (
-            r"\\begin\{(?:equation|align|gather|multline|eqnarray)",
-            r"\\end\{(?:equation|align|gather|multline|eqnarray)\*?\}",
-        ),
-    )
-)
 _CODE_LINES = re.compile(rf"(?:{ENCLOSED_CODE})[ \t]*+$", re.MULTILINE)
+_TEMPLATE_LINE = re.compile(rf"(?:{TEMPLATE})[ \t]*+$", re.MULTILINE)
+_INCLUDED_FILES = re.compile(r"-++8<-++\n(?:.++\n)*? *+-++8<-++$", re.MULTILINE)
+_SCRIPT = re.compile(
+    r"""(?:import\ (?:(?:\w++,\ )?(?:\w++|\*\ as\ \w++|\{[^{}]*+\})\ from\ )?["'][^\s"']++["'];?$
+         | export\ (?:(?:const|let)\ \w++\ =|(?:default\ )?function\b[\w\ ]*+\() ) .*+ (?:\n.++)*+""",
+    re.VERBOSE | re.MULTILINE,
+)
+# A component of MDX, whose name has a capital and whose attributes may be expressions.
+COMPONENT_TAG = rf"""</?[A-Z][a-z][\w.]*+(?:\s++(?:[\w-]++(?:=(?:"[^"]*+"|'[^']*+'|{BRACES}))?|{BRACES}))*+\s*+/?>"""
+_AROUND_MARKDOWN = re.compile(
+    rf"(?:{COMPONENT_TAG}|<[a-z][a-z0-9]*+(?=[^<>]*\smarkdown(?!=.?0)[\s=>])[^<>]*+>)[ \t]*+$", re.MULTILINE
+)
+_MAX_TERMS = 10  # above one definition
+_DOLLAR_BLOCK = math_block_dollar(allow_blank_lines=True)
 
 # What follows the `<` of an element that is not to be translated.
 KEPT_ELEMENT = r"""(?:code|kbd|pre|samp|tt|var)[\s>]|[^<>]*\s(?:translate=["']?no\b|class=[^<>=]*\bnotranslate\b)"""
 _KEPT_START = re.compile(rf"<(?=(?:script|style|textarea|svg|math)[\s>]|{KEPT_ELEMENT})", re.IGNORECASE)
-_TAG = re.compile(r"<(/?)([A-Za-z][A-Za-z0-9-]*+)[^<>]*+>")
+_TAG = re.compile(r"<(/?)([A-Za-z][A-Za-z0-9-]*+)(?:=>|[^<>])*+(?<!/)>")
 
 
 def admonition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -60,7 +68,7 @@ def admonition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def own_line(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """The edge of a `:::` container, a list of attributes, a table of contents, an inclusion or an abbreviation."""
+    """The edge of a `:::` or `///` container, a list of attributes, a table of contents, an inclusion, and the like."""
     if not (found := _line(_OWN_LINE, state, start)):
         return False
     if not silent:
@@ -70,13 +78,61 @@ def own_line(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return True
 
 
-def enclosed_code(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    found = _CODE_LINES.match(state.src, state.bMarks[start] + state.tShift[start], state.eMarks[end - 1])
-    if not found or state.is_code_block(start):
+def code_lines(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Code between a template's tags, files to include, MDX's script, or a long tag. The first two end a paragraph."""
+    patterns = (_CODE_LINES, _INCLUDED_FILES) if silent else (_CODE_LINES, _INCLUDED_FILES, _SCRIPT, _TEMPLATE_LINE)
+    for pattern in patterns:
+        found = _lines(pattern, state, start, end)
+        # A tag of one line may be the first word of a sentence.
+        if found and (pattern is not _TEMPLATE_LINE or "\n" in found[0]):
+            if not silent:
+                state.push("code_lines", "", 0)
+                state.line = start + found[0].count("\n") + 1
+            return True
+    return False
+
+
+def formula(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Only from a `$$` that is alone on its line: "$$ for lunch" is a price."""
+    return _text(state, start) == "$$" and _DOLLAR_BLOCK(state, start, end, silent)
+
+
+def earlier_term(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """One of several terms above a definition. The rule in mdit-py-plugins knows only the last."""
+    for line in range(start + 1, min(start + _MAX_TERMS, end)):
+        if state.isEmpty(line) or state.sCount[line] != state.sCount[start]:
+            return False
+        if re.match(r":[ \t]", _text(state, line)):
+            state.push("earlier_term", "dt", 0)
+            _push_text(state, start, _text(state, start).strip())
+            state.line = start + 1
+            return True
+    return False
+
+
+def tag_around_markdown(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """`<TabItem>` or `<div markdown>` on a line of its own. What follows is Markdown, even with no blank line."""
+    found = _lines(_AROUND_MARKDOWN, state, start, end)
+    if not found or _KEPT_START.match(found[0]):
         return False
     if not silent:
-        state.push("enclosed_code", "", 0)
         state.line = start + found[0].count("\n") + 1
+        token = state.push("html_block", "", 0)
+        token.map, token.content = [start, state.line], state.getLines(start, state.line, state.blkIndent, True)
+        if found[0][1].isupper():
+            state.env["component_end"] = max(state.env.get("component_end", 0), _element_end(state, found.start()))
+    return True
+
+
+def indented_in_component(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """MDX has no indented code."""
+    if not state.is_code_block(start) or state.bMarks[start] >= state.env.get("component_end", 0):
+        return False
+    state.push("indented_open", "div", 1)
+    outer, state.blkIndent = state.blkIndent, state.sCount[start]
+    state.md.block.tokenize(state, start, end)
+    state.blkIndent = outer
+    state.push("indented_close", "div", -1)
     return True
 
 
@@ -89,15 +145,19 @@ def whole_html_block(state: StateBlock, start: int, end: int, silent: bool) -> b
     kept = [
         found.start() for found in _KEPT_START.finditer(state.src, state.bMarks[start], state.eMarks[state.line - 1])
     ]
-    if kept and "element_ends" not in state.env:
-        state.env["element_ends"] = _element_ends(state.src)
-    last = max((state.env["element_ends"].get(begin, 0) for begin in kept), default=0)
+    last = max((_element_end(state, begin) for begin in kept), default=0)
     if state.eMarks[state.line - 1] < last <= state.eMarks[end - 1]:
         while state.eMarks[state.line - 1] < last:
             state.line += 1
         token = state.tokens[-1]
         token.map, token.content = [start, state.line], state.getLines(start, state.line, state.blkIndent, True)
     return True
+
+
+def _element_end(state: StateBlock, start: int) -> int:
+    if "element_ends" not in state.env:
+        state.env["element_ends"] = _element_ends(state.src)
+    return int(state.env["element_ends"].get(start, 0))
 
 
 def _element_ends(source: str) -> dict[int, int]:
@@ -113,12 +173,25 @@ def _element_ends(source: str) -> dict[int, int]:
 
 
 def _line(pattern: re.Pattern[str], state: StateBlock, line: int) -> re.Match[str] | None:
-    text = state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
-    return None if state.is_code_block(line) else pattern.fullmatch(text.rstrip())
+    return None if state.is_code_block(line) else pattern.fullmatch(_text(state, line))
+
+
+def _text(state: StateBlock, line: int) -> str:
+    return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]].rstrip()
+
+
+def _lines(pattern: re.Pattern[str], state: StateBlock, start: int, end: int) -> re.Match[str] | None:
+    begin = state.bMarks[start] + state.tShift[start]
+    return None if state.is_code_block(start) else pattern.match(state.src, begin, state.eMarks[end - 1])
 
 
 def _push_title(state: StateBlock, line: int, found: re.Match[str]) -> None:
     if found.lastindex and (title := found[found.lastindex].strip()):
-        token = state.push("inline", "", 0)
-        token.content, token.map, token.children = title, [line, line + 1], []
-        token.meta["ends_at"] = state.bMarks[line] + state.tShift[line] + found.end(found.lastindex)
+        ends_at = state.bMarks[line] + state.tShift[line] + found.end(found.lastindex)
+        _push_text(state, line, title).meta["ends_at"] = ends_at
+
+
+def _push_text(state: StateBlock, line: int, text: str) -> Token:
+    token = state.push("inline", "", 0)
+    token.content, token.map, token.children = text, [line, line + 1], []
+    return token

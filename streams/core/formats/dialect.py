@@ -5,11 +5,13 @@ from typing import Any
 
 from markdown_it import MarkdownIt, helpers
 from markdown_it.rules_inline import StateInline
+from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
 from streams.core.formats import block_rules
 from streams.core.formats.inline import MAX_DEPTH
+from streams.core.formats.templates import TEMPLATE
 
 _FORMULA = re.compile(
     # One in single dollar signs has no space inside them and no digit outside them, which tells it from two prices.
@@ -23,12 +25,22 @@ _WORD = re.compile(r"[^\W\d_]{3}|[\u3040-\ud7af]")
 _PHRASE = re.compile(r"\b(?:[^\W\d_]{2,}+,? ){2}[^\W\d_]{3}")
 _VERBATIM = re.compile(
     r"\*\|[A-Z][A-Z0-9_:]*\|\*"  # a mail-merge tag, which is no emphasis
-    rf"|{block_rules.ENCLOSED_CODE}"
+    r"|\{[a-z][\w:-]*+\}`[^`]++`"  # a role of MyST
+    r"|\[\[[^\[\]|\n]++\]\](?![(\[])"  # a wiki's link, whose words are its address
+    r"|\{/\*(?:(?!\{/\*|\*/\})(?s:.))*+\*/\}"  # a comment of MDX
+    r"|\\begin\{([a-zA-Z]++\*?)\}(?:(?!\\(?:begin|end)\{\1\})(?s:.)){0,5000}+\\end\{\1\}"
     # An element that is not to be translated. It may hold others of its own name, one level deep.
     rf"|(?i:<(?={block_rules.KEPT_ELEMENT})"
-    r"([a-z][a-z0-9]*+)[^<>]*+>(?:[^<]++|<(?!/?\1\b)|<\1\b[^<>]*+>[^<]*+</\1>)*+</\1\s*>)"
+    r"([a-z][a-z0-9]*+)[^<>]*+>(?:[^<]++|<(?!/?\2\b)|<\2\b[^<>]*+>[^<]*+</\2>)*+</\2\s*>)"
 )
-_ATTRIBUTES = re.compile(r"\{(?::| ?[.#][A-Za-z])[^{}\n]*+(?<!#)\}")
+_ATTRIBUTES = re.compile(r"""\{(?::| ?[.#][A-Za-z]| ?[a-z][\w-]*+=[\w"'])[^{}\n]*+(?<!#)\}""")
+_SYNTAX = (
+    ("template", re.compile(TEMPLATE)),
+    ("verbatim", _VERBATIM),
+    ("attributes", _ATTRIBUTES),
+    ("html_inline", re.compile(block_rules.COMPONENT_TAG)),
+)
+_LABEL = re.compile(r"\[[^\s\[\]^][^\s\[\]]*+\](?![(\[])|\[\]")
 _TEMPLATED_ADDRESS = re.compile(r"(?:[^\s(){}<>]*+\{[{%][^{}\n]*+\}\}?)++[^\s()<>]*+")
 
 
@@ -48,19 +60,39 @@ def _is_prose(formula: re.Match[str]) -> bool:
 
 def _verbatim(state: StateInline, silent: bool) -> bool:
     """The token's `markup` is set for a formula that has lines of its own."""
+    if state.src[state.pos] not in "$\\*{[<":
+        return False
     where = state.src, state.pos, state.posMax
     if (found := _FORMULA.match(*where)) and not _is_prose(found):
         kind, markup = "verbatim", found[1] or found[2] or ""
-    elif found := _VERBATIM.match(*where):
-        kind, markup = "verbatim", ""
-    elif found := _ATTRIBUTES.match(*where):
-        kind, markup = "attributes", ""
     else:
+        kind, found = next(((kind, hit) for kind, each in _SYNTAX if (hit := each.match(*where))), ("", None))
+        markup = ""
+    if not found:
         return False
     if not silent:
         token = state.push(kind, "", 0)
         token.content, token.markup = found[0], markup
     state.pos = found.end()
+    return True
+
+
+def _link_defined_elsewhere(state: StateInline, silent: bool) -> bool:
+    """`[text][label]` whose definition the site adds, as mkdocstrings and included files do."""
+    start, maximum = state.pos, state.posMax
+    if state.src[start] != "[" or state.src[start + 1 : start + 2] == "^" or state.linkLevel:
+        return False
+    end = helpers.parseLinkLabel(state, start, True)
+    if end < 0 or not (label := _LABEL.match(state.src, end + 1, maximum)):
+        return False
+    if not silent and label[0] == "[]":
+        state.push("verbatim", "", 0).content = state.src[start : label.end()]
+    elif not silent:
+        state.pos, state.posMax = start + 1, end
+        state.push("link_open", "a", 1).meta["spelled"] = f"]{label[0]}"
+        state.md.inline.tokenize(state)
+        state.push("link_close", "a", -1)
+    state.pos, state.posMax = label.end(), maximum
     return True
 
 
@@ -91,13 +123,17 @@ class _Parser(MarkdownIt):
         return link
 
 
-PARSER = _Parser("commonmark", {"store_labels": True, "maxNesting": MAX_DEPTH + 2})
+PARSER = _Parser("commonmark", {"store_labels": True, "inline_definitions": True, "maxNesting": MAX_DEPTH + 2})
 PARSER.helpers = _LinkHelpers  # type: ignore[assignment]
 PARSER.enable(["table", "strikethrough"])
 PARSER.inline.ruler.before("escape", "verbatim", _verbatim)
-PARSER.use(deflist_plugin).use(footnote_plugin, inline=False, move_to_end=False)
+PARSER.inline.ruler.after("link", "link_defined_elsewhere", _link_defined_elsewhere)
+PARSER.use(amsmath_plugin).use(deflist_plugin).use(footnote_plugin, inline=False, move_to_end=False)
 PARSER.disable("footnote_ref")  # a mark is kept whether or not this text has its note
 _INTERRUPTS = ["paragraph", "reference", "blockquote"]
 PARSER.block.ruler.at("html_block", block_rules.whole_html_block, {"alt": _INTERRUPTS})
-for _rule in (block_rules.admonition, block_rules.own_line, block_rules.enclosed_code):
+for _rule in (block_rules.admonition, block_rules.code_lines, block_rules.own_line, block_rules.tag_around_markdown):
     PARSER.block.ruler.before("fence", _rule.__name__, _rule, {"alt": _INTERRUPTS})
+PARSER.block.ruler.before("code", "indented_in_component", block_rules.indented_in_component)
+PARSER.block.ruler.before("fence", "formula", block_rules.formula)
+PARSER.block.ruler.before("paragraph", "earlier_term", block_rules.earlier_term)

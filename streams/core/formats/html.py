@@ -4,182 +4,193 @@ import html
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from itertools import accumulate, groupby, takewhile
+from dataclasses import replace
 
 from streams.core.calls import Format
-from streams.core.formats.inline import MAX_DEPTH, LenientParser, Mark, Node, Paragraph, plain, right_to_left
+from streams.core.formats.coverage import Sent, not_sent, visible_in_html
+from streams.core.formats.html_tokens import Token, element_ends, text_tokens, tokens_of
+from streams.core.formats.inline import MAX_DEPTH, Mark, Node, Paragraph, plain, right_to_left
+from streams.core.formats.templates import names_closed_in, template_mark
+from streams.core.left_out import LeftOut
+from streams.core.text.markup import Tag, prose_attributes
 
-_INLINE = "a abbr b bdi bdo big cite data del dfn em font i ins mark q s small span strike strong sub sup time u"
+_INLINE = (
+    "a abbr acronym b bdi bdo big cite data del dfn em font i ins mark nobr q s small span strike strong sub sup time u"
+)
 _IN_TEXT = "br code img input kbd math samp svg tt var wbr"
-_VOID = "area base br col embed hr img input link meta param source track wbr"
-_VERBATIM = "code kbd math pre samp script style svg textarea tt var"
-INLINE, IN_TEXT, VOID, VERBATIM = (frozenset(names.split()) for names in (_INLINE, _IN_TEXT, _VOID, _VERBATIM))
-_SPOKEN = ("alt", "title", "placeholder", "aria-label")
+_VERBATIM = "code kbd math pre samp svg tt var"
+INLINE, IN_TEXT, VERBATIM = (frozenset(names.split()) for names in (_INLINE, _IN_TEXT, _VERBATIM))
 _SPACE = re.compile(r"[ \t\r\n\f]+")
-_TEMPLATE_WITH_SIGNS = re.compile(r"(\{[{%][^{}<>&]*+[<>&][^{}]*[%}]\})")
-_ATTRIBUTE = re.compile(r""">|([^\s/>][^\s/=>]*)(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>]*))?""")
+_MEANT_SPACE = re.compile(r"([ \t\r\n\f]{2,}|[\t\r\n\f])")
+_PRESERVES = re.compile(r"white-space(?:-collapse)?\s*+:\s*+(?:pre|break-spaces)", re.IGNORECASE)
+_PRESERVING_CLASS = re.compile(r"(?:whitespace|text|ws)-(?:pre|break-spaces)(?:-|$)|pre-?(?:wrap|line)")
 
 
-@dataclass
-class _Token:
-    start: int
-    name: str = ""  # of a tag
-    closes: bool = False
-    attributes: dict[str, str | None] = field(default_factory=dict)
-    text: str | None = None
-    raw: str = ""
-
-    @property
-    def opens(self) -> bool:
-        return bool(self.name) and not self.closes and self.name not in VOID and not self.raw.endswith("/>")
-
-    @property
-    def verbatim(self) -> bool:
-        marked = self.attributes.get("translate") == "no" or "notranslate" in (self.attributes.get("class") or "")
-        return self.name in VERBATIM or marked
+def _element_end(tokens: list[Token], ends: dict[int, int], index: int) -> int:
+    """One with no closing tag, such as <p> or <li>, ends with its paragraph."""
+    if index in ends or not tokens[index].opens:
+        return ends.get(index, index)
+    while index + 1 < len(tokens) and _in_paragraph(tokens[index + 1]):
+        index += 1
+    return index
 
 
-class _Tokens(LenientParser):
-    def __init__(self, source: str) -> None:
-        super().__init__()
-        self._lines = [0, *accumulate(len(line) + 1 for line in source.split("\n"))]
-        self.tokens = [_Token(0)]
-        self.feed(source)
-        self.close()
-        for token, end in zip(self.tokens, [*(t.start for t in self.tokens[1:]), len(source)], strict=True):
-            token.raw = source[token.start : end]
-
-    def _here(self) -> int:
-        line, column = self.getpos()
-        return self._lines[line - 1] + column
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self.tokens.append(_Token(self._here(), tag, attributes=dict(attrs)))
-
-    handle_startendtag = handle_starttag
-
-    def handle_endtag(self, tag: str) -> None:
-        self.tokens.append(_Token(self._here(), tag, closes=True))
-
-    def handle_data(self, data: str) -> None:
-        self.tokens.append(_Token(self._here(), text=data))
-
-    def handle_comment(self, data: str) -> None:
-        self.tokens.append(_Token(self._here()))
-
-    handle_decl = handle_pi = unknown_decl = handle_comment  # type: ignore[assignment]
+def _in_paragraph(token: Token) -> bool:
+    return not token.name or token.name in INLINE or token.name in IN_TEXT
 
 
-def _fold_verbatim(tokens: list[_Token]) -> list[_Token]:
-    """Make one token of each element that is not to be translated."""
-    ends: dict[int, int] = {}
-    opened: dict[str, list[int]] = {}
-    for index, token in enumerate(tokens):
-        if token.opens:
-            opened.setdefault(token.name, []).append(index)
-        elif token.closes and opened.get(token.name):
-            ends[opened[token.name].pop()] = index
-    folded, index = [], 0
+def _is_kept(token: Token) -> bool:
+    marked = (token.get("translate") or "").lower() == "no" or "notranslate" in (token.get("class") or "").split()
+    # On <html> and <body> the mark is aimed at browsers, and whoever submitted the page wants it translated.
+    return token.name in VERBATIM or (marked and token.name not in ("html", "body"))
+
+
+def _fold_kept(tokens: list[Token]) -> Iterator[Token]:
+    """Make one token of each element that is not to be translated, or of its parts around `translate="yes"`."""
+    ends, index = element_ends(tokens), 0
+    resumes: dict[int, int] = {}  # where a kept element goes on, and where it ends
     while index < len(tokens):
-        token, end = tokens[index], index
-        # On <html> and <body> the mark is aimed at browsers, and whoever submitted the page wants it translated.
-        if token.verbatim and token.name not in ("html", "body"):
-            end = ends.get(index, index)
+        token, first = tokens[index], index
+        if index in resumes or (not token.closes and _is_kept(token)):
+            end = resumes.get(index) or _element_end(tokens, ends, index)
+            while index < end:
+                index += 1
+                if index in ends and ends[index] < end and (tokens[index].get("translate") or "").lower() == "yes":
+                    resumes[ends[index]] = end
+                    break
             name = "code" if token.name in INLINE else token.name
-            token = _Token(token.start, name, raw="".join(part.raw for part in tokens[index : end + 1]))
-        folded.append(token)
-        index = end + 1
-    return folded
+            raw = "".join(part.raw for part in tokens[first : index + 1])
+            token = replace(token, name=name, raw=raw, opens=False, closes=False)
+        yield token
+        index += 1
 
 
-def _fold_templates(tokens: list[_Token]) -> Iterator[_Token]:
-    """Make one token of each tag such as `{% if a > b %}`, which would not work if it were escaped as text is."""
-    for is_text, group in groupby(tokens, lambda token: token.text is not None):
-        run = list(group)
-        parts = _TEMPLATE_WITH_SIGNS.split("".join(token.raw for token in run)) if is_text else []
-        if len(parts) <= 1:
-            yield from run
+def _preserving_selectors(tokens: list[Token]) -> set[str]:
+    """The tags, `.classes` and `#ids` whose space the page's style sheets show as it is typed.
+
+    Only the last name of a selector is looked at, since a line break that is kept needlessly does not show.
+    """
+    sheets = "".join(token.raw for token in tokens if token.name == "style")
+    rules = (rule.rpartition("{") for rule in sheets.split("}"))
+    selectors = (each for before, _, body in rules if _PRESERVES.search(body) for each in before.split(","))
+    names = (re.findall(r"(?<![\w:-])[\w-]++|[.#][\w-]++", each.partition("[")[0]) for each in selectors)
+    return {each[-1].lower() for each in names if each}
+
+
+def _keep_meant_space(tokens: list[Token]) -> Iterator[Token]:
+    """Where space shows as it is typed, each line break and each gap becomes a token, like <br>."""
+    selectors, ends, until = _preserving_selectors(tokens), element_ends(tokens), -1
+    for index, token in enumerate(tokens):
+        if token.opens and (index > until or index in ends):
+            classes = (token.get("class") or "").lower().split()
+            names = {token.name, f"#{token.get('id')}".lower(), *(f".{name}" for name in classes)}
+            styled = _PRESERVES.search(token.get("style") or "") or any(map(_PRESERVING_CLASS.match, classes))
+            if styled or names & selectors:
+                until = max(until, _element_end(tokens, ends, index))
+        if token.text is None or index > until:
+            yield token
             continue
-        for at, raw in enumerate(parts):
-            yield _Token(run[0].start, text=None if at % 2 else html.unescape(raw), raw=raw)
+        for at, raw in enumerate(_MEANT_SPACE.split(token.raw)):
+            yield Token(raw, text=None if at % 2 else html.unescape(raw))
 
 
-def _nest(tokens: list[_Token]) -> list[Node]:
+def _nest(tokens: list[Token]) -> list[Node]:
     """Pair the tags of one paragraph. A tag without a partner stays where it is."""
     nodes: list[Node] = []
-    opened: list[tuple[_Token, int]] = []
+    opened: list[tuple[Token, int]] = []
+    closed = names_closed_in(token.raw for token in tokens if token.is_template)
     for token in tokens:
         if token.text is not None:
             nodes.append(_SPACE.sub(" ", token.text))
+        elif token.is_template:
+            nodes.append(template_mark(token.raw, (token,), closed))
         elif token.closes and opened and opened[-1][0].name == token.name:
             opening, at = opened.pop()
             nodes[at:] = [Mark((opening, token), nodes[at + 1 :])]
         else:
             if token.opens and token.name in INLINE and len(opened) < MAX_DEPTH:
                 opened.append((token, len(nodes)))
-            nodes.append(Mark((token,), breaks=token.name == "br", ordered=token.name in INLINE))
+            breaks = token.name == "br" or token.raw.isspace()
+            nodes.append(Mark((token,), breaks=breaks, ordered=token.name in INLINE or token.raw.isspace()))
     return nodes
+
+
+class _Label:
+    """An attribute that a reader sees or hears."""
+
+    def __init__(self, token: Token, name: str, spelled: str) -> None:
+        self._token, self._name = token, name
+        parts = text_tokens(spelled[1:-1] if spelled[0] in "\"'" else spelled)
+        self._quote = "'" if spelled[0] == "'" and len(parts) > 1 else '"'  # a template's tag may hold the other
+        closed = names_closed_in(part.raw for part in parts if part.is_template)
+        self.paragraph = Paragraph(
+            [template_mark(part.raw, part.raw, closed) if part.text is None else part.text for part in parts]
+        )
+
+    def translate(self, translations: Mapping[str, str]) -> None:
+        nodes = self.paragraph.translated(translations)
+        value = "".join(html.escape(node) if isinstance(node, str) else node.value for node in nodes)
+        self._token.set(self._name, self._quote + value + self._quote)
+
+
+def _labels(token: Token) -> Iterator[_Label]:
+    if not token.attributes or token.name in ("link", "style"):  # their titles name sets of styles
+        return
+    names = prose_attributes(Tag(0, 0, "open", token.name), token.attributes)
+    for name, value, begin, end in token.attributes:
+        if name in names and value and token.raw[begin] != "{":
+            names.remove(name)  # a browser reads only the first
+            if (label := _Label(token, name, token.raw[begin:end])).paragraph.block:
+                yield label
 
 
 class Page:
     format: Format = "html"
 
     def __init__(self, source: str) -> None:
-        self.tokens = tokens = list(_fold_templates(_fold_verbatim(_Tokens(source).tokens)))
+        self._source = source
+        self.tokens = tokens = list(_keep_meant_space(list(_fold_kept(list(tokens_of(source))))))
         self.shape: object = Counter((token.name, token.closes) for token in tokens if token.name not in ("", "meta"))
-        self._runs: list[list[_Token]] = [[]]
+        self._runs: list[list[Token]] = [[]]
         for token in tokens:
-            if not token.name or token.name in INLINE or token.name in IN_TEXT:
+            if _in_paragraph(token):
                 self._runs[-1].append(token)
             else:
                 self._runs += [[token], []]
         self._paragraphs = [Paragraph(_nest(run)) for run in self._runs]
-        self._translatable_attributes = [
-            (token, name, Paragraph([text])) for token in tokens for name, text in _translatable_attributes(token)
-        ]
-        every = [*self._paragraphs, *(paragraph for _, _, paragraph in self._translatable_attributes)]
+        self._labels: list[_Label] = []
+        self._sent: list[Sent] = []
+        end = 0
+        for run, paragraph in zip(self._runs, self._paragraphs, strict=True):
+            labels = [label for token in run for label in _labels(token)]
+            self._labels += labels
+            start, end = end, end + sum(len(token.raw) for token in run)
+            if blocks := [each.block for each in (paragraph, *(label.paragraph for label in labels)) if each.block]:
+                self._sent.append(Sent(start, end, blocks))
+        every = [*self._paragraphs, *(label.paragraph for label in self._labels)]
         self.blocks = [paragraph.block for paragraph in every if paragraph.block]
 
-    def first(self, name: str) -> _Token | None:
+    def left_out(self) -> list[LeftOut]:
+        return not_sent(visible_in_html(self._source), self._sent)
+
+    def first(self, name: str) -> Token | None:
         return next((token for token in self.tokens if token.name == name), None)
 
     def render(self, translations: Mapping[str, str], language: str = "") -> str:
-        for token, name, paragraph in self._translatable_attributes:
-            if paragraph.block:
-                _set(token, name, plain(paragraph.translated(translations)))
+        for label in self._labels:
+            label.translate(translations)
         translated = [paragraph.translated(translations) for paragraph in self._paragraphs]
         if root := self.first("html"):
-            if language and "lang" in root.attributes:
-                _set(root, "lang", language)
+            for name in ("lang", "xml:lang"):
+                if language and (was := root.get(name)) is not None and len(text_tokens(was)) == 1:
+                    root.set(name, f'"{html.escape(language)}"')
             rtl = right_to_left("".join(map(plain, translated)))
-            if rtl != (root.attributes.get("dir") == "rtl"):
-                _set(root, "dir", "rtl" if rtl else "ltr")
+            if rtl != (root.get("dir") == "rtl"):
+                root.set("dir", '"rtl"' if rtl else '"ltr"')
         return "".join(
             _write(nodes, run) if paragraph.block else "".join(token.raw for token in run)
             for run, paragraph, nodes in zip(self._runs, self._paragraphs, translated, strict=True)
         )
-
-
-def _translatable_attributes(token: _Token) -> list[tuple[str, str]]:
-    """The attributes of a tag that a reader sees or hears."""
-    names = list(_SPOKEN) if token.name != "link" else []
-    if token.name == "meta" and token.attributes.get("name") == "description":
-        names.append("content")
-    if token.name == "input" and token.attributes.get("type") in ("submit", "button", "reset"):
-        names.append("value")
-    return [(name, text) for name in names if (text := token.attributes.get(name))]
-
-
-def _set(token: _Token, name: str, value: str) -> None:
-    """The other attributes keep their spelling: read and written again, `?a&copy=1` would be another address."""
-    written, end = f'{name}="{html.escape(value)}"', 1 + len(token.name)
-    for found in takewhile(lambda found: found[1], _ATTRIBUTE.finditer(token.raw, end)):
-        end = found.end()
-        if found[1].lower() == name:
-            token.raw = token.raw[: found.start()] + written + token.raw[end:]
-            return
-    token.raw = f"{token.raw[:end]} {written}{token.raw[end:]}"
 
 
 def _markup(nodes: list[Node]) -> str:
@@ -191,7 +202,7 @@ def _markup(nodes: list[Node]) -> str:
     )
 
 
-def _write(nodes: list[Node], run: list[_Token]) -> str:
+def _write(nodes: list[Node], run: list[Token]) -> str:
     """The paragraph, with the indentation that it had."""
     raw, blank = "".join(token.raw for token in run), " \t\r\n\f"
     return raw.removesuffix(raw.lstrip(blank)) + _markup(nodes).strip(blank) + raw.removeprefix(raw.rstrip(blank))

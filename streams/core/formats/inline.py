@@ -9,8 +9,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from html.parser import HTMLParser
 from typing import Any, TypeAlias
+
+from streams.core.text.markup import attributes, tags_in
 
 MAX_DEPTH = 100
 
@@ -81,7 +82,7 @@ class Paragraph:
         if self._inner and isinstance(only := self._core[0], Mark):
             core = [replace(only, children=self._inner.translated(translations))]
         else:
-            core = _Reply(self._marks).read(translations[self.block].strip())
+            core = _read(translations[self.block].strip(), self._marks)
         return [*self._before, *core, *self._after]
 
     def _encode(self, nodes: list[Node]) -> Iterator[str]:
@@ -114,59 +115,34 @@ def _trim(nodes: list[Node]) -> tuple[list[Node], list[Node], list[Node]]:
     return before, core, after
 
 
-class LenientParser(HTMLParser):
-    def close(self) -> None:
-        """What is left can hold no tag if it has no `>`. Some versions of Python look for one again at every `<`."""
-        if "<" in self.rawdata and ">" not in self.rawdata and not self.cdata_elem:
-            self.handle_data(html.unescape(self.rawdata))
-            self.rawdata = ""
-        super().close()
-
-    def parse_marked_section(self, i: int, report: int = 1) -> int:
-        """Some versions of Python fail on a `<![` that browsers take for a comment."""
-        try:
-            return super().parse_marked_section(i)
-        except AssertionError:
-            return self.parse_bogus_comment(i)
-
-
-class _Reply(LenientParser):
-    def __init__(self, marks: list[Mark]) -> None:
-        super().__init__()
-        self._marks = {str(number): mark for number, mark in enumerate(marks, 1)}
-        self._missing = set(self._marks)
-        self._ordered = iter([mark for mark in marks if mark.ordered])
-        self._open: list[list[Node]] = [[]]
-        self._sound = True
-
-    def read(self, reply: str) -> list[Node]:
-        self.feed(reply)
-        self.close()
-        if self._missing or len(self._open) > 1 or not self._sound:
-            raise Unwritable("The provider lost, repeated or invented formatting in a paragraph.", reply)
-        if not plain(self._open[0]).strip():
-            raise Unwritable("A paragraph came back with no text.", reply)
-        return self._open[0]
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        number = dict(attrs).get("id") or ""
-        if number not in self._missing or (tag == "span") != (self._marks[number].children is not None):
-            self._sound = False
-            return
-        self._missing.remove(number)
-        mark = self._marks[number]
+def _read(reply: str, marks: list[Mark]) -> list[Node]:
+    damaged = Unwritable("The provider lost, repeated or invented formatting in a paragraph.", reply)
+    missing = {str(number): mark for number, mark in enumerate(marks, 1)}
+    ordered = iter([mark for mark in marks if mark.ordered])
+    levels: list[list[Node]] = [[]]
+    position = 0
+    for tag in tags_in(reply):
+        levels[-1] += filter(None, [html.unescape(reply[position : tag.begin])])
+        position = tag.end
+        if tag.kind == "close":
+            if tag.name == "span" and len(levels) > 1:
+                levels.pop()
+            elif tag.name not in ("br", "img"):
+                raise damaged
+            continue
+        mark = missing.pop(next((each.value for each in attributes(reply, tag) if each.name == "id"), ""), None)
+        if not mark or not tag.name or (tag.name == "span") != (mark.children is not None):
+            raise damaged
         if mark.children is None:
-            self._open[-1].append(next(self._ordered) if mark.ordered else mark)
-        else:
-            children: list[Node] = []
-            self._open[-1].append(replace(mark, children=children))
-            self._open.append(children)
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag == "span" and len(self._open) > 1:
-            self._open.pop()
-        elif tag not in ("br", "img"):
-            self._sound = False
-
-    def handle_data(self, data: str) -> None:
-        self._open[-1].append(data)
+            levels[-1].append(next(ordered) if mark.ordered else mark)
+            continue
+        children: list[Node] = []
+        levels[-1].append(replace(mark, children=children))
+        if tag.kind == "open":
+            levels.append(children)
+    if missing or len(levels) > 1:
+        raise damaged
+    nodes = [*levels[0], *filter(None, [html.unescape(reply[position:])])]
+    if not plain(nodes).strip():
+        raise Unwritable("A paragraph came back with no text.", reply)
+    return nodes

@@ -5,6 +5,7 @@ import re
 from streams.core.calls import Failure
 from streams.core.formats.inline import MAX_DEPTH, TooDeep, Unwritable
 from streams.core.formats.markdown import Markdown
+from streams.core.left_out import LeftOut
 
 _MAX_CHARS = 50_000
 _MAX_LINES = 2000
@@ -16,6 +17,9 @@ class MarkdownText:
     def __init__(self, source: str) -> None:
         self._source, self._parsed = source, Markdown(source)
         self.blocks = list(dict.fromkeys(self._parsed.blocks))  # HTML; none if there is nothing to translate
+
+    def left_out(self) -> list[LeftOut]:
+        return self._parsed.left_out()
 
     def render(self, translations: list[str]) -> str | Failure:
         """Takes one translation for each block."""
