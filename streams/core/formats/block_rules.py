@@ -23,7 +23,7 @@ _OWN_LINE = re.compile(
     rf"""(?!:::.*[ ]:::$):{{3,}}+\ *+
          (?: [\w-]++\[(.*)\](?:\{{[^{{}}]*+\}})? | (?:[\w-]++|\{{{_NOTE}\}})\ ++(?!\{{|.*=")(.++) | .*+ )
        | \{{:[^{{}}]*+\}} | \[TOC\] | \[\[_?(?:TOC|toc)_?\]\] | -++8<-++\ ["'\[].* | \([\w.:/-]++\)=
-       | /{{3,}}+(?:\ *+(?:html\ *+\|.*+|[\w-]++(?:\ *+\|\ *+(?![\^<#0-9])(.*+)|\ *+\|.*+)?))?
+       | /{{3,}}+(?:\ *+(?:html\ *+\|.*+|[\w-]++(?:\ *+\|\ *+(?:\#++\ )?(?![\^<\#]|[0-9.]++$)(.*+)|\ *+\|.*+)?))?
        | \*\[[^\[\]]++\]:\ *+(.*+)""",
     re.VERBOSE,
 )
@@ -47,6 +47,8 @@ _DOLLAR_BLOCK = math_block_dollar(allow_blank_lines=True)
 # What follows the `<` of an element that is not to be translated.
 KEPT_ELEMENT = r"""(?:code|kbd|pre|samp|tt|var)[\s>]|[^<>]*\s(?:translate=["']?no\b|class=[^<>=]*\bnotranslate\b)"""
 _KEPT_START = re.compile(rf"<(?=(?:script|style|textarea|svg|math)[\s>]|{KEPT_ELEMENT})", re.IGNORECASE)
+_TAG_START = re.compile("</?[A-Za-z]")
+_HOLDS_HTML = re.compile(r"<(?:div|section|[duo]l|table|form|nav|figure)[\s>]")
 _TAG = re.compile(r"<(/?)([A-Za-z][A-Za-z0-9-]*+)(?:=>|[^<>])*+(?<!/)>")
 
 
@@ -110,6 +112,12 @@ def earlier_term(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return False
 
 
+def next_term(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Ends a definition that the next term follows with no blank line. It is asked only within a paragraph."""
+    is_outside = state.ddIndent >= 0 and 0 <= state.sCount[start] < state.blkIndent
+    return silent and is_outside and start + 1 < end and bool(re.match(r":[ \t]", _text(state, start + 1)))
+
+
 def tag_around_markdown(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """`<TabItem>` or `<div markdown>` on a line of its own. What follows is Markdown, even with no blank line."""
     found = _lines(_AROUND_MARKDOWN, state, start, end)
@@ -120,13 +128,14 @@ def tag_around_markdown(state: StateBlock, start: int, end: int, silent: bool) -
         token = state.push("html_block", "", 0)
         token.map, token.content = [start, state.line], state.getLines(start, state.line, state.blkIndent, True)
         if found[0][1].isupper():
-            state.env["component_end"] = max(state.env.get("component_end", 0), _element_end(state, found.start()))
+            _note_end(state, found.start(), "component_end", "html_end")
     return True
 
 
-def indented_in_component(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """MDX has no indented code."""
-    if not state.is_code_block(start) or state.bMarks[start] >= state.env.get("component_end", 0):
+def indented_in_element(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """MDX has no indented code, and nor has HTML that goes on after a blank line."""
+    within = "html_end" if _TAG_START.match(_text(state, start)) else "component_end"
+    if not state.is_code_block(start) or state.bMarks[start] >= state.env.get(within, 0):
         return False
     state.push("indented_open", "div", 1)
     outer, state.blkIndent = state.blkIndent, state.sCount[start]
@@ -142,6 +151,8 @@ def whole_html_block(state: StateBlock, start: int, end: int, silent: bool) -> b
         return False
     if silent:
         return True
+    if _HOLDS_HTML.match(_text(state, start)):
+        _note_end(state, state.bMarks[start] + state.tShift[start], "html_end")
     kept = [
         found.start() for found in _KEPT_START.finditer(state.src, state.bMarks[start], state.eMarks[state.line - 1])
     ]
@@ -152,6 +163,11 @@ def whole_html_block(state: StateBlock, start: int, end: int, silent: bool) -> b
         token = state.tokens[-1]
         token.map, token.content = [start, state.line], state.getLines(start, state.line, state.blkIndent, True)
     return True
+
+
+def _note_end(state: StateBlock, start: int, *names: str) -> None:
+    for name in names:
+        state.env[name] = max(state.env.get(name, 0), _element_end(state, start))
 
 
 def _element_end(state: StateBlock, start: int) -> int:

@@ -10,6 +10,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import regex
+
 from streams.core.left_out import LeftOut, Passage, named, text_of, unaccounted
 from streams.core.text.markup import Tag, attributes, is_untranslatable, pair_up, prose_attributes, tags_in
 
@@ -42,6 +44,7 @@ TEMPLATE_TAG = "|".join((between(r"\{\{", r"\}\}"), between(r"\{%", r"%\}"), bet
 _TEMPLATES = re.compile(rf"{TEMPLATE_CODE}|(?P<arguments>{TEMPLATE_TAG})")
 # A tag that is spelled too loosely for `tags_in`, such as one with a stray quote.
 _LOOSE_TAG = re.compile(r"</?[A-Za-z](?:=>|[^<>])*+>")
+_SYMBOL = regex.compile(r"[\p{So}\p{Sc}\p{Nl}]")  # such as ™, which would be compared as two letters
 
 
 class Sent(NamedTuple):
@@ -118,6 +121,10 @@ def visible_in_html(source: str) -> str:
     return without_tags(_TEMPLATES.sub(blank_kept, source))
 
 
+def _as_read(line: str) -> str:
+    return " ".join(word for word in _SYMBOL.sub("", html.unescape(line)).split() if any(map(str.isalnum, word)))
+
+
 def not_sent(visible: str, sent: Iterable[Sent]) -> list[LeftOut]:
     """Each stretch is compared by itself, so that words found in one cannot make up for those lost in another."""
     sizes, position, line = Counter[str](), 0, 1
@@ -125,7 +132,7 @@ def not_sent(visible: str, sent: Iterable[Sent]) -> list[LeftOut]:
         for text, accounted in ((visible[position:start], []), (visible[start:end], blocks)):
             if text.strip():
                 lines = enumerate(text.split("\n"), line)
-                passages = [Passage(f"line {at}", " ".join(html.unescape(each).split())) for at, each in lines]
+                passages = [Passage(f"line {at}", _as_read(each)) for at, each in lines]
                 for each in unaccounted(passages, map(text_of, accounted)) if accounted else named(passages):
                     sizes[each["place"]] += each["characters"]
             line += text.count("\n")

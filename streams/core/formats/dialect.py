@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from markdown_it import MarkdownIt, helpers
-from markdown_it.rules_inline import StateInline
+from markdown_it.rules_inline import StateInline, backtick
 from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.footnote import footnote_plugin
@@ -41,7 +41,7 @@ _SYNTAX = (
     ("html_inline", re.compile(block_rules.COMPONENT_TAG)),
 )
 _LABEL = re.compile(r"\[[^\s\[\]^][^\s\[\]]*+\](?![(\[])|\[\]")
-_TEMPLATED_ADDRESS = re.compile(r"(?:[^\s(){}<>]*+\{[{%][^{}\n]*+\}\}?)++[^\s()<>]*+")
+_TEMPLATED_ADDRESS = re.compile(r"(?:[^\s(){}<>]*+\{[{%][^{}]*+\}\}?)++[^\s()<>]*+")
 
 
 def _is_prose(formula: re.Match[str]) -> bool:
@@ -74,6 +74,16 @@ def _verbatim(state: StateInline, silent: bool) -> bool:
         token = state.push(kind, "", 0)
         token.content, token.markup = found[0], markup
     state.pos = found.end()
+    return True
+
+
+def _code(state: StateInline, silent: bool) -> bool:
+    """Code keeps its spaces and line breaks, which some sites read as a language or a block."""
+    start, count = state.pos, len(state.tokens)
+    if not backtick(state, silent):
+        return False
+    if len(state.tokens) > count and state.tokens[-1].type == "code_inline":
+        state.tokens[-1].content = state.src[start : state.pos]
     return True
 
 
@@ -127,6 +137,7 @@ PARSER = _Parser("commonmark", {"store_labels": True, "inline_definitions": True
 PARSER.helpers = _LinkHelpers  # type: ignore[assignment]
 PARSER.enable(["table", "strikethrough"])
 PARSER.inline.ruler.before("escape", "verbatim", _verbatim)
+PARSER.inline.ruler.at("backticks", _code)
 PARSER.inline.ruler.after("link", "link_defined_elsewhere", _link_defined_elsewhere)
 PARSER.use(amsmath_plugin).use(deflist_plugin).use(footnote_plugin, inline=False, move_to_end=False)
 PARSER.disable("footnote_ref")  # a mark is kept whether or not this text has its note
@@ -134,6 +145,7 @@ _INTERRUPTS = ["paragraph", "reference", "blockquote"]
 PARSER.block.ruler.at("html_block", block_rules.whole_html_block, {"alt": _INTERRUPTS})
 for _rule in (block_rules.admonition, block_rules.code_lines, block_rules.own_line, block_rules.tag_around_markdown):
     PARSER.block.ruler.before("fence", _rule.__name__, _rule, {"alt": _INTERRUPTS})
-PARSER.block.ruler.before("code", "indented_in_component", block_rules.indented_in_component)
+PARSER.block.ruler.before("code", "indented_in_element", block_rules.indented_in_element)
 PARSER.block.ruler.before("fence", "formula", block_rules.formula)
 PARSER.block.ruler.before("paragraph", "earlier_term", block_rules.earlier_term)
+PARSER.block.ruler.before("paragraph", "next_term", block_rules.next_term, {"alt": ["paragraph"]})

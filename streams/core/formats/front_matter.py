@@ -8,27 +8,29 @@ from streams.core.formats.inline import Mark, Paragraph
 from streams.core.formats.templates import TEMPLATE
 
 _FRONT_MATTER = re.compile(
-    r"""\+\+\+[ \t]*+\n (?:.*+\n)*? \+\+\+[ \t]*+(?:\n|$)
+    r"""\n*+\+\+\+[ \t]*+\n (?:.*+\n)*? \+\+\+[ \t]*+(?:\n|$)
       # Slides and letters may start with a rule too, so each line must look like YAML.
-      | ---[ \t]*+\n (?=\S) (?:\#.*+\n|\n)*+ (?=[^\s:]++(?:\ [^\s:]++)?\ ?:\s|\{)
+      | \n*+---[ \t]*+\n (?=\S) (?:\#.*+\n|\n)*+ (?=[^\s:]++(?:\ [^\s:]++)?\ ?:\s|\{)
         (?: (?: [^\s:]++(?:\ [^\s:]++){0,2}\ *+:(?=\s) | [ \t\#\]{}] | -(?=\s) | (?=\n) ) .*+\n )*+
         (?:---|\.\.\.)[ \t]*+(?:\n|$)""",
     re.VERBOSE,
 )
-# `parent` and `grand_parent` repeat the title of another page, and must go on matching it.
 _SHOWN = (
     r"(?i:(?:link|sub|nav|menu|short|seo|meta|page)?[_-]?(?:title|description)|summary|excerpt|lead|tagline"
-    r"|(?:sidebar|pagination)_label|(?:grand_)?parent)"
+    r"|heading|caption|alt|(?:sidebar|pagination)_label)"
+    r"""|^(?:grand_)?parent(?=:[ ]*+["']?[A-Z])"""  # the title of another page, which it must go on matching
 )
 _QUOTED = r"""(?P<double>"(?:[^"\\]|\\.)*+"(?!"))|'(?P<single>(?:[^']|'')*+)'"""
+_FURTHER_LINE = r"\n++(?P=margin)(?(dash)\ \ )\ "
 _YAML_VALUE = re.compile(
-    rf"""^{_SHOWN}\ *+:(?:\ *+\n)?\ ++
+    rf"""^(?P<margin>\ *+)(?P<dash>-\ )?(?:{_SHOWN})\ *+:(?:\ *+{_FURTHER_LINE}|\ )\ *+
          (?P<value> {_QUOTED}
-                  | (?P<style>[>|])[+-]?\ *+ (?P<lines>(?:\n++\ .*+)++)
-                  | (?!(?:null|true|false)$|-\s) (?P<plain>[^\s"'\[{{&*!|>\#](?:(?!\ \#|:\s).|\n++\ ++(?!\#))*+) (?!:) )""",
+                  | (?P<style>[>|])[+-]?\ *+ (?P<lines>(?:{_FURTHER_LINE}.*+)++)
+                  | (?!(?:null|true|false)$|-\s)
+                    (?P<plain>[^\s"'\[{{&*!|>\#](?:(?!\ \#|:\s).|{_FURTHER_LINE}(?!\ *+\#))*+) (?!:) )""",
     re.VERBOSE | re.MULTILINE,
 )
-_TOML_VALUE = re.compile(rf"^{_SHOWN} *+= *+(?P<value>{_QUOTED})", re.MULTILINE)
+_TOML_VALUE = re.compile(rf"^ *+(?:{_SHOWN}) *+= *+(?P<value>{_QUOTED})", re.MULTILINE)
 _NOT_PROSE = re.compile(rf"({TEMPLATE}|`[^`]++`|</?[A-Za-z][^<>]*+>|(?<=\])\([^\s()]*+\)|\n++)")
 _NEEDS_NO_QUOTES = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|y|n)$)[^\W\d_](?:[^:#\n]|:(?=\S))*+")
 
@@ -70,7 +72,7 @@ def _text(found: re.Match[str]) -> str:
 
 
 def shown_values(front: str) -> Iterator[Value]:
-    is_toml = front.startswith("+++")
+    is_toml = front.lstrip().startswith("+++")
     for found in (_TOML_VALUE if is_toml else _YAML_VALUE).finditer(front):
         if (value := Value(found, _text(found))).paragraph.block:
             yield value

@@ -12,12 +12,11 @@ from streams.core.formats.coverage import (
     between,
     blank,
     blank_kept,
-    quoted_prose,
     without_tags,
 )
 
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*+\n(?=\S)(?:.*+\n)*?(?:\1|\.\.\.)[ \t]*+$", re.MULTILINE)
-_ENTRY = re.compile(r"""\s*+(?:- )?(?:(?P<key>[^\s:=]++(?: [^\s:=]++){0,2}) *+[:=](?!\S)\s*+["'\[]*+)?""")
+_FRONT_MATTER = re.compile(r"\n*+(---|\+\+\+)[ \t]*+\n(?=\S)(?:.*+\n)*?(?:\1|\.\.\.)[ \t]*+$", re.MULTILINE)
+_ENTRY = re.compile(r"""\s*+(?:- )?(?:(?P<key>[^\s:=]++(?: [^\s:=]++){0,2}) *+[:=](?!\S)\s*+["']*+)?""")
 _QUOTES = re.compile(r" *+(?:> {0,3}(?=>)|> ?)++")
 _BULLETS = re.compile(r" *+(?:(?:[-*+:]|[0-9]{1,9}[.)])(?: {1,4}(?! )| |$))*+")
 _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}+")
@@ -26,26 +25,29 @@ _UNUSUAL_START = re.compile(r"""\[\^|[^\w\s#*`\[("'“|!=-]|[!=-]{2}.*\w""")
 _CODE_SIGN = re.compile(r"[={}]|;$|\w\(|^\s*+(?:[$#<]|//|[\w-]++: )")
 _OF_NO_WORDS = re.compile(
     r"\[(?!\^)[^\[\]]++\]: *+(?:<[^<>]*+>|(?:\{\{[^{}]*+\}\}|\S)*+)"  # a link's definition, up to its title
-    r"|\*\[[^\[\]]++\]:|\[\[?_?(?i:toc)_?\]\]?$|\[![\w-]++\]|\[[xX]\]|\([\w.:/-]++\)=$|-++8<-++.*"
-    r"""|(?:!!!|\?\?\?\+?|===)(?:[\w +!-]*+(?="|$)| ?[\w-]++)|(?::{3,}+|/{3,}+) *+(?:\{[^{}]*+\}.*|\S++(?<!\])|[\w-]*+)"""
+    r"|\*\[[^\[\]]++\]:|\[\[?_?(?i:toc)_?\]\]?$|\[![\w-]++\]|\[[xX]\]|\([\w.:/-]++\)=$|-++8<-++ .*"
+    r"""|(?:!!!|\?\?\?\+?|===)(?:[\w +!-]*+(?="|$)| ?[\w-]++)"""
+    r"|(?::{3,}+|/{3,}+) *+(?:\{[^{}]*+\}.*|html *+\|.*|\S++(?<!\])|[\w-]*+)"
 )
 _SCRIPT = re.compile(r"""import\s(?:[{*"']|.*\sfrom\s+["'])|export (?:const|default|function|let)\b""")
 _BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})*+\}"
 _KEPT = re.compile(
     "|".join(
         (
-            r"\\[\\`$]",
-            r"(?:\{[\w:-]++\})?(?<!`)(?P<ticks>`{1,9}+)(?!`)(?:(?!\n\s*\n)(?s:.)){1,2000}?(?<!`)(?P=ticks)(?!`)",
+            r"\\[\\`$]|^ *+-++8<-++$(?:\n.++)*?\n *+-++8<-++$",
+            r"(?:\{[\w:-]++\})?(?<!`)(?P<ticks>`{1,9}+)(?!`)"  # code, which ends with its paragraph
+            r"(?:(?!\n[ \t]*+(?:\n|[-*+] |#|\|))(?s:.)){1,2000}?(?<!`)(?P=ticks)(?!`)",
             TEMPLATE_CODE,
             rf"""(?P<arguments>{TEMPLATE_TAG}|={_BRACES}|\{{ ?(?:[:.#]|[\w-]++=)[^{{}}]*+\}})""",
             r"(?P<formula>\$\$[^$]++\$\$|\$[^$\n]++\$|" + between(r"\\[\[(]", r"\\[\])]") + ")",
             r"\\begin\{(?P<environment>\w++\*?)\}(?s:.){0,5000}?\\end\{(?P=environment)\}",
-            r"\]\(\s*+(?:<[^<>\n]*+>|(?:\{[{%][^{}\n]*+\}|[^\s()]|\([^\s()]*+\))*+)",  # up to a link's title
-            r"\[[^\s\[\]]++\]\[\]|\]\[[^\[\]]*+\]|\[\^[^\s\[\]]++\]|\[\[[^\[\]|\n]++(?:\||\]\])",
+            r"\]\(\s*+(?:<[^<>\n]*+>|(?:\{[{%][^{}]*+\}|[^\s()]|\([^\s()]*+\))*+)",  # up to a link's title
+            r"\[[^\s\[\]]++\]\[\]|\]\[[^\[\]]*+\](?![(\[])|\[\^[^\s\[\]]++\]|\[\[[^\[\]|\n]++(?:\||\]\])",
             r"<[\w.+-]++[:@][^\s<>=]*+(?:=[^\s<>]*+)?>|\b(?:[a-z]{2,9}://|www\.)[^\s<>\"'`\u0e00-\uffff]++",
             r"(?<![\w.+-])[\w.+-]++@[\w-]++\.[\w.-]++|:[a-z0-9_+-]++:|\+\+[\w+-]{1,60}\+\+|\*\|\w[\w:]*+\|\*",
         )
-    )
+    ),
+    re.MULTILINE,
 )
 _TEX = re.compile(r"\\(?!text|mbox)[A-Za-z]++(?:\{[^{}]*+\})?")
 _WORDS = re.compile(rf"(?<!\w){LETTER}{{2,}}+,? {LETTER}{{2,}}+,? {LETTER}{{3}}")
@@ -56,10 +58,11 @@ def _front_matter(text: str) -> Iterator[str]:
     for line in text.split("\n"):
         found = _ENTRY.match(line)
         assert found, "every part is optional"
-        value, key = line[found.end() :], found["key"] or ""
+        value, key = line[found.end() :].partition(" #")[0], found["key"] or ""
         is_label = re.search(f"(?i){FOR_PEOPLE}$", key) and value[:1].isupper()
-        is_prose = is_label or (PHRASE.search(value) and len(value.split()) > 3 and not value.startswith("#"))
-        yield blank(found[0]) + value if is_prose else blank(line)
+        is_prose = is_label or (PHRASE.search(value) and len(value.split()) > 3)
+        is_shown = is_prose and line.lstrip()[0] != "#" and value[0] != "["
+        yield (blank(found[0]) + value * bool(is_shown)).ljust(len(line))
 
 
 def _lines(text: str) -> Iterator[tuple[str, bool]]:
@@ -67,9 +70,9 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
     fence, fence_margin, fence_depth, in_script = "", 0, 0, False
     # The lines that later ones may be indented under: their indent, their content's, and whether they are unusual.
     above: list[tuple[int, int, bool]] = []
-    depth = 0
+    depth, after_text = 0, False  # a line after one of text goes on with it, however far it is indented
     for line in text.split("\n"):
-        rest = line.expandtabs(4).rstrip()
+        rest, goes_on, after_text = line.expandtabs(4).rstrip(), after_text, False
         quotes = _QUOTES.match(rest) if fence_depth or not fence else None
         if quotes and not depth and len(rest) - len(rest.lstrip()) >= (above[-1][1] if above else 0) + 4:
             quotes = None
@@ -90,17 +93,18 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
         _, margin, doubtful = above[-1] if above else (0, 0, False)
         start = found.end() if (found := _BULLETS.match(rest)) else 0
         content = rest[start:].lstrip("> ")
-        if (opening := _FENCE.match(content)) and (doubtful or indent < margin + 4):
+        if (opening := _FENCE.match(content)) and (doubtful or goes_on or indent < margin + 4):
             fence, fence_depth = opening[0], depth
             fence_margin = start if start > indent else 0 if doubtful or indent < margin else margin
             yield blank(line), False
-        elif indent >= margin + 4 or rest[start:].startswith("   "):
+        elif (indent >= margin + 4 and not goes_on) or rest[start:].startswith("   "):
             yield blank(line), False
         else:
             syntax = _OF_NO_WORDS.match(content)
             at = line.find(syntax[0]) if syntax else -1
             if syntax and at >= 0:
-                line = line[:at] + quoted_prose(syntax[0]) + line[at + syntax.end() :]
+                line = line[:at] + blank(syntax[0]) + line[at + syntax.end() :]
+            after_text = not syntax and not content.startswith("#") and bool(content.strip("-=*_ "))
             yield line, doubtful and indent >= margin
         if not fence and indent < margin + 4:
             unusual = bool(_UNUSUAL_START.match(content))

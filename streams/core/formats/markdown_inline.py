@@ -26,7 +26,8 @@ _AS_TEXT = "text"  # in place of a tag, for such a word
 _NOT_PROSE = re.compile(rf"({_EXTENSION})|({_NAME})", re.ASCII)
 # A line that starts so may be syntax that is not known here, which would not work if it were joined to another.
 _SIGNS = re.compile(r"([^\w\s.*_`\[(\"'])\1|[:|^%@~] ")
-_SPECIAL = re.compile(r"[\\`*_\[\]<>&~#$]|^[-+=!?:]|\{(?=:| ?\.)|(?<=\d)[.)](?= |$)|!$")
+_ITEM = re.compile(r"(?:[a-z#]|[ivx]{2,4})[.)] +|[A-Z][.)]  +")  # of a list that CommonMark does not know
+_SPECIAL = re.compile(r"[\\`*_\[\]<>&~#${]|^[-+=!?:/]|(?<=\d)[.)](?= |$)|!$")
 
 _Escapes: TypeAlias = Literal["none", "outside placeholders", "all"]
 # From the least cluttered on: what is escaped, and whether emphasis is written as HTML tags.
@@ -61,7 +62,7 @@ def _meant_breaks(tokens: list[Token]) -> Iterator[int]:
             continue
         has_signs = line[0].type == "text" and (_SIGNS.match(line[0].content) or re.match(_ALERT, line[0].content))
         only_tags = all(token.type in ("template", "attributes") for token in line)
-        if has_signs or only_tags or _stands_apart(line[0]):
+        if has_signs or only_tags or _stands_apart(line[0]) or _ITEM.match(line[0].content):
             yield before
         if has_signs or only_tags or _stands_apart(line[-1]):
             yield after
@@ -70,6 +71,11 @@ def _meant_breaks(tokens: list[Token]) -> Iterator[int]:
 def _stands_apart(token: Token) -> bool:
     is_component = token.type == "html_inline" and re.match("</?[A-Z][a-z]", token.content)
     return bool(is_component or (token.type == "verbatim" and token.markup))
+
+
+def _owns(mark: Mark) -> bool:
+    """Whether attributes that follow it move with it."""
+    return not mark.breaks and mark.value[2] != _AS_TEXT
 
 
 def _text_nodes(text: str) -> Iterator[Node]:
@@ -96,32 +102,37 @@ def nodes_of(tokens: list[Token]) -> list[Node]:
         elif token.nesting == -1:
             opening, children = opened.pop(), levels.pop()
             if opening.markup == "autolink":
-                levels[-1].append(Mark((f"<{plain(children)}>", "", "")))
+                levels[-1].append(Mark((f"<{tokens[index - 1].content}>", "", "")))
             elif opening.tag == "a":
                 levels[-1].append(Mark(("[", _target(opening, "href"), ""), children))
             else:
                 levels[-1].append(Mark((opening.markup, opening.markup, opening.tag), children))
         elif token.type == "text":
-            here += _text_nodes(token.content)
+            item = _ITEM.match(token.content) if meant and (index == 0 or index - 1 in meant) else None
+            here += [Mark((item[0], "", _AS_TEXT))] if item else []
+            here += _text_nodes(token.content[item.end() if item else 0 :])
         elif token.type == "template":
             here.append(template_mark(token.content, (token.content, "", ""), closed))
         elif token.type == "softbreak":
             here.append(Mark(("\n", "", ""), breaks=True) if index in meant else " ")
-        elif token.type == "attributes" and here and isinstance(owner := here[-1], Mark):
+        elif token.type == "attributes" and here and isinstance(owner := here[-1], Mark) and _owns(owner):
             opening_syntax, closing_syntax, tag = owner.value
             here[-1] = replace(owner, value=(opening_syntax, closing_syntax + token.content, tag))
         elif token.type == "hardbreak":
             here.append(Mark(("  \n", "", ""), breaks=True))
         elif token.type == "image":
             here.append(Mark(("![", _target(token, "src"), ""), nodes_of(token.children or [])))
-        elif token.type == "code_inline":
-            padded = "`" in token.content[:1] + token.content[-1:] or token.content[:1] == token.content[-1:] == " "
-            pad = " " if padded and token.content.strip() else ""
-            here.append(Mark((f"{token.markup}{pad}{token.content}{pad}{token.markup}", "", ""), is_word=True))
         else:
-            verbatim = token.type == "verbatim"
-            here.append(Mark((token.content, "", ""), ordered=not verbatim, is_word=verbatim and not token.markup))
+            verbatim = token.type in ("verbatim", "code_inline")
+            here.append(
+                Mark((token.content, "", ""), ordered=not verbatim, is_word=verbatim and not _stands_apart(token))
+            )
     return levels[0]
+
+
+def _escaped(sign: str) -> str:
+    """Python-Markdown, which MkDocs uses, would show a backslash before `<` or `&`."""
+    return {"<": "&lt;", "&": "&amp;"}.get(sign, f"\\{sign}")
 
 
 def _escape(text: str, escapes: _Escapes) -> str:
@@ -129,7 +140,7 @@ def _escape(text: str, escapes: _Escapes) -> str:
         return text
     spans = placeholders_in(text) if escapes == "outside placeholders" else ()
     kept = {at for span in spans for at in range(span[0], span[1])}
-    text = _SPECIAL.sub(lambda found: found[0] if found.start() in kept else f"\\{found[0]}", text)
+    text = _SPECIAL.sub(lambda found: found[0] if found.start() in kept else _escaped(found[0]), text)
     return text.replace("\\]", "&#93;") if escapes == "all" else text  # \[x\] is a formula
 
 
@@ -152,16 +163,19 @@ def _write(nodes: list[Node], escapes: _Escapes, tags: bool) -> Iterator[str]:
 
 def _words_and_syntax(nodes: list[Node]) -> str:
     """The words and the syntax that is not emphasis, for telling whether Markdown reads as it was meant."""
-    return "".join(
-        "".join(node.split())
-        if isinstance(node, str)
-        else node.value[0]
-        if node.value[2] == _AS_TEXT
-        else _words_and_syntax(node.children or [])
-        if node.value[2] or re.fullmatch(r"</?(em|strong|s)>", node.value[0])
-        else "".join(f"{node.value[0]}{_words_and_syntax(node.children or [])}\0{node.value[1]}".split())
-        for node in nodes
-    )
+    parts = []
+    for node in nodes:
+        if isinstance(node, str):
+            parts.append(node)
+            continue
+        (opening, closing, tag), inner = node.value, _words_and_syntax(node.children or [])
+        if tag == _AS_TEXT or opening == "\n":
+            parts.append(opening)
+        elif tag or re.fullmatch(r"</?(em|strong|s)>", opening):
+            parts.append(inner)
+        else:
+            parts.append(f"{opening}{inner}\0{closing}")
+    return "".join("".join(parts).split())
 
 
 def spelled(nodes: list[Node], parent: str, references: object) -> str:

@@ -44,9 +44,7 @@ _CONTROLS = re.compile(r"if|unless|el(?:se|s?if)|for|case|when|range|with|end\w*
 
 
 def names_closed_in(tags: Iterable[str]) -> set[str]:
-    return {
-        name.removeprefix("end") for _, sign, name in map(_parts, tags) if sign == "/" or name.startswith("end")
-    }
+    return {name.removeprefix("end") for _, sign, name in map(_parts, tags) if sign == "/" or name.startswith("end")}
 
 
 def template_mark(tag: str, value: object, closed: set[str]) -> Mark:

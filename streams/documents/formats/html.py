@@ -22,7 +22,9 @@ def _declarations(tokens: Iterable[Token]) -> list[tuple[Token, str]]:
         (token, label[2])
         for token in tokens
         if token.raw.startswith("<?xml")
-        or (token.name == "meta" and (token.get("charset") or (token.get("http-equiv") or "").lower() == "content-type"))
+        or (
+            token.name == "meta" and (token.get("charset") or (token.get("http-equiv") or "").lower() == "content-type")
+        )
         if (label := _LABEL.search(token.raw))
     ]
     return sorted(found, key=lambda each: each[0].name != "meta")

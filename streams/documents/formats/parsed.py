@@ -29,4 +29,6 @@ def decode(content: bytes, declared: str | None = None) -> str:
         raise refusals.refused("encoding", f"The text is not in {declared or 'UTF-8'}: {error}.", advice) from None
     if "\0" in text:
         raise refusals.refused("encoding", "The file holds NUL bytes, so it is not text.", advice)
+    if "\x1b$" in text:  # such a file is valid UTF-8, and would be paid for as ASCII signs
+        raise refusals.refused("encoding", "The file holds the escape codes of ISO-2022, an older encoding.", advice)
     return text

@@ -34,7 +34,7 @@ CASES = {
     "prices": "‹It costs $10 a month, or about CA$ 14.›\n\n‹From $5 or R$ 25, rated $$ for lunch and $$ at night›\n",
     "opening-rule": "---\n‹Welcome to the course.›\n\n‹Bring a laptop.›\n\n---\n‹Second slide.›\n",
     "opening rule and a label": "---\n‹Note: come early.›\n\n‹Bring a laptop.›\n\n---\n",
-    "front matter": "---\n# note\ntitle: Shoes\n\ndate created: today\ntags:\n- red\ntext: |\n  a b\n---\n‹Boots›\n",
+    "front matter": "---\n# note\ntitle: ‹Shoes›\n\ndate created: today\ntags:\n- red\nrun: |\n  a b\n---\n‹Boots›\n",
     "template-code": "‹Run this.›\n\n{% highlight python %}\ndef greet():\n    print(name)\n{% endhighlight %}\n",
     "more template code": (
         "‹Run›\n{{< highlight go >}}\na := b\n\n# c\n{{< /highlight >}}\n"
@@ -58,6 +58,32 @@ CASES = {
     ),
     "templates in HTML": "<h1>‹Hi› {% if a > b %}‹you›</h1>\n{{< /example >}}\n",
     "a tag on two lines": '<img src="a.png"\n     alt="‹A cup›">\n',
+    "a definition's title": '‹See [this›][a]\n\n[a]: /b "‹Opens it›"\n[c]: {{ site.url }}/d\n',
+    "blocks": (
+        "/// note | ‹A title›\n    type: warning\n\n‹One›\n///\n\n//// html | div.result\n‹Two›\n////\n\n"
+        "(top)=\n\n--8<--\nlinks.md\n--8<--\n\n> [!tip] ‹Mind›\n> ‹Three›\n"
+    ),
+    "terms": "‹One›\n‹Uno›\n: ‹First›\n‹Two›\n: ‹Second›\n",
+    "lettered items": "‹a. One›\n‹b. Two›\n",
+    "unknown line syntax": "@@@ ‹1›\n‹One›\n@@@\n",
+    "names": "‹Press› ++ctrl+del++ ‹at› www.example.com/a_b, ‹ask› ana@example.com ‹or› [[Front Page]] :tada:\n",
+    "labels that the site defines": "‹See [the class›][shop.Cart], [shop.Cart][] ‹and› {ref}`top` ‹now›\n",
+    "options": '![‹A cup›](a.png){ width="300" }\n\n[‹Buy›](a){target=_blank}\n',
+    "spaces in code": "‹Type› ` #!js a ` ‹now›\n",
+    "a formula with blank lines": "$$\na\n\n- bc\n$$\n\n‹After›\n",
+    "tags on their own lines": (
+        '{% if a_b * c_d %}\n‹One›\n{% endif %}\n\n{{< note kind="a\\_b" >}}\n‹Two›\n{{< /note >}}\n\n'
+        '{{< figure\n  src="a.png"\n  - b\n>}}\n\n‹See [this›]({{< relref\n"a/b" >}}) ‹now›\n'
+    ),
+    "code in a shortcode": '{{< code-toggle file="a" >}}\n[menu]\n\nname = "home"\n{{< /code-toggle >}}\n\n‹After›\n',
+    "MDX": (
+        "import Tabs from '@theme/Tabs';\nimport {A, B} from './a';\n\nexport const red = () => (\n  <b>c</b>\n);\n\n"
+        '<Tabs values={[{value: 1}]} onClick={() => go()}>\n  <TabItem value="a" label="‹Apple›">\n'
+        "    ‹It is **sweet**›\n\n    - ‹And [red›](a)\n\n  </TabItem>\n</Tabs>\n\n{/* hidden */}\n\n"
+        "‹import duty is due›\n\n    make all\n"
+    ),
+    "Markdown in HTML": '<figure markdown="span">\n![‹A cup›](cup.png)\n</figure>\n',
+    "HTML after a blank line": "<ul>\n\n    <li>\n        <p>‹One›</p>\n    </li>\n\n</ul>\n\n    <p>code</p>\n",
     "titles alone": '[![](a.png "‹A cup›")](b "‹Buy›") <abbr title="‹Number›">1</abbr>\n',
 }
 
@@ -77,6 +103,7 @@ def test_all_prose_is_translated_and_all_else_is_kept(marked):
     source = re.sub("[‹›]", "", marked)
     assert translated(source) == re.sub("‹(.*?)›", lambda prose: prose[1].upper(), marked)
     assert rendered(unchanged(source)) == rendered(source)
+    assert Markdown(source).left_out() == []
 
 
 def test_escaped_brackets_around_words_are_prose():
@@ -87,7 +114,9 @@ def test_the_attributes_of_a_link_move_with_it():
     assert Markdown("See [this](a){: .btn } now").blocks == ['See <span id="1">this</span> now']
 
 
-@pytest.mark.parametrize("answer", ["!!! note", '=== "a"', ":::tip", ": a", "{: .a }", "# a", "[TOC]"])
+@pytest.mark.parametrize(
+    "answer", ["!!! note", '=== "a"', ":::tip", ": a", "{: .a }", "# a", "[TOC]", "/// a", "{% a %}"]
+)
 @pytest.mark.parametrize("source", ["Zero\n\nOne", "One\n: Zero"])
 def test_an_answer_does_not_become_the_syntax_of_an_extension(source, answer):
     result = translated(source, lambda block: answer if block == "One" else block)
