@@ -17,7 +17,7 @@ _FRONT_MATTER = re.compile(
 )
 _SHOWN = (
     r"(?i:(?:link|sub|nav|menu|short|seo|meta|page)?[_-]?(?:title|description)|summary|excerpt|lead|tagline"
-    r"|heading|caption|alt|(?:sidebar|pagination)_label)"
+    r"|about|abstract|intro|heading|caption|alt|(?:sidebar|pagination)_label)"
     r"""|^(?:grand_)?parent(?=:[ ]*+["']?[A-Z])"""  # the title of another page, which it must go on matching
 )
 _QUOTED = r"""(?P<double>"(?:[^"\\]|\\.)*+"(?!"))|'(?P<single>(?:[^']|'')*+)'"""

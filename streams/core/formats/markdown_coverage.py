@@ -25,7 +25,7 @@ _UNUSUAL_START = re.compile(r"""\[\^|[^\w\s#*`\[("'“|!=-]|[!=-]{2}.*\w""")
 _CODE_SIGN = re.compile(r"[={}]|;$|\w\(|^\s*+(?:[$#<]|//|[\w-]++: )")
 _OF_NO_WORDS = re.compile(
     r"\[(?!\^)[^\[\]]++\]: *+(?:<[^<>]*+>|(?:\{\{[^{}]*+\}\}|\S)*+)"  # a link's definition, up to its title
-    r"|\*\[[^\[\]]++\]:|\[\[?_?(?i:toc)_?\]\]?$|\[![\w-]++\]|\[[xX]\]|\([\w.:/-]++\)=$|-++8<-++ .*"
+    r"|\*\[[^\[\]]++\]:|\[\[?_?(?i:toc)_?\]\]?$|\[![\w-]++\]|\[[xX]\]|(?:[A-Za-z]|[ivx]++)[.)] |\([\w.:/-]++\)=$|-++8<-++ .*"
     r"""|(?:!!!|\?\?\?\+?|===)(?:[\w +!-]*+(?="|$)| ?[\w-]++)"""
     r"|(?::{3,}+|/{3,}+) *+(?:\{[^{}]*+\}.*|html *+\|.*|\S++(?<!\])|[\w-]*+)"
 )
@@ -43,7 +43,7 @@ _KEPT = re.compile(
             r"\\begin\{(?P<environment>\w++\*?)\}(?s:.){0,5000}?\\end\{(?P=environment)\}",
             r"\]\(\s*+(?:<[^<>\n]*+>|(?:\{[{%][^{}]*+\}|[^\s()]|\([^\s()]*+\))*+)",  # up to a link's title
             r"\[[^\s\[\]]++\]\[\]|\]\[[^\[\]]*+\](?![(\[])|\[\^[^\s\[\]]++\]|\[\[[^\[\]|\n]++(?:\||\]\])",
-            r"<[\w.+-]++[:@][^\s<>=]*+(?:=[^\s<>]*+)?>|\b(?:[a-z]{2,9}://|www\.)[^\s<>\"'`\u0e00-\uffff]++",
+            r"<[\w.+-]++[:@][^\s<>=]*+(?:=[^\s<>]*+)?>|\b(?:[a-z]{2,9}://|www\.)[^\s<>\"'`{\u0e00-\uffff]++",
             r"(?<![\w.+-])[\w.+-]++@[\w-]++\.[\w.-]++|:[a-z0-9_+-]++:|\+\+[\w+-]{1,60}\+\+|\*\|\w[\w:]*+\|\*",
         )
     ),
@@ -104,7 +104,7 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
             at = line.find(syntax[0]) if syntax else -1
             if syntax and at >= 0:
                 line = line[:at] + blank(syntax[0]) + line[at + syntax.end() :]
-            after_text = not syntax and not content.startswith("#") and bool(content.strip("-=*_ "))
+            after_text = (not syntax or syntax[0].endswith(" ")) and not content.startswith("#") and bool(content.strip("-=*_ "))
             yield line, doubtful and indent >= margin
         if not fence and indent < margin + 4:
             unusual = bool(_UNUSUAL_START.match(content))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Literal, TypeAlias
 
 from markdown_it.token import Token
@@ -144,14 +144,16 @@ def _escape(text: str, escapes: _Escapes) -> str:
     return text.replace("\\]", "&#93;") if escapes == "all" else text  # \[x\] is a formula
 
 
-def _write(nodes: list[Node], escapes: _Escapes, tags: bool) -> Iterator[str]:
+def _write(nodes: list[Node], escapes: _Escapes, tags: bool, line_break: str) -> Iterator[str]:
     for node in nodes:
         if isinstance(node, str):
             yield _escape(re.sub(r"[\r\n]+", " ", node), escapes)
             continue
         opening, closing, tag = node.value
-        inner = "".join(_write(node.children or [], escapes, tags))
-        if tag == _AS_TEXT:
+        inner = "".join(_write(node.children or [], escapes, tags, line_break))
+        if node.breaks:
+            yield opening.replace("\n", line_break)
+        elif tag == _AS_TEXT:
             yield (opening if escapes != "all" else _escape(opening, escapes)) + closing
         elif tag and tags:
             yield f"<{tag}>{inner}</{tag}>{closing.removeprefix(opening)}"
@@ -180,8 +182,9 @@ def _words_and_syntax(nodes: list[Node]) -> str:
 
 def spelled(nodes: list[Node], parent: str, references: object) -> str:
     """The least cluttered spelling that reads back as these nodes, within the tag `parent`. Raises Unwritable."""
-    for escapes, tags in _SPELLINGS:
-        written = "".join(_write(nodes, escapes, tags)).strip(" ")
+    # A further line that would start a block of its own does not if it is indented.
+    for line_break, (escapes, tags) in product(("\n", "\n    "), _SPELLINGS):
+        written = re.sub(r"\A *  \n", "\\\\\n", "".join(_write(nodes, escapes, tags, line_break))).strip(" ")
         if parent in ("p", "dt"):  # after another paragraph, which a definition would take for its term
             tokens = PARSER.parse(f"a\n\n{written}", {"references": references})[3:]
         else:

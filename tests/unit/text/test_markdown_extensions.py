@@ -106,6 +106,11 @@ def test_all_prose_is_translated_and_all_else_is_kept(marked):
     assert Markdown(source).left_out() == []
 
 
+@pytest.mark.parametrize("source", ["\\\nOne", "One\n    </Tab>", "Type \\{\\{ a }} or &lt;b&gt;"])
+def test_what_was_text_stays_text(source):
+    assert rendered(unchanged(source)) == rendered(source)
+
+
 def test_escaped_brackets_around_words_are_prose():
     assert translated(r"A lid \(sold apart\) \[sic\]") == "A LID (SOLD APART) [SIC]"
 
