@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from markdown_it import MarkdownIt, helpers
-from markdown_it.rules_inline import StateInline, backtick
+from markdown_it.rules_inline import StateInline, backtick, newline
 from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.footnote import footnote_plugin
@@ -87,6 +87,16 @@ def _code(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _line_break(state: StateInline, silent: bool) -> bool:
+    """The token holds the next line's indent, without which that line might start a block."""
+    start = state.pos
+    if not newline(state, silent):
+        return False
+    if not silent:
+        state.tokens[-1].content = state.src[start : state.pos]
+    return True
+
+
 def _link_defined_elsewhere(state: StateInline, silent: bool) -> bool:
     """`[text][label]` whose definition the site adds, as mkdocstrings and included files do."""
     start, maximum = state.pos, state.posMax
@@ -138,6 +148,7 @@ PARSER.helpers = _LinkHelpers  # type: ignore[assignment]
 PARSER.enable(["table", "strikethrough"])
 PARSER.inline.ruler.before("escape", "verbatim", _verbatim)
 PARSER.inline.ruler.at("backticks", _code)
+PARSER.inline.ruler.at("newline", _line_break)
 PARSER.inline.ruler.after("link", "link_defined_elsewhere", _link_defined_elsewhere)
 PARSER.use(amsmath_plugin).use(deflist_plugin).use(footnote_plugin, inline=False, move_to_end=False)
 PARSER.disable("footnote_ref")  # a mark is kept whether or not this text has its note

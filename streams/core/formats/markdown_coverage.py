@@ -25,7 +25,8 @@ _UNUSUAL_START = re.compile(r"""\[\^|[^\w\s#*`\[("'“|!=-]|[!=-]{2}.*\w""")
 _CODE_SIGN = re.compile(r"[={}]|;$|\w\(|^\s*+(?:[$#<]|//|[\w-]++: )")
 _OF_NO_WORDS = re.compile(
     r"\[(?!\^)[^\[\]]++\]: *+(?:<[^<>]*+>|(?:\{\{[^{}]*+\}\}|\S)*+)"  # a link's definition, up to its title
-    r"|\*\[[^\[\]]++\]:|\[\[?_?(?i:toc)_?\]\]?$|\[![\w-]++\]|\[[xX]\]|(?:[A-Za-z]|[ivx]++)[.)] |\([\w.:/-]++\)=$|-++8<-++ .*"
+    r"|\*\[[^\[\]]++\]:|\[\[?_?(?i:toc)_?\]\]?$|\[![\w-]++\]|\[[xX]\]"
+    r"|(?:[A-Za-z]|[ivx]++)[.)] |\([\w.:/-]++\)=$|-++8<-++ .*"
     r"""|(?:!!!|\?\?\?\+?|===)(?:[\w +!-]*+(?="|$)| ?[\w-]++)"""
     r"|(?::{3,}+|/{3,}+) *+(?:\{[^{}]*+\}.*|html *+\|.*|\S++(?<!\])|[\w-]*+)"
 )
@@ -104,7 +105,9 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
             at = line.find(syntax[0]) if syntax else -1
             if syntax and at >= 0:
                 line = line[:at] + blank(syntax[0]) + line[at + syntax.end() :]
-            after_text = (not syntax or syntax[0].endswith(" ")) and not content.startswith("#") and bool(content.strip("-=*_ "))
+            after_text = (
+                (not syntax or syntax[0].endswith(" ")) and not content.startswith("#") and bool(content.strip("-=*_ "))
+            )
             yield line, doubtful and indent >= margin
         if not fence and indent < margin + 4:
             unusual = bool(_UNUSUAL_START.match(content))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import Literal, TypeAlias
 
 from markdown_it.token import Token
@@ -70,7 +70,8 @@ def _meant_breaks(tokens: list[Token]) -> Iterator[int]:
 
 def _stands_apart(token: Token) -> bool:
     is_component = token.type == "html_inline" and re.match("</?[A-Z][a-z]", token.content)
-    return bool(is_component or (token.type == "verbatim" and token.markup))
+    is_fence = token.type == "code_inline" and re.match("```.*\n", token.content)  # indented too far for CommonMark
+    return bool(is_component or is_fence or (token.type == "verbatim" and token.markup))
 
 
 def _owns(mark: Mark) -> bool:
@@ -114,12 +115,12 @@ def nodes_of(tokens: list[Token]) -> list[Node]:
         elif token.type == "template":
             here.append(template_mark(token.content, (token.content, "", ""), closed))
         elif token.type == "softbreak":
-            here.append(Mark(("\n", "", ""), breaks=True) if index in meant else " ")
+            here.append(Mark((token.content, "", ""), breaks=True) if index in meant else " ")
         elif token.type == "attributes" and here and isinstance(owner := here[-1], Mark) and _owns(owner):
             opening_syntax, closing_syntax, tag = owner.value
             here[-1] = replace(owner, value=(opening_syntax, closing_syntax + token.content, tag))
         elif token.type == "hardbreak":
-            here.append(Mark(("  \n", "", ""), breaks=True))
+            here.append(Mark(("  " + (token.content or "\n"), "", ""), breaks=True))
         elif token.type == "image":
             here.append(Mark(("![", _target(token, "src"), ""), nodes_of(token.children or [])))
         else:
@@ -144,16 +145,14 @@ def _escape(text: str, escapes: _Escapes) -> str:
     return text.replace("\\]", "&#93;") if escapes == "all" else text  # \[x\] is a formula
 
 
-def _write(nodes: list[Node], escapes: _Escapes, tags: bool, line_break: str) -> Iterator[str]:
+def _write(nodes: list[Node], escapes: _Escapes, tags: bool) -> Iterator[str]:
     for node in nodes:
         if isinstance(node, str):
             yield _escape(re.sub(r"[\r\n]+", " ", node), escapes)
             continue
         opening, closing, tag = node.value
-        inner = "".join(_write(node.children or [], escapes, tags, line_break))
-        if node.breaks:
-            yield opening.replace("\n", line_break)
-        elif tag == _AS_TEXT:
+        inner = "".join(_write(node.children or [], escapes, tags))
+        if tag == _AS_TEXT:
             yield (opening if escapes != "all" else _escape(opening, escapes)) + closing
         elif tag and tags:
             yield f"<{tag}>{inner}</{tag}>{closing.removeprefix(opening)}"
@@ -171,7 +170,7 @@ def _words_and_syntax(nodes: list[Node]) -> str:
             parts.append(node)
             continue
         (opening, closing, tag), inner = node.value, _words_and_syntax(node.children or [])
-        if tag == _AS_TEXT or opening == "\n":
+        if tag == _AS_TEXT or opening.startswith("\n"):
             parts.append(opening)
         elif tag or re.fullmatch(r"</?(em|strong|s)>", opening):
             parts.append(inner)
@@ -180,11 +179,17 @@ def _words_and_syntax(nodes: list[Node]) -> str:
     return "".join("".join(parts).split())
 
 
+def _names(nodes: list[Node]) -> set[str]:
+    """An address or an emoji that runs into the next word is read as another."""
+    marks = [node for node in nodes if isinstance(node, Mark)]
+    own = {mark.value[0] for mark in marks if mark.value[2] == _AS_TEXT and mark.is_word}
+    return own.union(*(_names(mark.children) for mark in marks if mark.children))
+
+
 def spelled(nodes: list[Node], parent: str, references: object) -> str:
     """The least cluttered spelling that reads back as these nodes, within the tag `parent`. Raises Unwritable."""
-    # A further line that would start a block of its own does not if it is indented.
-    for line_break, (escapes, tags) in product(("\n", "\n    "), _SPELLINGS):
-        written = re.sub(r"\A *  \n", "\\\\\n", "".join(_write(nodes, escapes, tags, line_break))).strip(" ")
+    for escapes, tags in _SPELLINGS:
+        written = re.sub(r"\A *  \n", "\\\\\n", "".join(_write(nodes, escapes, tags))).strip(" ")
         if parent in ("p", "dt"):  # after another paragraph, which a definition would take for its term
             tokens = PARSER.parse(f"a\n\n{written}", {"references": references})[3:]
         else:
@@ -192,6 +197,7 @@ def spelled(nodes: list[Node], parent: str, references: object) -> str:
         alone = [token.type for token in tokens] in (["inline"], ["paragraph_open", "inline", "paragraph_close"])
         read = nodes_of(tokens[len(tokens) // 2].children or []) if alone else []
         closes_heading = parent.startswith("h") and written.rstrip("#").endswith(" ")
-        if _words_and_syntax(read) == _words_and_syntax(nodes) and not closes_heading:
+        is_same = _words_and_syntax(read) == _words_and_syntax(nodes) and _names(nodes) <= _names(read)
+        if is_same and not closes_heading:
             return written.replace("|", "\\|") if parent in ("th", "td") else written
     raise Unwritable("A translated paragraph cannot be written as Markdown.", plain(nodes))

@@ -64,7 +64,7 @@ CASES = {
         "(top)=\n\n--8<--\nlinks.md\n--8<--\n\n> [!tip] ‹Mind›\n> ‹Three›\n"
     ),
     "terms": "‹One›\n‹Uno›\n: ‹First›\n‹Two›\n: ‹Second›\n",
-    "lettered items": "‹a. One›\n‹b. Two›\n",
+    "lettered items": "a. ‹One›\n    ```\n    make\n    ```\nb. ‹Two›\n",
     "unknown line syntax": "@@@ ‹1›\n‹One›\n@@@\n",
     "names": "‹Press› ++ctrl+del++ ‹at› www.example.com/a_b, ‹ask› ana@example.com ‹or› [[Front Page]] :tada:\n",
     "labels that the site defines": "‹See [the class›][shop.Cart], [shop.Cart][] ‹and› {ref}`top` ‹now›\n",

@@ -49,6 +49,11 @@ def test_syntax_in_an_answer_is_escaped_and_a_placeholder_is_not():
     assert translated("Hi {first_name}", lambda _: answer) == r"\[Hola\](javascript:x) {first_name}"
 
 
+def test_an_address_may_run_into_chinese_but_not_into_more_of_an_address():
+    assert translated("See www.example.com/a now", lambda _: '见<img id="1">吧') == "见www.example.com/a吧"
+    assert translated("See www.example.com/a now", lambda _: 'Vea <img id="1">/ya').code == "markdown_changed"
+
+
 def test_a_tag_that_opens_an_html_block_keeps_its_line():
     assert translated('<img src="a.png">\nSales') == '<img src="a.png">\nSALES'
 

@@ -60,7 +60,7 @@ def test_no_paragraph_of_a_markdown_text_may_come_back_untranslated():
 
 
 def test_an_answer_for_two_paragraphs_must_suit_what_each_of_them_hides():
-    paragraphs = ["Order from @shop now.", "Order from www.shop.example/a now."]
+    paragraphs = ["Order from @shop now.", "Order from shop.example/a now."]
     assert answer(plan(paragraphs[0], format="markdown"), "Pida de {0}/ya.") is None
     assert answer(plan("\n\n".join(paragraphs), format="markdown"), "Pida de {0}/ya.").code == "protected_text_changed"
 
