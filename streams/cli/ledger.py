@@ -128,7 +128,8 @@ def explain_unread_answers(sent: Sent) -> Iterator[None]:
 
 def report_and_exit(plan: CommandPlan, receipt: Receipt, how: SendOptions, noun: str) -> None:
     if how.as_json:
-        print_json(msgspec.to_builtins(receipt) | {"characters": plan.characters, "cost": plan.cost})
+        price = {"characters": plan.characters, "cost": plan.cost, "repeated_characters": plan.repeated_characters}
+        print_json(msgspec.to_builtins(receipt) | price)
     else:
         report(receipt, noun)
     if receipt.refused:
@@ -161,9 +162,12 @@ def ledger() -> None:
 @yes_option
 @json_option
 def rebuild(yes: bool, as_json: bool) -> None:
-    """Empty the ledger and fill it again from Kafka. No job is changed."""
+    """Empty the ledger and fill it again from Kafka. No job is changed, and spend is kept."""
     with Ledger(settings()) as opened, _progress() as progress:
-        confirm(f"Rebuild the ledger at {opened.name}. Timelines and totals that Kafka no longer has are lost.", yes)
+        confirm(
+            f"Rebuild the ledger at {opened.name}. Timelines that Kafka no longer has are lost; spend is not.",
+            yes,
+        )
         opened.rebuild(progress)
         with opened.read() as connection:
             jobs = sum(counts(connection, "status").values())

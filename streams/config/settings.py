@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
-from platformdirs import user_cache_path
+from platformdirs import user_cache_path, user_data_path
 
 from streams.config.console import ConsoleSettings
 from streams.config.documents import DocumentSettings
@@ -20,7 +20,7 @@ from streams.config.rules import RuleSettings
 from streams.config.values import Count, Duration, Section
 from streams.core import keys
 from streams.core.intake.rules import Rule
-from streams.core.policy import Policy, Tier
+from streams.core.policy import Policy, ProviderFacts, Tier
 from streams.errors import ConfigError
 
 
@@ -71,6 +71,10 @@ class MaskingSettings(Section, frozen=True, kw_only=True):
     deny: tuple[str, ...] = ()
 
 
+class MemorySettings(Section, frozen=True, kw_only=True):
+    enabled: bool = True
+
+
 class StateSettings(Section, frozen=True, kw_only=True):
     dir: str | None = None
 
@@ -83,6 +87,7 @@ class Settings(Section, frozen=True, kw_only=True):
     providers: dict[str, ProviderSettings] = field(default_factory=dict)
     worker: WorkerSettings = WorkerSettings()
     masking: MaskingSettings = MaskingSettings()
+    memory: MemorySettings = MemorySettings()
     documents: DocumentSettings = field(default_factory=DocumentSettings)
     input: InputSettings = field(default_factory=InputSettings)
     registry: RegistrySettings | None = None
@@ -113,10 +118,18 @@ class Settings(Section, frozen=True, kw_only=True):
         root = Path(self.state.dir).expanduser() if self.state.dir else user_cache_path("retranslate") / "state"
         return root / (self.topics.prefix.strip(".") or "_")
 
+    def data_dir(self) -> Path:
+        """For what cannot be rebuilt, and so must not be in a folder that cleaners empty."""
+        return self.state_dir() if self.state.dir else user_data_path("retranslate") / self.state_dir().name
+
     def _default_provider(self) -> str:
         """So that a team can add a fallback without having its producers name a provider."""
         own = self.providers.keys() - {name for provider in self.providers.values() for name in provider.fallback}
         return own.pop() if len(own) == 1 and "default" not in self.providers else "default"
+
+    def provider_facts(self) -> dict[str, ProviderFacts]:
+        uploads = self.documents.route == "remote"
+        return {name: provider.facts(uploads_documents=uploads) for name, provider in self.providers.items()}
 
     def policy(self) -> Policy:
         if not self.providers:
@@ -129,10 +142,7 @@ class Settings(Section, frozen=True, kw_only=True):
             max_age_ms=retry.max_age.ms,
             dedupe_window_ms=retry.dedupe_window.ms,
             document_budget_ms=self.documents.budget.ms,
-            providers={
-                name: provider.facts(uploads_documents=self.documents.route == "remote")
-                for name, provider in self.providers.items()
-            },
+            providers=self.provider_facts(),
             default_provider=self._default_provider(),
             with_fallback=frozenset(name for name, provider in self.providers.items() if provider.fallback),
             mapped_tags=frozenset(

@@ -47,6 +47,7 @@ class Entry(Struct, gc=False):
     provider: str | None = None  # its own; of a success, the one that translated it
     language_from: str | None = None
     language_to: str | None = None
+    locale: str | None = None  # as the producer spelled it; known from the first outcome on
     format: str | None = None
     priority: int = 0
     import_id: str | None = None
@@ -110,6 +111,9 @@ class CommandAnswer(Struct, frozen=True, omit_defaults=True, gc=False):
     applied: bool
     partition: _Int | None = None
     labels: tuple[str, ...] = ()
+    labels_added: tuple[str, ...] = ()
+    labels_removed: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()
 
 
 class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -136,6 +140,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     possibly_billed: bool | None = None
     characters: _Int | None = None
     cost: _Amount | None = None
+    reused: _Int = 0
     elapsed_s: float | None = None
     model: str | None = None
     parameters: str | None = None
@@ -153,6 +158,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     stop_confirmed: bool | None = None
     remote_job_id: str | None = None
     next: str | None = None
+    partitions: tuple[_Int, ...] = ()
 
 
 class Letter(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -171,6 +177,8 @@ class Content(JobDetails, frozen=True):
     id: _Name | None = None
     tenant: _Name | None = None
     version: _Name | None = None
+    locale: _Name | None = None
+    reported_at: _Time | None = None
     metadata: Any = None
     source_text: str | None = None
     translated_text: str | None = None

@@ -24,7 +24,7 @@ RECOVERY_CLASSES = (*map(str, RECOVERY_BOUNDS_S), "inf")
 Gauge: TypeAlias = Literal["status", "tier", "cause", "label"]
 # By an event's kind; by error code; by the tier that a job was sent to; by class of time to recovery; by provider.
 Metric: TypeAlias = Literal[
-    "events", "errors", "sent_to", "recovery", "characters", "cost", "unsure_characters", "unsure_cost"
+    "events", "errors", "sent_to", "recovery", "characters", "cost", "unsure_characters", "unsure_cost", "reused"
 ]
 
 
@@ -57,6 +57,8 @@ class TallyChanges:
             self._add("unsure_characters" if unsure else "characters", at_ms, provider, event.characters)
             if event.cost is not None:
                 self._add("unsure_cost" if unsure else "cost", at_ms, provider, event.cost)
+        if event.kind == "success" and event.reused:
+            self._add("reused", at_ms, event.provider or "", event.reused)
 
     def count_recovery(self, entry: Entry, sign: int) -> None:
         """Like `count_entry`. It needs the entry, because the start and the success come on different topics."""
@@ -75,13 +77,13 @@ class TallyChanges:
             sums[0, metric, 0, key] += value
         names = tallies.c.keys()
         rows = [dict(zip(names, (*key, value), strict=True)) for key, value in sums.items() if value]
-        upsert(connection, tallies, rows, add="value")
+        upsert(connection, tallies, rows, add=["value"])
 
     def _add(self, metric: Metric, at_ms: int, key: str, value: float = 1) -> None:
         self._minutes[metric, at_ms - at_ms % MINUTE_MS, key] += value
 
 
-def totals(connection: Connection, metric: Gauge | Metric) -> dict[str, float]:
+def _totals(connection: Connection, metric: Gauge | Metric) -> dict[str, float]:
     """The sums that have no bound in time, largest first."""
     query = select(tallies.c.key, tallies.c.value).where(tallies.c.span_ms == 0, tallies.c.metric == metric)
     ordered = query.where(tallies.c.value != 0).order_by(tallies.c.value.desc(), tallies.c.key)
@@ -89,4 +91,4 @@ def totals(connection: Connection, metric: Gauge | Metric) -> dict[str, float]:
 
 
 def counts(connection: Connection, metric: Gauge | Metric) -> dict[str, int]:
-    return {key: round(value) for key, value in totals(connection, metric).items()}
+    return {key: round(value) for key, value in _totals(connection, metric).items()}
