@@ -122,7 +122,7 @@ PAGES = {
     ),
     "templates": (
         '<a {% if a > b %}class="x"{% endif %} href="{{ url "a" }}" title="‹Hi› {{ name|default:"you" }}">'
-        "‹One› {% if a <b %}‹two›{% endif %} {{#if c}}‹three›{{/if}} <%= a && b %> <?php echo $a->b; ?></a>"
+        "‹One› {% if a <b %}‹two›{% endif %} {{#if c}}‹three›{{/if}} ${a > b} <%= a && b %> <?php echo $a->b; ?></a>"
         "{# a note #}{% comment %}<p>old</p>{% endcomment %}<p>{{ a |\n  join({'b': 1}) }} ‹four›</p>"
     ),
     "braces that are text": "<p>‹Type {{ here›</p><p>‹and }} there›</p>",
@@ -159,6 +159,9 @@ def test_a_variable_moves_with_its_sentence_and_a_condition_keeps_its_order():
         (Page, "<p>Write</p>\n<textarea>Dear shop</textarea>", "Dear shop"),
         (Page, '<p>Buy</p>\n<a data-tooltip="Adds it" data-id="Big Box"></a>', "Adds it"),
         (Page, '<p>Buy</p>\n{% trans "Basket" %} {% include "a/b.html" with c="btn wide" %}', "Basket"),
+        (Page, '<p>See</p>\n<iframe srcdoc="<b>Hello</b>"></iframe>', "Hello"),
+        (Page, '<p>See</p>\n<input value="Search here"><input type="hidden" value="Big box">', "Search here"),
+        (Markdown, "Hi\n\n```{theorem}\nAll is well\n```\n\n```{r}\nplot(a)\n```\n", "All is well"),
         (Markdown, 'Hi\n{% include note.html content="Mind the gap" %}', "Mind the gap"),
         (Markdown, "---\nteaser: All that you need to know\nlayout: page\n---\nHi", "All that you need to know"),
         (Markdown, "@@@ 1\n\n    Nobody knows this syntax.\n\n    make a=1\n", "Nobody knows this syntax."),

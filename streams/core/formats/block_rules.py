@@ -2,7 +2,7 @@
 
 import re
 
-from markdown_it.rules_block import StateBlock, html_block
+from markdown_it.rules_block import StateBlock, fence, html_block
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath.index import math_block_dollar
 
@@ -19,6 +19,12 @@ _ADMONITION = re.compile(
        | ===[!+]{{0,2}}\ ++"(.*)" """,
     re.VERBOSE,
 )
+_OTHER_ADMONITION = re.compile(r"(?:!!!|\?\?\?\+?) ?[\w-]++(?: ++(.++))?")  # told from prose by its indented body
+_DIRECTIVE = re.compile(
+    rf"(?:`{{3,}}+|~{{3,}}+)\{{(?:(?:{_NOTE}|dropdown|card|tab-item|margin|sidebar|epigraph)\}} *+(.*+)"
+    r"|(?:figure|grid|tab-set|list-table)\}.*+)"
+)
+_OPTION = re.compile(r":[\w-]++:(?: |$)")
 _OWN_LINE = re.compile(
     rf"""(?!:::.*[ ]:::$):{{3,}}+\ *+
          (?: [\w-]++\[(.*)\](?:\{{[^{{}}]*+\}})? | (?:[\w-]++|\{{{_NOTE}\}})\ ++(?!\{{|.*=")(.++) | .*+ )
@@ -57,7 +63,10 @@ def admonition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
     The rule in mdit-py-plugins has no tabs, takes "!!! Great value" for a note, and ends a body at two blank lines.
     """
-    if not (found := _line(_ADMONITION, state, start)):
+    body = start + 2 if start + 2 < end and state.isEmpty(start + 1) else start + 1
+    has_body = body < end and not state.isEmpty(body) and state.sCount[body] >= state.sCount[start] + 4
+    found = _line(_ADMONITION, state, start) or (_line(_OTHER_ADMONITION, state, start) if has_body else None)
+    if not found:
         return False
     if not silent:
         state.push("admonition_open", "div", 1)
@@ -76,8 +85,27 @@ def own_line(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     if not silent:
         state.push("own_line", "", 0)
         _push_title(state, start, found)
-        state.line = start + 1
+        state.line = _after_options(state, start, end) if re.match(r":++\{", found[0]) else start + 1
     return True
+
+
+def directive(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A fence of MyST that holds prose, such as ```{note}."""
+    if not (found := _line(_DIRECTIVE, state, start)) or not fence(state, start, end, silent):
+        return False
+    after, marks = state.line, state.tokens.pop().markup
+    last = after - 1 if after - 1 > start and _text(state, after - 1).startswith(marks) else after
+    state.push("directive_open", "div", 1)
+    _push_title(state, start, found)
+    outer, state.lineMax = state.lineMax, last
+    state.md.block.tokenize(state, _after_options(state, start, last), last)
+    state.lineMax, state.line = outer, after
+    state.push("directive_close", "div", -1)
+    return True
+
+
+def _after_options(state: StateBlock, start: int, end: int) -> int:
+    return next((line for line in range(start + 1, end) if not _OPTION.match(_text(state, line))), end)
 
 
 def code_lines(state: StateBlock, start: int, end: int, silent: bool) -> bool:

@@ -21,7 +21,7 @@ PHRASE = re.compile(
     rf"^\W{{0,3}}(?![a-z]){LETTER}[\w'’]*+[,:]? [\[*`]*+{LETTER}{{2}}|(?<!\S)(?:{LETTER}++,? ){{3}}{LETTER}{{2}}"
     r"|[\u0e00-\u0eff\u3040-\ud7af]{2}"
 )
-FOR_PEOPLE = r"(?:title|label|alt|caption|tip|text|placeholder|description|message|confirm|summary|heading|srcdoc)"
+FOR_PEOPLE = r"(?:title|label|alt|caption|tip|text|placeholder|description|message|confirm|summary|heading)"
 _LABEL = re.compile(rf"(?i:{FOR_PEOPLE}\s?[=:]\s?|trans(?:late)? |_\(|gettext\()$")
 _QUOTED = re.compile(r""""([^"]*+)"|(?<!\w)'([^'\n]*+)'(?!\w)|`([^`]*+)`""")
 
@@ -35,6 +35,7 @@ TEMPLATE_CODE = "|".join(
     (
         between(rf"\{{[{{%][<%-]? *+{_OF_CODE}", rf"\{{[{{%][<%-]? *+(?:/ *+|end){_OF_CODE}[^{{}}]*+\}}"),
         between(r"\{\{?-? ?/\*", r"\*/ ?-?\}"),
+        r"\$\{[^{}\n]*+\}",
         between(r"\{\{!", r"\}\}"),
         between(r"\{#[\s-]", r"#\}"),
         between(r"<\?(?:php|=)", r"\?>"),
@@ -89,8 +90,15 @@ def _around_labels(text: str, tag: Tag) -> Iterator[tuple[int, int]]:
         found = attributes(text, tag)
         known = prose_attributes(tag, found)
         is_marked = bool(not known and tag.name != "textarea" and is_untranslatable(text, tag))
+        is_typed_in = tag.name == "input" and all(each.value == "text" for each in found if each.name == "type")
         for name, value, begin, end in [] if is_marked else found:
-            if name in known or (re.search(f"{FOR_PEOPLE}$", name) and (PHRASE.search(value) or value.istitle())):
+            may_show = re.search(f"{FOR_PEOPLE}$", name) and (PHRASE.search(value) or value.istitle())
+            if (
+                name in known
+                or may_show
+                or name == "srcdoc"
+                or (is_typed_in and name == "value" and PHRASE.search(value))
+            ):
                 yield position, begin
                 position = end
     yield position, tag.end

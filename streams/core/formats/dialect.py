@@ -18,7 +18,7 @@ _FORMULA = re.compile(
     r"(\$\$)[^$]+\$\$|(?<![0-9A-Za-z])\$(?!\s)[^$\n]+(?<!\s)\$(?![0-9A-Za-z])"
     r"|(\\\[)(?:(?!\\[\[\]])(?s:.))++\\\]|\\\((?:(?!\\[()])(?s:.))++\\\)"
 )
-_PRICES = re.compile(r"\$[0-9][^$\\^=]*+\$\s?[0-9]")  # $10, or CA$ 14
+_PRICES = re.compile(r"\$[0-9][^$\\^=]*+\$\s?[0-9]|\$[0-9.,]++ [^\W\d_]{2,}+ [0-9.,]++ ?\$")  # $10, or CA$ 14
 _TEX = re.compile(r"\\[A-Za-z]++(?:\{[^{}]*+\})?")
 _MATH_SIGN = re.compile(r"\\[A-Za-z]|[=^+<>]|_[{0-9]|\b\w_")
 _WORD = re.compile(r"[^\W\d_]{3}|[\u3040-\ud7af]")
@@ -157,6 +157,7 @@ PARSER.block.ruler.at("html_block", block_rules.whole_html_block, {"alt": _INTER
 for _rule in (block_rules.admonition, block_rules.code_lines, block_rules.own_line, block_rules.tag_around_markdown):
     PARSER.block.ruler.before("fence", _rule.__name__, _rule, {"alt": _INTERRUPTS})
 PARSER.block.ruler.before("code", "indented_in_element", block_rules.indented_in_element)
+PARSER.block.ruler.before("fence", "directive", block_rules.directive)
 PARSER.block.ruler.before("fence", "formula", block_rules.formula)
 PARSER.block.ruler.before("paragraph", "earlier_term", block_rules.earlier_term)
 PARSER.block.ruler.before("paragraph", "next_term", block_rules.next_term, {"alt": ["paragraph"]})

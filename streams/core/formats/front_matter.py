@@ -9,6 +9,7 @@ from streams.core.formats.templates import TEMPLATE
 
 _FRONT_MATTER = re.compile(
     r"""\n*+\+\+\+[ \t]*+\n (?:.*+\n)*? \+\+\+[ \t]*+(?:\n|$)
+      | \{\n (?:\ .*+\n)++ \}\n (?=\s*+\S)
       # Slides and letters may start with a rule too, so each line must look like YAML.
       | \n*+---[ \t]*+\n (?=\S) (?:\#.*+\n|\n)*+ (?=[^\s:]++(?:\ [^\s:]++)?\ ?:\s|\{)
         (?: (?: [^\s:]++(?:\ [^\s:]++){0,2}\ *+:(?=\s) | [ \t\#\]{}] | -(?=\s) | (?=\n) ) .*+\n )*+
@@ -30,7 +31,7 @@ _YAML_VALUE = re.compile(
                     (?P<plain>[^\s"'\[{{&*!|>\#](?:(?!\ \#|:\s).|{_FURTHER_LINE}(?!\ *+\#))*+) (?!:) )""",
     re.VERBOSE | re.MULTILINE,
 )
-_TOML_VALUE = re.compile(rf"^ *+(?:{_SHOWN}) *+= *+(?P<value>{_QUOTED})", re.MULTILINE)
+_TOML_OR_JSON_VALUE = re.compile(rf"^ *+\"?(?:{_SHOWN})\"? *+[=:] *+(?P<value>{_QUOTED})", re.MULTILINE)
 _NOT_PROSE = re.compile(rf"({TEMPLATE}|`[^`]++`|</?[A-Za-z][^<>]*+>|(?<=\])\([^\s()]*+\)|\n++)")
 _NEEDS_NO_QUOTES = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|y|n)$)[^\W\d_](?:[^:#\n]|:(?=\S))*+")
 
@@ -72,7 +73,7 @@ def _text(found: re.Match[str]) -> str:
 
 
 def shown_values(front: str) -> Iterator[Value]:
-    is_toml = front.lstrip().startswith("+++")
-    for found in (_TOML_VALUE if is_toml else _YAML_VALUE).finditer(front):
+    is_yaml = front.lstrip().startswith("---")
+    for found in (_YAML_VALUE if is_yaml else _TOML_OR_JSON_VALUE).finditer(front):
         if (value := Value(found, _text(found))).paragraph.block:
             yield value

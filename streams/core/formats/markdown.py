@@ -18,6 +18,8 @@ from streams.core.formats.markdown_inline import nodes_of, quoted, spelled
 from streams.core.left_out import LeftOut
 
 _LONE_TAG = re.compile(r"<[^<>]*>[ \t]*\n")
+_TAG_WITH_BAR = re.compile(r"\{[{%][^{}`\\\n]*+\}")
+_BAR = "\ufdd0"  # a noncharacter, which Unicode sets aside for such use
 _LAST_TITLE = re.compile(r"""(?<=\s)(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\((?:[^()\\]|\\.)*+\))(?=\s*+\Z)""")
 
 
@@ -51,6 +53,12 @@ def _translated(place: _Place, translations: Mapping[str, str]) -> list[Node]:
     return Paragraph(nodes_of(place.tokens)).translated(translations)
 
 
+def _hide_bars(line: str) -> str:
+    """In a table's row, the bar of `{{ price | money }}` ends no cell: the template is filled in first."""
+    hidden = _TAG_WITH_BAR.sub(lambda tag: tag[0].replace("|", _BAR), line)
+    return hidden if "|" in hidden else line
+
+
 def _indented(text: str, indent: str) -> str:
     return text.replace("\n", "\n" + indent).replace(f"\n{indent}\n", f"\n{indent.rstrip()}\n")
 
@@ -65,6 +73,9 @@ class Markdown:
         self._front = front_matter_of(text)
         self._values = list(shown_values(self._front))
         self._text = text[len(self._front) :]
+        self._hides_bars = "|" in text and _BAR not in text
+        if self._hides_bars:
+            self._text = "\n".join(map(_hide_bars, self._text.split("\n")))
         self._references: dict[str, object] = {}
         tokens = PARSER.parse(self._text, self._references)
         check_depth(max((token.level for token in tokens), default=0))
@@ -141,4 +152,5 @@ class Markdown:
                 continue
             parts += [self._text[cursor : place.start], _indented(written, place.indent)]
             cursor = place.end
-        return ("".join(parts) + self._text[cursor:]).replace("\n", self._line_end)
+        text = "".join(parts) + self._text[cursor:]
+        return (text.replace(_BAR, "|") if self._hides_bars else text).replace("\n", self._line_end)

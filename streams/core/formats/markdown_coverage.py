@@ -15,18 +15,25 @@ from streams.core.formats.coverage import (
     without_tags,
 )
 
-_FRONT_MATTER = re.compile(r"\n*+(---|\+\+\+)[ \t]*+\n(?=\S)(?:.*+\n)*?(?:\1|\.\.\.)[ \t]*+$", re.MULTILINE)
+_FRONT_MATTER = re.compile(
+    r"\n*+(---|\+\+\+)[ \t]*+\n(?=\S)(?:.*+\n)*?(?:\1|\.\.\.)[ \t]*+$|\{\n(?: .*+\n)++\}(?=\n\s*+\S)", re.MULTILINE
+)
 _ENTRY = re.compile(r"""\s*+(?:- )?(?:(?P<key>[^\s:=]++(?: [^\s:=]++){0,2}) *+[:=](?!\S)\s*+["']*+)?""")
 _QUOTES = re.compile(r" *+(?:> {0,3}(?=>)|> ?)++")
 _BULLETS = re.compile(r" *+(?:(?:[-*+:]|[0-9]{1,9}[.)])(?: {1,4}(?! )| |$))*+")
 _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}+")
+# A directive of MyST is fenced as code is, and holds prose unless it is one of these.
+_PROSE_FENCE = re.compile(
+    r"(`{3,}+|~{3,}+)\{(?!code|math|mermaid|eval|raw|toctree|include|literalinclude|image|auto|graphviz|test|doctest|csv"
+    r"|ipython|jupyter|plot|bibliography|glue|(?:r|python|julia|bash|sh|sql|js|ojs|dot)\b)[a-z-]++\}(?: \S*[./]\S*$)?"
+)
 # Under such a line, indented lines may be the body of some construct.
 _UNUSUAL_START = re.compile(r"""\[\^|[^\w\s#*`\[("'“|!=-]|[!=-]{2}.*\w""")
 _CODE_SIGN = re.compile(r"[={}]|;$|\w\(|^\s*+(?:[$#<]|//|[\w-]++: )")
 _OF_NO_WORDS = re.compile(
     r"\[(?!\^)[^\[\]]++\]: *+(?:<[^<>]*+>|(?:\{\{[^{}]*+\}\}|\S)*+)"  # a link's definition, up to its title
     r"|\*\[[^\[\]]++\]:|\[\[?_?(?i:toc)_?\]\]?$|\[![\w-]++\]|\[[xX]\]"
-    r"|(?:[A-Za-z]|[ivx]++)[.)] |\([\w.:/-]++\)=$|-++8<-++ .*"
+    r"|(?:[A-Za-z]|[ivx]++)[.)] |\([\w.:/-]++\)=$|-++8<-++ .*|:(?!alt|caption)[\w-]++:(?: [^A-Z]*+)?$"
     r"""|(?:!!!|\?\?\?\+?|===)(?:[\w +!-]*+(?="|$)| ?[\w-]++)"""
     r"|(?::{3,}+|/{3,}+) *+(?:\{[^{}]*+\}.*|html *+\|.*|\S++(?<!\])|[\w-]*+)"
 )
@@ -45,7 +52,7 @@ _KEPT = re.compile(
             r"\]\(\s*+(?:<[^<>\n]*+>|(?:\{[{%][^{}]*+\}|[^\s()]|\([^\s()]*+\))*+)",  # up to a link's title
             r"\[[^\s\[\]]++\]\[\]|\]\[[^\[\]]*+\](?![(\[])|\[\^[^\s\[\]]++\]|\[\[[^\[\]|\n]++(?:\||\]\])",
             r"<[\w.+-]++[:@][^\s<>=]*+(?:=[^\s<>]*+)?>|\b(?:[a-z]{2,9}://|www\.)[^\s<>\"'`{\u0e00-\uffff]++",
-            r"(?<![\w.+-])[\w.+-]++@[\w-]++\.[\w.-]++|:[a-z0-9_+-]++:|\+\+[\w+-]{1,60}\+\+|\*\|\w[\w:]*+\|\*",
+            r"(?<![\w.+-])[\w.+-]++@[\w-]++\.[\w.-]++|:[a-z0-9_+-]++:|(?<!\{)\+\+[\w+-]{1,60}\+\+|\*\|\w[\w:]*+\|\*",
         )
     ),
     re.MULTILINE,
@@ -71,6 +78,7 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
     fence, fence_margin, fence_depth, in_script = "", 0, 0, False
     # The lines that later ones may be indented under: their indent, their content's, and whether they are unusual.
     above: list[tuple[int, int, bool]] = []
+    directives: list[str] = []  # the marks of those that are open
     depth, after_text = 0, False  # a line after one of text goes on with it, however far it is indented
     for line in text.split("\n"):
         rest, goes_on, after_text = line.expandtabs(4).rstrip(), after_text, False
@@ -94,7 +102,13 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
         _, margin, doubtful = above[-1] if above else (0, 0, False)
         start = found.end() if (found := _BULLETS.match(rest)) else 0
         content = rest[start:].lstrip("> ")
-        if (opening := _FENCE.match(content)) and (doubtful or goes_on or indent < margin + 4):
+        if directives and content == directives[-1]:
+            directives.pop()
+            yield blank(line), False
+        elif prose := _PROSE_FENCE.match(content):
+            directives.append(prose[1])
+            yield line.replace(prose[0], blank(prose[0]), 1), False
+        elif (opening := _FENCE.match(content)) and (doubtful or goes_on or indent < margin + 4):
             fence, fence_depth = opening[0], depth
             fence_margin = start if start > indent else 0 if doubtful or indent < margin else margin
             yield blank(line), False
@@ -122,7 +136,7 @@ def _blank_kept(found: re.Match[str]) -> str:
 
 
 def visible_in_markdown(source: str) -> str:
-    front = found[0] if (found := _FRONT_MATTER.match(source)) and re.search(r"\w ?[:=]\s", found[0]) else ""
+    front = found[0] if (found := _FRONT_MATTER.match(source)) and re.search(r"\S ?[:=]\s", found[0]) else ""
     lines = list(_lines(source[len(front) :]))
     text = "\n".join(_front_matter(front)) + "\n".join(line for line, _ in lines)
     shown = without_tags(_KEPT.sub(_blank_kept, text)).split("\n")

@@ -20,13 +20,14 @@ _EXTENSION = rf"{_ALERT}|^\[[ xX]\] |\[\^[^\s\[\]]++\]|\{{#[\w-]++\}}|\[\[[^\[\]
 _NAME = (
     r"(?<![\w.@/-])(?:https?://|www\.)(?:[^\s<>\"'“”«»()\[\]\u0e00-\uffff]|\([^\s()]*+\))+(?<![.,:;!?*_~])"
     r"|(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++"
-    r"|(?<![A-Za-z0-9]):(?=[0-9_+-]*+[a-z])[a-z0-9_+-]++:(?![A-Za-z0-9])|(?<![\w+])\+\+[\w-]++(?:\+[\w-]++)*+\+\+"
+    r"|(?<![A-Za-z0-9]):(?=[0-9_+-]*+[a-z])[a-z0-9_+-]++:(?![A-Za-z0-9])|(?<![\w+{])\+\+[\w-]++(?:\+[\w-]++)*+\+\+"
 )
 _AS_TEXT = "text"  # in place of a tag, for such a word
 _NOT_PROSE = re.compile(rf"({_EXTENSION})|({_NAME})", re.ASCII)
 # A line that starts so may be syntax that is not known here, which would not work if it were joined to another.
 _SIGNS = re.compile(r"([^\w\s.*_`\[(\"'])\1|[:|^%@~] ")
-_ITEM = re.compile(r"(?:[a-z#]|[ivx]{2,4})[.)] +|[A-Z][.)]  +")  # of a list that CommonMark does not know
+# The start of a list's item, where CommonMark sees none.
+_ITEM = re.compile(r"[-*+] +|(?:[a-z#]|[ivx]{2,4})[.)] +|[A-Z][.)]  +")
 _SPECIAL = re.compile(r"[\\`*_\[\]<>&~#${]|^[-+=!?:/]|(?<=\d)[.)](?= |$)|!$")
 
 _Escapes: TypeAlias = Literal["none", "outside placeholders", "all"]

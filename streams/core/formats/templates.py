@@ -25,7 +25,7 @@ ENCLOSED_CODE = "|".join(
         _enclosed(rf"\{{\{{[<%] *+{_OF_CODE}", rf"\{{\{{[<%] *+/ *+{_OF_CODE} *+[>%]\}}\}}"),
     )
 )
-TEMPLATE = r"(?=[{<])(?:%s)" % "|".join(  # noqa: UP031
+TEMPLATE = r"(?=[{<$])(?:%s)" % "|".join(  # noqa: UP031
     (
         ENCLOSED_CODE,
         r"\{\{\{[^{}]*+\}\}\}",
@@ -33,6 +33,7 @@ TEMPLATE = r"(?=[{<])(?:%s)" % "|".join(  # noqa: UP031
         _enclosed(r"\{\{!--", r"--\}\}"),
         _enclosed(r"\{#[\s-]", r"#\}"),
         _enclosed("<%", "%>"),
+        r"\$\{[^{}\n<>&]*+[<>&][^{}\n]*+\}",  # without those signs it is a placeholder, which may stay in the text
         _enclosed(r"<\?(?:php\b|=)", r"\?>"),
         _tag(r"\{\{", r"\}\}"),
         _tag(r"\{%", r"%\}"),

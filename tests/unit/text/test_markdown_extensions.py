@@ -84,6 +84,13 @@ CASES = {
     ),
     "Markdown in HTML": '<figure markdown="span">\n![‹A cup›](cup.png)\n</figure>\n',
     "HTML after a blank line": "<ul>\n\n    <li>\n        <p>‹One›</p>\n    </li>\n\n</ul>\n\n    <p>code</p>\n",
+    "directives": (
+        "````{note} ‹Title›\n:class: wide\n‹One›\n\n```{tip}\n‹Two›\n```\n\n```sh\nmake\n```\n````\n\n"
+        "```{code-block} sh\nmake all\n```\n\n:::{note}\n:class: wide\n‹Three›\n:::\n"
+    ),
+    "an admonition of a site's own": "!!! recipe ‹Green soup›\n\n    ‹One›\n",
+    "a filter in a table": "| ‹Cost› | ‹Note› |\n|-|-|\n| {{ price | money }} ‹each› | ‹One› |\n",
+    "JSON front matter": '{\n  "title": "‹Shoes›",\n  "layout": "page"\n}\n\n‹From $6, or 5$ each›\n',
     "titles alone": '[![](a.png "‹A cup›")](b "‹Buy›") <abbr title="‹Number›">1</abbr>\n',
 }
 
