@@ -125,6 +125,7 @@ PAGES = {
         "‹One› {% if a <b %}‹two›{% endif %} {{#if c}}‹three›{{/if}} ${a > b} <%= a && b %> <?php echo $a->b; ?></a>"
         "{# a note #}{% comment %}<p>old</p>{% endcomment %}<p>{{ a |\n  join({'b': 1}) }} ‹four›</p>"
     ),
+    "tags in a template's strings": "{% assign a = b | replace: '<pre>', '</pre>'\n  | strip %}<p>‹One›</p>",
     "braces that are text": "<p>‹Type {{ here›</p><p>‹and }} there›</p>",
     "space by a style sheet": (
         "<style>@media print { main .verse, #a:hover { white-space: pre-line } }</style>"

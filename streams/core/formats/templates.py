@@ -14,7 +14,7 @@ def _enclosed(start: str, end: str) -> str:
 
 def _tag(start: str, end: str) -> str:
     """A blank line or a closing HTML tag shows that the start was only text."""
-    return rf"""{start}(?:<?/)?(?:"[^"\n]*+"|(?!{start}|{end}|\n[ \t\r]*+\n|</[A-Za-z])(?s:.))*+{end}"""
+    return rf"""{start}(?:<?/)?(?:"[^"\n]*+"|'[^'\n{{}}]*+'|(?!{start}|{end}|\n[ \t\r]*+\n|</[A-Za-z])(?s:.))*+{end}"""
 
 
 _OF_CODE = r"(?:highlight|code(?:block|-block|-toggle)?|comment|mermaid|plantuml|katex|math|latex)(?![\w-])"
