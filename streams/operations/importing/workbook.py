@@ -62,11 +62,12 @@ def _check_size(path: Path) -> None:
 class _Reader(ExcelReader):
     def read_strings(self) -> None:
         """As they are stored. openpyxl's own drops every `x005F_`, which makes a line end of a literal `_x000D_`."""
-        if (part := self.package.find(SHARED_STRINGS)) is not None:
+        package: Any = self.package
+        if (part := package.find(SHARED_STRINGS)) is not None:
             with self.archive.open(part.PartName[1:]) as xml:
                 for _, node in iterparse(xml):
                     if node.tag.endswith("}si"):
-                        self.shared_strings.append(Text.from_tree(node).content)
+                        self.shared_strings.append((Text.from_tree(node) or Text()).content)
                         node.clear()
 
 
