@@ -163,7 +163,7 @@ class _Service:
 
     def _ledger(self) -> Role:
         from streams.ledger.role import run
-        from streams.monitoring.dead_letters import LedgerGauges
+        from streams.monitoring.ledger_gauges import LedgerGauges
 
         gauges = LedgerGauges(self._settings)
         self._sources.append(gauges.samples)

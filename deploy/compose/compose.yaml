@@ -16,8 +16,8 @@ x-role: &role
   <<: *product
   depends_on:
     setup: {condition: service_completed_successfully}
-  # The drain takes up to the longest provider timeout and 10 s more.
-  stop_grace_period: 60s
+  # Only a bound: a worker stops once its calls have ended. Keep it equal to worker.grace_period, which `doctor` checks.
+  stop_grace_period: 600s
   healthcheck:
     test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:9464/readyz', timeout=3)"]
     interval: 15s

@@ -14,8 +14,8 @@ spec:
       labels: {app.kubernetes.io/component: workers}
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9464"}
     spec:
-      # The drain takes up to the longest provider timeout and 10 s more.
-      terminationGracePeriodSeconds: 60
+      # Only a bound: a worker stops once its calls have ended. Keep it equal to worker.grace_period, which `doctor` checks.
+      terminationGracePeriodSeconds: 600
       containers:
         - name: workers
           image: retranslate

@@ -301,3 +301,33 @@ tests:
             exp_annotations:
               summary: Failure events wait for the schema registry.
               runbook_url: docs/alerts.md#retranslateregistrydown
+
+  - name: recovery is paused, and later stops
+    interval: 1m
+    input_series:
+      - {series: 'retranslate_health{job="r",instance="a",state="paused"}', values: 1x14 0x15}
+      - {series: 'retranslate_health{job="r",instance="a",state="stopped"}', values: 0x14 1x15}
+    alert_rule_test:
+      - {alertname: RetranslateUnhealthy, eval_time: 14m}
+      - alertname: RetranslateUnhealthy
+        eval_time: 26m
+        exp_alerts:
+          - exp_labels: {job: r, state: stopped, severity: warning}
+            exp_annotations:
+              summary: "Recovery is not healthy (stopped): `retranslate status` says why."
+              runbook_url: docs/alerts.md#retranslateunhealthy
+
+  - name: a provider refuses some calls, and later all
+    interval: 1m
+    input_series:
+      - {series: 'retranslate_attempts_total{job="r",provider="p",result="rate_limited"}', values: 0+1x65}
+      - {series: 'retranslate_attempts_total{job="r",provider="p",result="ok"}', values: 0+1x25 25x40}
+    alert_rule_test:
+      - {alertname: RetranslateProviderThrottles, eval_time: 25m}
+      - alertname: RetranslateProviderThrottles
+        eval_time: 62m
+        exp_alerts:
+          - exp_labels: {job: r, provider: p, severity: warning}
+            exp_annotations:
+              summary: p refuses every call for its rate limit.
+              runbook_url: docs/alerts.md#retranslateproviderthrottles

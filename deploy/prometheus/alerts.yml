@@ -36,6 +36,15 @@ groups:
           summary: "No classifier is reading failures."
           runbook_url: docs/alerts.md#retranslatenoclassifier
 
+      - alert: RetranslateUnhealthy
+        # A pause, and a ledger that is behind, have alerts of their own that wait longer.
+        expr: max by (job, state) (retranslate_health{state!~"healthy|idle|paused|unknown"}) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Recovery is not healthy ({{ $labels.state }}): `retranslate status` says why."
+          runbook_url: docs/alerts.md#retranslateunhealthy
+
       - alert: RetranslateRegistryDown
         expr: sum by (job) (increase(retranslate_registry_down_total[3m])) > 0
         for: 5m
@@ -97,6 +106,16 @@ groups:
         annotations:
           summary: "{{ $labels.provider }} is down."
           runbook_url: docs/alerts.md#retranslateproviderdown
+
+      - alert: RetranslateProviderThrottles
+        expr: |
+          sum by (job, provider) (increase(retranslate_attempts_total{result="rate_limited"}[15m])) > 0
+          unless sum by (job, provider) (increase(retranslate_attempts_total{result="ok"}[15m])) > 0
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.provider }} refuses every call for its rate limit."
+          runbook_url: docs/alerts.md#retranslateproviderthrottles
 
       - alert: RetranslateBudgetSpent
         expr: max by (job, provider) (retranslate_provider_state{state="budget"}) == 1

@@ -1,8 +1,12 @@
+from contextlib import closing
+
 import click
 
 from streams.cli.ledger import catch_up, stale_option
 from streams.cli.output import json_option, plain, print_json, print_table, settings
+from streams.kafka.groups import GroupWatcher
 from streams.ledger import json_views
+from streams.ledger.health import health
 from streams.ledger.ledger import Ledger
 from streams.ledger.overview import Overview, ProviderStatus, overview
 from streams.wording import counted, duration, priced, when, worth
@@ -12,13 +16,18 @@ from streams.wording import counted, duration, priced, when, worth
 @stale_option
 @json_option
 def status(stale_ok: bool, as_json: bool) -> None:
-    """Show jobs by state, what waits in each tier, the providers, what was spent and saved, and the top errors."""
+    """Say whether recovery is healthy, and show the jobs, tiers, providers, spend and top errors."""
     with Ledger(settings()) as ledger:
         freshness = catch_up(ledger, stale_ok)
-        now = overview(ledger)
+        if not freshness.stale:
+            with closing(GroupWatcher(ledger.settings, ledger.admin)) as watcher:
+                ledger.watch_groups(watcher)
+        now, verdict = overview(ledger), health(ledger)
     if as_json:
-        print_json(json_views.status(now, freshness))
+        print_json(json_views.status(now, freshness, verdict))
     else:
+        click.secho(verdict.title, bold=True, fg="green" if verdict.is_healthy else "red")
+        click.echo(f"  {plain(verdict.detail)}\n")
         print_overview(now)
 
 
@@ -26,9 +35,17 @@ def print_overview(now: Overview) -> None:
     _section("Jobs", [_listed(now.jobs)])
     _section("Dead letters", [_listed(now.dead_letters)] if now.dead_letters else [])
     tiers = [
-        (t.name, f"{t.jobs:,}", f"{t.overdue:,}", duration(t.overdue_s * 1000) if t.overdue else "") for t in now.tiers
+        (
+            t.name,
+            f"{t.jobs:,}",
+            f"{t.overdue:,}",
+            duration(t.overdue_s * 1000) if t.overdue else "",
+            f"{t.paused:,}" if t.paused else "",
+        )
+        for t in now.tiers
     ]
-    print_table(["Tier", "Unfinished", "Overdue", "By up to"], tiers)
+    has_paused = any(tier.paused for tier in now.tiers)
+    print_table(["Tier", "Unfinished", "Overdue", "By up to", "Due, but paused" * has_paused], tiers)
     if oldest := now.oldest_overdue:
         click.echo(plain(f"Overdue longest: {oldest.id or oldest.job_key}"))
     click.echo()
@@ -45,7 +62,8 @@ def print_overview(now: Overview) -> None:
         if each.reused_characters
     ]
     _section("Saved by the memory", saved)
-    _section("Top errors of the last 24 hours", [f"{count:,} × {code}" for code, count in now.top_errors.items()])
+    for whose, errors in (("of our calls", now.top_errors), ("that producers reported", now.reported_errors)):
+        _section(f"Top errors {whose}, in the last 24 hours", [f"{count:,} × {code}" for code, count in errors.items()])
     if gaps := now.events.get("gap"):
         _section("Lost", [f"Retention deleted unread records {counted(gaps, 'time')}: run `retranslate reconcile`."])
 

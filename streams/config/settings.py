@@ -63,6 +63,7 @@ class RetrySettings(Section, frozen=True, kw_only=True):
 class WorkerSettings(Section, frozen=True, kw_only=True):
     max_backlog: Count = 1_000_000
     drain: Duration | None = None
+    grace_period: Duration = Duration("60s")  # what the deployment allows between SIGTERM and SIGKILL
 
 
 class MaskingSettings(Section, frozen=True, kw_only=True):

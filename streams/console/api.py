@@ -13,6 +13,7 @@ from streams.console.spend import Period
 from streams.errors import ConfigError
 from streams.ledger import dead_letters, jobs, json_views, listing, overview, timeouts, unfinished
 from streams.ledger.filters import JobFilter
+from streams.ledger.health import health
 from streams.ledger.tallies import Metric
 from streams.ledger.timeline import timeline_of
 from streams.operations import job_plans, plans, rules, sending
@@ -119,8 +120,8 @@ class Confirmed(BaseModel):
 
 @router.get("/status")
 def status(ledger: TheLedger) -> Any:
-    """Jobs by state, tiers, providers, spend and top errors. `stale` is true while the ledger is behind."""
-    return json_views.status(overview.overview(ledger), ledger.freshness())
+    """`healthy` and `health`; jobs, tiers, providers, spend and top errors; `stale` while the ledger is behind."""
+    return json_views.status(overview.overview(ledger), ledger.freshness(), health(ledger))
 
 
 @router.get("/series")

@@ -10,14 +10,13 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import RedirectResponse, StreamingResponse
 from msgspec.structs import replace
 
-from streams.clock import now_ms
 from streams.config.values import Duration
 from streams.console import charts, reference
 from streams.console.dependencies import Filters, TheLedger, one_job
-from streams.console.headline import RECENT_MS, headline
 from streams.console.rendering import render
 from streams.console.texts import texts_of
 from streams.ledger import dead_letters, jobs, timeouts, unfinished
+from streams.ledger.health import health
 from streams.ledger.overview import overview, provider_states, series
 from streams.ledger.timeline import timeline_of
 from streams.operations import export, sending
@@ -47,12 +46,15 @@ def overview_page(request: Request, ledger: TheLedger, receipt: TheReceipt, wind
         request,
         "overview.html",
         now=now,
-        headline=headline(now, series(ledger, "events", RECENT_MS), ledger.freshness(), ledger.settings, now_ms()),
+        health=health(ledger),
         receipt=receipt,
         window=window,
         windows=get_args(Window),
         outcomes=charts.columns(over("events"), ["success", "dlq"]),
-        errors=charts.ranking(over("errors")),
+        errors={
+            "Of our calls": charts.ranking(over("call_errors")),
+            "Reported by producers": charts.ranking(over("reported_errors")),
+        },
         recovery=charts.recovery(over("recovery")),
         spend=charts.columns(over("cost" if priced else "characters")),
         priced=priced,

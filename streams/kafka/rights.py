@@ -4,7 +4,7 @@ from confluent_kafka import KafkaError
 
 from streams.errors import RetranslateError
 
-_LISTED = "docs/security.md lists what each role needs"
+LISTED = "docs/security.md lists what each role needs"
 
 
 def denial(error: KafkaError, operation: str, topic: str | None = None) -> RetranslateError:
@@ -15,4 +15,4 @@ def denial(error: KafkaError, operation: str, topic: str | None = None) -> Retra
         lacking = "Write on its transactional ids, which start with the topic prefix and the role"
     else:
         lacking = f"{operation} on {f'the topic {topic}' if topic else 'a topic of the pipeline'}"
-    return RetranslateError(f"The Kafka user lacks {lacking}: {_LISTED}.")
+    return RetranslateError(f"The Kafka user lacks {lacking}: {LISTED}.")

@@ -38,8 +38,9 @@ def current(connection: Connection) -> str:
 
 
 def marks(connection: Connection, topic_ids: Mapping[Place, str]) -> dict[Place, Mark]:
+    """A partition has none until the ledger has been rebuilt, or has had a gap."""
     stored = _marks_by_id(connection)
-    return {place: stored.get((topic_id, place[1]), Mark()) for place, topic_id in topic_ids.items()}
+    return {place: stored[key] for place, topic_id in topic_ids.items() if (key := (topic_id, place[1])) in stored}
 
 
 def carry_over(connection: Connection, topic_ids: Mapping[Place, str], *, has_moved: bool, now_ms: int) -> str:

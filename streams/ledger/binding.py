@@ -16,7 +16,7 @@ from streams.kafka.changelog import Changelog
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.reading import Place
 from streams.kafka.topology import require_ids
-from streams.ledger import accounts, tables
+from streams.ledger import accounts, notify, tables
 from streams.ledger.bulk import upsert
 from streams.ledger.database import Database
 from streams.ledger.seeding import seed_from_table
@@ -121,9 +121,11 @@ def _seed(
     settings, reached = database.settings, position.offsets if position else {}
     account = _keep_spend(connection, database, admin, topics)
     if position is None:
+        news = notify.unsent(connection) if account == accounts.current(connection) else []
         for table in tables.metadata.sorted_tables:
             if table not in tables.KEPT_BY_A_REBUILD:
                 connection.execute(table.delete())
+        notify.keep(connection, news)
     seed_from_table(connection, settings, Changelog(settings, admin))
     offsets = {place: max(start, reached.get(place, 0)) for place, start in topics.starts.items()}
     seeded = Position(uuid.uuid4().hex, settings.topics.prefix, topics.ids, offsets, topics.ends)
@@ -144,7 +146,9 @@ def _keep_spend(connection: Connection, database: Database, admin: AdminClient, 
     account = accounts.carry_over(connection, ids, has_moved=has_moved, now_ms=now)
     counted, names = accounts.marks(connection, ids), [settings.topics.name(topic) for topic in ("audit", "success")]
     missed = [
-        place for place, start in topics.starts.items() if place[0] in names and start > counted[place].next_offset
+        place
+        for place, start in topics.starts.items()
+        if place[0] in names and start > counted.get(place, accounts.Mark()).next_offset
     ]
     if missed:
         since_ms = old.current_ms if old and old.account == account else None

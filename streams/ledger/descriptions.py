@@ -29,7 +29,7 @@ def advice(reason: str | None) -> str:
 
 
 def standing(entry: Entry, now_ms: int, letter_advice: str | None = None, stopped: str | None = None) -> str:
-    """Where a job stands. `stopped` is "paused" or "held" if its provider is."""
+    """Where a job stands. `stopped` is its provider's state, unless that is ok."""
     if entry.status == "success":
         if entry.copied or entry.fallback_from:
             return _how_translated(entry)

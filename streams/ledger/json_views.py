@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from streams.ledger.health import Verdict
 from streams.ledger.ledger import Freshness
 from streams.ledger.overview import Overview
 from streams.ledger.records import Entry, time_of
@@ -53,10 +54,11 @@ def with_timeline(timeline: JobTimeline) -> dict[str, Any]:
     return full(timeline.entry) | {"standing": timeline.standing, "dead_letter": letter, "timeline": events}
 
 
-def status(now: Overview, freshness: Freshness) -> dict[str, Any]:
+def status(now: Overview, freshness: Freshness, health: Verdict) -> dict[str, Any]:
     document: dict[str, Any] = msgspec.to_builtins(now)
     document["oldest_overdue"] = now.oldest_overdue and brief(now.oldest_overdue)
     document["spend"] = [{"provider": name} | amounts for name, amounts in document["spend"].items()]
     for provider in document["providers"]:
         provider["since"] = time(provider.pop("since_ms"))
-    return document | {"stale": freshness.stale, "as_of": time(freshness.as_of_ms)}
+    verdict = {"healthy": health.is_healthy, "health": health.sentence, "health_state": health.state}
+    return verdict | document | {"stale": freshness.stale, "as_of": time(freshness.as_of_ms)}

@@ -14,13 +14,15 @@ from streams.clock import now_ms
 from streams.errors import ConfigError, RetranslateError
 from streams.kafka import clients
 from streams.kafka.errors import explain_errors
-from streams.ledger import binding, pruning
+from streams.kafka.groups import GroupWatcher
+from streams.ledger import activity, binding, pruning
 from streams.ledger.database import Database
 from streams.ledger.projector import Projector
 from streams.ledger.tables import pipeline
 from streams.logs import log
 
 _REFRESH_EVERY_S, _PRUNE_EVERY_S, _RETRY_S = 2.0, 60.0, 2.0
+_WATCH_AFTER_PROBLEM_S = 10.0  # each try may wait for seconds, during which nothing is projected
 _STALE_AFTER_MS = 15_000
 
 Progress = Callable[[int], object]  # is told how many offsets are left
@@ -36,6 +38,7 @@ class Ledger(Database):
     """Opening one needs no Kafka. The reads are the functions of `overview`, `jobs`, `dead_letters` and `timeouts`."""
 
     _problem: str | None = None
+    groups_problem: str | None = None  # why this process could not ask which roles are running
 
     @cached_property
     def admin(self) -> AdminClient:
@@ -61,6 +64,19 @@ class Ledger(Database):
                 binding.require_prefix(self, binding.position_of(connection))
         freshness = self.freshness()
         return Freshness(self._problem is not None, freshness.as_of_ms, self._problem)
+
+    def watch_groups(self, watcher: GroupWatcher) -> None:
+        """Store which roles are running now. A failure to find out does not stop the ledger."""
+        try:
+            groups = watcher.look()
+        except RetranslateError as error:
+            if str(error) != self.groups_problem:
+                log.warning("it is not known which roles are running", problem=str(error))
+            self.groups_problem = str(error)
+            return
+        with self.write() as connection:
+            activity.save(connection, groups)
+        self.groups_problem = None
 
     def rebuild(self, progress: Progress | None = None) -> None:
         """Empty the ledger, whoever it belonged to, and fill it from the dedupe table and the outcome topics."""
@@ -102,10 +118,13 @@ class Ledger(Database):
         self._problem = None
 
     def _follow(self, stop: threading.Event) -> None:
-        with self.projector() as projector:
-            refresh_at, prune_at = monotonic() + _REFRESH_EVERY_S, 0.0
+        with self.projector() as projector, closing(GroupWatcher(self.settings, self.admin)) as watcher:
+            refresh_at, prune_at, watch_at = monotonic() + _REFRESH_EVERY_S, 0.0, 0.0
             while not stop.is_set():
                 projector.step(0.2)
+                if monotonic() >= watch_at:
+                    self.watch_groups(watcher)
+                    watch_at = monotonic() + (_WATCH_AFTER_PROBLEM_S if self.groups_problem else _REFRESH_EVERY_S)
                 if projector.behind:
                     continue
                 self._problem = None

@@ -8,13 +8,13 @@ import threading
 from collections import Counter
 from collections.abc import Sequence
 
-import httpx
-from sqlalchemy import bindparam, select
+from sqlalchemy import Connection, RowMapping, bindparam, select
 
 from streams.config.ledger import NotifySettings
 from streams.config.settings import Settings
 from streams.core.events import safe_code
 from streams.errors import RetranslateError
+from streams.ledger.bulk import upsert
 from streams.ledger.database import Database
 from streams.ledger.descriptions import advice
 from streams.ledger.records import Event, event_of
@@ -24,6 +24,7 @@ from streams.wording import counted
 
 _MAX_EVENTS, _MAX_LINES = 100_000, 10  # of one message; the lines, of each part of it
 _IDLE_S = 1.0
+_KEPT = "news "
 
 
 def run(ledger: Database, options: NotifySettings, stop: threading.Event) -> None:
@@ -38,9 +39,9 @@ def run(ledger: Database, options: NotifySettings, stop: threading.Event) -> Non
 
 def send(ledger: Database, options: NotifySettings) -> bool:
     """Post one message, if there is news. No lock is held meanwhile, so a slow webhook delays nothing."""
-    unsent = select(events.c.job_key, events.c.event_id, events.c.body).where(events.c.unsent_ms.is_not(None))
+    news = select(events.c.job_key, events.c.event_id, events.c.body).where(events.c.unsent_ms.is_not(None))
     with ledger.read() as connection:
-        rows = connection.execute(unsent.order_by(events.c.unsent_ms).limit(_MAX_EVENTS)).all()
+        rows = connection.execute(news.order_by(events.c.unsent_ms).limit(_MAX_EVENTS)).all()
     if not rows:
         return False
     _post(options, message(ledger.settings, [event_of(row.body) for row in rows]))
@@ -48,6 +49,16 @@ def send(ledger: Database, options: NotifySettings) -> bool:
     with ledger.write() as connection:
         connection.execute(sent.values(unsent_ms=None), [{"key": row.job_key, "id": row.event_id} for row in rows])
     return True
+
+
+def unsent(connection: Connection) -> Sequence[RowMapping]:
+    return connection.execute(events.select().where(events.c.unsent_ms.is_not(None))).mappings().all()
+
+
+def keep(connection: Connection, news: Sequence[RowMapping]) -> None:
+    """Through a rebuild, which tells of nothing that it reads again. Under other ids, or it would skip their events."""
+    ids = (_KEPT + row["event_id"].removeprefix(_KEPT) for row in news)
+    upsert(connection, events, [{**row, "job_key": "", "event_id": id_} for row, id_ in zip(news, ids, strict=True)])
 
 
 def message(settings: Settings, news: Sequence[Event]) -> str:
@@ -69,6 +80,8 @@ def message(settings: Settings, news: Sequence[Event]) -> str:
 
 def _post(options: NotifySettings, text: str) -> None:
     """The address is a secret, so no error repeats it. The reply's body is never read."""
+    import httpx  # which is slow to load, and no command needs it
+
     try:
         with httpx.stream("POST", options.webhook or "", json={"text": text}, timeout=options.timeout) as reply:
             status = reply.status_code

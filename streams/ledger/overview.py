@@ -1,24 +1,28 @@
-"""Whether recovery is healthy: totals, tiers, providers and time series. All but the tiers' due times are roll-ups."""
+"""The state of the pipeline: totals, tiers, providers and time series. All but the tiers' due times are roll-ups."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from typing import Literal, get_args
 
 from msgspec import Struct
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, exists, false, func, select
 
 from streams.clock import now_ms
-from streams.ledger import spend
+from streams.ledger import activity, spend
 from streams.ledger.database import Database
 from streams.ledger.entries import entry_of
 from streams.ledger.filters import Status
+from streams.ledger.flags import HOLD_LASTS_MS
 from streams.ledger.jobs import previews
-from streams.ledger.projection import HOLD_LASTS_MS
-from streams.ledger.records import HOLD, Entry, ProviderFlag
+from streams.ledger.records import Entry, ProviderFlag
 from streams.ledger.tables import jobs, providers, tallies
 from streams.ledger.tallies import HOUR_MS, MINUTE_MS, MINUTES_KEPT_MS, RECOVERY_CLASSES, Metric, counts
 
 QUEUE = "queue"  # in place of a tier, for the jobs that went straight to a worker
 _TOP_ERRORS, _ERRORS_WINDOW_MS = 10, 24 * HOUR_MS
+_RANKS = "call", "refusal", "hold", "pause"  # each outranks those before it
+_THROTTLED_AFTER_MS = 5000  # with no other answer: a refusal now and then only sets the pace
+_THROTTLED = "Its latest calls were all refused for its rate limit. Jobs wait, and spend no attempts."
 
 
 class Tier(Struct, frozen=True):
@@ -26,12 +30,13 @@ class Tier(Struct, frozen=True):
     jobs: int  # unfinished jobs that were last sent to it
     overdue: int  # of those, past their due time: in a call, or waiting for a worker, a slot or the provider
     overdue_s: float  # of the oldest
+    paused: int  # past their due time too, but not overdue: an operator has paused their provider
     sent: int  # ever
 
 
 class ProviderStatus(Struct, frozen=True):
     name: str
-    state: Literal["ok", "paused", "held"]
+    state: Literal["ok", "paused", "held", "throttled"]
     why: str | None = None
     since_ms: int | None = None
     operator: str | None = None  # who paused it
@@ -46,7 +51,8 @@ class Overview(Struct, frozen=True):
     oldest_overdue: Entry | None
     providers: list[ProviderStatus]
     spend: dict[str, spend.Amounts]  # ever, by provider
-    top_errors: dict[str, int]  # of the last 24 hours: failures reported, and failed calls of ours
+    top_errors: dict[str, int]  # of our calls, in the last 24 hours
+    reported_errors: dict[str, int]  # the same, of the producers' failures
     events: dict[str, int]  # ever, by kind: scheduled, verdict, attempt, duplicate, success, dlq, gap...
     recovery: dict[str, int]  # successes ever, by the upper bound in seconds of their time in the pipeline
 
@@ -59,21 +65,21 @@ class Series(Struct, frozen=True):
 
 def overview(ledger: Database) -> Overview:
     now, states = now_ms(), provider_states(ledger)
-    errors = series(ledger, "errors", _ERRORS_WINDOW_MS, points=24).values
-    top_errors = sorted(((code, round(sum(values))) for code, values in errors.items()), key=lambda pair: -pair[1])
+    paused = [each.name for each in states if each.state == "paused"]
+    top_errors, reported_errors = _top_errors(ledger, "call_errors"), _top_errors(ledger, "reported_errors")
     with ledger.read() as connection:
         reasons: defaultdict[str, int] = defaultdict(int)
         for cause, count in counts(connection, "cause").items():
             reasons[cause.partition(" ")[0]] += count
-        oldest = connection.execute(previews().where(jobs.c.due_ms <= now).order_by(jobs.c.due_ms).limit(1)).first()
         return Overview(
             jobs=dict.fromkeys(get_args(Status), 0) | counts(connection, "status"),
             dead_letters=dict(reasons),
-            tiers=_tiers(connection, ledger.settings.retry.tier_names, now),
-            oldest_overdue=entry_of(oldest) if oldest else None,
+            tiers=_tiers(connection, ledger.settings.retry.tier_names, now, paused),
+            oldest_overdue=oldest_overdue(connection, now, paused),
             providers=states,
             spend=spend.by_provider(connection, ledger.settings.provider_facts()),
-            top_errors=dict(top_errors[:_TOP_ERRORS]),
+            top_errors=top_errors,
+            reported_errors=reported_errors,
             events=counts(connection, "events"),
             recovery=dict.fromkeys(RECOVERY_CLASSES, 0) | counts(connection, "recovery"),
         )
@@ -98,30 +104,63 @@ def series(ledger: Database, metric: Metric, window_ms: int, points: int = 60) -
 
 
 def provider_states(ledger: Database) -> list[ProviderStatus]:
-    """Every configured provider, and any other that is paused or held."""
-    with ledger.read() as connection:
-        rows = connection.execute(providers.select().where(providers.c.active)).mappings()
-        flags = [ProviderFlag(**row) for row in rows]
+    """Every configured provider, and any other that is not in order."""
     states, now = {name: ProviderStatus(name, "ok") for name in ledger.settings.providers}, now_ms()
-    for flag in sorted(flags, key=lambda flag: flag.partition):  # a pause outranks the hold
-        name, since_ms = flag.provider, flag.since_ms or None
-        if flag.partition != HOLD:
-            states[name] = ProviderStatus(name, "paused", flag.detail, since_ms, flag.operator)
-        elif now - flag.heard_ms <= HOLD_LASTS_MS:
-            states[name] = ProviderStatus(
-                name, "held", flag.detail, since_ms, None, flag.failure_class, flag.error_code
-            )
+    with ledger.read() as connection:
+        rows = connection.execute(providers.select().where(providers.c.active).order_by(providers.c.heard_ms))
+        flags = [ProviderFlag(**row) for row in rows.mappings()]
+        groups = activity.latest(connection, now)
+        called_ms = {flag.provider: flag.heard_ms for flag in flags if flag.kind == "call"}
+        for flag in sorted(flags, key=lambda flag: _RANKS.index(flag.kind)):
+            name, since_ms = flag.provider, flag.since_ms or None
+            error = since_ms, None, flag.failure_class, flag.error_code
+            if flag.kind == "pause":
+                states[name] = ProviderStatus(name, "paused", flag.detail, since_ms, flag.operator)
+            elif flag.kind == "hold":
+                # Only a worker can end it: by saying so, or by running without repeating it.
+                if now - flag.heard_ms <= HOLD_LASTS_MS or (groups and not groups.has_worker):
+                    states[name] = ProviderStatus(name, "held", flag.detail, *error)
+            elif flag.kind == "refusal" and called_ms.get(name, 0) < min(flag.heard_ms, now - _THROTTLED_AFTER_MS):
+                has_jobs = exists().where(jobs.c.due_ms.is_not(None), jobs.c.provider == name)
+                if connection.scalar(select(has_jobs)):
+                    states[name] = ProviderStatus(name, "throttled", _THROTTLED, *error)
     return list(states.values())
 
 
-def _tiers(connection: Connection, configured: list[str], now: int) -> list[Tier]:
+def oldest_overdue(connection: Connection, now: int, paused: Collection[str] = ()) -> Entry | None:
+    query = previews().where(jobs.c.due_ms <= now, ~_is_of(paused))
+    row = connection.execute(query.order_by(jobs.c.due_ms).limit(1)).first()
+    return entry_of(row) if row else None
+
+
+def _is_of(names: Collection[str]) -> ColumnElement[bool]:
+    """With no names it reads no column, so that the index of due times is enough."""
+    return func.coalesce(jobs.c.provider, "").in_(names) if names else false()
+
+
+def _top_errors(ledger: Database, metric: Metric) -> dict[str, int]:
+    errors = series(ledger, metric, _ERRORS_WINDOW_MS, points=24).values
+    return dict(Counter({code: round(sum(values)) for code, values in errors.items()}).most_common(_TOP_ERRORS))
+
+
+def _tiers(connection: Connection, configured: list[str], now: int, paused: Collection[str]) -> list[Tier]:
     waiting, sent = counts(connection, "tier"), counts(connection, "sent_to")
     names = [*configured, *sorted(waiting.keys() - configured, reverse=True)]
     # One pass over the index of due times, with no sort: a million jobs may be overdue after an outage.
-    of_tier = [jobs.c.tier == name if name else jobs.c.tier.is_(None) for name in names]
-    sums = [total.filter(test) for test in of_tier for total in (func.count(), func.min(jobs.c.due_ms))]
+    sums, is_paused = [], _is_of(paused)
+    for name in names:
+        of_tier = jobs.c.tier == name if name else jobs.c.tier.is_(None)
+        sums += [total.filter(of_tier, ~is_paused) for total in (func.count(), func.min(jobs.c.due_ms))]
+        sums.append(func.count().filter(of_tier))
     found = connection.execute(select(*sums).where(jobs.c.due_ms <= now)).one()
     return [
-        Tier(name or QUEUE, waiting.get(name, 0), overdue, (now - (oldest or now)) / 1000, sent.get(name, 0))
-        for name, overdue, oldest in zip(names, found[::2], found[1::2], strict=True)
+        Tier(
+            name or QUEUE,
+            waiting.get(name, 0),
+            overdue,
+            (now - (oldest or now)) / 1000,
+            due - overdue,
+            sent.get(name, 0),
+        )
+        for name, overdue, oldest, due in zip(names, found[::3], found[1::3], found[2::3], strict=True)
     ]

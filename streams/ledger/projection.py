@@ -3,22 +3,19 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from msgspec.structs import asdict
 from sqlalchemy import Connection, select
 
 from streams.config.settings import Settings
 from streams.ledger.bulk import chunks, upsert
 from streams.ledger.current import CurrentChanges
 from streams.ledger.entries import Entries
+from streams.ledger.flags import Flags
 from streams.ledger.fold import fold
-from streams.ledger.records import HOLD, Arrival, Entry, ProviderFlag
+from streams.ledger.records import Arrival, Entry
 from streams.ledger.spend import SpendChanges
-from streams.ledger.tables import events, providers
+from streams.ledger.tables import events
 
-HOLD_LASTS_MS = 150_000  # a worker repeats a hold each minute, so one that is older has ended with its worker
 _MAX_SKEW_MS = 3_600_000
-
-_Flags = dict[tuple[str, int], ProviderFlag]
 
 
 def project(
@@ -27,13 +24,15 @@ def project(
     arrivals: Sequence[Arrival],
     before_seed: Collection[str] = (),
     in_spend: Collection[str] = (),
+    old_news: Collection[str] = (),
 ) -> None:
     """`before_seed` has the ids of the events that were written before the dedupe table was last read.
 
-    `in_spend` has the ids of those that were counted as spend before a rebuild.
+    `in_spend` has the ids of those that were counted as spend before a rebuild, and `old_news` of those that the
+    webhook is not to be told of.
     """
     keys = {arrival.event.job_key for arrival in arrivals if arrival.event.job_key}
-    entries, flags = Entries(connection, keys), _read_flags(connection)
+    entries, flags = Entries(connection, keys), Flags(connection)
     seen = _seen(connection, entries.by_key.keys(), [a.event.event_id for a in arrivals if not _names_job(a)])
     forgets_after_ms = min(_MAX_SKEW_MS, settings.retry.dedupe_window.ms)
     rows: list[dict[str, Any]] = []
@@ -48,8 +47,9 @@ def project(
         if event.event_id not in in_spend:
             spend.count(arrival, entry)
         current.add_outcome(arrival)
+        is_news = (flags.note(arrival) or event.kind in ("dlq", "gap")) and event.event_id not in old_news
         if not _names_job(arrival):
-            rows.append(_row("", arrival, _note_provider(flags, arrival)))
+            rows.append(_row("", arrival, is_news))
             if entry:  # the table has forgotten the job, but a purge must still reach this entry
                 entries.by_key[key] = fold(entry, arrival, forgets_after_ms)
         elif event.round and event.event_id in before_seed and not (entry and entry.round):
@@ -58,12 +58,12 @@ def project(
                 entries.by_key.pop(key, None)
         else:
             entries.by_key[key] = fold(entry or Entry(job_key=key), arrival, forgets_after_ms)
-            rows.append(_row(key, arrival, event.kind == "dlq"))
+            rows.append(_row(key, arrival, is_news))
     entries.save()
     spend.save(connection)
     current.save(connection)
     upsert(connection, events, [row for row in rows if not row["job_key"] or row["job_key"] in entries.by_key])
-    upsert(connection, providers, [asdict(flag) for flag in flags.values()])
+    flags.save()
 
 
 def _names_job(arrival: Arrival) -> bool:
@@ -90,34 +90,3 @@ def _row(key: str, arrival: Arrival, notify: bool) -> dict[str, Any]:
         "stage": event.stage,
         "body": arrival.body,
     }
-
-
-def _read_flags(connection: Connection) -> _Flags:
-    rows = connection.execute(providers.select()).mappings()
-    return {(row["provider"], row["partition"]): ProviderFlag(**row) for row in rows}
-
-
-def _note_provider(flags: _Flags, arrival: Arrival) -> bool:
-    """Follow a pause or a hold. Returns whether the webhook should be told of the event."""
-    event, answer, at_ms = arrival.event, arrival.event.command, arrival.at_ms
-    if event.provider and event.kind in ("held", "resumed"):
-        partition, active = HOLD, event.kind == "held"
-    elif event.provider and answer and answer.applied and answer.partition is not None:
-        partition, active = answer.partition, answer.action == "pause"
-    else:
-        return event.kind == "gap"
-    before = flags.get((event.provider, partition)) or ProviderFlag(provider=event.provider, partition=partition)
-    lapsed = partition == HOLD and at_ms - before.heard_ms > HOLD_LASTS_MS
-    changed = active != before.active or (active and (lapsed or event.failure_class != before.failure_class))
-    flags[event.provider, partition] = ProviderFlag(
-        provider=event.provider,
-        partition=partition,
-        active=active,
-        since_ms=at_ms if changed else before.since_ms,
-        heard_ms=at_ms,
-        operator=event.operator,
-        failure_class=event.failure_class,
-        error_code=event.error_code,
-        detail=event.detail,
-    )
-    return changed and partition == HOLD

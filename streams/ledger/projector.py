@@ -4,6 +4,7 @@ from time import monotonic
 
 from confluent_kafka import Consumer, Message, TopicPartition
 from confluent_kafka.admin import AdminClient
+from sqlalchemy import Connection
 
 from streams.clock import now_ms
 from streams.core.events import OUTCOMES
@@ -11,6 +12,7 @@ from streams.errors import RetranslateError
 from streams.kafka import clients, reading
 from streams.kafka.reading import Place
 from streams.ledger import accounts, binding
+from streams.ledger.binding import Position
 from streams.ledger.database import Database
 from streams.ledger.projection import project
 from streams.ledger.records import Arrival, arrival_of
@@ -20,6 +22,7 @@ from streams.wire.avro import UnknownSchema
 
 _BATCH_RECORDS, _BATCH_BYTES = 10_000, 32_000_000
 _STALL_S = 60.0
+_NEWS_OF_A_NEW_LEDGER_MS = 3_600_000  # it cannot know what another has told the webhook
 
 
 class Projector:
@@ -113,15 +116,25 @@ class Projector:
             if stored is None or stored.generation != self._generation:
                 return False
             if new := [record for record in decoded if record[1] >= stored.offsets[record[0]]]:
-                old = {arrival.event.event_id for place, offset, arrival in new if offset < stored.seeded[place]}
-                marks = accounts.marks(connection, {place: stored.ids[place[0]] for place in reached})
-                counted = {
-                    each.event.event_id for place, offset, each in new if marks[place].covers(offset, each.at_ms)
-                }
-                project(connection, self._database.settings, [arrival for _, _, arrival in new], old, counted)
+                self._project(connection, stored, new)
             moved = {place: offset for place, offset in reached.items() if offset > stored.offsets[place]}
             binding.save_offsets(connection, stored, moved)
         return True
+
+    def _project(self, connection: Connection, stored: Position, new: list[tuple[Place, int, Arrival]]) -> None:
+        marks = accounts.marks(connection, {place: stored.ids[place[0]] for place in stored.offsets})
+        before_seed, read_before, history = set(), set(), set()
+        history_ends_ms = now_ms() - _NEWS_OF_A_NEW_LEDGER_MS
+        for place, offset, arrival in new:
+            event_id, mark = arrival.event.event_id, marks.get(place)
+            if mark and mark.covers(offset, arrival.at_ms):
+                read_before.add(event_id)
+            if offset < stored.seeded[place]:
+                before_seed.add(event_id)
+                if mark is None and arrival.at_ms < history_ends_ms:
+                    history.add(event_id)
+        arrivals = [arrival for _, _, arrival in new]
+        project(connection, self._database.settings, arrivals, before_seed, read_before, read_before | history)
 
     def _decode(self, message: Message) -> Arrival | None:
         topic, partition = reading.place_of(message)

@@ -1,7 +1,7 @@
 """What the ledger keeps: an entry for each job, its events, and each provider's pauses and hold."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 from msgspec import Meta, Struct
@@ -21,7 +21,9 @@ _Int = Annotated[int, Meta(ge=-(2**40), le=2**40)]
 _Amount = Annotated[float, Meta(ge=0, le=1e18)]
 _Time = Annotated[datetime, Meta(tz=True)]
 
-HOLD = -1  # in place of a partition
+ALL_PARTITIONS = -1
+# A refusal is the provider's latest call that met a rate limit; a call is its latest other one.
+FlagKind: TypeAlias = Literal["pause", "hold", "refusal", "call"]
 
 
 def ms_of(moment: datetime) -> int:
@@ -196,9 +198,10 @@ class Arrival(Struct, frozen=True, gc=False):
 
 
 class ProviderFlag(Struct, kw_only=True, gc=False):
-    """A provider's pause on one partition, or its hold: a row of `ledger_providers`."""
+    """One thing that is known of a provider: a row of `ledger_flags`."""
 
     provider: str
+    kind: FlagKind
     partition: int
     active: bool = False
     since_ms: int = 0

@@ -29,8 +29,12 @@ def seed_from_table(connection: Connection, settings: Settings, changelog: Chang
             rows.pop(name, None)
         elif change.value:
             state = internal.decode_provider(change.value)
-            flag = ProviderFlag(provider=name, partition=partition, active=state.paused, detail=state.note or None)
-            flag.operator, flag.since_ms = state.operator or None, state.stopped_since_ms
+            flag = ProviderFlag(provider=name, kind="pause", partition=partition, active=state.paused)
+            flag.operator, flag.detail, flag.since_ms = (
+                state.operator or None,
+                state.note or None,
+                state.stopped_since_ms,
+            )
             pauses[name, partition] = flag
     upsert(connection, providers, [asdict(flag) for flag in pauses.values()])
 

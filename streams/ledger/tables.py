@@ -21,7 +21,7 @@ from sqlalchemy import (
 from streams.core.events import printable
 from streams.ledger.records import Entry, ProviderFlag
 
-REVISION = "0004"
+REVISION = "0005"
 VERSION_TABLE = "ledger_version"
 
 _MAX_INDEXED_CHARS = 600  # PostgreSQL refuses an index entry of more than about 2,700 bytes
@@ -100,6 +100,7 @@ pipeline = Table(
     Column("prefix", Text, nullable=False),
     Column("current_ms", BigInteger),
     Column("account", Text, nullable=False, server_default=""),
+    Column("groups", Text),  # JSON
 )
 
 positions = Table(
@@ -134,7 +135,7 @@ _only_with("ledger_events_unsent", events.c.unsent_ms)
 _only_with("ledger_events_timeouts", events.c.urgency, events.c.at_ms, events.c.stage)
 
 providers = Table(
-    "ledger_providers", metadata, *_columns(ProviderFlag, "provider"), PrimaryKeyConstraint("provider", "partition")
+    "ledger_flags", metadata, *_columns(ProviderFlag, "provider"), PrimaryKeyConstraint("provider", "kind", "partition")
 )
 
 # Sums that are kept as events arrive, so that no overview has to count rows.

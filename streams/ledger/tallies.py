@@ -22,9 +22,18 @@ RECOVERY_CLASSES = (*map(str, RECOVERY_BOUNDS_S), "inf")
 
 # By status; by tier; dead letters by "reason code"; dead letters by label.
 Gauge: TypeAlias = Literal["status", "tier", "cause", "label"]
-# By an event's kind; by error code; by the tier that a job was sent to; by class of time to recovery; by provider.
 Metric: TypeAlias = Literal[
-    "events", "errors", "sent_to", "recovery", "characters", "cost", "unsure_characters", "unsure_cost", "reused"
+    "events",  # by kind
+    "reported_errors",  # by the producer's code
+    "call_errors",  # by the code of our own call
+    "errors",  # both together
+    "sent_to",  # by tier
+    "recovery",  # by class of time to recovery
+    "characters",  # by provider, as are the rest
+    "cost",
+    "unsure_characters",
+    "unsure_cost",
+    "reused",
 ]
 
 
@@ -51,7 +60,8 @@ class TallyChanges:
         if event.tier:
             self._add("sent_to", at_ms, event.tier)
         if event.failure_class and event.kind in ("scheduled", "verdict", "attempt"):
-            self._add("errors", at_ms, safe_code(event.error_code) or "none")
+            self._add("errors", at_ms, code := safe_code(event.error_code) or "none")
+            self._add("call_errors" if event.kind == "attempt" else "reported_errors", at_ms, code)
         if event.kind in CALLS and event.characters:
             provider, unsure = event.provider or "", event.possibly_billed
             self._add("unsure_characters" if unsure else "characters", at_ms, provider, event.characters)

@@ -112,6 +112,9 @@ OWNED = _define("partitions_owned", "worker", "", "Partitions of the table that 
 PARTITIONS = _define("partitions", "worker", "", "Partitions that the table has.")
 
 DLQ_JOBS = _define("dlq_jobs", "ledger", "reason", "Jobs that are dead now: the size of the DLQ.")
+HEALTH = _define(
+    "health", "ledger", "state", "1 for the state that `status` and the console give, and 0 for the others."
+)
 LEDGER_AGE = _define("ledger_age_seconds", "ledger", "", "Time since the ledger last had every outcome.")
 
 GAPS = _define("retention_gaps_total", "any", "", "Times that retention was found to have deleted unread records.")

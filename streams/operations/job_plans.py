@@ -75,5 +75,5 @@ def _stopped(ledger: Database, names: Collection[str | None]) -> list[str]:
     return [
         f"The provider {each.name} is {each.state}, and this does not end that: it gets no call meanwhile."
         for each in provider_states(ledger)
-        if each.name in names and each.state != "ok"
+        if each.name in names and each.state in ("paused", "held")
     ]

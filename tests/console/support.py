@@ -10,6 +10,8 @@ import httpx
 from streams.clock import now_ms
 from streams.console.access import Access
 from streams.console.server import web_server
+from streams.kafka.groups import Groups
+from streams.ledger import activity
 from streams.ledger.tables import pipeline
 
 CHROMIUM_FLAGS = [
@@ -65,9 +67,11 @@ def no_broker():
         yield f"127.0.0.1:{held.getsockname()[1]}"
 
 
-def mark_current(ledger, ago_ms=-3_600_000):
+def mark_current(ledger, ago_ms=-3_600_000, **groups):
     """By default ahead of time, so that a slow machine does not make it stale."""
     with ledger.write() as connection:
         connection.execute(pipeline.delete())
         row = {"generation": "test", "prefix": ledger.settings.topics.prefix, "current_ms": now_ms() - ago_ms}
         connection.execute(pipeline.insert(), row)
+        running = {"has_classifier": True, "has_worker": True, "unread": 0}
+        activity.save(connection, Groups(seen_ms=now_ms() - ago_ms, **running | groups))

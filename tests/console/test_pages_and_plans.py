@@ -4,19 +4,16 @@ import html
 import re
 
 import pytest
-from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 
 from streams.clock import now_ms
 from streams.console import charts, pending_plans
-from streams.console.headline import headline
 from streams.console.texts import corrected, reveal
-from streams.ledger.ledger import Freshness
-from streams.ledger.overview import ProviderStatus, Series, overview
+from streams.ledger.overview import Series
 from streams.ledger.records import Entry
 from streams.operations import plans
 from tests.console.support import mark_current
-from tests.ledger.world import BUSY, REFUSED, SUSPECT, timed_out
+from tests.ledger.world import REFUSED, SUSPECT, timed_out
 
 
 def words(response):
@@ -36,27 +33,6 @@ def test_an_empty_ledger_explains_itself_and_says_when_it_is_behind(console, led
     mark_current(ledger, ago_ms=60_000)
     assert "The ledger is behind" in words(client.get("/timeouts"))
     assert "The state of recovery is not known" in words(client.get("/"))
-
-
-def test_the_headline_is_the_worst_thing_that_is_true(ledger, world):
-    world.report("a1", BUSY)
-    world.feed(ledger)
-    now = overview(ledger)
-
-    def title(late_s=0, states=(), stale=False, dead=0, translated=0):
-        providers = [ProviderStatus(state, state) for state in states]
-        at_ms = now.oldest_overdue.due_ms + 1000 * late_s
-        recent = Series(60_000, [0], {"dlq": [dead], "success": [translated]})
-        freshness = Freshness(stale, 0, None)
-        return headline(replace(now, providers=providers), recent, freshness, ledger.settings, at_ms).title
-
-    assert title(90) == "Recovery is healthy"
-    assert title(91) == "Recovery is running late"
-    assert title(91, ["paused"]) == "Recovery is paused"
-    assert title(dead=9) == title(dead=10, translated=10) == "Recovery is healthy"
-    assert title(91, ["paused"], dead=10, translated=9) == "Most jobs are not recovering"
-    assert title(91, ["paused", "held"], dead=10) == "Recovery is held up"
-    assert title(0, ["held"], stale=True) == "The state of recovery is not known"
 
 
 def test_recovery_is_not_called_healthy_while_every_job_dies(console, ledger, world):

@@ -12,11 +12,11 @@ from streams.cli.main import cli
 from streams.config.load import load, settings_of
 from streams.errors import ConfigError
 from streams.local.jars import KAFKA_VERSION
+from streams.operations.doctor.findings import SHUTDOWN_S
 from tests.deploy.tools import DEPLOY, ROOT, output, require
 
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text()
 IMAGE_ENVIRONMENT = dict(re.findall(r"(RETRANSLATE_\w+)=(\S+)", DOCKERFILE))
-SHUTDOWN_S = 10  # after the drain, to leave the groups and close the table
 
 
 def parse(arguments):
@@ -71,7 +71,7 @@ def test_the_product_accepts_every_compose_service_and_prometheus_scrapes_each_r
             targets.append(f"{name}:{settings.metrics.address()[1]}")
             workers += "worker" in roles
             minutes, seconds = re.fullmatch(r"(?:(\d+)m)?(\d+)s", service["stop_grace_period"]).groups(0)
-            assert 60 * int(minutes) + int(seconds) >= settings.drain_s() + SHUTDOWN_S
+            assert 60 * int(minutes) + int(seconds) == settings.worker.grace_period >= settings.drain_s() + SHUTDOWN_S
     [job] = yaml.safe_load((DEPLOY / "prometheus" / "prometheus.yml").read_text())["scrape_configs"]
     assert (workers, sorted(job["static_configs"][0]["targets"])) == (2, sorted(targets))
 
@@ -104,7 +104,7 @@ def test_the_product_accepts_each_pod_with_only_its_own_secret(objects, name, tm
         assert container["livenessProbe"]["httpGet"] == {"path": "/healthz", "port": "metrics"}
         assert container["readinessProbe"]["httpGet"] == {"path": "/readyz", "port": "metrics"}
     if "worker" in roles:
-        assert pod["terminationGracePeriodSeconds"] >= settings.drain_s() + SHUTDOWN_S
+        assert pod["terminationGracePeriodSeconds"] == settings.worker.grace_period >= settings.drain_s() + SHUTDOWN_S
         assert (tmp_path / settings.providers["default"].api_key_file).exists()
     if name == "console":
         assert settings.console.token == "token-of-my-own-making"

@@ -1,15 +1,21 @@
 """News reaches the webhook at least once, grouped and without users' text. A webhook that is down delays nothing."""
 
+import re
+
 import pytest
 from msgspec.structs import replace
 
+from streams.clock import now_ms
 from streams.config.ledger import NotifySettings
 from streams.core import events
+from streams.core.table import JOB, ROW
 from streams.errors import RetranslateError
-from streams.ledger import jobs, notify
+from streams.ledger import dead_letters, jobs, notify
 from streams.ledger.ledger import Ledger
+from streams.wire import internal
+from tests.ledger.test_following_kafka import publish, settings_of
 from tests.ledger.webhook import Webhook
-from tests.ledger.world import REFUSED, feed, settings_for
+from tests.ledger.world import REFUSED, World, feed, settings_for
 from tests.support.pipeline import failure
 
 
@@ -70,3 +76,38 @@ def test_a_webhook_that_hangs_delays_neither_jobs_nor_the_ledger_and_is_told_lat
     assert run.terminate() == 0
     assert "answered 500" in run.output()
     assert "s3cret" not in run.output()
+
+
+def test_a_rebuild_repeats_no_news_and_loses_none_and_a_new_ledger_tells_only_what_is_recent(
+    pipeline, webhook, ledger_url
+):
+    settings, options = settings_of(pipeline, ledger={"url": ledger_url}), NotifySettings(webhook=webhook.url)
+    world = World(settings, start_ms=now_ms() - 86_400_000)
+
+    def die(code):
+        """With its row, since a rebuild skips the old events of a job that the table lacks."""
+        key = world.report(code, replace(REFUSED, code=code))
+        for kind, value in (
+            (ROW, internal.encode_row(world.rows[key])),
+            (JOB, internal.encode_job(world.jobs[key], 100_000)),
+        ):
+            pipeline.send(value, topic="dedupe-changelog", key=kind + key.encode(), partition=0)
+        publish(pipeline, world)
+
+    def told(ledger):
+        return set(re.findall(r"permanent \((\w+)\)", webhook.taken[-1])) if notify.send(ledger, options) else set()
+
+    die("yesterday")
+    world.now_ms = now_ms()
+    die("recent")
+    with Ledger(settings) as ledger:
+        ledger.catch_up()
+        assert told(ledger) == {"recent"}
+        die("unsent")
+        ledger.catch_up()
+        die("unread")
+        ledger.rebuild()
+        ledger.rebuild()
+        assert (told(ledger), dead_letters.count(ledger)) == ({"unsent", "unread"}, 4)
+        ledger.rebuild()
+        assert told(ledger) == set()

@@ -53,7 +53,8 @@ def test_the_overview_counts_jobs_tiers_errors_and_spend(ledger, world):
     assert now.oldest_overdue.id == "late"
     assert 3000 < now.tiers[0].overdue_s < 3700
     assert now.spend == {"default": Amounts(8, 8.0, 7, 7.0, 0, 0, 0)}
-    assert now.top_errors == {"504": 5, "503": 1, "unchanged": 1, "timeout": 1, "429": 1}
+    assert now.top_errors == {"503": 1, "unchanged": 1, "timeout": 1}
+    assert now.reported_errors == {"504": 5, "429": 1}
     assert now.events["duplicate"] == 1
     assert {bound: count for bound, count in now.recovery.items() if count} == {"600": 1}
     for window_ms in (2 * 3_600_000, 7 * 86_400_000):

@@ -15,6 +15,7 @@ from streams.ledger import jobs, migrations, spend
 from streams.ledger.ledger import Ledger
 from streams.ledger.location import default_files
 from streams.ledger.overview import overview
+from streams.ledger.tallies import counts
 from tests.ledger.world import World, settings_for
 
 # Written by that release's own projection. "pruned" has been pruned, and each older version finished after the newer.
@@ -36,7 +37,11 @@ def released(url, *statements):
 
 def test_it_keeps_its_jobs_and_grants_and_gains_spend_and_current_translations(ledger_url):
     is_postgres = ledger_url.startswith("postgres")
-    released(ledger_url, *["GRANT SELECT ON failed_translations TO PUBLIC"] * is_postgres)
+    flags = """
+        INSERT INTO ledger_providers (provider, "partition", active, since_ms, heard_ms)
+        VALUES ('default', 3, true, 1, 1), ('cheap', -1, true, 1, 9000000000000)
+    """
+    released(ledger_url, flags, *["GRANT SELECT ON failed_translations TO PUBLIC"] * is_postgres)
 
     with Ledger(settings_for(ledger_url)) as ledger:
         found = spend.report(ledger, spend.DIMENSIONS)
@@ -48,6 +53,12 @@ def test_it_keeps_its_jobs_and_grants_and_gains_spend_and_current_translations(l
         ]
         assert found.notes == ["(unknown) stands for calls of an earlier release whose job the ledger no longer had."]
         assert overview(ledger).spend["default"].pairs()[:2] == [(32, 32), (9, 9)]
+        assert [each.state for each in overview(ledger).providers] == ["paused", "held"]
+        with ledger.read() as connection:
+            assert [counts(connection, name) for name in ("call_errors", "reported_errors")] == [
+                {"timeout": 1},
+                {"504": 6},
+            ]
         assert [(each.version, each.status) for each in jobs.find(ledger, "jam")] == [("2", "dlq"), ("1", "success")]
 
         world = World(ledger.settings)

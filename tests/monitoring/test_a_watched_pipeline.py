@@ -144,11 +144,11 @@ def test_prometheus_finds_data_for_every_query_of_the_dashboard_and_the_alerts(w
 
         watched.sandbox.api.api_key = "another"
         watched.send(job("held"))
-        # These two are pending, and every other rule finds nothing wrong.
+        # These three are pending, and every other rule finds nothing wrong.
         watched.wait_for(
             lambda: (
                 [r["name"] for r in rules() if r["alerts"]]
-                == ["RetranslateProviderRefuses", "RetranslateDeadLettersNeglected"]
+                == ["RetranslateUnhealthy", "RetranslateProviderRefuses", "RetranslateDeadLettersNeglected"]
             )
         )
         assert {rule["health"] for rule in rules()} == {"ok"}

@@ -66,7 +66,8 @@ def test_a_bad_run_is_paused_rolled_back_and_redriven_at_a_rate_under_new_keys(p
     ]
     due = sorted(datetime.fromisoformat(each["due_at"]).timestamp() for each in answers)
     assert [round(at - due[0], 2) for at in due] == [0, 0.25, 0.5]
-    status = pipeline.wait_for(lambda: (now := cli("status"))["tiers"][-1]["overdue"] == 3 and now)
+    status = pipeline.wait_for(lambda: (now := cli("status"))["tiers"][-1]["paused"] == 3 and now)
+    assert (status["tiers"][-1]["overdue"], status["oldest_overdue"], status["health_state"]) == (0, None, "paused")
     assert (status["providers"][0]["state"], len(sandbox.calls("job"))) == ("paused", 3)
 
     assert cli("resume", "--reason", "Mended.", "--yes")["applied"] == 2

@@ -5,7 +5,7 @@ import json
 import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
 
-from streams.config.load import load
+from streams.config.load import load, settings_of
 from streams.kafka import topology
 from streams.operations.doctor import findings
 from streams.operations.doctor.checks import examine
@@ -86,3 +86,18 @@ def test_skew_is_what_the_round_trip_cannot_explain(stamped, said):
 def test_replication_is_judged_against_a_cluster_of_three(replicas, in_sync, needed, levels):
     topics = {"dlq": Topic("t.dlq", 1, replicas, in_sync, {"min.insync.replicas": needed})}
     assert [each.level for each in findings.replication(topics, 3)] == levels
+
+
+@pytest.mark.parametrize(
+    ("timeout", "worker", "said"),
+    [
+        ("40s", {}, []),
+        ("2m", {}, ["A worker may take 140 s to drain and stop, but worker.grace_period is 60 s"]),
+        ("2m", {"grace_period": "140s"}, []),
+        ("2m", {"drain": "20s"}, ["worker.drain is 20 s, but a call may take 120 s"]),
+    ],
+)
+def test_doctor_says_when_a_deploy_would_cut_calls_off(timeout, worker, said):
+    provider = {"kind": "http", "url": "http://127.0.0.1:1", "timeout": timeout}
+    found = findings.shutdown(settings_of({"providers": {"default": provider}, "worker": worker}))
+    assert [each.detail.partition(". ")[0] for each in found] == said

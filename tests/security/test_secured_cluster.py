@@ -8,7 +8,7 @@ import pytest
 
 import streams
 from streams.config.load import load
-from streams.kafka import clients, writing
+from streams.kafka import clients, groups, writing
 from tests.operations.commands import document, run
 from tests.security.cluster import PASSWORD, Right, SecuredCluster, certificate, documented_rights
 from tests.support.pipeline import Pipeline, failure
@@ -77,6 +77,8 @@ def test_every_role_does_its_work_with_the_rights_listed_for_it(secured, sandbox
     assert {each["id"] for each in secured.expect("success", 4)} == {"slow", "dead", "flagged", "imported"}
     secured.expect("timeout-evidence", id="slow")
     run(secured, "reconcile", env=operator)
+    assert "which roles are running" not in running[-1].output() + console.output()
+    assert "Recovery is healthy" in run(secured, "status", env=operator).stdout
     assert [process.terminate() for process in running] == [0, 0, 0]
     run(secured, "replay", "--to-earliest", "--yes", env=operator)
     assert "cannot be kept current" not in running[-1].output()  # the ledger waits a refusal out
@@ -154,3 +156,11 @@ def test_an_import_and_a_command_name_the_right_that_they_lack(secured, cluster,
     written = writing.write(clients.producer(load(secured.config_path, reader)), secured.topic("failures"), records)
     assert written.confirmed == 0
     assert "authorization failed" in written.problem
+
+
+def test_a_group_that_the_user_may_not_see_is_not_taken_for_a_stopped_one(secured, monkeypatch):
+    monkeypatch.setattr(groups, "_TIMEOUT_S", 2)  # which a denial waits out
+    secured.setup()
+    blind = secured.user("console", without=Right("Group", "worker", "Describe"))
+    said = run(secured, "status", env=blind).stdout
+    assert said.startswith("The state of recovery is not known\n  The Kafka user lacks Describe on the groups")

@@ -32,6 +32,8 @@ def examine(settings: Settings, *, probe: bool, pairs: Sequence[Pair] = ()) -> I
         yield from (Finding("skipped", f"provider {name}", "It was not probed.") for name in settings.providers)
     fix = "Set state.dir to a folder that this user may write to."
     yield from _checked("state", partial(_state, settings), f"{settings.state_dir()} is writable.", fix)
+    if settings.providers:
+        yield from findings.shutdown(settings)
     if settings.ledger and settings.ledger.url:
         yield from _checked("ledger", partial(_ledger, settings), "The database answers.", "Check ledger.url.")
     if settings.documents.parsers:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from math import inf
+from math import ceil, inf
 from typing import Literal
 
 from streams.config.settings import Settings
@@ -12,6 +12,7 @@ from streams.kafka import topic_settings, topology
 from streams.kafka.topology import CHANGELOG, CONTROL, MIN_RECORD_BYTES, keyed_topics
 
 _DAY_MS = 86_400_000
+SHUTDOWN_S = 10  # after the drain, to leave the groups and close the table
 MAX_SKEW_MS = 2000
 _MOVE = "Move the table to a new prefix with `retranslate table export` and `retranslate table import`."
 
@@ -137,6 +138,26 @@ def replication(topics: Topics, brokers: int) -> Iterator[Finding]:
         if topic.config.get("unclean.leader.election.enable") == "true":
             detail = f"{topic.name} allows unclean leader election, which loses committed records."
             yield Finding("error", "replication", detail, topic.set("unclean.leader.election.enable", "false"))
+
+
+def shutdown(settings: Settings) -> Iterator[Finding]:
+    needed_s, grace_s = ceil(settings.drain_s()) + SHUTDOWN_S, settings.worker.grace_period
+    if needed_s > grace_s:
+        detail = (
+            f"A worker may take {needed_s} s to drain and stop, but worker.grace_period is {grace_s:g} s. "
+            "Calls that a deploy cuts off may be billed twice."
+        )
+        fix = (
+            f"Raise terminationGracePeriodSeconds, stop_grace_period or TimeoutStopSec to {needed_s} s or more, "
+            "and set worker.grace_period to the same."
+        )
+        yield Finding("warning", "shutdown", detail, fix)
+    if settings.drain_s() < (timeout_s := max(provider.timeout for provider in settings.providers.values())):
+        detail = (
+            f"worker.drain is {settings.drain_s():g} s, but a call may take {timeout_s:g} s. "
+            "Calls that a deploy cuts off may be billed twice."
+        )
+        yield Finding("warning", "shutdown", detail, "Leave worker.drain out, so that it follows the timeouts.")
 
 
 def skew(sent_ms: int, stamped_ms: int, answered_ms: int) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""The size of the DLQ, from the ledger. The topic cannot give it: a redrive or a discard removes no record."""
+"""The gauges that only the ledger can give: health, and the size of the DLQ, whose topic keeps closed jobs too."""
 
 import threading
 from typing import get_args
@@ -7,7 +7,7 @@ from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.job import Reason
 from streams.errors import RetranslateError
-from streams.ledger import tallies
+from streams.ledger import health, tallies
 from streams.ledger.ledger import Ledger
 from streams.monitoring import catalogue
 from streams.monitoring.tally import Sample
@@ -57,7 +57,9 @@ class LedgerGauges:
             for cause, count in tallies.counts(connection, "cause").items():
                 reason = cause.partition(" ")[0]
                 sizes[reason] = sizes.get(reason, 0) + count
+        state = health.health(ledger).state
         return not freshness.stale, [
+            *((catalogue.HEALTH, (each,), each == state) for each in get_args(health.State)),
             (catalogue.LEDGER_AGE, (), max(0, now_ms() - freshness.as_of_ms) / 1000),
             *((catalogue.DLQ_JOBS, (reason,), size) for reason, size in sizes.items()),
         ]
