@@ -32,8 +32,12 @@ def examine(settings: Settings, *, probe: bool, pairs: Sequence[Pair] = ()) -> I
         yield from (Finding("skipped", f"provider {name}", "It was not probed.") for name in settings.providers)
     fix = "Set state.dir to a folder that this user may write to."
     yield from _checked("state", partial(_state, settings), f"{settings.state_dir()} is writable.", fix)
+    if settings.providers:
+        yield from findings.shutdown(settings)
     if settings.ledger and settings.ledger.url:
         yield from _checked("ledger", partial(_ledger, settings), "The database answers.", "Check ledger.url.")
+    if settings.terms.file or settings.terms.keep:
+        yield from _checked("terms", partial(_terms, settings), "All can be used.", "Correct the file, or [terms].")
     if settings.documents.parsers:
         yield from _checked("parsers", partial(_parsers, settings), "Each program is installed.", "")
 
@@ -88,6 +92,11 @@ def _ledger(settings: Settings) -> list[Finding]:
 
     with Database(settings):
         return []
+
+
+def _terms(settings: Settings) -> list[Finding]:
+    settings.masker()
+    return []
 
 
 def _parsers(settings: Settings) -> Iterator[Finding]:
