@@ -6,14 +6,13 @@ from typing import Annotated, Literal, get_args
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from streams.clock import now_ms
 from streams.config.values import Duration
 from streams.console import charts, reference
 from streams.console.dependencies import PAGE, TheLedger, TheReceipt, one_job
-from streams.console.headline import RECENT_MS, headline
 from streams.console.rendering import render
 from streams.console.texts import texts_of, trimmed
 from streams.ledger import jobs, sent_commands, timeouts
+from streams.ledger.health import health
 from streams.ledger.overview import overview, series
 from streams.ledger.timeline import timeline_of
 
@@ -31,12 +30,15 @@ def overview_page(request: Request, ledger: TheLedger, receipt: TheReceipt, wind
         request,
         "overview.html",
         now=now,
-        headline=headline(now, series(ledger, "events", RECENT_MS), ledger.freshness(), ledger.settings, now_ms()),
+        health=health(ledger),
         receipt=receipt,
         window=window,
         windows=get_args(Window),
         outcomes=charts.columns(over("events"), ["success", "dlq"]),
-        errors=charts.ranking(over("errors")),
+        errors={
+            "Of our calls": charts.ranking(over("call_errors")),
+            "Reported by producers": charts.ranking(over("reported_errors")),
+        },
         recovery=charts.recovery(over("recovery")),
         spend=charts.columns(over("cost" if priced else "characters")),
         priced=priced,

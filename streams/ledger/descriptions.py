@@ -5,6 +5,7 @@ from typing import cast
 
 from streams.core.events import ADVICE
 from streams.core.job import RESOLVED, Reason
+from streams.core.left_out import listed
 from streams.ledger.records import Entry, Event, ms_of, time_of
 from streams.wording import counted, duration, priced, when
 
@@ -29,7 +30,7 @@ def advice(reason: str | None) -> str:
 
 
 def standing(entry: Entry, now_ms: int, letter_advice: str | None = None, stopped: str | None = None) -> str:
-    """Where a job stands. `stopped` is "paused" or "held" if its provider is."""
+    """Where a job stands. `stopped` is its provider's state, unless that is ok."""
     if entry.status == "success":
         if entry.copied or entry.fallback_from:
             return _how_translated(entry)
@@ -95,12 +96,13 @@ def _timeout(event: Event) -> list[str | None]:
 
 def _success(event: Event) -> list[str | None]:
     repaired = f"Repairs: {', '.join(event.repairs)}." if event.repairs else None
+    notes = [repaired, f"Left out: {listed(event.left_out)}." if event.left_out else None]
     if event.operator:
-        return [f"Translated by {event.operator}.", repaired]
+        return [f"Translated by {event.operator}.", *notes]
     reused = counted(event.reused, "character")
     if event.reused and not event.characters:
-        return [f"Taken from the memory, at no cost: {reused} that {event.provider} had translated.", repaired]
-    return [_how_translated(event), f"{reused} came from the memory, at no cost." if event.reused else None, repaired]
+        return [f"Taken from the memory, at no cost: {reused} that {event.provider} had translated.", *notes]
+    return [_how_translated(event), f"{reused} came from the memory, at no cost." if event.reused else None, *notes]
 
 
 def _dead_letter(event: Event) -> list[str | None]:

@@ -1,13 +1,14 @@
 """What the ledger keeps: an entry for each job, its events, and each provider's pauses and hold."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 from msgspec import Meta, Struct
 
 from streams.core.events import Outcome
 from streams.core.job import Origin
+from streams.core.left_out import LeftOut
 from streams.core.row import State
 from streams.ledger.filters import Status
 from streams.wire import outcomes
@@ -21,7 +22,9 @@ _Int = Annotated[int, Meta(ge=-(2**40), le=2**40)]
 _Amount = Annotated[float, Meta(ge=0, le=1e18)]
 _Time = Annotated[datetime, Meta(tz=True)]
 
-HOLD = -1  # in place of a partition
+ALL_PARTITIONS = -1
+# A refusal is the provider's latest call that met a rate limit; a call is its latest other one.
+FlagKind: TypeAlias = Literal["pause", "hold", "refusal", "call"]
 
 
 def ms_of(moment: datetime) -> int:
@@ -145,6 +148,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     parameters: str | None = None
     product_version: str | None = None
     repairs: tuple[str, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
     fallback_from: _Name | None = None
     copied: _Name | None = None
     operator: str | None = None
@@ -197,9 +201,10 @@ class Arrival(Struct, frozen=True, gc=False):
 
 
 class ProviderFlag(Struct, kw_only=True, gc=False):
-    """A provider's pause on one partition, or its hold: a row of `ledger_providers`."""
+    """One thing that is known of a provider: a row of `ledger_flags`."""
 
     provider: str
+    kind: FlagKind
     partition: int
     active: bool = False
     since_ms: int = 0

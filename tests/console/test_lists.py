@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from streams.core.calls import Failure
-from tests.console.support import press, ticked
+from tests.console.support import press
 from tests.ledger.world import BUSY, REFUSED
 
 
@@ -23,6 +23,11 @@ def report(world, ledger):
 
 def numbered(count, prefix="j"):
     return [f"{prefix}{n}" for n in range(count)]
+
+
+def ticked(page):
+    labels = page.locator("[name=key]:checked").evaluate_all("boxes => boxes.map(box => box.ariaLabel)")
+    return [label.removeprefix("Select ") for label in labels]
 
 
 def review(page):
