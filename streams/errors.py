@@ -11,3 +11,9 @@ class ConfigError(RetranslateError):
     """The usage or the configuration is wrong."""
 
     exit_status = 2
+
+
+class Interrupted(RetranslateError):
+    """Ctrl-C. The message says what had been done by then."""
+
+    exit_status = 130

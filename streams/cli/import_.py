@@ -14,7 +14,7 @@ from streams.cli.options import confirm, operator_option, yes_option
 from streams.cli.output import json_option, plain, print_json, settings
 from streams.config.providers import ProviderSettings
 from streams.config.settings import Settings
-from streams.errors import ConfigError, RetranslateError
+from streams.errors import ConfigError, Interrupted, RetranslateError
 from streams.operations.importing import mappings, report, snapshots, target
 from streams.operations.importing.fields import Columns
 from streams.operations.importing.plan import ImportPlanner
@@ -71,7 +71,7 @@ def import_(
     used = saved.with_options(maps, sets)
     save_to = mappings.path_of(config, save_mapping) if save_mapping is not None else None
     columns, options = Columns.parse(used.map, used.set), Options(query, sheet, encoding, not no_quotes)
-    with snapshots.draft(config) as snapshot:
+    with snapshots.draft(config) as snapshot, _explain_interruption(snapshot):
         opened = open_source(source, options, columns, snapshot)
         if opened.samples and yes and not dry_run:
             line, sample = opened.samples[0]
@@ -99,7 +99,7 @@ def import_(
         if keeps:
             snapshot.keep(operator, {"options": asdict(options) | {"map": used.map, "set": used.set}, "plan": facts})
             with _progress("Sending", plan.jobs) as advance:
-                target.send(config, pipeline, snapshot, advance)
+                target.send(config, pipeline, snapshot, plan.jobs, advance)
             sent = f"Sent {counted(plan.jobs, 'job')} as" if plan.jobs else f"{text}\nThe rows are kept as"
             text = f"{sent} the import {snapshot.id}. Its snapshot is {plain(snapshot.folder)}."
     if not as_json:
@@ -117,6 +117,18 @@ def import_(
         raise RetranslateError(
             "Every row was rejected. If a column has another name, give --map; if it is missing, --set."
         )
+
+
+@contextmanager
+def _explain_interruption(snapshot: snapshots.Snapshot) -> Iterator[None]:
+    """For a Ctrl-C before or after the sending, which tells of its own."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        click.echo(err=True)
+        is_sent = snapshot.is_kept and not snapshot.manifest()["sending"]
+        what = f"Every job of the import {snapshot.id} was sent." if is_sent else "Nothing was sent."
+        raise Interrupted(f"Interrupted. {what}") from None
 
 
 def _wait(config: Settings, snapshot: snapshots.Snapshot) -> dict[str, int]:
@@ -140,8 +152,8 @@ def _wait(config: Settings, snapshot: snapshots.Snapshot) -> dict[str, int]:
                     click.echo(f"\r\x1b[K{line}" if is_terminal else line, err=True, nl=not (is_terminal and left))
                     said, said_s = line, monotonic()
     except KeyboardInterrupt:
-        click.echo(f"\nStopped waiting. {goes_on}", err=True)
-        sys.exit(130)
+        click.echo(err=True)
+        raise Interrupted(f"Stopped waiting. {goes_on}") from None
     except RetranslateError as error:
         raise RetranslateError(f"{goes_on} They cannot be followed: {error}") from None
     return dict(ended)

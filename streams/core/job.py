@@ -25,6 +25,8 @@ Action: TypeAlias = Literal[
 
 # The message of the `discard` verdict on an event with `resolved`, and of no other.
 RESOLVED = "Its producer has the translation."
+# Of a failure event: the last round that it may open. An import sets it to what its plan showed.
+ROUND_HEADER = "retranslate-round"
 
 
 class Origin(TypedDict):

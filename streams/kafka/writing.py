@@ -17,6 +17,7 @@ class Outgoing(NamedTuple):
     key: str | None
     value: str | bytes
     partition: int = -1  # by its key
+    headers: tuple[tuple[str, str], ...] = ()  # besides those that all have
 
 
 class Written(NamedTuple):
@@ -64,8 +65,10 @@ def write(
 
     try:
         producer.list_topics(topic, timeout=REQUEST_TIMEOUT_S)  # else the first record waits out a timer
-        for key, value, partition in records:
-            producer.produce(topic, value, key, partition, on_delivery=delivered, headers=headers or {})
+        for key, value, partition, own in records:
+            producer.produce(
+                topic, value, key, partition, on_delivery=delivered, headers={**dict(own), **(headers or {})}
+            )
             if (queued := queued + len(value) + _RECORD_BYTES) > _FLUSH_BYTES:
                 flush()
                 queued = 0

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from streams.core import events
-from streams.core.job import Job, Retry, Verdict
+from streams.core.job import ROUND_HEADER, Job, Retry, Verdict
 from streams.core.lifecycle.clock_steps import beyond_skew
 from streams.core.lifecycle.moves import Step, StepContext, die, named_by, new_round, unpaid
 from streams.core.row import OPEN, Row
@@ -21,7 +21,7 @@ def retry(row: Row | None, record: Retry, at: StepContext) -> Step:
         return Step(row)
     if row and row.copied_records and (name := _name_of(record, job)) in row.copied_records:
         return Step(replace(row, copied_records=tuple(each for each in row.copied_records if each != name)))
-    if row and not _reopens(row, record.classified_ms):
+    if row and not _reopens(row, job, record.classified_ms):
         return _duplicate(row, job, at)
     due_ms = record.due_ms - beyond_skew(record.classified_ms - at.now_ms)
     fresh = new_round(row, job, record.tier, due_ms, at)
@@ -42,7 +42,7 @@ def verdict(row: Row | None, stored: Job | None, record: Verdict, at: StepContex
         # The round ends here, so the dead letter stands for the event that began it; this one is its duplicate.
         row, letter = _die(replace(row, origins=named_by(row.origins, job)), stored, record, at)
         return Step(row, [letter, *_duplicate(row, job, at).events])
-    if row and (row.reason == record.reason or not _reopens(row, record.classified_ms)):
+    if row and (row.reason == record.reason or not _reopens(row, job, record.classified_ms)):
         return _duplicate(row, job, at)
     row = new_round(row, job, 0, 0, at)
     if record.reason == "discard":
@@ -73,8 +73,17 @@ def _name_of(record: Retry, job: Job) -> str:
     return f"{job.origin['partition']} {job.origin['offset']} {record.classified_ms}"
 
 
-def _reopens(row: Row, classified_ms: int) -> bool:
-    return row.state == "dead" and row.reason not in STICKY and not row.purged and classified_ms > row.ended_ms
+def _reopens(row: Row, job: Job, classified_ms: int) -> bool:
+    may = row.state == "dead" and row.reason not in STICKY and not row.purged and classified_ms > row.ended_ms
+    return may and not _is_past_its_round(row, job)
+
+
+def _is_past_its_round(row: Row, job: Job) -> bool:
+    """Whether the job has died since an import made its plan. Never for a replay, which has a plan of its own."""
+    if job.original is None or named_by(row.origins, job) is row.origins:
+        return False
+    last = next((header["value"] for header in job.original["headers"] if header["key"] == ROUND_HEADER), None)
+    return last is not None and last.isdigit() and len(last) < 10 and int(last) <= row.round
 
 
 def _overruled(row: Row, job: Job) -> bool:

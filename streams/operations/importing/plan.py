@@ -16,7 +16,7 @@ from streams.core.intake import targets
 from streams.core.intake.classify import Decision
 from streams.core.intake.hints import hints_of
 from streams.core.intake.validate import IMPORT_HEADER, Refused
-from streams.core.job import Job, Retry, Verdict
+from streams.core.job import ROUND_HEADER, Job, Retry, Verdict
 from streams.kafka import reading
 from streams.kafka.errors import explain_errors
 from streams.operations.cost import Bill
@@ -33,7 +33,7 @@ from streams.operations.table.view import FailureOffsets
 
 MAX_LISTED = 1000  # of the rejected rows and the ignored values; the counts are whole
 _MAX_GROUPS = 1000
-_HEADERS = [(IMPORT_HEADER, b"0" * 22)]  # as long as an import's id
+_HEADERS = [(IMPORT_HEADER, b"0" * 22), (ROUND_HEADER, b"9" * 9)]  # at least as long as those that are sent
 _REJECTED = ("unreadable", "invalid", "too_large")
 
 
@@ -67,7 +67,7 @@ class ImportPlanner:
 
     def run(self, source: Source, snapshot: Snapshot, advance: Callable[[], None]) -> ImportPlan:
         with closing(self._forecast), closing(self._seen), closing(self.plan.bill), snapshot.rows.open("wb") as rows:
-            if self._target.admin:
+            if self._target.admin is not None:  # as a truth value, a client is the length of its queue
                 self._load_known_jobs(self._target.admin)
             for record in source.records:
                 for entry in self._entries(record.line, record.values, in_folder=source.kind == "folder"):

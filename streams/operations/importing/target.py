@@ -1,13 +1,18 @@
 """The pipeline that an import goes to, and sending the planned rows to it."""
 
-from collections.abc import Callable
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 
 from confluent_kafka.admin import AdminClient
 
 from streams.config.settings import Settings
 from streams.core.intake.validate import IMPORT_HEADER
-from streams.errors import RetranslateError
+from streams.core.job import ROUND_HEADER
+from streams.errors import Interrupted, RetranslateError
 from streams.kafka import clients, topology, writing
 from streams.kafka.errors import explain_errors
 from streams.kafka.topology import Topology
@@ -38,16 +43,63 @@ def without_kafka() -> ImportTarget:
     return ImportTarget(usual_topology(), USUAL_LIMIT, None)
 
 
-def send(settings: Settings, target: ImportTarget, snapshot: Snapshot, advance: Callable[[], None]) -> None:
-    """Returns once the brokers have every row."""
-    rows = (writing.Outgoing(entry.job_key, entry.event) for entry in snapshot.entries() if entry.event)
+def send(settings: Settings, target: ImportTarget, snapshot: Snapshot, jobs: int, advance: Callable[[], None]) -> None:
+    """Returns once the brokers have every row. Ctrl-C stops it at a row, so that it can say exactly what has gone."""
     producer, topic = clients.producer(settings, target.limit), settings.topics.name("failures")
-    taken, problem = writing.write(
-        producer, topic, rows, headers={IMPORT_HEADER: snapshot.id}, on_confirmed=lambda _: advance()
-    )
+    taken = 0
+
+    def confirmed(_: object) -> None:
+        nonlocal taken
+        taken += 1
+        advance()
+
+    try:
+        with _stop_requests() as stop:
+            rows = takewhile(lambda _: not stop.is_set(), _records(snapshot))
+            _, problem = writing.write(
+                producer, topic, rows, headers={IMPORT_HEADER: snapshot.id}, on_confirmed=confirmed
+            )
+    except KeyboardInterrupt:
+        raise Interrupted(_stopped(snapshot, f"at least {taken:,}", jobs)) from None
     if problem:
         raise RetranslateError(
             f"The import {snapshot.id} stopped after {counted(taken, 'job')} ({problem}): "
             "run it again to send the rest."
         )
-    snapshot.finish()
+    if taken == jobs:
+        snapshot.finish()
+    if stop.is_set():
+        raise Interrupted(_stopped(snapshot, f"{taken:,}", jobs))
+
+
+def _records(snapshot: Snapshot) -> Iterator[writing.Outgoing]:
+    """Each names its round, so that a job which has died since the plan, as another import's may, is not reopened."""
+    for entry in snapshot.entries():
+        if entry.event:
+            yield writing.Outgoing(entry.job_key, entry.event, headers=((ROUND_HEADER, str(entry.round or 1)),))
+
+
+def _stopped(snapshot: Snapshot, taken: str, jobs: int) -> str:
+    return (
+        f"The import {snapshot.id} was interrupted: {taken} of its {counted(jobs, 'job')} were sent, and will be "
+        f"translated and billed. Run it again to send the rest, or stop them: retranslate jobs cancel --import "
+        f"{snapshot.id} --note WHY"
+    )
+
+
+@contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """The first SIGINT or SIGTERM sets the event. A second interrupts at once."""
+    stop = threading.Event()
+
+    def on_signal(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    before = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -109,6 +109,20 @@ def test_a_replay_does_not_undo_the_redrive_of_a_reviewed_job():
     assert world.verdict("review", offset=5).row.state == "dead"
 
 
+def test_an_imports_event_opens_only_the_round_that_its_plan_showed(world):
+    def imported(last_round, offset=None):
+        world.now_ms += 1
+        job = world.event(offset)
+        job.original["headers"].append({"key": "retranslate-round", "value": last_round})
+        return world.step(Retry(job, 0, world.now_ms, world.now_ms)).row
+
+    world.fail(Failure("permanent", "400"))
+    assert (imported(b"1").state, imported(b"2").state) == ("dead", "queued")
+    world.fail(Failure("permanent", "400"))
+    assert imported(b"2").state == "dead"
+    assert imported(b"2", offset=world.offset).round == 3  # a replay
+
+
 def test_a_finished_job_is_forgotten_only_after_the_window_and_past_its_last_duplicate(world):
     world.answer(world.call())
     world.arrive(offset=9)
