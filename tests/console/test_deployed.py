@@ -167,7 +167,7 @@ def test_a_plan_is_sent_once_and_its_receipt_stays_true(page, deployment):
     press(page, "Redrive 2 jobs")
     expect(page.locator("#receipt")).to_contain_text("Sent, but not done yet.")
     page.get_by_role("link", name="Back to the list").click()
-    assert page.url == f"{url}dead-letters?tenant=north"
+    page.wait_for_url(f"{url}dead-letters?tenant=north")
 
     assert deployment.console.terminate() == 0
     expect(page.get_by_text("The console is not answering.")).to_be_visible()

@@ -38,13 +38,16 @@ def switch(world, action, provider="default"):
 def test_a_half_typed_translation_outlasts_whatever_happens_to_its_job(page, console, ledger, world, updated):
     key = world.report("a1", REFUSED)
     world.feed(ledger)
-    page.goto(f"{console.url}/jobs/{key}?token={console.token}")
+    untouched = page.context.new_page()
+    for tab in (untouched, page):
+        tab.goto(f"{console.url}/jobs/{key}?token={console.token}")
     page.get_by_label("Type the translation").check()
     typed = page.get_by_label("Your translation")
     typed.fill("Media traduc")
     page.get_by_role("heading", level=1).click()
     world.command(key, "redrive")
     updated("#standing", "In progress")
+    expect(untouched.locator("#decide form")).to_have_text([re.compile("Hurry")])
     expect(typed).to_have_value("Media traduc")
     expect(page.locator("form", has=typed)).to_contain_text("This no longer applies")
     expect(page.locator("form", has=typed).get_by_role("button")).to_be_disabled()

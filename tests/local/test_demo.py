@@ -1,11 +1,14 @@
 """The demo runs, leaves nothing behind, and would say so if its accounts did not add up."""
 
 import contextlib
+import os
 import re
+import signal
 import time
 
 import psutil
 import pytest
+from playwright.sync_api import expect
 
 from streams.local.demo.accounts import Pass, discrepancies
 from streams.local.demo.batch import Record
@@ -13,25 +16,45 @@ from streams.local.demo.failover import Failover
 from streams.local.process import Child
 from streams.local.sandbox.meter import Call
 from streams.local.sandbox.pseudo import translate
+from tests.console.conftest import browser, page  # noqa: F401
+from tests.console.support import press
 from tests.support.pipeline import COMMAND, environment
 from tests.support.processes import alive
 from tests.support.waiting import wait_for
 
 
+def correct_a_dead_letter(tab, link):
+    """As the demo invites people to."""
+    tab.goto(link)
+    tab.get_by_role("link", name="dead letters to look at").click()
+    wait_for(lambda: tab.reload() and tab.get_by_role("link", name="Needs review").count())
+    tab.get_by_role("link", name="Needs review").first.click()
+    tab.locator(".letters a.id").first.click()
+    tab.get_by_label("Text to translate").fill("A corrected sentence.")
+    press(tab, "Review")
+    tab.get_by_label("Your name").fill("a visitor")
+    press(tab, "Redrive 1 job")
+    expect(tab.locator("#receipt")).to_contain_text("Now: 1 translated.")
+
+
 @pytest.mark.broker
-def test_the_demo_adds_up_ignores_the_users_settings_and_leaves_nothing_behind(tmp_path):
+def test_the_demo_adds_up_ignores_the_users_settings_opens_a_console_and_leaves_nothing_behind(tmp_path, page):  # noqa: F811
     (scratch := tmp_path / "scratch").mkdir()
     env = environment({"TMPDIR": str(scratch), "RETRANSLATE_TOPICS__PREFIX": "mine.", "NO_COLOR": "1"})
     family = set()
 
-    def ended():
+    def link():
         with contextlib.suppress(psutil.NoSuchProcess):
             family.update(psutil.Process(demo.pid).children(recursive=True))
         time.sleep(0.2)  # listing processes is costly
-        return not demo.running
+        assert demo.running, demo.output()
+        return re.search(r"The console is at (\S+)\n", demo.output())
 
-    with contextlib.closing(Child([*COMMAND, "demo"], tmp_path / "log", env=env, cwd=tmp_path)) as demo:
-        wait_for(ended, timeout_s=200)
+    with contextlib.closing(Child([*COMMAND, "demo", "--console"], tmp_path / "log", env=env, cwd=tmp_path)) as demo:
+        correct_a_dead_letter(page, wait_for(link, timeout_s=200)[1])
+        link()
+        os.kill(demo.pid, signal.SIGINT)
+        demo.wait(60)
         output = demo.output()
         assert demo.returncode == 0, output
         assert len(family) >= 5  # at least the broker, two classifiers and two workers

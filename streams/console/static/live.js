@@ -3,11 +3,12 @@
 
 const REFRESH_MS = 2000;
 const PATIENCE_MS = 10000;
+const NO_ANSWER = "The console is not answering.";
 
 export function keepCurrent(address) {
   async function refresh() {
     if (!document.hidden && document.getElementById("live")?.checked !== false) {
-      const problem = await update(address).catch(() => "The console is not answering.");
+      const problem = await update(address);
       const banner = document.getElementById("offline");
       banner.hidden = !problem;
       if (problem && banner.firstChild.textContent !== problem) banner.firstChild.textContent = problem;
@@ -19,13 +20,18 @@ export function keepCurrent(address) {
 
 // Returns why it could not, if so.
 async function update(address) {
-  const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  let response, page;
+  try {
+    response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    page = new DOMParser().parseFromString(await response.text(), "text/html");
+  } catch {
+    return NO_ANSWER;
+  }
   if (response.status === 401) {
     if (!hasTypedText(document)) location.reload();
     return "You are signed out. Copy what you have typed, then reload to sign in.";
   }
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (!response.ok) return page.getElementById("refusal")?.textContent ?? "The console is not answering.";
+  if (!response.ok) return page.getElementById("refusal")?.textContent ?? NO_ANSWER;
   for (const region of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(region.id);
     if (fresh) merge(region, fresh);
@@ -52,7 +58,7 @@ function merge(node, fresh) {
   });
   for (const { child } of unused) {
     if (child.nodeName === "FORM" && hasTypedText(child)) markOutdated(child);
-    else child.remove();
+    else node.removeChild(child); // a form's `remove` may be its field of that name
   }
 
   let next = node.firstChild;
