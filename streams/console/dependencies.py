@@ -41,7 +41,7 @@ TheSession = Annotated[Session, Depends(_session)]
 
 def _receipt(ledger: TheLedger, sent: str | None = None) -> Receipt | None:
     command = sent_commands.find(ledger, sent) if sent else None
-    return command and receipt_of(ledger, command)
+    return receipt_of(ledger, command) if command else None
 
 
 # The page that follows a command shows what becomes of it.

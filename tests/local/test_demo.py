@@ -27,8 +27,8 @@ def correct_a_dead_letter(tab, link):
     """As the demo invites people to."""
     tab.goto(link)
     tab.get_by_role("link", name="dead letters to look at").click()
-    wait_for(lambda: tab.reload() and tab.get_by_role("link", name="Needs review").count())
-    tab.get_by_role("link", name="Needs review").first.click()
+    wait_for(lambda: tab.reload() and tab.get_by_role("link", name="Failed every attempt").count())
+    tab.get_by_role("link", name="Failed every attempt").first.click()
     tab.locator(".letters a.id").first.click()
     tab.get_by_label("Text to translate").fill("A corrected sentence.")
     press(tab, "Review")
