@@ -1,5 +1,6 @@
 """The `[terms]` section, and the CSV file that it names."""
 
+import codecs
 import csv
 import io
 from collections.abc import Collection, Iterator
@@ -26,21 +27,26 @@ _MOST_PROBLEMS = 10
 class TermSettings(Section, frozen=True, kw_only=True):
     keep: tuple[str, ...] = ()
     file: str | None = None
+    encoding: str | None = None  # of a file that is not Unicode
 
     def __post_init__(self) -> None:
         for at, name in enumerate(self.keep):
             _checked(_cleaned(name), f"keep[{at}]")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError("`encoding` must be a name such as cp1252 or shift_jis") from None
 
     def read(self, own_tags: Collection[str] = ()) -> tuple[Term, ...]:
         """As the file is now. `own_tags` are languages that only a provider's settings know."""
         kept = (Term(name, name) for name in map(_cleaned, self.keep))
-        return *kept, *(_read(Path(self.file).expanduser(), own_tags) if self.file else ())
+        return *kept, *(_read(Path(self.file).expanduser(), self.encoding, own_tags) if self.file else ())
 
 
-def _read(path: Path, own_tags: Collection[str]) -> list[Term]:
+def _read(path: Path, encoding: str | None, own_tags: Collection[str]) -> list[Term]:
     terms, problems = dict[object, tuple[Term, int]](), list[str]()
     try:
-        for line, cells in _records(_text(path)):
+        for line, cells in _records(_text(path, encoding)):
             try:
                 term = _term(cells, own_tags)
                 first, first_line = terms.setdefault(term.identity(), (term, line))
@@ -61,20 +67,20 @@ def _read(path: Path, own_tags: Collection[str]) -> list[Term]:
     return [term for term, _ in terms.values()]
 
 
-def _text(path: Path) -> str:
+def _text(path: Path, encoding: str | None) -> str:
     import chardet  # it is slow to load, and most commands read no terms
 
     with path.open("rb") as file:
         data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise ValueError(f"It is larger than {MAX_FILE_BYTES // 1_000_000} MB, which is the limit.")
-    # Only these lines tell encodings apart, and the first of them may be far down.
-    sample = b"".join(line for line in io.BytesIO(data) if not line.isascii() or b"\0" in line)
-    found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
+    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)["encoding"] or ""
     try:
-        return data.decode(found["encoding"] or "utf-8").removeprefix("\ufeff")
+        # Any other encoding is a guess, and a wrong one would put garbled terms into translations.
+        return data.decode(found if found.lower().startswith("utf") else encoding or "utf-8").removeprefix("\ufeff")
     except UnicodeError:
-        raise ValueError("It is not text in one encoding: save it as CSV UTF-8.") from None
+        advice = 'save it as CSV UTF-8, or name its `encoding` under [terms], such as "cp1252"'
+        raise ValueError(f"It is not {encoding or 'UTF-8'}: {advice}.") from None
 
 
 def _records(text: str) -> Iterator[tuple[int, dict[str, str] | None]]:

@@ -14,9 +14,9 @@ TERMS = (Term("size", "tamaño", "es"), Term("gift card", "cheque, regalo", "es-
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content):
+    def read(content, more=""):
         (tmp_path / "terms.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-        (tmp_path / "retranslate.toml").write_text('[terms]\nfile = "terms.csv"')
+        (tmp_path / "retranslate.toml").write_text(f'[terms]\nfile = "terms.csv"\n{more}')
         return load(tmp_path / "retranslate.toml", {}).terms.read({"es-x-shop"})
 
     return read
@@ -26,7 +26,7 @@ def read(tmp_path):
     "content",
     [
         CLEAN,
-        *(CLEAN.replace("\n", "\r\n").encode(each) for each in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        *(CLEAN.replace("\n", "\r\n").encode(each) for each in ("utf-8-sig", "utf-16", "utf-16-le")),
         CLEAN.replace("\n", "\r"),
         CLEAN + "size,tamaño,ES\n",
         "sep=;\nSource;Target;Language To;Tenant;\n\nsize;tamaño;es\n;;;\ngift card;cheque, regalo;es_MX;acme;\n",
@@ -38,6 +38,14 @@ def read(tmp_path):
 )
 def test_a_file_beside_the_configuration_is_read_however_it_was_saved(read, content):
     assert read(content) == TERMS
+
+
+def test_an_older_code_page_is_never_guessed(read):
+    content = "source,target,language_to\ncream,crème,fr\n"
+    with pytest.raises(ConfigError, match="save it as CSV UTF-8, or name its `encoding`"):
+        read(content.encode("cp1252"))
+    for encoding in ("cp1252", "utf-8", "utf-16"):  # it may be saved anew, and the key be forgotten
+        assert read(content.encode(encoding), 'encoding = "cp1252"') == (Term("cream", "crème", "fr"),)
 
 
 @pytest.mark.parametrize(
