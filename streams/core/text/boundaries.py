@@ -17,6 +17,10 @@ SENTENCE_END = regex.compile(
             \p{SB=Close}{0,4}+ (?=\s{1,8}+(?!\p{SB=Lower})) )""",
     regex.VERBOSE,
 )
+# A line that ends within a sentence was only wrapped.
+_PARAGRAPH_OR_LAST_LINE = regex.compile(
+    rf"{_PARAGRAPH.pattern}|(?:{SENTENCE_END.pattern})(?=[^\S\n]{{0,16}}\n)", regex.VERBOSE
+)
 _LINE = regex.compile(r"(?=[\r\n\u2028])")
 _SPACE = regex.compile(r"\S(?=[^\S\u00a0\u2007\u202f])")
 _WORD = regex.compile(r"(?w)\b")
@@ -36,6 +40,10 @@ def cuts(window: str, block_edges: list[int], tag_edges: list[int]) -> Iterator[
     graphemes = list(accumulate(map(len, _GRAPHEME.findall(window))))
     yield sorted(set(_ends(_WORD, window)).intersection(graphemes))
     yield graphemes
+
+
+def paragraph_ends(text: str) -> list[int]:
+    return _ends(_PARAGRAPH_OR_LAST_LINE, text)
 
 
 def _ends(pattern: regex.Pattern[str], window: str) -> list[int]:

@@ -35,28 +35,28 @@ class Prepared(Struct, frozen=True, gc=False):
     def fingerprint(self) -> str:
         return sha256(self.masked.text.encode()).hexdigest()[:16]
 
-    def _spans(self, limits: Limits, max_text: int, start: int = 0, end: int | None = None) -> list[Span] | Failure:
-        """The segments between two offsets. `max_text` is a size below the provider's, or 0."""
+    def left(
+        self, limits: Limits, max_text: int, done: Collection[Span], *, by_paragraph: bool = False
+    ) -> list[Span] | Failure:
+        """The segments of all that lies between the spans that are translated already.
+
+        `max_text` is a size below the provider's, or 0.
+        """
         size = min(limits.max_text, limits.max_request, max_text or limits.max_text)
-        text = self.masked.text[:end]
-        if start >= len(text):
-            return []
+        text, start, left = self.masked.text, 0, list[Span]()
+        how = self.format, size, limits.unit
         try:
-            return split(text, self.format, size, limits.unit, max_escaped_bytes=limits.max_escaped_bytes, start=start)
+            for begin, end in sorted(done):
+                if (gap := text[start:begin]).strip():
+                    spans = split(gap, *how, max_escaped_bytes=limits.max_escaped_bytes, by_paragraph=by_paragraph)
+                    left += [(start + first, start + last) for first, last in spans]
+                start = end
+            if start < len(text):
+                left += split(
+                    text, *how, max_escaped_bytes=limits.max_escaped_bytes, start=start, by_paragraph=by_paragraph
+                )
         except Unsplittable as error:
             return Failure("fixable", "unsplittable", f"The text cannot be split: {error}", reason="too_large")
-
-    def left(self, limits: Limits, max_text: int, done: Collection[Span]) -> list[Span] | Failure:
-        """The segments of all that lies between the spans that are translated already."""
-        if not done:
-            return self._spans(limits, max_text)
-        text, start, left = self.masked.text, 0, list[Span]()
-        for begin, end in [*sorted(done), (len(text), len(text))]:
-            spans = self._spans(limits, max_text, start, begin) if text[start:begin].strip() else []
-            if isinstance(spans, Failure):
-                return spans
-            left += spans
-            start = end
         return left
 
     def join(self, done: Mapping[Span, str]) -> str:

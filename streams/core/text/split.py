@@ -7,9 +7,10 @@ with a smaller size, from nothing more than an offset.
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
+from functools import partial
 
 from streams.core.calls import Format, Unit
-from streams.core.text.boundaries import LOOKAHEAD, cuts
+from streams.core.text.boundaries import LOOKAHEAD, cuts, paragraph_ends
 from streams.core.text.markup import BLOCK, ENTITY, Tag, is_untranslatable, pair_up, tags_in
 from streams.core.text.measure import escaped_bytes, measure
 from streams.core.text.protection.literals import SHAPES
@@ -19,6 +20,7 @@ from streams.core.text.protection.protected import protected_in
 MAX_NESTING = 200
 
 _NO_CUT = 255  # in place of a depth, so above MAX_NESTING
+_WRAPPERS = frozenset(["article", "aside", "blockquote", "body", "div", "footer", "header", "html", "main", "section"])
 _VISIBLE = re.compile(r"\S")
 
 
@@ -27,10 +29,20 @@ class Unsplittable(ValueError):
 
 
 def split(
-    text: str, format: Format, size: int, unit: Unit, *, max_escaped_bytes: int | None = None, start: int = 0
+    text: str,
+    format: Format,
+    size: int,
+    unit: Unit,
+    *,
+    max_escaped_bytes: int | None = None,
+    start: int = 0,
+    by_paragraph: bool = False,
 ) -> list[tuple[int, int]]:
-    """Ordered `(begin, end)` offsets into `text`, none before `start`, which is 0 or the end of an earlier span."""
-    if format == "text" or "<" not in text:
+    """Ordered `(begin, end)` offsets into `text`, none before `start`, which is 0 or the end of an earlier span.
+
+    With `by_paragraph` no span has more than one paragraph. In HTML a list or a table counts as one.
+    """
+    if not by_paragraph and (format == "text" or "<" not in text):
         rest = text[start:].lstrip()
         body = rest.rstrip()
         if not body:
@@ -38,7 +50,8 @@ def split(
         if _fits(body, size, unit, max_escaped_bytes):
             begin = len(text) - len(rest)
             return [(begin, begin + len(body))]
-    return _Splitter(text, format, size, lambda part: _fits(part, size, unit, max_escaped_bytes)).spans(start)
+    fits = partial(_fits, size=size, unit=unit, max_escaped_bytes=max_escaped_bytes)
+    return _Splitter(text, format, size, fits, by_paragraph).spans(start)
 
 
 def _fits(part: str, size: int, unit: Unit, max_escaped_bytes: int | None) -> bool:
@@ -51,7 +64,7 @@ def _fits(part: str, size: int, unit: Unit, max_escaped_bytes: int | None) -> bo
 
 
 class _Splitter:
-    def __init__(self, text: str, format: Format, size: int, fits: Callable[[str], bool]) -> None:
+    def __init__(self, text: str, format: Format, size: int, fits: Callable[[str], bool], by_paragraph: bool) -> None:
         self.text = text = text.rstrip()
         self.size = size
         self.fits = fits
@@ -59,6 +72,7 @@ class _Splitter:
         self.tags = tags if format == "html" else []
         self.begins = [tag.begin for tag in self.tags]
         self.pairs = pair_up(self.tags)
+        self.paragraph_ends = self._paragraph_ends() if by_paragraph else []
         # By offset, how many elements are open there. A span is balanced if it ends at the depth where it began
         # and passes no stop.
         self.depth = bytearray(len(text) + 1)
@@ -72,9 +86,13 @@ class _Splitter:
             if format == "html" or fits(text[begin:end]):
                 self._forbid(begin, end)
         # Half an address or half a block of code could not be told from prose, so its answer could not be checked.
-        for begin, end, kind in () if fits(text) else protected_in(text, format):
+        for begin, end, kind in () if fits(text) and not by_paragraph else protected_in(text, format):
             if kind in SHAPES and self._span_fits(begin, end):
                 self._forbid(begin, end)
+
+    def _paragraph_ends(self) -> list[int]:
+        blocks = [tag for tag in self.tags if BLOCK.fullmatch(tag.name) and tag.name != "br"]
+        return _edges(blocks, 0) if blocks else paragraph_ends(self.text)
 
     def _find_depths_and_stops(self) -> None:
         closers = set(self.pairs.values())
@@ -116,17 +134,30 @@ class _Splitter:
         """Where to go on, if no span can or should begin with this tag."""
         tag = self.tags[index]
         end = self.tags[self.pairs.get(index, index)].end
-        if tag.kind != "opaque" and self.stops[index] > tag.begin and self._span_fits(tag.begin, end):
+        is_whole = tag.kind != "opaque" and self.stops[index] > tag.begin
+        if is_whole and self._span_fits(tag.begin, end) and not self._wraps_paragraphs(index):
             return None
         # Without its tags, nothing would tell the provider to leave the content alone.
         return end if tag.kind == "open" and is_untranslatable(self.text, tag) else tag.end
+
+    def _wraps_paragraphs(self, index: int) -> bool:
+        tag, ends = self.tags[index], self.paragraph_ends
+        closer = self.tags[self.pairs.get(index, index)]
+        return tag.name in _WRAPPERS and bisect_right(ends, tag.end) < bisect_left(ends, closer.begin)
+
+    def _paragraph_end(self, begin: int, stop: int) -> int:
+        ends = self.paragraph_ends
+        for at in range(bisect_right(ends, begin), bisect_left(ends, min(stop, begin + self.size + 1))):
+            if self.depth[ends[at]] == self.depth[begin]:
+                return ends[at]
+        return stop
 
     def _span_fits(self, begin: int, end: int) -> bool:
         # In every unit a character counts for at least one.
         return end - begin <= self.size and self.fits(self.text[begin:end])
 
     def _cut(self, begin: int, index: int) -> int:
-        stop = self.stops[index]
+        stop = self._paragraph_end(begin, self.stops[index])
         if self._span_fits(begin, stop):
             return stop
         room = min(stop - begin, self.size)

@@ -18,6 +18,30 @@ def parts(text, size, format="text", unit="chars", **more):
     return [text[begin:end] for begin, end in split(text, format, size, unit, **more)]
 
 
+@pytest.mark.parametrize(
+    ("text", "format", "expected"),
+    [
+        ("One. Two.\n \nThree\r\n\r\n\r\nFour", "text", ["One. Two.", "Three", "Four"]),
+        (
+            "A line that\nwas wrapped.\nThe next one!\n今天。\n明天",
+            "text",
+            ["A line that\nwas wrapped.", "The next one!", "今天。", "明天"],
+        ),
+        ("Run:\n\n```\na\n\nb\n```", "text", ["Run:", "```\na\n\nb\n```"]),
+        ("<div><h1>One</h1>\n<p>Two<br>lines</p></div>", "html", ["<h1>One</h1>", "<p>Two<br>lines</p>"]),
+        (
+            "Loose <b>words</b><ul><li>a</li><li>b</li></ul>",
+            "html",
+            ["Loose <b>words</b>", "<ul><li>a</li><li>b</li></ul>"],
+        ),
+        ('<div translate="no"><p>a</p><p>b</p></div><div>c</div>', "html", ["<div>c</div>"]),
+        ("<b>One.\n\nTwo.</b>\n\nThree.", "html", ["<b>One.\n\nTwo.</b>", "Three."]),
+    ],
+)
+def test_by_paragraph_no_span_has_two(text, format, expected):
+    assert parts(text, 1000, format, by_paragraph=True) == expected
+
+
 def test_each_unit_counts_its_own_way():
     assert [measure("a箱🔧\ud83d", unit) for unit in ("chars", "utf8", "utf16")] == [4, 11, 5]
     assert escaped_bytes('箱"\n\x01') == len('"箱\\"\\n\\u0001",'.encode())
