@@ -101,7 +101,7 @@ def _progress() -> Iterator[Callable[[int], None] | None]:
 
 def send_plan(ledger: Ledger, plan: CommandPlan, how: SendOptions, where: JobFilter) -> None:
     """Confirm, send, wait and report. `where` is the filter that chose the plan's jobs."""
-    if plan.targets:
+    if plan.targets or plan.also_forgotten:
         confirm(plain(plan.summary), how.yes)
         sent = sending.send(ledger, plan, how.operator)
         with explain_unread_answers(sent):

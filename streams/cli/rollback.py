@@ -3,7 +3,7 @@ import click
 from streams.cli.ledger import SendOptions, current_ledger, send_options, send_plan, why_option
 from streams.cli.options import FILLED, TIME
 from streams.ledger.filters import JobFilter
-from streams.operations import plans
+from streams.operations.rollback import plan
 
 
 @click.command()
@@ -20,4 +20,4 @@ def rollback(note: str, how: SendOptions, **filters: object) -> None:
     """Withdraw the translations of a bad run. Each becomes a `withdrawn` dead letter, to be redriven under new keys."""
     where = JobFilter(**filters)  # type: ignore[arg-type]  # the options are named and typed as its fields
     with current_ledger() as ledger:
-        send_plan(ledger, plans.rollback(ledger, where, note), how, where)
+        send_plan(ledger, plan(ledger, where, note), how, where)

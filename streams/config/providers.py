@@ -41,6 +41,7 @@ _OPTIONS_OF = {
     "openai": ("formality", "context", "model", "instructions"),
 }
 _SHAPING = ("kind", "model", "category", "location", "temperature")
+_SERVICE = ("url", "headers", "project", "region", "source_languages", "target_languages")
 # A URL can carry a token in its query, and a proxy's a password.
 _SECRET = {"api_key", "proxy", "url", "headers", "body"}
 
@@ -199,6 +200,7 @@ class ProviderSettings(Section, frozen=True, kw_only=True):
             kind=self.kind,
             model=self.model,
             parameters=json.encode(shaping).decode(),
+            service=short_hash(json.encode([getattr(self, key) for key in _SERVICE], order="sorted").decode()),
             price_per_million_chars=self.price_per_million_chars,
             options=self.options,
             overrides=tuple(each.override() for each in self.overrides),

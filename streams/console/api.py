@@ -14,7 +14,7 @@ from streams.ledger import dead_letters, jobs, json_views, listing, overview, ti
 from streams.ledger.filters import JobFilter
 from streams.ledger.tallies import Metric
 from streams.ledger.timeline import timeline_of
-from streams.operations import job_plans, plans, rules, sending
+from streams.operations import job_plans, plans, rollback, rules, sending
 
 DESCRIPTION = (
     "Send a token as `Authorization: Bearer TOKEN`. A command takes two requests: make a plan, which changes nothing "
@@ -224,7 +224,7 @@ def plan_cancel(ledger: TheLedger, pending: ThePendingPlans, asked: Cancel) -> P
 @router.post("/plans/rollback")
 def plan_rollback(ledger: TheLedger, pending: ThePendingPlans, asked: Reasoned) -> Planned:
     """Plan to withdraw translations: by `id`, by `import_id`, or by `provider` with `since`."""
-    return _kept(pending, plans.rollback(ledger, asked.chosen(), asked.why))
+    return _kept(pending, rollback.plan(ledger, asked.chosen(), asked.why))
 
 
 @router.post("/plans/pause")

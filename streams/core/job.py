@@ -20,7 +20,18 @@ Reason: TypeAlias = Literal[
     "withdrawn",
 ]
 Action: TypeAlias = Literal[
-    "redrive", "resolve", "discard", "label", "move", "hurry", "cancel", "withdraw", "purge", "pause", "resume"
+    "redrive",
+    "resolve",
+    "discard",
+    "label",
+    "move",
+    "hurry",
+    "cancel",
+    "withdraw",
+    "purge",
+    "pause",
+    "resume",
+    "forget",
 ]
 
 # The message of the `discard` verdict on an event with `resolved`, and of no other.
@@ -116,7 +127,7 @@ class Verdict(Struct, frozen=True, gc=False):
 
 
 class Command(Struct, frozen=True, kw_only=True, gc=False):
-    """An operator's command. The fields are described in schemas/command.v1.avsc."""
+    """An operator's command. The fields are described in schemas/command.v2.avsc."""
 
     id: str
     action: Action
@@ -132,3 +143,4 @@ class Command(Struct, frozen=True, kw_only=True, gc=False):
     note: str = ""
     labels: list[str] = []
     due_ms: int | None = None
+    segments: list[str] = []

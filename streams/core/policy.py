@@ -31,6 +31,7 @@ class ProviderFacts(Struct, frozen=True, dict=True):
     kind: str
     model: str | None = None
     parameters: str | None = None  # a JSON object: what shapes every translation, besides the options
+    service: str = ""  # a hash of where its calls go and how they name languages, which no audit shows
     price_per_million_chars: float | None = None
     options: Options = NO_OPTIONS
     overrides: tuple[Override, ...] = ()

@@ -48,7 +48,7 @@ class RemoteJob(TypedDict):
 
 
 class Row(Struct, frozen=True, kw_only=True, gc=False):
-    """A job's state. The fields are described in schemas/row.v2.avsc."""
+    """A job's state. The fields are described in schemas/row.v3.avsc."""
 
     state: State
     round: int
@@ -88,6 +88,7 @@ class Row(Struct, frozen=True, kw_only=True, gc=False):
     note: str = ""  # why it was discarded; while it is `calling`, the provider that it is to be moved to
     labels: tuple[str, ...] = ()
     reopened: bool = False
+    fresh: bool = False
     purged: bool = False
 
     @property
@@ -112,6 +113,18 @@ class Part(Struct, frozen=True, gc=False):
 
     keys: list[str]
     texts: list[str]
+
+
+class MemoryEntry(Struct, frozen=True, gc=False):
+    """A segment that a job has paid for, or with no answer, one that it has reused. See schemas/memory.v1.avsc."""
+
+    answer: str | None
+    detected: str | None
+    paid_ms: int
+    provider: str
+
+    def without_answer(self) -> "MemoryEntry":
+        return MemoryEntry(None, None, self.paid_ms, self.provider)
 
 
 class ProviderState(Struct, frozen=True, kw_only=True, gc=False):

@@ -67,7 +67,7 @@ class CommandAnswer(Struct, frozen=True, omit_defaults=True):
     id: str
     action: str
     applied: bool
-    partition: int | None = None  # for a pause or a resume
+    partition: int | None = None  # for a command that every partition gets
 
 
 class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -92,6 +92,7 @@ class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):
     due_at: int | None = None
     possibly_billed: bool | None = None
     characters: int | None = None
+    reused: int | None = None
     elapsed_s: float | None = None
     deliverable: bool | None = None
     command: CommandAnswer | None = None

@@ -1,6 +1,6 @@
-"""Reading every partition of the dedupe table's changelog, from outside the workers."""
+"""Reading the dedupe table's changelog, from outside the workers."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from confluent_kafka.admin import AdminClient
@@ -30,9 +30,11 @@ class Change(NamedTuple):
 class Changelog:
     """The changelog up to where it ended when this object was made. It can be read any number of times."""
 
-    def __init__(self, settings: Settings, admin: AdminClient) -> None:
+    def __init__(self, settings: Settings, admin: AdminClient, only: Collection[int] | None = None) -> None:
+        """`only` are the numbers of the partitions to read."""
         self._settings = settings
-        self.ends = reading.end_offsets(admin, reading.partitions_of(admin, settings.topics.name(CHANGELOG)))
+        places = reading.partitions_of(admin, settings.topics.name(CHANGELOG))
+        self.ends = reading.end_offsets(admin, [place for place in places if only is None or place[1] in only])
 
     def changes(self, *prefixes: bytes) -> Iterator[Change]:
         """Those whose key starts with one of the prefixes, in order within each partition."""

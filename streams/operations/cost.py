@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from hashlib import blake2b
 from typing import TYPE_CHECKING
 
 from streams.config.settings import Settings
@@ -30,7 +29,7 @@ class Bill:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._paid, self._repeated = Counter[str](), Counter[str]()  # characters, by provider
-        self._seen = scratch("CREATE TABLE seen (hash BLOB PRIMARY KEY) WITHOUT ROWID")
+        self._seen = scratch("CREATE TABLE seen (digest TEXT PRIMARY KEY) WITHOUT ROWID")
         self._forecast: SegmentForecast | None = None
         self.documents = 0
 
@@ -44,13 +43,13 @@ class Bill:
             from streams.operations.segments import SegmentForecast  # slow to load
 
             self._forecast = SegmentForecast(self._settings)
-        shared, segments = self._forecast.segments(job, fresh=fresh)
+        segments = self._forecast.segments(job, fresh=fresh)
         remembers, paid = self._settings.memory.enabled and not fresh, []
-        for text in segments:
-            if remembers and not self._is_first(shared, text):
-                self._repeated[job.provider] += len(text)
+        for digest, length in segments:
+            if remembers and not self._is_first(digest):
+                self._repeated[job.provider] += length
             else:
-                paid.append(len(text))
+                paid.append(length)
         self._paid[job.provider] += sum(paid)
         return paid
 
@@ -58,8 +57,7 @@ class Bill:
         """For a job of which only the length is known."""
         self._paid[provider] += characters
 
-    def _is_first(self, shared: str, text: str) -> bool:
-        digest = blake2b(f"{shared}\0{text}".encode("utf-8", "surrogatepass"), digest_size=16).digest()
+    def _is_first(self, digest: str) -> bool:
         return bool(self._seen.execute("INSERT OR IGNORE INTO seen VALUES (?)", (digest,)).rowcount)
 
     @property

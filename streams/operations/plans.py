@@ -14,6 +14,7 @@ from streams.core import keys
 from streams.core.job import Action, Command
 from streams.core.languages import tag_problem
 from streams.errors import ConfigError
+from streams.ledger.bulk import chunks
 from streams.ledger.database import Database
 from streams.ledger.filters import JobFilter
 from streams.ledger.jobs import conditions
@@ -49,6 +50,7 @@ class CommandPlan(Struct, frozen=True, kw_only=True):
     cost: float | None = None  # none unless every provider in it has a price
     repeated_characters: int = 0  # besides `characters`; each further worker may pay for them once
     rate: float | None = None  # jobs a second
+    also_forgotten: list[str] = []  # of a rollback: jobs with nothing to withdraw, whose answers must leave the memory
 
 
 class Correction(Struct, frozen=True, kw_only=True):
@@ -161,22 +163,33 @@ def label(ledger: Database, where: JobFilter, add: Sequence[str] = (), remove: C
     )
 
 
-def rollback(ledger: Database, where: JobFilter, why: str = "") -> CommandPlan:
-    """A text that a person typed, or that was copied, is no part of a provider's bad run."""
+def rollback(ledger: Database, where: JobFilter, why: str = "", given: Collection[str] = ()) -> CommandPlan:
+    """A text that a person typed, or that was copied, is no part of a provider's bad run.
+
+    `given` are the keys of jobs that had an answer of the run, whenever they ended and whoever finished them.
+    """
     if not (where.ids or where.import_id or (where.provider and where.since_ms is not None)):
         raise ConfigError("Say which results: a provider with a start time, an import, or ids.")
     by_provider = [] if where.ids else [jobs.c.resolved_by.is_(None)]
     if where.provider and not where.ids:
         by_provider.append(jobs.c.copied.is_(None))
     targets = find_targets(ledger, [*conditions(ledger, where, "success"), *by_provider], None)
+    at_any_time, others = replace(where, provider=None, since_ms=None, until_ms=None), list[str]()
+    for chunk in chunks(sorted({*given} - {target.job_key for target in targets})):
+        these = [*conditions(ledger, at_any_time), jobs.c.job_key.in_(chunk)]
+        more = find_targets(ledger, [*these, jobs.c.status == "success", *by_provider], None)
+        targets += more
+        others += {target.job_key for target in find_targets(ledger, these, None)} - {each.job_key for each in more}
     if where.provider and not targets:  # one that has results may have left the configuration since
         require_provider(ledger.settings, where.provider)
     again = priced(*price(ledger.settings, targets, None))
     summary = (
         f"Withdraw {counted(len(targets), 'translation')}, each with a dead letter that says so. "
-        f"That costs nothing; a later redrive of them all sends {again}."
+        f"That costs nothing; a later redrive of them all sends at most {again}. The memory forgets their answers."
     )
-    return CommandPlan(command=new_command("withdraw", why, "succeeded"), targets=targets, summary=summary)
+    return CommandPlan(
+        command=new_command("withdraw", why, "succeeded"), targets=targets, summary=summary, also_forgotten=others
+    )
 
 
 def pause(settings: Settings, provider: str | None, why: str = "") -> CommandPlan:

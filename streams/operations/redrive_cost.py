@@ -20,7 +20,7 @@ from streams.operations.replay.dry_run import NO_ORIGIN, DryRunClassifier, usual
 
 _COLUMNS = (
     *("job_key", "tenant", "provider", "fallback_from", "language_from", "language_to", "format"),
-    *("characters", "first_success_ms", "source_text", "letter"),
+    *("characters", "source_text", "letter"),
 )
 
 
@@ -45,8 +45,7 @@ def redrive_bill(ledger: Database, job_keys: Iterable[str], command: Command) ->
                     language_to=keys.language(command.language_to or row.language_to),
                     format=row.format,
                 )
-                # A dead letter that once succeeded was rolled back. One whose options are unknown may share nothing.
-                fresh = command.fresh_key or row.first_success_ms is not None or reported is None
+                fresh = command.fresh_key or reported is None  # one whose options are unknown may share nothing
                 bill.add(with_provider(job, command.provider or provider), fresh=fresh)
     return bill
 

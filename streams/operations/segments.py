@@ -24,13 +24,14 @@ class SegmentForecast:
                 concurrency=own.concurrency,
                 timeout_s=own.timeout,
                 protects_placeholders=own.protects_placeholders,
+                reuse_producer_key=own.reuse_producer_key,
             )
-            self._planners[name] = Planner(name, rules, policy, masker, Allowance())
+            self._planners[name] = Planner(name, rules, policy, masker, Allowance(), has_memory=settings.memory.enabled)
 
-    def segments(self, job: Job, *, fresh: bool) -> tuple[str, list[str]]:
-        """What two jobs must have in common to share an answer, and the texts. A refused or copied job has none."""
+    def segments(self, job: Job, *, fresh: bool) -> list[tuple[str, int]]:
+        """Each one's name in the memory, and its length. A refused or copied job has none."""
         row = new_round(None, job, 0, 0, self._at)
         plan = self._planners[job.provider].plan_text(job, replace(row, key_epoch=1) if fresh else row, ())
         if isinstance(plan, Failure):
-            return "", []
-        return repr((tuple(row.lane), plan.chosen.options)), [segment.text for segment in plan.left]
+            return []
+        return [(segment.named(plan.scope).digest, len(segment.text)) for segment in plan.left]

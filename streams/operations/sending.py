@@ -3,6 +3,7 @@
 import re
 import uuid
 from collections.abc import Iterator
+from itertools import product
 from time import monotonic
 
 from confluent_kafka.admin import AdminClient
@@ -19,7 +20,7 @@ from streams.kafka.topology import CONTROL, Topology
 from streams.ledger.ledger import Ledger
 from streams.ledger.records import event_of
 from streams.ledger.tables import events, jobs
-from streams.operations import tier_records
+from streams.operations import rollback, tier_records
 from streams.operations.plans import CommandPlan
 from streams.wire.internal import encode_input
 
@@ -34,6 +35,7 @@ class Sent(Struct, frozen=True):
     command_id: str
     action: str
     count: int  # of jobs; of partitions for a pause or a resume
+    forgets: tuple[str, ...] = ()  # the id of each `forget` that went ahead of a rollback, once for each partition
 
 
 class Refusal(Struct, frozen=True):
@@ -69,13 +71,17 @@ def send_without_ledger(settings: Settings, admin: AdminClient, plan: CommandPla
     )
     producer, count = clients.producer(settings, limit), 0
     _, problem = writing.write(producer, control, tier_records.copies(settings, admin, topics, plan.targets))
+    forgets = list(_forgets(settings, admin, topics, template, plan))
+    if forgets and not problem:  # first, so that no job is withdrawn while its answer is still served
+        outgoing = (writing.Outgoing(None, _encoded(command, limit), partition) for partition, command in forgets)
+        _, problem = writing.write(producer, control, outgoing)
     if not problem:
         count, problem = writing.write(producer, control, records)
     if problem:
         raise RetranslateError(
             f"Kafka confirmed only {count:,} of the commands ({problem}): it is safe to run this again."
         )
-    return Sent(template.id, template.action, count)
+    return Sent(template.id, template.action, count, tuple(command.id for _, command in forgets))
 
 
 def receipt(ledger: Ledger, sent: Sent) -> Receipt:
@@ -95,10 +101,10 @@ def receipt(ledger: Ledger, sent: Sent) -> Receipt:
 
 def wait(ledger: Ledger, sent: Sent, wait_s: float = 10.0) -> Receipt:
     """Follow the outcomes until every command is answered, or none has been for `wait_s`."""
-    query = select(func.count()).where(events.c.command_id == sent.command_id)
+    query = select(func.count()).where(events.c.command_id.in_({sent.command_id, *sent.forgets}))
     with ledger.projector() as projector:
         answered, give_up_at = 0, monotonic() + wait_s
-        while answered < sent.count and (projector.behind or monotonic() < give_up_at):
+        while answered < sent.count + len(sent.forgets) and (projector.behind or monotonic() < give_up_at):
             projector.step(0.1)
             with ledger.read() as connection:
                 before, answered = answered, connection.scalar(query) or 0
@@ -119,6 +125,15 @@ def _commands(plan: CommandPlan, template: Command, topics: Topology) -> Iterato
         round_ = 1 if target.round == 0 else target.round  # no worker has reported on its first round yet
         command = replace(template, job_key=target.job_key, round=round_, labels=list(target.labels), due_ms=due_ms)
         yield topics.partition_of(target.job_key), command
+
+
+def _forgets(
+    settings: Settings, admin: AdminClient, topics: Topology, template: Command, plan: CommandPlan
+) -> Iterator[tuple[int, Command]]:
+    if template.action == "withdraw":
+        keys = [*(target.job_key for target in plan.targets), *plan.also_forgotten]
+        commands = rollback.forget_commands(settings, admin, topics, template, keys) if keys else []
+        yield from product(range(topics.partitions), commands)
 
 
 def _encoded(command: Command, limit: int) -> bytes:

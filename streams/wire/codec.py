@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from streams.core.events import Event
 from streams.core.job import Job, Origin
-from streams.core.row import Part
+from streams.core.row import MemoryEntry, Part
 from streams.core.table import TooLarge
 from streams.errors import RetranslateError
 from streams.wire import internal
@@ -25,6 +25,7 @@ class AvroCodec:
     encode_provider = staticmethod(internal.encode_provider)
     decode_job = staticmethod(internal.decode_job)
     decode_part = staticmethod(internal.decode_part)
+    decode_entry = staticmethod(internal.decode_entry)
     decode_row = staticmethod(internal.decode_row)
     decode_provider = staticmethod(internal.decode_provider)
     encode_input = staticmethod(internal.encode_input)
@@ -39,6 +40,9 @@ class AvroCodec:
 
     def encode_part(self, part: Part) -> bytes:
         return self._fitting(internal.encode_part(part))
+
+    def encode_entry(self, entry: MemoryEntry) -> bytes:
+        return self._fitting(internal.encode_entry(entry))
 
     def encode_offsets(self, offsets: dict[str, int]) -> bytes:
         return schema("inputs").encode({"offsets": offsets})

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, astuple
 
 from streams.core.calls import Document, Options
 from streams.core.job import Command, Job, Retry, Verdict
-from streams.core.row import OPEN, Part, ProviderState, Row
+from streams.core.row import OPEN, MemoryEntry, Part, ProviderState, Row
 from streams.core.table import TooLarge
 from streams.wire import shared_text
 from streams.wire.avro import HEADER_BYTES, schema
@@ -102,6 +102,19 @@ def encode_part(part: Part) -> bytes:
 
 def decode_part(value: bytes) -> Part:
     return Part(**schema("part").decode(value))
+
+
+def encode_entry(entry: MemoryEntry) -> bytes:
+    return schema("memory").encode(asdict(entry))
+
+
+def decode_entry(value: bytes) -> MemoryEntry:
+    return MemoryEntry(**schema("memory").decode(value))
+
+
+def entry_has_answer(value: bytes) -> bool:
+    """An entry begins with its answer, and Avro writes null as a zero."""
+    return value[HEADER_BYTES] != 0
 
 
 def encode_provider(state: ProviderState) -> bytes:

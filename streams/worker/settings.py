@@ -33,6 +33,7 @@ def engine_settings(
         transaction_timeout_s=clients.transaction_timeout_s(settings),
         document_concurrency=settings.documents.concurrency,
         document_timeout_s=settings.documents.timeout,
+        has_memory=settings.memory.enabled,
     )
 
 

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from threading import Lock
 
 import msgspec
 from rocksdict import (
@@ -19,11 +20,12 @@ from rocksdict import (
 )
 
 from streams.core.engine.ports import TableDamaged
-from streams.core.table import ROW
+from streams.core.table import MEMORY, ROW
 from streams.errors import RetranslateError
 from streams.logs import log
 from streams.state import TABLE, EraseRequest
 from streams.wire.internal import row_is_purged, row_is_unfinished
+from streams.worker import payers
 
 FORMAT = 2  # of the keys and positions here. A store of another format is rebuilt.
 
@@ -55,6 +57,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self._path, self._erase = folder / TABLE, EraseRequest(folder)
         self._damage: str | None = None
+        self._payers_lock = Lock()  # a restore and a commit may both change one segment's payers
         self.full: DiskFull | None = None
         self._unwritten: dict[tuple[int, bytes], bytes | None] = {}
         try:
@@ -91,6 +94,13 @@ class Store:
     def unfinished(self, partition: int, after: str, most: int) -> list[str]:
         return [key.decode() for key, _ in self.scan(partition, _UNFINISHED, after.encode(), most)]
 
+    def payers(self, digest: str) -> list[tuple[int, str]]:
+        self._require_sound()
+        try:
+            return payers.read(self._db, digest)
+        except Exception as error:
+            raise self._damaged(error) from None
+
     def count_unfinished(self, partition: int) -> int:
         count, after = 0, ""
         while keys := self.unfinished(partition, after, 5000):
@@ -107,7 +117,7 @@ class Store:
         if self.full:  # a later position would claim the write that failed
             raise self.full
         batch, purges = WriteBatch(raw_mode=True), False
-        put, delete = batch.put, batch.delete
+        put, delete, entries = batch.put, batch.delete, list[payers.EntryChange]()
         for partition, writes, position in changes:
             prefix = partition.to_bytes(2)
             index = prefix + _UNFINISHED
@@ -122,11 +132,15 @@ class Store:
                     else:
                         delete(index + key[len(ROW) :])
                         purges = purges or (value is not None and row_is_purged(value))
+                elif key.startswith(MEMORY):
+                    entries.append((prefix, key, value))
             put(prefix + _POSITION, msgspec.json.encode(position))
         try:
             if purges:  # before, in case the process dies; and after, in case an erasure has begun in between
                 self._erase.make()
-            self._db.write(batch)
+            with self._payers_lock:
+                payers.update(self._db, batch, entries)
+                self._db.write(batch)
             if purges:
                 self._erase.make()
         except Exception as error:
@@ -140,6 +154,12 @@ class Store:
         """From the files too: a later purge of this partition's text will not come here."""
         if self.get(partition, _POSITION) is not None:
             begin, end = partition.to_bytes(2), (partition + 1).to_bytes(2)
+            # A position of no topic comes first: if the process dies meanwhile, the next restore wipes it again.
+            self.write([(partition, {}, Position("", 0, 0))])
+            after = b""
+            while page := self.scan(partition, MEMORY, after, 5000):
+                self.write([(partition, {MEMORY + key: None for key, _ in page}, Position("", 0, 0))])
+                after = page[-1][0]
             try:
                 self._db.delete_range(begin, end)
             except Exception as error:

@@ -7,12 +7,12 @@ from streams.core.calls import Document, Failure, Limits, Timeout, Translated
 from streams.core.engine.attempt import STOPPING, AttemptLosses, explain_time_limit, id_prefixes
 from streams.core.engine.planner import Allowance, Planner
 from streams.core.engine.settings import ProviderRules
-from streams.core.flow.room import Room
 from streams.core.job import Job
 from streams.core.row import Row, lane_of
 from streams.core.text.protection.mask import Masker
 from streams.documents.artifacts import path_of
 from tests.documents.support import files
+from tests.support.plans import next_batch
 from tests.unit.lifecycle.world import POLICY
 
 JOB = Job(key="ab" * 32, origin={"topic": "failures"}, original=None, language_from="en", language_to="es")
@@ -72,7 +72,7 @@ def test_a_quotation_may_come_back_unchanged_but_no_more_than_a_quarter_over_all
 
     def echo_one(parts):
         plan = planner.plan(replace(JOB, document=Document("file:///a.txt")), ROW, parts, PROSE, "text")
-        before, batch = plan.repairs, plan.take(Room(limits))
+        before, batch = plan.repairs, next_batch(plan, limits)
         return before, *plan.accept(batch, Translated([batch.segments[0].text]), 0), plan.repairs
 
     before, part, failure, after = echo_one([])

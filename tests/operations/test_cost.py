@@ -68,7 +68,7 @@ def test_an_import_says_what_repeats_and_what_several_workers_may_pay(tmp_path):
     assert "each may pay for it once: at the very most 260 characters, costing 260.00." in plan.text
 
 
-def test_a_redrive_prices_distinct_text_but_all_that_was_withdrawn_or_has_a_fresh_key(tmp_path):
+def test_a_redrive_prices_distinct_text_but_all_that_has_a_fresh_key(tmp_path):
     with Ledger(settings_for(f"sqlite:///{tmp_path}/ledger.db")) as ledger:
         world = World(ledger.settings)
         for name in "ab":
@@ -84,4 +84,5 @@ def test_a_redrive_prices_distinct_text_but_all_that_was_withdrawn_or_has_a_fres
             return plan.characters / len(TEXT), plan.repeated_characters / len(TEXT)
 
         assert texts("a b") == texts("a german", language_to="fr") == (1, 1)
-        assert texts("a b", fresh_key=True) == texts("bad-a bad-b") == texts("a formal") == texts("a german") == (2, 0)
+        assert texts("a b", fresh_key=True) == texts("a formal") == texts("a german") == (2, 0)
+        assert texts("bad-a bad-b") == (1, 1)

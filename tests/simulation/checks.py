@@ -8,6 +8,7 @@ from streams.drill.checks.judge import GUARANTEES
 from streams.drill.checks.outcomes import balances
 from tests.simulation.documents import REMOTE
 from tests.simulation.faults import PROVIDER_FAULTS
+from tests.simulation.hits import wrong_hits
 from tests.simulation.provider import REFUSED
 from tests.simulation.world import AMPLE_BUDGET, NOON_S, PRICES
 
@@ -18,7 +19,7 @@ def is_idle(world):
 
 
 def breaches(world):
-    case, found = Case(world.evidence), []
+    case, found = Case(world.evidence, world.sent_for), []
     every_job = case.jobs
     # The meter has no uploads, and a clock that is ahead makes jobs due early: the guarantee allows for that.
     not_uploaded = {key: job for key, job in every_job.items() if not _is_uploaded(job)}
@@ -45,6 +46,7 @@ def _busy_engines(world):
         for name, status in statuses.items()
         if status.unfinished
         or status.document_attempts
+        or status.segments_in_flight
         or any(each.in_flight or each.unstarted for each in status.providers.values())
     ]
 
@@ -137,6 +139,7 @@ _MORE = {
     "named providers": _only_named_providers,
     "its own refusal": _only_its_own_refusal_ends_a_job,
     "bounded repeats": _bounded_repeats,
+    "no wrong hit": wrong_hits,
     "metrics": _metrics_count_what_was_committed,
     "tables": _tables_match_the_changelog,
 }

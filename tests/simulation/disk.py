@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from streams.core.engine.ports import TableDamaged
-from streams.core.table import ROW
-from streams.wire.internal import row_is_unfinished
+from streams.core.table import MEMORY, ROW, job_and_digest
+from streams.wire.internal import entry_has_answer, row_is_unfinished
 
 
 class Disk:
@@ -16,6 +16,7 @@ class Disk:
         self.positions = defaultdict(int)  # in the changelog
         self.uses_until_damage = None  # 0 once the damage has been met
         self._unfinished = defaultdict(set)
+        self._payers = defaultdict(dict)  # by digest: partitions and jobs, in order
 
     def get(self, partition, key):
         self._use()
@@ -31,6 +32,10 @@ class Disk:
         self._use()
         return sorted(key for key in self._unfinished[partition] if key > after)[:most]
 
+    def payers(self, digest):
+        self._use()
+        return list(self._payers.get(digest, ()))
+
     def count_unfinished(self, partition):
         return len(self._unfinished[partition])
 
@@ -44,9 +49,20 @@ class Disk:
                 entries[key] = value
             if key.startswith(ROW):
                 (unfinished.add if value and row_is_unfinished(value) else unfinished.discard)(key[len(ROW) :].decode())
+            elif key.startswith(MEMORY):
+                self._note_payer(partition, key, value)
         self.positions[partition] = position
 
+    def _note_payer(self, partition, key, value):
+        job_key, digest = job_and_digest(key)
+        if value and entry_has_answer(value):
+            self._payers[digest][partition, job_key] = None
+        else:
+            self._payers[digest].pop((partition, job_key), None)
+
     def wipe(self, partition):
+        for key in [key for key in self.entries[partition] if key.startswith(MEMORY)]:
+            self._note_payer(partition, key, None)
         for by_partition in (self.entries, self.positions, self._unfinished):
             by_partition.pop(partition, None)
 

@@ -176,7 +176,8 @@ def work(world, action, key, **fields):
 
 
 def roll_back(world, _):
-    for success in world.evidence.successes[-3:]:
+    reused = [success for success in world.evidence.successes[:-3] if success.reused]
+    for success in *reused[-1:], *world.evidence.successes[-3:]:
         world.command("withdraw", success.job_key)
         world.clock.after(world.random.uniform(0, 1), world.command, "redrive", success.job_key)
     return 1

@@ -1,4 +1,4 @@
-"""The jobs that a simulation sends. Every sentence names its job, so that the meter's calls can be traced."""
+"""The jobs that a simulation sends. A sentence names its job, unless it is one that many jobs have."""
 
 from streams.drill.evidence import Event, File
 from tests.simulation import provider
@@ -24,8 +24,36 @@ def document(world, number, trouble="is plain", paragraphs=3, route="local", **f
     return job(number, source_text=None, document=File(uri), version="1", **fields)
 
 
+def repeat(number, which=0, trouble="is plain", **fields):
+    return job(number, source_text=shared_text(which, trouble), **fields)
+
+
+def shared_text(which, trouble="is plain"):
+    return f"Shared sentence {which} of the catalogue {trouble}."
+
+
+def shared_document(world, number, which, **fields):
+    """A paragraph of its own, and then the shared sentences of these numbers."""
+    paragraphs = [text(number), *map(shared_text, which)]
+    uri = f"file:///local/{number}.txt"
+    world.evidence.files[uri] = "\n\n".join(paragraphs)
+    return job(number, source_text=None, document=File(uri), version="1", **fields)
+
+
+def random_repeat(world, number):
+    random, kind = world.random, world.random.random()
+    tenant, language_to = random.choices([("shop", "es"), ("help", "es"), ("shop", "de")], [4, 1, 1])[0]
+    fields, which = {"tenant": tenant, "language_to": language_to}, range(number // 30, number // 30 + 2)
+    if kind < 0.1:
+        return shared_document(world, number, which, **fields)
+    trouble = random.choice(_TROUBLES[1:]) if kind > 0.95 else provider.SLOW if kind > 0.9 else "is plain"
+    return repeat(number, random.choice(which), trouble, provider=random.choice(["single", "batch"]), **fields)
+
+
 def random_job(world, number):
     random = world.random
+    if random.random() < 0.3:
+        return random_repeat(world, number)
     roll = random.random()
     trouble = random.choice(_TROUBLES) if roll < 0.03 else provider.SLOW if roll < 0.06 else "is plain"
     code, hint_s, retries = random.choices(

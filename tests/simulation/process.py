@@ -255,6 +255,9 @@ class Process:
         def ended(result, elapsed_s):
             self.post(CallEnded(start.provider, start.call, result, elapsed_s))
 
+        members = self.engine._providers[start.provider].calls.in_flight[start.call].members
+        ids = (member.plan.job.id for member in members for _ in member.batch.segments)
+        self._world.sent_for.update(zip((item.key for item in start.request.items), ids, strict=True))
         self._world.providers.send(self, start.provider, start.request, ended)
 
     def _probe(self, probe):

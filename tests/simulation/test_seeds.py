@@ -2,9 +2,11 @@
 
 import pytest
 
-from streams.core.engine import budget, replies, transaction
+from streams.core.engine import budget, planner, replies, transaction
 from streams.core.engine.budget import DailyBudget
 from streams.core.engine.documents import DocumentAttempts
+from streams.core.engine.memory import Memory
+from streams.core.engine.overlay import Overlay
 from streams.core.engine.transaction import Committer
 from streams.core.lifecycle import calling, commands
 from streams.core.text.plan import Prepared
@@ -97,6 +99,19 @@ def keep_the_slot_of_a_cancelled_document(patch):
     )
 
 
+def share_between_tenants(patch):
+    scope = planner._scope
+    patch.setattr(planner, "_scope", lambda *some: scope(*some[:3], some[3]._replace(tenant=""), some[4]))
+
+
+def serve_what_was_withdrawn(patch):
+    patch.setattr(Memory, "forget", lambda *_: None)
+
+
+def serve_what_was_purged(patch):
+    patch.setattr(Overlay, "erase_entries", lambda *_: 0)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "met_by", "breach"),
@@ -111,6 +126,9 @@ def keep_the_slot_of_a_cancelled_document(patch):
         (audit_an_interrupted_document_as_free, ["kill-worker", "all-calls-hang"], "characters, and the audit allows"),
         (leave_a_segment_untranslated, ["deploy"], "is not the translation of its text"),
         (keep_the_slot_of_a_cancelled_document, ["deploy", "scale-out"], "all ends: "),
+        (share_between_tenants, ["deploy"], "was not of its tenant"),
+        (serve_what_was_withdrawn, ["roll-back"], "was withdrawn or purged"),
+        (serve_what_was_purged, ["purge"], "was withdrawn or purged"),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )

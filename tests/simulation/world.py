@@ -15,7 +15,7 @@ from streams.core.engine.settings import EngineSettings, InputTopic, ProviderRul
 from streams.core.events import OUTCOMES
 from streams.core.intake.classify import classify
 from streams.core.job import Command, Retry
-from streams.core.table import PROVIDER, ROW
+from streams.core.table import PROVIDER, ROW, job_and_digest, memory_key
 from streams.core.text.protection.mask import Masker
 from streams.drill import evidence as facts
 from streams.drill.checks.case import job_key
@@ -69,6 +69,7 @@ class Setup:
     masker: Masker = field(default_factory=Masker)
     kind: str = "http"
     identity: str = ""
+    has_memory: bool = True
 
 
 class Host(AvroCodec):
@@ -125,6 +126,8 @@ class World:
         self._outcomes = dict(zip(OUTCOMES, ("successes", "dead_letters", "timeouts", "audits"), strict=True))
 
         self.committed, self.reported = Counter(), []  # event ids
+        self.sent_for = {}  # the id of the job, by a segment's idempotency key
+        self.withdrawals = []  # a success, the id of the `forget` that went ahead if one did, and the time
         self.uploads = Counter()  # by job key
         self.uploaded_to = {}  # the provider, by remote job
         self.spent = defaultdict(dict)  # by provider and partition: the day and its characters, as last committed
@@ -170,6 +173,7 @@ class World:
             transaction_timeout_s=TRANSACTION_TIMEOUT_S,
             long_text_chars=setup.long_text_chars,
             document_concurrency=4,
+            has_memory=setup.has_memory,
             document_timeout_s=setup.document_timeout_s,
         )
 
@@ -219,12 +223,25 @@ class World:
         self._publish("audit", self.partition_of(decided.job.key), _ENCODER.encode(decided.audit))
 
     def command(self, action, key=None, **fields):
+        if action == "withdraw":  # as `rollback` does it
+            forget = (digests := self.digests_of(key)) and self.command("forget", segments=digests)
+            latest = [success for success in self.evidence.successes if success.job_key == key][-1:]
+            self.withdrawals += [(success, forget, self.clock.now_ms) for success in latest]
         command = Command(id=f"c{next(self._numbers)}", action=action, operator="on-call", job_key=key, **fields)
         known = {name: getattr(command, name) for name in facts.SentCommand.__struct_fields__ if name != "partition"}
         for number in [self.partition_of(key)] if key else range(self.setup.partitions):
             self.evidence.commands.append(facts.SentCommand(partition=number, **known))
-            name = (key or command.provider).encode()
+            name = (key or command.provider or "").encode()
             self.logs.append("control", number, name, internal.encode_input(command), self.clock.now_ms)
+        return command.id
+
+    def digests_of(self, key):
+        """Of the segments that the job has in the memory, by the changelog."""
+        prefix = memory_key(key, "")
+        entries = {
+            name: value for name, value in self.logs.changelog[self.partition_of(key)] if name.startswith(prefix)
+        }
+        return [job_and_digest(name)[1] for name, value in entries.items() if value]
 
     def note_sealed(self, host, commit):
         """The first new transaction after a clock is set right still holds steps from before."""

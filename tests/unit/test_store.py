@@ -7,11 +7,11 @@ import pytest
 from msgspec.structs import replace
 
 from streams.core.engine.ports import TableDamaged
-from streams.core.row import Lane, Row
-from streams.core.table import JOB, ROW
+from streams.core.row import Lane, MemoryEntry, Row
+from streams.core.table import JOB, ROW, memory_key
 from streams.errors import RetranslateError
 from streams.state import EraseRequest
-from streams.wire.internal import encode_row
+from streams.wire.internal import encode_entry, encode_row
 from streams.worker.store import Position, Store
 
 POSITION = Position("id", 1, 0)
@@ -87,4 +87,18 @@ def test_a_wiped_partition_leaves_the_files(tmp_path):
     store.wipe(0)
 
     assert (holds_secret(tmp_path), store.position(0), store.get(1, JOB + KEYS[0])) == (False, None, b"stays")
+    store.close()
+
+
+def test_a_segments_payers_are_found_in_all_partitions_until_their_answers_go(tmp_path):
+    store, digest, entry = Store(tmp_path), "d" * 32, MemoryEntry("hola", None, 0, "default")
+    answer, no_answer = encode_entry(entry), encode_entry(entry.without_answer())
+    a, b, c, d = (key.decode() for key in KEYS[:4])
+    store.write([(0, {memory_key(a, digest): answer}, POSITION), (300, {memory_key(b, digest): answer}, POSITION)])
+    store.write([(0, {memory_key(key, digest): answer for key in (a, c, d)}, POSITION)])
+    assert sorted(store.payers(digest)) == sorted([(0, a), (300, b), (0, c), (0, d)])
+
+    store.write([(0, {memory_key(a, digest): None, memory_key(c, digest): no_answer}, POSITION)])
+    store.wipe(300)
+    assert (store.payers(digest), store.payers("e" * 32), store.position(300)) == ([(0, d)], [], None)
     store.close()

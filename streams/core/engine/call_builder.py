@@ -14,9 +14,10 @@ from streams.core.engine.documents import DocumentAttempts
 from streams.core.engine.effects import PlanSegments
 from streams.core.engine.holds import BUDGET_SPENT, Holds
 from streams.core.engine.job_index import JobIndex
+from streams.core.engine.memory import Memory, sent_in
 from streams.core.engine.ownership import Ownership
 from streams.core.engine.partition import Partition
-from streams.core.engine.planner import Planner, planner_for
+from streams.core.engine.planner import Allowance, Planner, planner_for, plans_alike
 from streams.core.engine.provider import ProviderScheduler
 from streams.core.engine.routes import Routes
 from streams.core.engine.segments import Batch, SegmentPlan
@@ -24,9 +25,10 @@ from streams.core.engine.settings import EngineSettings
 from streams.core.engine.turn import Turn
 from streams.core.flow.backlog import Backlog, Queue
 from streams.core.flow.room import Room
+from streams.core.job import Job
 from streams.core.lifecycle.calling import is_due
 from streams.core.lifecycle.inputs import CallRecorded, Copied, RiskChanged, Unsendable
-from streams.core.row import Row
+from streams.core.row import Part, Row
 from streams.core.text.protection.patterns import OUT_OF_TIME
 
 _SLICE = 500  # jobs of one provider in one turn
@@ -52,43 +54,46 @@ class CallBuilder:
         index: JobIndex,
         routes: Routes,
         documents: DocumentAttempts,
+        memory: Memory,
         new_id: Callable[[], str],
     ) -> None:
         self.planning: dict[str, _Planning] = {}  # long texts, each of which counts as a call meanwhile
         self._provider, self._holds, self._settings = provider, holds, settings
         self._ownership, self._index, self._documents, self._new_id = ownership, index, documents, new_id
-        self._routes = routes
+        self._routes, self._memory = routes, memory
         self._texts = index.backlog(provider.name)
         self._documents_first = True
         self._ran_out_of_time = False
 
-    def record_calls(self, commit_s: float, turn: Turn) -> None:
+    def record_calls(self, commit_s: float, turn: Turn) -> int:
+        """Returns how many jobs it has looked at."""
         provider, left = self._provider, _SLICE
         if not (self._texts or self._documents.live) or self._holds.stopped():
-            return
+            return 0
         if provider.starts_s > turn.s + _PILED_UP_S and provider.calls.first_committed():
-            return  # a slow commit has piled calls up, and the rates would never let the pile shrink
+            return 0  # a slow commit has piled calls up, and the rates would never let the pile shrink
         capacity = provider.capacity(commit_s, turn.s)
         planner = planner_for(provider.name, self._settings, self._holds.allowance())
         while turn.bytes_left > 0:
             if provider.records_s > turn.s:
                 turn.wake_at(provider.records_s)
-                return
-            if left <= 0:
+                break
+            if left <= 0 or turn.recall_chars_left <= 0:
                 turn.again()
-                return
+                break
             looked_at = self._documents_first and self._record_for_document(capacity, planner, turn)
             looked_at = looked_at or self._record_for_texts(capacity, planner, turn)
             if not (looked_at := looked_at or self._record_for_document(capacity, planner, turn)):
                 turn.wake_at(self._texts.unparks_s(turn.s))
-                return
+                break
             left -= looked_at
+        return _SLICE - left
 
     def planned(self, id: str, plan: SegmentPlan | Failure, turn: Turn) -> None:
         was = self.planning.pop(id)
         partition, key = was.partition, was.key
         row = partition.table.row(key) if partition.may_call else None
-        is_current = row and is_due(row, turn.ms) and _plans_alike(row, was.row)
+        is_current = row and is_due(row, turn.ms) and plans_alike(row, was.row)
         if is_current and (to_send := self._end_or_send(plan, partition, key, was.row, turn)):
             partition.plans[key] = to_send
         self._index.put(partition, key, turn)
@@ -151,13 +156,16 @@ class CallBuilder:
             theirs = self._producer_key(plan)
             if call.members and not _may_join(call, plan, theirs):
                 break
-            batch = plan.take(room)
+            batch = self._memory.take(plan, room, turn)
             if plan.left and not batch.segments:
                 partition.plans[key] = plan
-                if call.members:
+                if call.members or turn.recall_chars_left <= 0:
                     break
                 self._holds.note_shortage(partition, key, len(plan.left[0].text), turn.s, document=False)
                 return 0
+            if not batch.segments and (plan.awaited or plan.hits):
+                self._go_on_without_call(plan, partition, backlog, queue, turn)
+                continue
             backlog.pop(queue)
             after = partition.apply(key, CallRecorded(call.id, batch.characters, call.provider), turn, plan.job)
             if after and after.state == "calling":  # else it has expired
@@ -168,7 +176,20 @@ class CallBuilder:
                 ]
                 if not batch.segments:
                     break
+            elif sent := sent_in(batch):
+                self._memory.end(sent)
         return looked_at
+
+    def _go_on_without_call(
+        self, plan: SegmentPlan, partition: Partition, backlog: Backlog, queue: Queue, turn: Turn
+    ) -> None:
+        """All that the first job of the queue lacked is in the memory, or in flight."""
+        if plan.awaited:
+            partition.plans.pop(plan.job.key, None)  # any number of long texts may wait
+            self._memory.in_flight.wait(plan.awaited[0].digest, (partition.number, plan.job.key))
+            backlog.pop(queue)
+        elif self._memory.finish(plan, partition, self._provider.name, turn):
+            backlog.pop(queue)
 
     def _plan(self, partition: Partition, key: str, row: Row, planner: Planner, turn: Turn) -> SegmentPlan | None:
         """None if the job leaves its queue: for good, or until it has been planned off the loop."""
@@ -182,9 +203,21 @@ class CallBuilder:
             )
             turn.emit(PlanSegments(plan_id, partial(planner.plan_text, job, row, parts)))
             return None
+        if row.lane.provider != planner.provider and self._is_ended_by_own_provider(partition, job, row, parts, turn):
+            return None
         made = planner.plan_text(job, row, parts)
         self._ran_out_of_time = isinstance(made, Failure) and made.code == OUT_OF_TIME
         return self._end_or_send(made, partition, key, row, turn)
+
+    def _is_ended_by_own_provider(
+        self, partition: Partition, job: Job, row: Row, parts: Sequence[Part], turn: Turn
+    ) -> bool:
+        """A fallback is not paid for what the memory has from the job's own provider."""
+        own = row.lane.provider
+        plan = planner_for(own, self._settings, Allowance()).plan_text(job, row, parts)
+        if isinstance(plan, Failure) or self._memory.recall(plan, turn):
+            return False
+        return bool(plan.is_translated and plan.hits) and self._memory.finish(plan, partition, own, turn)
 
     def _end_or_send(
         self, plan: SegmentPlan | Failure, partition: Partition, key: str, row: Row, turn: Turn
@@ -238,9 +271,13 @@ class CallBuilder:
 
     def _next_batch(self, attempt: DocumentAttempt, planner: Planner, turn: Turn) -> Batch | None:
         left, plan = self._holds.budget_left(turn.ms), attempt.plan
+        if plan and not self._memory.recall(plan, turn):
+            return None
         needed = attempt.upload if plan is None else len(plan.left[0].text)
         if needed <= left:
-            return Batch([], needed) if plan is None else plan.take(Room(planner.rules.limits, left))
+            return (
+                Batch([], needed) if plan is None else self._memory.take(plan, Room(planner.rules.limits, left), turn)
+            )
         if needed <= planner.allowance.worker:
             self._holds.note_shortage(attempt.partition, attempt.job.key, needed, turn.s, document=True)
         else:  # an upload cannot be cut; segments can, and the next attempt plans them for the share that it then has
@@ -255,7 +292,3 @@ def _may_join(call: Call, plan: SegmentPlan, producer_key: str) -> bool:
     if not plan.left or first is None or first.chosen.options != plan.chosen.options:
         return False
     return not (producer_key and any(item.key == producer_key for item in call.items))
-
-
-def _plans_alike(one: Row, other: Row) -> bool:
-    return (one.round, one.lane, one.parts, one.max_text) == (other.round, other.lane, other.parts, other.max_text)

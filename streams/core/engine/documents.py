@@ -11,6 +11,7 @@ from streams.core.engine.calls import Call
 from streams.core.engine.effects import CancelDocument, PlanSegments, ResumeDocument, StartDocument
 from streams.core.engine.events import DocumentEnded, DocumentEvent, DocumentParsed, RemoteJobReported, UploadWanted
 from streams.core.engine.holds import PAUSED, Holds
+from streams.core.engine.memory import Memory, answered_in, sent_in
 from streams.core.engine.partition import Phase
 from streams.core.engine.planner import planner_for
 from streams.core.engine.provider import ProviderScheduler
@@ -38,10 +39,11 @@ class DocumentAttempts:
         holds: Mapping[str, Holds],
         routes: Routes,
         replies: Replies,
+        memory: Memory,
     ) -> None:
         self.live: dict[str, DocumentAttempt] = {}
         self._settings, self._providers, self._holds, self._replies = settings, providers, holds, replies
-        self._routes = routes
+        self._routes, self._memory = routes, memory
 
     def take(self, event: DocumentEvent, turn: Turn) -> None:
         attempt = self.live[event.attempt]
@@ -89,9 +91,9 @@ class DocumentAttempts:
         attempt, [member] = self._end_call(call), call.members
         if member.plan:
             member.plan.put_back(member.batch)
-        self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk), member.charges)
+        self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk), member.charges).sent = sent_in(member.batch)
 
-    def call_ended(self, call: Call, result: Translated | Failure, now_s: float) -> bool:
+    def call_ended(self, call: Call, result: Translated | Failure, turn: Turn) -> bool:
         """Each result is stored as it comes back, so that a later attempt does not pay for it again.
 
         Returns whether all of it has passed the checks.
@@ -99,15 +101,17 @@ class DocumentAttempts:
         attempt, [member] = self._end_call(call), call.members
         assert member.plan is not None
         part, failure = (None, result) if isinstance(result, Failure) else member.plan.accept(member.batch, result, 0)
-        characters = member.batch.billed(result, 0)
+        characters, sent = member.batch.billed(result, 0), answered_in(call, member.batch, failure, turn.ms)
         if failure:  # a part that is stored brings the characters of its whole call along
-            attempt.failed_s = min(attempt.failed_s, now_s)
+            attempt.failed_s = min(attempt.failed_s, turn.s)
             attempt.losses.note(failure, 0 if part else characters, len(call.items), member.batch.size)
         if part:
             unbilled = part_of(member.charges, call.characters - characters)
-            self._reply(attempt, SegmentsPaid(attempt.id, part, characters, attempt.at_risk), unbilled)
+            self._reply(attempt, SegmentsPaid(attempt.id, part, characters, attempt.at_risk), unbilled).sent = sent
         elif failure and not (failure.billed or failure.possibly_billed):
-            self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk), member.charges)
+            self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk), member.charges).sent = sent
+        elif sent:
+            self._memory.end(sent)
         return failure is None
 
     def plan_again(self, providers: Collection[str]) -> None:
@@ -131,7 +135,7 @@ class DocumentAttempts:
             return
         if not is_wanted:
             losses.stop(STOPPING)
-        elif attempt.waits_for is Wait.UPLOAD or (attempt.plan and attempt.plan.left):
+        elif attempt.waits_for is Wait.UPLOAD or (attempt.plan and self._memory.recall(attempt.plan, turn)):
             losses.stop(self._reason_to_wait(attempt, turn))
         if losses.failure and attempt.calls:
             self._providers[attempt.provider].take_back_where(lambda call: call.attempt == attempt.id)
@@ -163,7 +167,7 @@ class DocumentAttempts:
         elif attempt.waits_for in (Wait.TRANSLATIONS, Wait.UPLOAD) and not attempt.calls:
             if attempt.losses.failure:
                 self._resume(attempt, attempt.losses.failure, turn)
-            elif attempt.plan and not attempt.plan.left:
+            elif attempt.plan and attempt.plan.is_translated:
                 self._resume(attempt, attempt.plan, turn)
 
     def _is_committed(self, attempt: DocumentAttempt) -> bool:
@@ -238,8 +242,13 @@ class DocumentAttempts:
             artifact=result.artifact,
             repairs=(*result.repairs, *(attempt.plan.repairs if attempt.plan else ())),
             copied=attempt.plan.copied if attempt.plan else None,
+            reused=attempt.plan.reused if attempt.plan else 0,
         )
-        self._end(attempt, answer).refunds = part_of(attempt.upload_charges or (), -more)
+        reply = self._end(attempt, answer)
+        reply.refunds, reply.hits = (
+            part_of(attempt.upload_charges or (), -more),
+            attempt.plan.hits if attempt.plan else (),
+        )
 
     def _fail(self, attempt: DocumentAttempt, failure: Failure, elapsed_s: float, turn: Turn) -> None:
         provider, losses = self._providers[attempt.provider], attempt.losses

@@ -17,6 +17,8 @@ from streams.core.engine.effects import Effect, StartCall
 from streams.core.engine.holds import Holds
 from streams.core.engine.intake import Intake
 from streams.core.engine.job_index import JobIndex
+from streams.core.engine.look_ahead import LookAhead
+from streams.core.engine.memory import Memory
 from streams.core.engine.ownership import Ownership
 from streams.core.engine.partition import Partition, Phase
 from streams.core.engine.ports import Codec, Table, TableDamaged
@@ -55,11 +57,13 @@ class Engine:
         self._providers = providers = dict[str, ProviderScheduler]()
         self._holds = holds = dict[str, Holds]()
         self._call_builders: list[CallBuilder] = []
+        self._look_aheads: list[LookAhead] = []
+        self._memory = memory = Memory(partitions, table)
         self._routes = routes = Routes(providers, holds)
-        self._intake = Intake(partitions, providers, codec)
+        self._intake = Intake(partitions, providers, memory, codec)
         self._index = index = JobIndex(settings, partitions, providers, routes)
-        self._replies = Replies(partitions, settings, routes)
-        self._documents = documents = DocumentAttempts(settings, providers, holds, routes, self._replies)
+        self._replies = Replies(partitions, settings, routes, memory)
+        self._documents = documents = DocumentAttempts(settings, providers, holds, routes, self._replies, memory)
         self._attempt_builder = AttemptBuilder(settings.document_concurrency, holds, index, documents, new_id)
         for provider in settings.providers:
             self._add_provider(provider)
@@ -104,6 +108,7 @@ class Engine:
                 0, now.s - min([first_due_s, *recorded_s]), (now.ms - self._index.first_due_ms(self._is_held)) / 1000
             ),
             document_attempts=len(self._documents.live),
+            segments_in_flight=len(self._memory.in_flight),
             providers={
                 name: ProviderStatus(
                     condition_of(self._holds[name].reported(now.s), is_throttled=provider.throttle.rate is not None),
@@ -134,6 +139,9 @@ class Engine:
                 for builder in self._call_builders:
                     if event.id in builder.planning:
                         builder.planned(event.id, event.plan, turn)
+                for look_ahead in self._look_aheads:
+                    if event.id == look_ahead.planning:
+                        look_ahead.planned(event.plan)
             case e.LogStartFound():
                 self._sweeper.log_start_found(event.offsets, turn)
             case e.Assigned():
@@ -159,9 +167,11 @@ class Engine:
         settings, ownership, new_id = self._settings, self._ownership, self._new_id
         self._providers[name] = provider = ProviderScheduler(name, settings, new_id)
         self._holds[name] = holds = Holds(provider, ownership, new_id)
+        index, memory = self._index, self._memory
         self._call_builders.append(
-            CallBuilder(provider, holds, settings, ownership, self._index, self._routes, self._documents, new_id)
+            CallBuilder(provider, holds, settings, ownership, index, self._routes, self._documents, memory, new_id)
         )
+        self._look_aheads.append(LookAhead(name, holds, settings, self._partitions, index, memory, new_id))
 
     def _reconfigure(self, new: EngineSettings, turn: Turn) -> None:
         """Nothing that was planned under the old settings is sent any more. What is in flight ends as usual."""
@@ -203,13 +213,14 @@ class Engine:
         self._replies.step(turn)
         for provider in self._providers.values():
             self._replies.give_back_attempts(provider, turn)
-        for partition in self._intake.caught_up():
+        for partition in self._intake.caught_up(len(self._ownership.restoring), self._settings.has_memory, turn):
             self._index.begin(partition)
         for partition, key, call in self._index.scan(self._is_held, turn) if turn.bytes_left > 0 else ():
             if not self._is_known(partition, call):  # it was cut off with the partition's last owner
                 partition.apply(key, Interrupted(call), turn)
         self._sweeper.advance(turn)
         self._intake.take_retries(turn, wanted=self._index.wants_more(self._is_held, turn.ms))
+        self._index.put_each(self._memory.in_flight.woken, turn)
         self._index.take_new_jobs(turn)
         self._index.move_due_jobs(turn)
 
@@ -220,8 +231,10 @@ class Engine:
                 provider.take_back_where(lambda call: self._routes.forbids(call.lane, call.provider))
 
     def _record(self, turn: Turn) -> None:
-        for builder in self._call_builders:
-            builder.record_calls(self._committer.commit_s, turn)
+        for builder, look_ahead in zip(self._call_builders, self._look_aheads, strict=True):
+            looked_at = builder.record_calls(self._committer.commit_s, turn)
+            if self._settings.has_memory:
+                look_ahead.advance(looked_at, turn)
         self._documents.advance(turn)
         self._attempt_builder.record_attempts(turn)
 
@@ -254,9 +267,9 @@ class Engine:
         if call.items and isinstance(result, Translated):
             result = provider.same_answers.checked(call.items, result)
         if call.attempt:
-            has_passed = self._documents.call_ended(call, result, turn.s)
+            has_passed = self._documents.call_ended(call, result, turn)
         else:
-            has_passed = self._replies.call_ended(call, provider, result, elapsed_s, turn.s)
+            has_passed = self._replies.call_ended(call, provider, result, elapsed_s, turn)
         if call.items and isinstance(result, Translated):
             # A name may rightly come back as it went, but that says nothing for a provider that only echoes.
             is_sound = has_passed and result.texts[0] != call.items[0].text
@@ -281,6 +294,7 @@ class Engine:
     def _tick(self, turn: Turn) -> None:
         self._next_tick_s = turn.s + _TICK_S
         self._replies.forget_old(turn.s)
+        self._memory.in_flight.tick()
         self._index.drop_outdated(self._is_held, turn)
         for name, provider in self._providers.items():
             provider.tick(turn.s)

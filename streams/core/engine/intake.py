@@ -9,9 +9,11 @@ from streams.core import events
 from streams.core.engine.effects import Fetch, ReadFrom
 from streams.core.engine.events import InputRecord, RecordsFetched
 from streams.core.engine.feed import Feed
+from streams.core.engine.memory import Memory
 from streams.core.engine.partition import Partition, Phase
 from streams.core.engine.ports import Codec
 from streams.core.engine.turn import Turn
+from streams.core.events import AuditEvent
 from streams.core.intake.redact import redacted
 from streams.core.job import Command, Job, Origin, Retry, Verdict, without_payload
 from streams.core.keys import origin_key
@@ -22,12 +24,16 @@ _FROM_ONE_FEED = 100  # before the next has its turn
 _FEED_BYTES = 1 << 20  # held for one feed that is not taken from; past it the feed is not fetched
 _ALL_FEEDS_BYTES = 64 << 20  # which is less for each where there are many
 _DUE_BYTES = 4 << 20  # held of due records; past it nothing is fetched until they are taken
+_WAIT_FOR_OTHERS_S = 30.0
 _KEPT_BYTES = 16_384  # of a foreign record: what fits every topic
 
 
 class Intake:
-    def __init__(self, partitions: Mapping[int, Partition], providers: Collection[str], codec: Codec) -> None:
-        self._partitions, self._providers, self._codec = partitions, providers, codec
+    def __init__(
+        self, partitions: Mapping[int, Partition], providers: Collection[str], memory: Memory, codec: Codec
+    ) -> None:
+        self._partitions, self._providers, self._memory, self._codec = partitions, providers, memory, codec
+        self._waits_since_s: float | None = None  # for the other new partitions
         self._is_fetching = False
         self._takes_tiers = True
         self._control_turns, self._tier_turns = count(), count()
@@ -67,15 +73,19 @@ class Intake:
             active = [each for each in self._partitions.values() if each.phase is Phase.ACTIVE]
             self._take([(each, feed) for each in active for feed in each.tiers], self._tier_turns, turn)
 
-    def caught_up(self) -> list[Partition]:
-        """Those that have just read all that `control` held when they were assigned."""
-        return [
-            each
-            for each in self._partitions.values()
-            if each.phase is Phase.CATCHING_UP
-            and each.control.first_end is not None
-            and each.control.position >= each.control.first_end
-        ]
+    def caught_up(self, restoring: int, wait_for_all: bool, turn: Turn) -> list[Partition]:
+        """Those that have read all that `control` held when they were assigned, and may now begin to call.
+
+        With `wait_for_all`, new partitions begin together, or else one would pay for what another has in its memory.
+        """
+        new = [each for each in self._partitions.values() if each.phase is Phase.CATCHING_UP]
+        ready = [each for each in new if (end := each.control.first_end) is not None and each.control.position >= end]
+        if wait_for_all and ready and len(ready) < len(new) + restoring:
+            if self._waits_since_s is None:
+                self._waits_since_s = turn.s
+            return ready if turn.s - self._waits_since_s >= _WAIT_FOR_OTHERS_S else []
+        self._waits_since_s = None
+        return ready
 
     def _take(self, feeds: list[tuple[Partition, Feed]], turns: Iterator[int], turn: Turn) -> None:
         feeds = [(partition, feed) for partition, feed in feeds if feed.records or feed.gaps]
@@ -109,6 +119,9 @@ class Intake:
             partition.apply(record.job.key if record.job else stored.key.decode(), record, turn, encoded=encoded)
         elif record.action in ("pause", "resume"):
             self._pause_or_resume(partition, record, turn.ms)
+        elif record.action == "forget":
+            self._memory.forget(set(record.segments), partition, turn)
+            partition.announce(_answer(partition, record, True, None, turn.ms))
         else:
             partition.apply(record.job_key or "", record, turn)
         partition.changes.is_wanted = True  # for the offset, whatever else has changed
@@ -121,10 +134,15 @@ class Intake:
                 name, replace(state, paused=paused, operator=command.operator, note=command.note)
             )
         detail = (command.note or None) if is_known else "The worker has no such provider."
-        audit = events.notice("command", f"{command.id} {partition.number}", now_ms, detail)
-        audit.provider, audit.operator = command.provider, command.operator
-        audit.command = commands.outcome(command, is_known, partition=partition.number)
-        partition.announce(audit)
+        partition.announce(_answer(partition, command, is_known, detail, now_ms))
+
+
+def _answer(partition: Partition, command: Command, applied: bool, detail: str | None, now_ms: int) -> AuditEvent:
+    """To a command that every partition gets."""
+    audit = events.notice("command", f"{command.id} {partition.number}", now_ms, detail)
+    audit.provider, audit.operator = command.provider, command.operator
+    audit.command = commands.outcome(command, applied, partition=partition.number)
+    return audit
 
 
 def _foreign(origin: Origin, value: bytes, now_ms: int) -> Verdict:

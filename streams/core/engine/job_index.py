@@ -15,6 +15,7 @@ from streams.core.engine.routes import Routes
 from streams.core.engine.settings import EngineSettings
 from streams.core.engine.turn import Turn
 from streams.core.flow.backlog import Backlog, Queue, queue_key
+from streams.core.flow.in_flight import JobPlace
 from streams.core.flow.timers import Timers
 from streams.core.lifecycle.calling import is_due
 from streams.core.lifecycle.clock_steps import wait_ahead_ms
@@ -25,6 +26,7 @@ _SLICE = 500  # rows in one turn
 _RESERVED = 10  # past the bound, a provider may still index its share of a tenth of it, so none crowds out another
 _RESCAN_S = 1.0
 _SOON_MS = 1000
+_MOST_ARRIVED = 20_000
 
 _NO_PROVIDER = Failure("permanent", "unknown_provider", "The worker has no such provider.", reason="invalid")
 
@@ -37,6 +39,7 @@ class Waiting:
     def __init__(self, provider: str, documents: bool, ageing_s: float) -> None:
         self.provider, self.documents = provider, documents
         self.backlog, self.timers = Backlog(ageing_s), Timers()
+        self.arrived: deque[JobPlace] = deque(maxlen=_MOST_ARRIVED)  # the texts that came to the backlog last
         self.left_out: dict[int, int] = {}  # by partition, when the first job that is not in memory is due
         self.rescan_s = -inf
         self.interventions = 0  # of all partitions, when the fronts of the backlog were last found to be valid
@@ -74,6 +77,9 @@ class JobIndex:
     def backlog(self, provider: str, *, documents: bool = False) -> Backlog:
         return self._waiting_for(provider, documents).backlog
 
+    def arrived(self, provider: str) -> deque[JobPlace]:
+        return self._waiting_for(provider, False).arrived
+
     def wants_more(self, is_held: IsHeld, now_ms: int) -> bool:
         """Whether to read on in the tiers. Past the bound that is only for a provider that needs more texts."""
         return len(self) < self._most or any(
@@ -100,6 +106,15 @@ class JobIndex:
         row = partition.table.row(key) if partition.may_call else None
         if row and row.state in AWAITS_CALL:
             self._place(partition, key, row, turn, is_full=False)
+
+    def put_each(self, jobs: deque[JobPlace], turn: Turn) -> None:
+        """Take a slice of the jobs, and put them back."""
+        for _ in range(min(len(jobs), 2 * _SLICE)):
+            number, key = jobs.popleft()
+            if partition := self._partitions.get(number):
+                self.put(partition, key, turn)
+        if jobs:
+            turn.again()
 
     def front(self, backlog: Backlog, queue: Queue, turn: Turn) -> tuple[Partition, str, Row] | None:
         """The first job of a queue, which stays in it. An entry that is out of date is taken out, and gives None."""
@@ -227,6 +242,8 @@ class JobIndex:
             # It is a document's calls that wait for its tenant's rate, not the document.
             parked_until_s = 0.0 if lane.format == DOCUMENT else provider.tenant_records_s(lane.tenant)
             waiting.backlog.push(partition.number, key, row, turn.s, parked_until_s)
+            if not waiting.documents:
+                waiting.arrived.append((partition.number, key))
             return
         due_ms = min(row.due_ms, turn.ms) if row.state == "queued" else row.due_ms
         waiting.left_out[partition.number] = min(due_ms, waiting.left_out.get(partition.number, due_ms))

@@ -5,12 +5,13 @@ from typing import Generic, TypeVar
 
 from streams.core.engine.ports import Codec, Table, TableDamaged
 from streams.core.job import Job
-from streams.core.row import OPEN, Part, ProviderState, Row
-from streams.core.table import INPUTS, JOB, PROVIDER, ROW, part_key
+from streams.core.row import OPEN, MemoryEntry, Part, ProviderState, Row
+from streams.core.table import INPUTS, JOB, PROVIDER, ROW, memory_key, part_key
 
 T = TypeVar("T")
 
 _CACHED_JOB_BYTES = 4096
+_PAGE = 5000
 _NEW_PROVIDER = ProviderState()
 
 
@@ -45,6 +46,8 @@ class Overlay:
         self._changed_rows: dict[str, Row] = {}  # encoded once, however often they change before the commit
         self._writes: dict[bytes, bytes | None] = {}
         self._committing: dict[bytes, bytes | None] = {}
+        self._new_entries: dict[str, list[str]] = {}  # by job, the digests that a scan of the local table would miss
+        self._committing_entries: dict[str, list[str]] = {}
         offsets = table.get(number, INPUTS)
         self.offsets = codec.decode_offsets(offsets) if offsets else {}  # by input topic's id, the next to apply
         self._providers = {
@@ -68,12 +71,21 @@ class Overlay:
     def parts(self, key: str, row: Row) -> list[Part]:
         return [self._codec.decode_part(self._must_read(part_key(key, number))) for number in range(row.parts)]
 
+    def entry(self, key: str, digest: str) -> MemoryEntry | None:
+        value = self._read(memory_key(key, digest))
+        return self._codec.decode_entry(value) if value else None
+
     def provider(self, name: str) -> ProviderState:
         return self._providers.get(name, _NEW_PROVIDER)
 
     def uncommitted_keys(self) -> list[str]:
         """Of the rows that a scan of the local table could miss."""
         return [*self._changed_rows, *(key[len(ROW) :].decode() for key in self._committing if key.startswith(ROW))]
+
+    def uncommitted_entries(self) -> list[tuple[str, str]]:
+        """The jobs and digests that the local table's index could miss."""
+        by_job = *self._new_entries.items(), *self._committing_entries.items()
+        return [(key, digest) for key, digests in by_job for digest in digests]
 
     def stored_unfinished(self, after: str, most: int) -> list[str]:
         return self._table.unfinished(self._number, after, most)
@@ -104,6 +116,21 @@ class Overlay:
     def put_part(self, key: str, number: int, value: bytes | None) -> None:
         self._writes[part_key(key, number)] = value
 
+    def put_entry(self, key: str, digest: str, value: bytes) -> None:
+        self._writes[memory_key(key, digest)] = value
+        self._new_entries.setdefault(key, []).append(digest)
+
+    def erase_entries(self, key: str) -> int:
+        """All that a job has in the memory. Returns how many."""
+        digests, after = [*self._new_entries.get(key, ()), *self._committing_entries.get(key, ())], b""
+        while page := self._table.scan(self._number, memory_key(key, ""), after, _PAGE):
+            digests += [digest.decode() for digest, _ in page]
+            if len(page) < _PAGE:
+                break
+            after = page[-1][0]
+        self._writes.update((memory_key(key, digest), None) for digest in digests)
+        return len(digests)
+
     def put_provider(self, name: str, state: ProviderState) -> None:
         self._providers[name] = state
         self._writes[PROVIDER + name.encode()] = self._codec.encode_provider(state)
@@ -124,10 +151,11 @@ class Overlay:
         for key, row in self._changed_rows.items():
             writes[ROW + key.encode()] = encode(row)
         self._committing, self._changed_rows, self._writes = writes, {}, {}
+        self._committing_entries, self._new_entries = self._new_entries, {}
         return writes
 
     def committed(self) -> None:
-        self._committing = {}
+        self._committing, self._committing_entries = {}, {}
 
     def _read(self, key: bytes) -> bytes | None:
         if key in self._writes:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from enum import IntEnum, auto
 from math import inf
 
@@ -19,10 +20,11 @@ from streams.core.job import Job, Retry
 from streams.core.lifecycle.inputs import Input, Oversize
 from streams.core.lifecycle.moves import Step, StepContext
 from streams.core.lifecycle.step import step
-from streams.core.row import AWAITS_CALL, Part, Row
+from streams.core.row import AWAITS_CALL, MemoryEntry, Part, Row
 from streams.core.table import TooLarge
 
 _ROW_BYTES = 200
+_ENTRY_KEY_BYTES = 100
 
 
 class Phase(IntEnum):
@@ -112,6 +114,15 @@ class Partition:
         turn.bytes_left -= size
         return result.row
 
+    def put_entry(self, key: str, digest: str, entry: MemoryEntry, turn: Turn) -> None:
+        """One that does not fit the changelog is left out, which only costs money."""
+        with suppress(TooLarge):
+            value = self._codec.encode_entry(entry)
+            self.table.put_entry(key, digest, value)
+            size = _ENTRY_KEY_BYTES + len(value)
+            self.changes.size += size
+            turn.bytes_left -= size
+
     def announce(self, event: AuditEvent) -> None:
         """Emit an event that no job's step has made."""
         key, value = (event.provider or event.event_id).encode(), self._codec.encode_event(event)
@@ -156,6 +167,8 @@ class Partition:
             if retry := result.retry:
                 tier = self._settings.tiers[retry.tier].name
                 changes.records.append(OutputRecord(tier, raw_key, codec.encode_input(retry), self.number, trace))
+        if result.erases_memory:
+            size += _ENTRY_KEY_BYTES * self.table.erase_entries(key)
         if result.row is not before:
             self._write_row(key, before, result.row, part)
             size += _ROW_BYTES + len(part or b"")

@@ -1,10 +1,12 @@
 """From a job's text, or a document's paragraphs, to the segments that are left to send to one provider."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
+from hashlib import sha256
 from itertools import product
 from math import inf
 
-from msgspec import Struct
+from msgspec import Struct, json
 from msgspec.structs import replace
 
 from streams.core.calls import Failure, Format
@@ -14,7 +16,7 @@ from streams.core.events import CopyReason
 from streams.core.formats.markdown_job import parse_markdown
 from streams.core.job import Job
 from streams.core.policy import ChosenOptions, Policy
-from streams.core.row import Part, Row
+from streams.core.row import Lane, Part, Row
 from streams.core.text.carry_over import carried_over
 from streams.core.text.copying import copy_reason, has_prose
 from streams.core.text.plan import Prepared, Span, prepare, stored
@@ -22,6 +24,7 @@ from streams.core.text.protection.mask import Masked, Masker
 from streams.core.text.repair import repair
 
 _SHORTEST_CUT = 100  # characters: a text that is cut smaller than this for a budget would lose its sense
+_BY_PARAGRAPH = 1000  # characters: a longer text goes so, and an edit then costs only its paragraph
 
 _BLANK = Failure("permanent", "blank", "source_text is blank once it is repaired.", reason="invalid")
 
@@ -48,6 +51,7 @@ class Planner(Struct, frozen=True):
     masker: Masker
     allowance: Allowance
     earlier_masker: Masker | None = None
+    has_memory: bool = False
 
     @property
     def _settings(self) -> object:
@@ -82,6 +86,9 @@ class Planner(Struct, frozen=True):
         # A long document may quote the target language. More than a quarter means that the provider only echoes.
         may_stay = sum(map(len, texts)) // 4 if job.document else 0
         plan = SegmentPlan(job, row, format, chosen, self._settings, may_stay)
+        if self.has_memory:
+            service = self.policy.provider(self.provider).service
+            plan.scope = _scope(self.provider, service, chosen, row.lane, format if job.document else job.format)
         paid, blocks = stored(parts) if parts else {}, dict[str, Block]()
         for text in texts:
             prepared = prepare(text, format, self.masker, placeholders=self.rules.protects_placeholders, terms_of=job)
@@ -95,16 +102,18 @@ class Planner(Struct, frozen=True):
             fingerprint = prepared.fingerprint()
             if earlier := blocks.get(fingerprint):  # a block that repeats is paid for once
                 plan.add(Block(prepared, fingerprint, earlier.done), ())
+                plan.reused += len(prepared.masked.text.strip()) if self.has_memory else 0
                 if prepared.masked != earlier.prepared.masked:
                     earlier.twins.append(prepared)
                 continue
             block = blocks[fingerprint] = Block(prepared, fingerprint, paid.get(fingerprint) or {})
             if paid:
                 self._carry_over(block, text, paid, job)
-            spans = self._spans(block, row.max_text)
+            by_paragraph = self._goes_by_paragraph(prepared, job)
+            spans = self._spans(block, row.max_text, by_paragraph)
             if isinstance(spans, Failure):
                 return spans
-            plan.add(block, spans)
+            plan.add(block, _with_prose(spans, prepared, job, row) if by_paragraph else spans)
             if job.document:
                 plan.count_untranslated(block)
         return plan
@@ -132,8 +141,15 @@ class Planner(Struct, frozen=True):
                 if is_new and not prepared.judge((begin, end), translation, job.language_from or None, job.language_to):
                     block.done[begin, end] = translation
 
-    def _spans(self, block: Block, max_text: int) -> list[Span] | Failure:
-        spans, allowance = block.prepared.left(self.rules.limits, max_text, block.done), self.allowance
+    def _goes_by_paragraph(self, prepared: Prepared, job: Job) -> bool:
+        """Not a plural message, and not a text that the provider may have answered under its producer's key."""
+        if not self.has_memory or len(prepared.masked.text) <= _BY_PARAGRAPH or job.has_paragraphs:
+            return False
+        return not (prepared.masked.icu or (self.rules.reuse_producer_key and job.idempotency_key))
+
+    def _spans(self, block: Block, max_text: int, by_paragraph: bool) -> list[Span] | Failure:
+        left, allowance = partial(block.prepared.left, done=block.done, by_paragraph=by_paragraph), self.allowance
+        spans = left(self.rules.limits, max_text)
         if allowance.worker == inf or isinstance(spans, Failure):
             return spans
         longest = max((end - begin for begin, end in spans), default=0)
@@ -141,7 +157,7 @@ class Planner(Struct, frozen=True):
             return spans
         if longest > allowance.fleet or allowance.worker < _SHORTEST_CUT:
             return allowance.refusal(longest)
-        smaller = block.prepared.left(self.rules.limits, int(allowance.worker), block.done)
+        smaller = left(self.rules.limits, int(allowance.worker))
         return allowance.refusal(longest) if isinstance(smaller, Failure) else smaller
 
 
@@ -157,6 +173,24 @@ def _copy(text: str, prepared: Prepared, job: Job, row: Row) -> tuple[str, CopyR
     return None
 
 
+def _with_prose(spans: list[Span], prepared: Prepared, job: Job, row: Row) -> list[Span]:
+    """A paragraph that needs no translation stays as it is, like a whole text."""
+    stays = ("nothing_to_translate",) if row.key_epoch else ("nothing_to_translate", "already_in_target_language")
+    text, languages = prepared.masked.text, (job.language_from or None, job.language_to)
+    return [span for span in spans if copy_reason(text[span[0] : span[1]], prepared.format, *languages) not in stays]
+
+
+@lru_cache(maxsize=1024)
+def _scope(provider: str, service: str, chosen: ChosenOptions, lane: Lane, format: str) -> bytes:
+    """All that two jobs must have in common to share an answer, besides the segment."""
+    shared = lane.tenant, provider, service, chosen.model, chosen.parameters, chosen.options, lane.languages, format
+    return sha256(json.encode(shared)).digest()
+
+
+def plans_alike(one: Row, other: Row) -> bool:
+    return (one.round, one.lane, one.parts, one.max_text) == (other.round, other.lane, other.parts, other.max_text)
+
+
 def planner_for(provider: str, settings: EngineSettings, allowance: Allowance) -> Planner:
-    rules = settings.providers[provider]
-    return Planner(provider, rules, settings.policy, settings.masker, allowance, settings.earlier_masker)
+    rules, masker = settings.providers[provider], settings.masker
+    return Planner(provider, rules, settings.policy, masker, allowance, settings.earlier_masker, settings.has_memory)

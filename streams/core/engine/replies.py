@@ -12,10 +12,11 @@ from streams.core.engine.blame import FailedRequest, blame_of
 from streams.core.engine.budget import Charge, part_of
 from streams.core.engine.calls import Call, Member
 from streams.core.engine.effects import DiscardArtifact
+from streams.core.engine.memory import Memory, Sent, answered_in, sent_in
 from streams.core.engine.partition import Partition, Phase
 from streams.core.engine.provider import ProviderScheduler, SpentAttempt
 from streams.core.engine.routes import Routes
-from streams.core.engine.segments import SegmentPlan
+from streams.core.engine.segments import Hit, SegmentPlan
 from streams.core.engine.settings import EngineSettings
 from streams.core.engine.turn import Turn
 from streams.core.job import Job
@@ -47,7 +48,10 @@ class Reply(Struct, gc=False):
     refunds: Sequence[Charge] = ()
     request: FailedRequest | None = None  # set for a failure that may be the provider's
     plan: SegmentPlan | None = None  # of a text that needs further calls
+    sent: Sent | None = None  # for the memory
+    hits: Sequence[Hit] = ()  # that a finished translation has used
     was_stepped: bool = False
+    is_in_flight: bool = True  # other jobs may still wait for what it sent
 
 
 class _Mailbox:
@@ -66,8 +70,10 @@ class Replies:
     It counts only if its row is still in that call, so stepping it a second time is safe.
     """
 
-    def __init__(self, partitions: Mapping[int, Partition], settings: EngineSettings, routes: Routes) -> None:
-        self._partitions, self._settings, self._routes = partitions, settings, routes
+    def __init__(
+        self, partitions: Mapping[int, Partition], settings: EngineSettings, routes: Routes, memory: Memory
+    ) -> None:
+        self._partitions, self._settings, self._routes, self._memory = partitions, settings, routes, memory
         self._boxes = defaultdict[int, _Mailbox](_Mailbox)
 
     def add(self, reply: Reply) -> None:
@@ -89,17 +95,18 @@ class Replies:
 
     def call_taken_back(self, call: Call) -> None:
         for member in call.members:
-            self.add(Reply(member.partition.number, member.key, Released(call.id), refunds=member.charges))
+            number, sent = member.partition.number, sent_in(member.batch)
+            self.add(Reply(number, member.key, Released(call.id), refunds=member.charges, sent=sent))
 
     def call_ended(
-        self, call: Call, provider: ProviderScheduler, result: Translated | Failure, took_s: float, now_s: float
+        self, call: Call, provider: ProviderScheduler, result: Translated | Failure, took_s: float, turn: Turn
     ) -> bool:
         """Returns whether any job's answer has passed the checks."""
         first, is_sound = 0, False
         for member in call.members:
-            self.add(reply := _reply(call, member, result, first, took_s))
+            self.add(reply := _reply(call, member, result, first, took_s, turn.ms))
             if isinstance(reply.input, Failed):
-                reply.request = FailedRequest(provider, call.started_s, now_s, call.is_forbidden_again)
+                reply.request = FailedRequest(provider, call.started_s, turn.s, call.is_forbidden_again)
             else:
                 is_sound = True
             first += len(member.batch.segments)
@@ -109,7 +116,7 @@ class Replies:
         left = _SLICE
         for partition in self._partitions.values():
             box = self._boxes[partition.number]
-            _forget_committed(box, partition)
+            self._forget_committed(box, partition)
             if box.awaiting_probe:
                 box.waiting += (reply for reply, provider, seen in box.awaiting_probe if provider.results != seen)
                 box.awaiting_probe = [each for each in box.awaiting_probe if each[1].results == each[2]]
@@ -130,14 +137,26 @@ class Replies:
 
     def partition_gone(self, partition: Partition, now_s: float) -> None:
         box = self._boxes[partition.number]
-        _forget_committed(box, partition)
+        self._forget_committed(box, partition)
         box.waiting.extendleft(reply for _, reply in reversed(box.stepped))
         box.stepped, box.gone_s = deque(), now_s
 
     def forget_old(self, now_s: float) -> None:
         for number, box in list(self._boxes.items()):
-            if number not in self._partitions and now_s - box.gone_s > _KEPT_S:
-                del self._boxes[number]
+            if number not in self._partitions:
+                for reply in self.unstepped(number):
+                    self._end_flight(reply)
+                if now_s - box.gone_s > _KEPT_S:
+                    del self._boxes[number]
+
+    def _forget_committed(self, box: _Mailbox, partition: Partition) -> None:
+        while box.stepped and box.stepped[0][0] <= partition.committed:
+            self._end_flight(box.stepped.popleft()[1])
+
+    def _end_flight(self, reply: Reply) -> None:
+        if reply.sent and reply.is_in_flight:
+            reply.is_in_flight = False
+            self._memory.end(reply.sent)
 
     def _step(self, box: _Mailbox, partition: Partition, reply: Reply, turn: Turn) -> None:
         input_, row, after = reply.input, partition.table.row(reply.key), None
@@ -148,14 +167,22 @@ class Replies:
                 input_ = blamed
             elif isinstance(input_, SegmentsPaid) and input_.number is None:
                 input_ = reply.input = replace(input_, number=row.parts)
+            elif isinstance(input_, Answered) and reply.hits and not self._memory.still_has(reply.hits):
+                input_ = replace(input_, text=None, artifact=None)  # what it has paid for is kept, and it goes again
             after = partition.apply(reply.key, input_, turn, reply.job)
+            if reply.sent and after is not row:
+                self._memory.keep(reply.sent, partition, reply.key, row, turn)
+            if reply.hits and after and after.state == "succeeded":
+                self._memory.note_use(reply.hits, partition, reply.key, turn)
             box.stepped.append((partition.sealed + 1, reply))
             if reply.plan and after and after.state == "queued" and after.lane == row.lane:
                 partition.plans[reply.key] = reply.plan
             reply.plan = None  # the next call takes segments out of it, so it is no longer the plan of this reply
+        else:
+            self._end_flight(reply)
         if reply.refunds:
             _refund(reply, partition, is_counted=after is not None)
-        artifact = input_.artifact if isinstance(input_, Answered) and not reply.was_stepped else None
+        artifact = reply.input.artifact if isinstance(reply.input, Answered) and not reply.was_stepped else None
         if artifact and (after is None or after.state != "succeeded"):
             partition.next_commit()  # which ends the job's round for good, if that is not committed yet
             partition.changes.then.append(DiscardArtifact(artifact))
@@ -182,11 +209,6 @@ class Replies:
         return failed
 
 
-def _forget_committed(box: _Mailbox, partition: Partition) -> None:
-    while box.stepped and box.stepped[0][0] <= partition.committed:
-        box.stepped.popleft()
-
-
 def _refund(reply: Reply, partition: Partition, *, is_counted: bool) -> None:
     """A refund must never be made twice. One that cannot be shown to be the first is left out."""
     # A reply that ends its call counts in only one committed transaction, and so does a refund on the same partition.
@@ -198,13 +220,17 @@ def _refund(reply: Reply, partition: Partition, *, is_counted: bool) -> None:
             charge.refund(charge.partition)
 
 
-def _reply(call: Call, member: Member, result: Translated | Failure, first: int, elapsed_s: float) -> Reply:
+def _reply(
+    call: Call, member: Member, result: Translated | Failure, first: int, elapsed_s: float, now_ms: int
+) -> Reply:
     plan, batch, number = member.plan, member.batch, member.partition.number
     assert plan is not None
     part, failure = (None, result) if isinstance(result, Failure) else plan.accept(batch, result, first)
-    text = None if failure or plan.left else plan.text()
-    if isinstance(text, Failure):
-        text, failure = None, text
+    text = plan.text() if plan.is_translated and not failure else None
+    if isinstance(text, Failure):  # its segments passed one by one, but nothing tells which of them is sound
+        text, failure, sent = None, text, sent_in(batch)
+    else:
+        sent = answered_in(call, batch, failure, now_ms)
     characters = batch.billed(result, first)
     unbilled = part_of(member.charges, batch.characters - characters) if member.charges else ()
     if failure:
@@ -220,7 +246,7 @@ def _reply(call: Call, member: Member, result: Translated | Failure, first: int,
             chosen=plan.chosen,
         )
         refunds = unbilled if failure.billed or failure.possibly_billed else member.charges
-        return Reply(number, member.key, failed, plan.job, refunds)
+        return Reply(number, member.key, failed, plan.job, refunds, sent=sent)
     assert isinstance(result, Translated)
     answer = Answered(
         call=call.id,
@@ -229,7 +255,10 @@ def _reply(call: Call, member: Member, result: Translated | Failure, first: int,
         text=text,
         part=part,
         repairs=plan.repairs,
+        reused=plan.reused,
         detected=result.detected[first] if result.detected and batch.segments else None,
         chosen=plan.chosen,
     )
-    return Reply(number, member.key, answer, plan.job, unbilled, plan=plan if plan.left else None)
+    if text is None:
+        return Reply(number, member.key, answer, plan.job, unbilled, plan=plan, sent=sent)
+    return Reply(number, member.key, answer, plan.job, unbilled, sent=sent, hits=plan.hits)

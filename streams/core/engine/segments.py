@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from typing import Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,8 +14,9 @@ from streams.core.formats.markdown_job import MarkdownText
 from streams.core.job import Job
 from streams.core.keys import item_key
 from streams.core.policy import ChosenOptions
-from streams.core.row import Part, Row
+from streams.core.row import MemoryEntry, Part, Row
 from streams.core.text.plan import Prepared, Span, segment_name
+from streams.core.text.reuse import digest_of, renumbered, token_numbers
 
 _ANOTHER = "mis"  # a language that is no job's target, for a source that was detected and not stored
 
@@ -32,6 +34,31 @@ class Segment(Struct, gc=False):
     block: Block
     span: Span
     text: str
+    digest: str = ""  # its name in the memory, once it has been looked for there
+    numbers: dict[str, str] | None = None  # that its tokens have in the memory
+    answer: str | None = None  # once one that was paid for has passed the checks
+    detected: str | None = None
+
+    def named(self, scope: bytes) -> Self:
+        """The same, with its name in the memory."""
+        if not self.digest:
+            self.numbers = token_numbers(self.text, self.block.prepared.masked)
+            self.digest = digest_of(scope, renumbered(self.text, self.numbers))
+        return self
+
+    def as_entry(self, provider: str, now_ms: int) -> MemoryEntry | None:
+        if self.answer is None:
+            return None
+        return MemoryEntry(renumbered(self.answer, self.numbers or {}), self.detected, now_ms, provider)
+
+
+class Hit(Struct, frozen=True, gc=False):
+    """An entry of the memory, and where it was found."""
+
+    digest: str
+    partition: int
+    payer: str  # the job's key
+    entry: MemoryEntry
 
 
 class Batch(Struct, gc=False):
@@ -55,16 +82,22 @@ class SegmentPlan:
         "_may_stay",
         "_stayed",
         "_untranslated",
+        "awaited",
         "chosen",
         "earlier_repairs",
         "format",
+        "hits",
+        "is_fresh",
         "job",
         "key_epoch",
         "left",
         "made_for",
         "markdown",
         "max_text",
+        "paid_after_ms",
         "parts",
+        "reused",
+        "scope",
     )
 
     def __init__(
@@ -73,6 +106,12 @@ class SegmentPlan:
         self.job, self.format, self.chosen, self.made_for = job, format, chosen, made_for
         self.key_epoch, self.max_text, self.parts = row.key_epoch, row.max_text, row.parts
         self.left: deque[Segment] = deque()
+        self.scope = b""  # a hash of all that an answer depends on, besides the segment; empty without the memory
+        self.awaited: list[Segment] = []  # put off, because a call for the same text is under way
+        self.hits: list[Hit] = []
+        self.reused = 0  # characters
+        self.is_fresh = row.fresh
+        self.paid_after_ms = row.ended_ms if row.key_epoch else -1  # no answer from before a rollback will do
         self.markdown: MarkdownText | None = None  # that the blocks came from
         self.earlier_repairs: tuple[str, ...] = ()  # of the text, before it became blocks
         self._blocks: list[Block] = []
@@ -95,15 +134,44 @@ class SegmentPlan:
             return None
         return "already_in_target_language" if "already_in_target_language" in self._copied else "nothing_to_translate"
 
-    def take(self, room: Room) -> Batch:
-        """As many of the next segments as there is room for. With a size of the job's own, they go one by one."""
-        batch, left = Batch([]), self.left
-        while left and not (self.max_text and batch.segments) and (size := room.take(left[0].text)):
-            batch.segments.append(segment := left.popleft())
-            batch.characters += len(segment.text)
-            if size > batch.size:
-                batch.size = size
-        return batch
+    @property
+    def is_translated(self) -> bool:
+        return not self._untranslated
+
+    @property
+    def detected(self) -> str | None:
+        """The source language, if the memory knows it."""
+        return self.hits[0].entry.detected if self.hits else None
+
+    def take(self, batch: Batch, room: Room) -> Segment | None:
+        """Add the next segment to the batch, if there is room. With a size of the job's own, they go one by one."""
+        if not self.left or (self.max_text and batch.segments) or not (size := room.take(self.left[0].text)):
+            return None
+        batch.segments.append(segment := self.left.popleft())
+        batch.characters += len(segment.text)
+        if size > batch.size:
+            batch.size = size
+        return segment
+
+    def put_off(self) -> None:
+        self.awaited.append(self.left.popleft())
+
+    def take_up_awaited(self) -> None:
+        self.left += self.awaited
+        self.awaited = []
+
+    def reuse(self, hit: Hit) -> bool:
+        """Take the hit for the next segment, if it passes the checks with this job's own masked values in it."""
+        segment = self.left[0]
+        text = renumbered(hit.entry.answer or "", {kept: own for own, kept in (segment.numbers or {}).items()})
+        if self._objection(segment, text, hit.entry.detected):
+            return False
+        self.left.popleft()
+        segment.block.done[segment.span] = text
+        self.hits.append(hit)
+        self.reused += len(segment.text)
+        self._untranslated -= 1
+        return True
 
     def put_back(self, batch: Batch) -> None:
         self.left.extendleft(reversed(batch.segments))
@@ -115,13 +183,11 @@ class SegmentPlan:
 
     def accept(self, batch: Batch, answer: Translated, first: int) -> tuple[Part | None, Failure | None]:
         """The translations that pass the checks, and the first objection. The batch's texts begin at `first`."""
-        part, failure, job = Part([], []), None, self.job
+        part, failure = Part([], []), None
         for at, segment in enumerate(batch.segments, first):
-            text, block = answer.texts[at], segment.block
-            source = job.language_from or (answer.detected[at] if answer.detected else None)
-            suspect = block.prepared.judge(segment.span, text, source, job.language_to)
-            for twin in block.twins:
-                suspect = suspect or twin.judge(segment.span, text, source, job.language_to)
+            text, block, detected = answer.texts[at], segment.block, answer.detected[at] if answer.detected else None
+            if (suspect := self._objection(segment, text, detected)) is None:
+                segment.answer, segment.detected = text, detected
             if suspect and suspect.code == "unchanged_output" and self._stayed + len(text) <= self._may_stay:
                 suspect, self._stayed = None, self._stayed + len(text)
             if suspect:
@@ -133,6 +199,13 @@ class SegmentPlan:
         self._untranslated -= len(part.keys)
         self.parts += bool(part.keys)
         return (part if part.keys else None), failure
+
+    def _objection(self, segment: Segment, text: str, detected: str | None) -> Failure | None:
+        block, source, target = segment.block, self.job.language_from or detected, self.job.language_to
+        suspect = block.prepared.judge(segment.span, text, source, target)
+        for twin in block.twins:
+            suspect = suspect or twin.judge(segment.span, text, source, target)
+        return suspect
 
     def _placed(self, suspect: Failure, segment: Segment) -> Failure:
         block = segment.block

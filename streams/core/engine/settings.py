@@ -58,6 +58,7 @@ class EngineSettings(Struct, kw_only=True):
     transaction_timeout_s: float
     document_concurrency: int
     document_timeout_s: float
+    has_memory: bool
     long_text_chars: int = 20_000  # from here on, planning a text is too slow for the loop
     earlier_masker: Masker | None = None  # that segments may have been paid for under
 

@@ -23,6 +23,7 @@ class Status(Struct, frozen=True):
     indexed: int  # the unfinished jobs that are held in memory
     overdue_s: float  # since the oldest job at the front of a queue, or of a tier, was due
     document_attempts: int
+    segments_in_flight: int
     providers: dict[str, ProviderStatus]
 
 

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 from streams.core.engine.effects import Effect, Log
 
+_RECALL_CHARS = 100_000  # that are looked up in the memory and checked in one turn
+
 
 class Now(NamedTuple):
     ms: int  # the wall clock, for what is stored or published. It can be set forward or back.
@@ -12,13 +14,14 @@ class Now(NamedTuple):
 
 
 class Turn:
-    __slots__ = ("bytes_left", "effects", "ms", "s", "wake_s")
+    __slots__ = ("bytes_left", "effects", "ms", "recall_chars_left", "s", "wake_s")
 
     def __init__(self, now: Now) -> None:
         self.ms, self.s = now
         self.effects: list[Effect] = []
         self.wake_s = inf  # when the engine has more to do, if no event comes first
         self.bytes_left = 0  # that the next transaction can still take
+        self.recall_chars_left = _RECALL_CHARS
 
     def emit(self, effect: Effect) -> None:
         self.effects.append(effect)

@@ -7,7 +7,7 @@ one checks it against the table, and an entry that is out of date is simply drop
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from heapq import heapify, heappop, heappush
-from itertools import count
+from itertools import chain, count
 from math import inf
 from struct import Struct
 from typing import TypeAlias
@@ -140,6 +140,11 @@ class Backlog:
     def place_s(self, name: str) -> float:
         """What `served` takes for the time, to put the tenant back where it is now, and before its equals."""
         return self._tenants[name].since_s - 0.001
+
+    def jobs(self) -> Iterator[tuple[int, str]]:
+        """The partition and the key of each that it holds now, however it changes afterwards."""
+        entries = [[*queue.entries] for tenant in self._tenants.values() for queue in tenant.queues.values()]
+        return ((partition, key.hex()) for _, _, partition, key in map(_ENTRY.unpack, chain.from_iterable(entries)))
 
     def fronts_due_ms(self) -> Iterator[int]:
         for tenant in self._tenants.values():

@@ -6,7 +6,7 @@ from streams.core import events
 from streams.core.events import AuditEvent, SuccessEvent
 from streams.core.job import Job
 from streams.core.lifecycle.expiry import expire, is_too_old
-from streams.core.lifecycle.inputs import Answered, CallRecorded, Copied, Failed, SegmentsPaid
+from streams.core.lifecycle.inputs import Answered, CallRecorded, Copied, Failed, Reused, SegmentsPaid
 from streams.core.lifecycle.moves import Step, StepContext, billed, cost_with, die, succeed
 from streams.core.row import Row
 
@@ -38,6 +38,28 @@ def copied(row: Row, job: Job, copy: Copied, at: StepContext) -> Step:
         cost=cost_with(row, 0, at),
     )
     return Step(after, [success])
+
+
+def reused(row: Row, job: Job, hit: Reused, at: StepContext) -> Step:
+    after = succeed(replace(row, sent_to="" if hit.provider == row.lane.provider else hit.provider), at)
+    success = SuccessEvent(
+        **events.about(job, events.success_name(after), after, at.now_ms),
+        **events.request(job, hit.detected),
+        translated_text=hit.text,
+        attempts=row.attempts + bool(row.parts),
+        repairs=hit.repairs,
+        reported_text=job.reported_text,
+        characters=row.characters,
+        cost=cost_with(row, 0, at),
+        reused=hit.characters,
+    )
+    return Step(after, [_by_provider(success, after, job)])
+
+
+def _by_provider(success: SuccessEvent, row: Row, job: Job) -> SuccessEvent:
+    if row.called != job.provider:
+        success.provider, success.fallback_from = row.called, job.provider
+    return success
 
 
 def released(row: Row) -> Step:
@@ -86,10 +108,11 @@ def answered(row: Row, job: Job, answer: Answered, at: StepContext) -> Step:
             reported_text=job.reported_text,
             characters=row.characters + answer.characters,
             cost=cost_with(row, answer.characters, at),
+            reused=answer.reused,
         )
-        if row.called != job.provider:
-            success.provider, success.fallback_from = row.called, job.provider
-        return Step(after, [success, attempt_audit(row, after, job, answer, answer.characters, at)])
+        return Step(
+            after, [_by_provider(success, row, job), attempt_audit(row, after, job, answer, answer.characters, at)]
+        )
 
     # More calls are needed, or a verdict ended the round meanwhile. Either way the result is paid for, so it is kept.
     after = replace(

@@ -105,7 +105,9 @@ def _redrive(row: Row, job: Job, command: Command, at: StepContext) -> Step:
     if corrected.language_to != job.language_to:
         corrected = replace(corrected, locale=command.language_to or "")
     corrected = with_provider(corrected, command.provider or job.provider)
-    after = replace(new_round(row, corrected, 0, command.due_ms or at.now_ms, at), reopened=True)
+    after = replace(
+        new_round(row, corrected, 0, command.due_ms or at.now_ms, at), reopened=True, fresh=command.fresh_key
+    )
     if row.call and corrected == job and not command.fresh_key:  # its answer is on the way, and is paid for
         after = replace(after, state="calling", call=row.call, call_characters=row.call_characters, sent_to=row.sent_to)
     return Step(after, job=None if corrected == job else corrected)
@@ -158,7 +160,7 @@ def _withdraw(row: Row, job: Job, command: Command, at: StepContext) -> Step:
         command.note or "The translation was rolled back.",
         withdrawn_event_id=keys.event_id(job, events.success_name(row)),
     )
-    return Step(row, [letter])
+    return Step(row, [letter], erases_memory=True)
 
 
 def _purge(row: Row, job: Job, command: Command, at: StepContext) -> Step:
@@ -167,7 +169,7 @@ def _purge(row: Row, job: Job, command: Command, at: StepContext) -> Step:
     if row.state in OPEN or row.state == "dead":
         row = replace(row, state="discarded", note="Purged.", ended_ms=at.now_ms)
     erased = replace(job, text="", document=None, original=None, metadata=None, idempotency_key="")
-    return Step(row, job=replace(erased, options=None, reported_text=None))
+    return Step(row, job=replace(erased, options=None, reported_text=None), erases_memory=True)
 
 
 _ACTIONS: dict[str, Callable[[Row, Job, Command, StepContext], Step]] = {

@@ -45,6 +45,16 @@ class Copied(Struct, frozen=True, gc=False):
     repairs: tuple[str, ...] = ()
 
 
+class Reused(Struct, frozen=True, kw_only=True, gc=False):
+    """The memory had all that was left to translate."""
+
+    text: str
+    characters: int  # that came from the memory
+    provider: str  # whose answers they are
+    repairs: tuple[str, ...] = ()
+    detected: str | None = None
+
+
 class Released(Struct, frozen=True, gc=False):
     """A call that was recorded is known not to have cost anything that is not stored."""
 
@@ -68,6 +78,7 @@ class Answered(Struct, frozen=True, kw_only=True, gc=False):
     artifact: Artifact | None = None
     repairs: tuple[str, ...] = ()
     copied: CopyReason | None = None  # of a document
+    reused: int = 0  # characters of the whole job
     detected: str | None = None
     chosen: ChosenOptions | None = None  # as they were when the call was sent
 
@@ -138,6 +149,7 @@ Input: TypeAlias = (
     | RiskChanged
     | Unsendable
     | Copied
+    | Reused
     | Released
     | Interrupted
     | Answered

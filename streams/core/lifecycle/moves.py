@@ -29,6 +29,7 @@ class Step(Struct, frozen=True, gc=False):
     job: Job | None = None  # a new payload
     part: Part | None = None  # stored as number `row.parts - 1`; those past `row.parts` are dropped
     retry: Retry | None = None
+    erases_memory: bool = False  # all the entries that the job has there
 
 
 def new_round(row: Row | None, job: Job, tier: int, due_ms: int, at: StepContext) -> Row:

@@ -17,6 +17,7 @@ from streams.core.lifecycle.inputs import (
     Oversize,
     Released,
     RemoteJobChanged,
+    Reused,
     RiskChanged,
     SegmentsPaid,
     Sweep,
@@ -85,7 +86,9 @@ def _step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> S
             return Step(row, [letter])
         case Copied() if calling.is_due(row, at.now_ms):
             return calling.copied(row, job, input_, at)
-        case Oversize(cause=Copied()):
+        case Reused() if calling.is_due(row, at.now_ms):
+            return calling.reused(row, job, input_, at)
+        case Oversize(cause=Copied() | Reused()):
             return step(row, job, Unsendable(_TOO_LARGE), at)
         case Interrupted() if input_.call == row.call:
             return calling.interrupted(row, job, at)
@@ -96,5 +99,5 @@ def _step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> S
         case Sweep() if expiry.is_too_old(row, at):
             return expiry.expire(row, job, at)
         case Sweep() if expiry.can_forget(row, input_.log_start, at):
-            return Step(None)
+            return Step(None, erases_memory=True)
     return Step(row)  # the input is out of date: the row is no longer in that call or state

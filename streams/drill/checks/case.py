@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 
@@ -28,7 +29,8 @@ def job_key(event: Event) -> str:
 
 
 class Case:
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, sent_for: Mapping[str, str] | None = None) -> None:
+        """`sent_for` has the job's id for the key of each segment whose text does not name it."""
         self.evidence, self.terms = evidence, evidence.terms
         self.events = {each.origin: each.event for each in evidence.inputs}
         self.jobs: dict[str | None, JobTimeline] = {}
@@ -44,7 +46,8 @@ class Case:
         by_id = defaultdict(list)
         for call in evidence.calls:
             if call.text not in _PROBES:
-                by_id[named[1] if (named := _NAMES_JOB.search(call.text)) else None].append(call)
+                named = _NAMES_JOB.search(call.text)
+                by_id[named[1] if named else (sent_for or {}).get(call.key)].append(call)
         for job in self.jobs.values():
             job.calls = by_id.pop(job.event.id, [])
         self.calls_for_no_job = [call for calls in by_id.values() for call in calls]

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from streams.drill.checks.timeline import is_applied
 from streams.drill.evidence import Evidence
 
-_TO_EVERY_PARTITION = ("pause", "resume")
+_SWITCHES = "pause", "resume"
+_TO_EVERY_PARTITION = *_SWITCHES, "forget"
 
 
 class CommandKey(NamedTuple):
@@ -43,13 +44,11 @@ def unanswered(evidence: Evidence) -> dict[CommandKey, int]:
 
 def pauses(evidence: Evidence, on: Callable[[Iterable[bool]], bool]) -> Iterator[Pause]:
     """The spans in which a provider was paused on `all` partitions, or on `any`, by the workers' answers."""
-    order = {
-        (sent.id, sent.partition): n for n, sent in enumerate(evidence.commands) if sent.action in _TO_EVERY_PARTITION
-    }
+    order = {(sent.id, sent.partition): n for n, sent in enumerate(evidence.commands) if sent.action in _SWITCHES}
     partitions = {partition for _, partition in order}
     answers = defaultdict(list)
     for audit in evidence.audits if order else ():
-        if (answer := audit.command) and is_applied(audit, *_TO_EVERY_PARTITION) and answer.partition is not None:
+        if (answer := audit.command) and is_applied(audit, *_SWITCHES) and answer.partition is not None:
             place = order.get((answer.id, answer.partition), -1)  # for answers of the same millisecond
             answers[audit.provider].append((audit.occurred_at, place, answer.partition, answer.action == "pause"))
     for provider, switches in answers.items():

@@ -41,7 +41,8 @@ def isolated(case: Case) -> Finding:
             finding.breaches.append(f"{job} kept its slot for {held_s(call):.1f} s")
         elif _is_calm(call, disturbed) and sum(_overlap(call, other) for _, other in slow) < case.terms.concurrency:
             finding.examined += 1
-            finding.breaches += [f"{victim} waited until {job} timed out" for victim in _held_up(call, queues)]
+            texts = {each.text for each in case.evidence.calls if each.request == call.request}
+            finding.breaches += [f"{other} waited until {job} timed out" for other in _held_up(call, texts, queues)]
     return finding
 
 
@@ -79,12 +80,14 @@ def _queues(case: Case) -> list[_Queue]:
     return list(queues.values())
 
 
-def _held_up(hung: Call, queues: list[_Queue]) -> Iterator[JobTimeline]:
+def _held_up(hung: Call, texts: set[str], queues: list[_Queue]) -> Iterator[JobTimeline]:
     """A job of each queue that stood still, with that job due, for the last two thirds of the hang.
 
     A job that waits while its queue moves is behind a backlog, which says something of the machine and not of the hang.
+    One that has any of the hung request's `texts` waits so as not to pay for it again.
     """
     since, until = hung.arrived_at + held_s(hung) / 3, hung.arrived_at + held_s(hung) * 0.95
     for queue in queues:
         if bisect_left(queue.arrivals, since) == bisect_left(queue.arrivals, until):
-            yield from [job for due, called, job in queue.first_calls if due <= since and until <= called < inf][:1]
+            late = (job for due, called, job in queue.first_calls if due <= since and until <= called < inf)
+            yield from [job for job in late if job.event.source_text not in texts][:1]

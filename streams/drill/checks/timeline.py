@@ -60,9 +60,9 @@ class JobTimeline:
         return [audit for audit in self.audited("attempt") if audit.failure_class is None and audit.characters != 0]
 
     def translations(self) -> list[Outcome]:
-        """The successes that no operator wrote."""
+        """The successes that no operator wrote, and that owe nothing to the memory."""
         resolved = {audit.round for audit in self.applied("resolve")}
-        return [success for success in self.successes if success.round not in resolved]
+        return [success for success in self.successes if success.round not in resolved and not success.reused]
 
     def endings(self) -> list[Outcome]:
         return [*self.successes, *self.dead_letters, *self.audited("discarded"), *self.applied("purge")]

@@ -146,7 +146,7 @@ class ImportPlanner:
         plan, job, record, audit = self.plan, decision.job, decision.record, decision.audit
         if isinstance(record, Retry):
             action = "translate"
-            paid = plan.bill.add(job, fresh=self._reopen_dead and self._forecast.has_fresh_keys(job.key))
+            paid = plan.bill.add(job)
             plan.workload.add(job, paid, self._settings.retry.tiers[record.tier].ms)
         else:
             action = "discard" if record.reason == "discard" else "dead_letter"

@@ -52,10 +52,5 @@ class Forecast:
             return "reopened" if row else "new"
         return "dead_letter" if after.state == "dead" else "rule"
 
-    def has_fresh_keys(self, job_key: str) -> bool:
-        """After a rollback or `--fresh-key`, a job takes nothing from the memory."""
-        row = self._table.row(job_key)
-        return row is not None and row.key_epoch > 0
-
     def close(self) -> None:
         self._table.close()

@@ -60,7 +60,7 @@ def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> Replay
                 effect = forecast.apply(decision.record)
                 effects[effect] += 1
                 if effect in ("new", "reopened"):
-                    bill.add(decision.job, fresh=effect == "reopened" and forecast.has_fresh_keys(decision.job.key))
+                    bill.add(decision.job)
     paid = effects["new"] + effects["reopened"]
     return ReplayPlan(
         records=records,

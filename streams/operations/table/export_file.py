@@ -11,7 +11,7 @@ import msgspec
 
 from streams.errors import ConfigError, RetranslateError
 
-KIND, FORMAT = "retranslate-table", 1
+KIND, FORMAT = "retranslate-table", 2  # format 1 has no memory, and is otherwise the same
 _MAX_LINE_BYTES = 200_000_000
 
 Entry = tuple[str, bytes]  # a changelog key, and its value as the changelog has it
@@ -50,7 +50,7 @@ def header_of(path: Path) -> Header:
         version = msgspec.json.decode(line, type=_Version)
         if version.kind != KIND:
             raise ValueError
-        if version.format != FORMAT:
+        if version.format > FORMAT:
             raise ConfigError(f"{path} has format {version.format}, from a newer retranslate: import it with that one.")
         return msgspec.json.decode(line, type=Header)
     except (msgspec.DecodeError, ValueError):

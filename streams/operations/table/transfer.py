@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.row import ProviderState
-from streams.core.table import JOB, PART, PROVIDER, ROW
+from streams.core.table import JOB, MEMORY, PART, PROVIDER, ROW
 from streams.errors import ConfigError, RetranslateError
 from streams.kafka import clients, reading, topology, writing
 from streams.kafka.changelog import MOVED_HEADER, Changelog
@@ -26,7 +26,7 @@ from streams.version import __version__
 from streams.wire import internal
 from streams.wire.avro import UnknownSchema
 
-_CARRIED = ROW, JOB, PART, PROVIDER  # the inputs' offsets and the partition count belong to the topics
+_CARRIED = ROW, JOB, PART, MEMORY, PROVIDER  # the inputs' offsets and the partition count belong to the topics
 _TRANSACTION_MS = 900_000  # the most that a broker allows by default
 
 
@@ -70,7 +70,7 @@ def _entries(table: TableView, states: Counter[str]) -> Iterator[Entry]:
         states[row.state] += 1
         moved = provider_states.on_merged_clock(row, providers[row.lane.provider].get(partition), now)
         yield key.decode(), value if moved is row else internal.encode_row(moved)
-    for prefix in (JOB, PART):
+    for prefix in (JOB, PART, MEMORY):
         yield from ((key.decode(), value) for key, value, _ in table.entries(prefix))
 
 

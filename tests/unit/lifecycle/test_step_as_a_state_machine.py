@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from streams.core.calls import Failure
 from streams.core.events import OUTCOMES
 from streams.core.job import Retry
-from streams.core.lifecycle.inputs import AttemptGivenBack, Interrupted, Released, Sweep
+from streams.core.lifecycle.inputs import AttemptGivenBack, Interrupted, Released, Reused, Sweep
 from streams.core.row import OPEN
 from streams.wire import internal
 from streams.wire.outcomes import OutcomeEncoder
@@ -95,6 +95,11 @@ class Lifecycle(RuleBasedStateMachine):
         assert before.state in OPEN
         assert (after.call, after.round, after.attempts) == (before.call, before.round, before.attempts)
         assert action == "cancel" or (after.parts == before.parts and after.state != "waiting")
+
+    @precondition(lambda self: self.world.row and self.world.row.round > 2)  # or few jobs would get any further
+    @rule()
+    def the_memory_has_its_text(self):
+        self.world.step(Reused(text="Hola", characters=5, provider="default"))
 
     @rule()
     def a_reminder_arrives(self):

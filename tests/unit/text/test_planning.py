@@ -6,9 +6,9 @@ from msgspec.structs import replace
 from streams.core.calls import Limits, Options, Translated
 from streams.core.engine.planner import Allowance, Planner
 from streams.core.engine.settings import ProviderRules
-from streams.core.flow.room import Room
 from streams.core.policy import ProviderFacts
 from streams.core.text.protection.mask import Masker
+from tests.support.plans import next_batch
 from tests.unit.lifecycle.world import POLICY, World
 
 LIMITS = Limits(max_texts=50, max_text=5000, max_request=50_000)
@@ -28,7 +28,7 @@ def plan(text, masker=None, withdrawn=False, **fields):
 
 
 def answer(planned, *texts):
-    return planned.accept(planned.take(Room(LIMITS)), Translated(list(texts)), 0)[1]
+    return planned.accept(next_batch(planned, LIMITS), Translated(list(texts)), 0)[1]
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from streams.core.calls import Limits, Translated
 from streams.core.engine.planner import Allowance, Planner
 from streams.core.engine.settings import ProviderRules
-from streams.core.flow.room import Room
 from streams.core.text.protection.mask import TOKEN, Masker
 from streams.core.text.terms.term import Term
+from tests.support.plans import next_batch
 from tests.unit.lifecycle.world import POLICY, World
 
 LIMITS = Limits(max_texts=50, max_text=5000, max_request=50_000)
@@ -41,7 +41,7 @@ def sent(planned):
 
 def answered(planned, *answers):
     """The output, or the code of the objection."""
-    failure = planned.accept(planned.take(Room(LIMITS)), Translated(list(answers)), 0)[1]
+    failure = planned.accept(next_batch(planned, LIMITS), Translated(list(answers)), 0)[1]
     return failure.code if failure else planned.text()
 
 
@@ -219,7 +219,7 @@ def test_after_a_change_of_terms_only_the_segments_that_it_concerns_are_paid_for
     old, new = [Term("cart", "carrito de la compra", "es")], [Term("cart", "carro", "es"), *keep("Nike")]
     first = plan(text, old, limits=limits)
     answers = ["Ponga el gorro en el {0}.", "Añada unos zapatos Niké.", "Luego pague todo el {0}."]
-    part, failure = first.accept(first.take(Room(limits)), Translated(answers), 0)
+    part, failure = first.accept(next_batch(first, limits), Translated(answers), 0)
     second = plan(text, new, limits=limits, parts=[part], earlier=old)
     assert (failure, sent(second)) == (None, ["Add one of our {1} shoes."])
     output = "Ponga el gorro en el carro. Añada unos zapatos Nike. Luego pague todo el carro."
