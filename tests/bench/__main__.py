@@ -11,7 +11,7 @@ import click
 
 from streams.local.broker import Broker
 from tests.bench import measures
-from tests.bench.arena import EAGER, HERE, OPTIMISED, PEERS, REFERENCE, SPRING, TWO_OF_US, UNORDERED, US
+from tests.bench.arena import EAGER, HERE, NO_MEMORY, OPTIMISED, PEERS, REFERENCE, SPRING, TWO_OF_US, UNORDERED, US
 from tests.bench.chart import draw
 
 SINGLE, BATCH = "1 text a call, 50 ms, 256 in flight", "50 texts a call, 50 ms, 64 in flight"
@@ -31,8 +31,8 @@ def plan(broker, results):
         return round(median(results.get(SINGLE, {}).get(US, {}).get("jobs/s") or [single(US)["jobs/s"]]) / 2)
 
     return {
-        "single": (SINGLE, [US, TWO_OF_US, REFERENCE, OPTIMISED, UNORDERED, SPRING], single),
-        "batch": (BATCH, [US, TWO_OF_US, UNORDERED], batch),
+        "single": (SINGLE, [US, NO_MEMORY, TWO_OF_US, REFERENCE, OPTIMISED, UNORDERED, SPRING], single),
+        "batch": (BATCH, [US, NO_MEMORY, TWO_OF_US, UNORDERED], batch),
         "slow": (
             "Use of a slow provider: 200 ms, 64 in flight",
             EVERYONE,
@@ -47,6 +47,7 @@ def plan(broker, results):
         "jobs": ("Ten times the jobs", [20_000, 200_000], lambda jobs: batch(US, jobs)),
         "table": ("Ten times the table", [100_000, 1_000_000], lambda rows: measures.on_a_table(broker, rows)),
         "memory": ("A million queued jobs and a million finished ones", [US], lambda _: measures.memory(broker)),
+        "repeats": ("50,000 imported jobs of 5,000 texts", [US], lambda _: measures.repeats(broker)),
         "idle": ("Idle, both roles in one process", [US], lambda _: measures.idle(broker)),
     }
 
@@ -62,7 +63,7 @@ def spread(values):
 @click.option("--alone", is_flag=True, help="Leave the peers out.")
 @click.option("--output", type=Path, default=Path("build/bench"), show_default=True)
 def main(names, runs, alone, output):
-    """Run the measures NAMES, or all: single, batch, slow, delay, kill, jobs, table, memory, idle."""
+    """Run the measures NAMES, or all: single, batch, slow, delay, kill, jobs, table, memory, repeats, idle."""
     if not alone:
         subprocess.run(["bash", HERE / "peers" / "build.sh"], check=True)
     output.mkdir(parents=True, exist_ok=True)

@@ -17,6 +17,7 @@ from tests.support.waiting import wait_for
 
 HERE = Path(__file__).parent
 US, TWO_OF_US = "retranslate", "retranslate, two workers"  # which share the calls in flight
+NO_MEMORY = "retranslate, memory off"
 REFERENCE, UNORDERED, SPRING = "Parallel Consumer, transactional", "Parallel Consumer", "Spring Kafka, 12 in flight"
 # The reference commits every second and does without the JVM's optimising compiler. These two do otherwise.
 EAGER, OPTIMISED = "the same, commits every 100 ms", "the same, optimising compiler"
@@ -50,6 +51,7 @@ class Arena(contextlib.ExitStack):
             topics={"partitions": PARTITIONS, "format": None},
             retry=None,
             metrics=None,
+            memory={"enabled": contender != NO_MEMORY},
             providers={
                 "default": {"concurrency": in_flight // (2 if contender == TWO_OF_US else 1), "max_texts": batch}
             },

@@ -1,8 +1,10 @@
 """Each measure is one run, and returns its figures by name."""
 
+import json
 import time
 from contextlib import suppress
 from pathlib import Path
+from random import Random
 from statistics import quantiles
 
 from tests.bench import table
@@ -107,6 +109,24 @@ def memory(broker, each=1_000_000):
         status = dict(line.split(":") for line in Path(f"/proc/{worker.pid}/status").read_text().splitlines())
         resident, peak = (int(status[name].split()[0]) / 1024 for name in ("VmRSS", "VmHWM"))
         return {"resident MiB": resident, "peak MiB": peak, "cold restore s": restored_s}
+
+
+def repeats(broker, jobs=50_000, distinct=5000):
+    """An import in which each text comes ten times, in random order."""
+    with Arena(broker, US, in_flight=64, batch=50) as arena:
+        rows = [f"{number},en,es,{text(number % distinct)}" for number in Random(1).sample(range(jobs), jobs)]
+        sheet = arena.pipeline.folder / "failures.csv"
+        sheet.write_text("\n".join(["id,language_from,language_to,source_text", *rows]))
+        plan = json.loads(arena.pipeline.cli("import", str(sheet), "--yes", "--json").stdout)
+        arena.start()
+        arena.wait_for(lambda: len(arena.pipeline.records("success")) >= jobs)
+        meter = arena.get("/meter")
+        return {
+            "jobs/s": steady_rate(arena.pipeline.records("success")),
+            "texts billed": meter["texts"],
+            "characters billed": meter["characters"],
+            "characters estimated": plan["characters"],
+        }
 
 
 def idle(broker, duration_s=15):

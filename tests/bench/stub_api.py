@@ -15,7 +15,7 @@ from streams.local.sandbox.respelling import respell
 
 PORT, LATENCY_S = int(sys.argv[1]), float(sys.argv[2])
 arrivals = {}
-texts = 0
+texts = characters = 0
 
 
 def reply(body):
@@ -28,7 +28,7 @@ class Api(asyncio.Protocol):
         self.transport, self.buffer = transport, b""
 
     def data_received(self, data):
-        global texts
+        global texts, characters
         self.buffer += data
         while (end := self.buffer.find(b"\r\n\r\n")) >= 0:
             head = self.buffer[:end].lower()
@@ -38,12 +38,14 @@ class Api(asyncio.Protocol):
                 return
             body, self.buffer = self.buffer[end + 4 : end + 4 + size], self.buffer[end + 4 + size :]
             if head.startswith(b"get"):
-                self.send(reply(arrivals if b"/arrivals" in head else {"texts": texts, "distinct": len(arrivals)}))
+                meter = {"texts": texts, "distinct": len(arrivals), "characters": characters}
+                self.send(reply(arrivals if b"/arrivals" in head else meter))
                 continue
             request, now = msgspec.json.decode(body), time.time()
             items = request["items"]
             texts += len(items)
             for item in items:
+                characters += len(item["text"])
                 arrivals.setdefault(item["text"], now)
             target = request.get("target") or "es"
             answer = reply({"items": [{"key": item["key"], "text": respell(item["text"], target)} for item in items]})

@@ -7,8 +7,9 @@ from confluent_kafka import Producer, murmur2
 
 from streams.clock import now_ms
 from streams.core.job import Job
-from streams.core.row import Row, lane_of
-from streams.core.table import JOB, ROW
+from streams.core.row import MemoryEntry, Row, lane_of
+from streams.core.table import JOB, MEMORY, ROW
+from streams.local.sandbox.respelling import respell
 from streams.wire import internal
 from tests.bench.arena import PARTITIONS, text
 
@@ -37,6 +38,9 @@ def fill(arena, state, count):
         value = payload.replace(key.encode(), own).replace(digits.encode(), b"%07d" % number)
         producer.produce(topic, value, JOB + own, partition)
         producer.produce(topic, row, ROW + own, partition)
+        if state == "succeeded":
+            entry = internal.encode_entry(MemoryEntry(respell(text(number), "es"), None, now, "default"))
+            producer.produce(topic, entry, b"%s%s/%s" % (MEMORY, own, own[::-2]), partition)
         if number % 50_000 == 0:
             producer.flush(60)
     assert not producer.flush(60)
