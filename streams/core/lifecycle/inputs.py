@@ -47,6 +47,16 @@ class Copied(Struct, frozen=True, gc=False):
     left_out: tuple[LeftOut, ...] = ()
 
 
+class Reused(Struct, frozen=True, kw_only=True, gc=False):
+    """The memory had all that was left to translate."""
+
+    text: str
+    characters: int  # that came from the memory
+    provider: str  # whose answers they are
+    repairs: tuple[str, ...] = ()
+    detected: str | None = None
+
+
 class Released(Struct, frozen=True, gc=False):
     """A call that was recorded is known not to have cost anything that is not stored."""
 
@@ -71,6 +81,7 @@ class Answered(Struct, frozen=True, kw_only=True, gc=False):
     left_out: tuple[LeftOut, ...] = ()
     repairs: tuple[str, ...] = ()
     copied: CopyReason | None = None  # of a document
+    reused: int = 0  # characters of the whole job
     detected: str | None = None
     chosen: ChosenOptions | None = None  # as they were when the call was sent
 
@@ -141,6 +152,7 @@ Input: TypeAlias = (
     | RiskChanged
     | Unsendable
     | Copied
+    | Reused
     | Released
     | Interrupted
     | Answered

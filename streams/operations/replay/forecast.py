@@ -55,10 +55,5 @@ class Forecast:
     def row(self, job_key: str) -> Row | None:
         return self._table.row(job_key)
 
-    def has_fresh_keys(self, job_key: str) -> bool:
-        """After a rollback or `--fresh-key`, a job takes nothing from the memory."""
-        row = self.row(job_key)
-        return row is not None and row.key_epoch > 0
-
     def close(self) -> None:
         self._table.close()
