@@ -85,6 +85,7 @@ class Timeout(Struct, frozen=True, kw_only=True, gc=False):
     stop_confirmed: bool
     artifact_id: str | None = None
     remote_job_id: str | None = None
+    remote_is_working: bool = False  # the provider last said that the job had left its queue
 
 
 class Failure(Struct, frozen=True, gc=False):

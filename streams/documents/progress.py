@@ -18,6 +18,7 @@ class Progress:
     stop_sent: bool = False  # a keeper has stopped the child process and its descendants
     possibly_billed: bool = False
     remote_job_id: str | None = None
+    remote_is_working: bool = False
 
 
 async def finish(work: Awaitable[T]) -> T:

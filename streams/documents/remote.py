@@ -164,6 +164,8 @@ class RemoteJob:
         while True:
             reply = await self._send(deepl.status(self._provider, job), MB)
             answer = reply if isinstance(reply, Failure) else _read(reply, deepl.Status)
+            if isinstance(answer, deepl.Status):
+                self._progress.remote_is_working = answer.status != "queued"
             if isinstance(answer, Failure):
                 failures += 1
                 self._after_failed_poll(answer, failures)

@@ -71,6 +71,7 @@ class Documents:
             stop_confirmed=ended and not progress.unconfirmed,
             artifact_id=attempt.attempt_id,
             remote_job_id=progress.remote_job_id,
+            remote_is_working=progress.remote_is_working and progress.stage == "remote",
         )
         message = f"The deadline of {attempt.deadline_s:g} s passed at the stage `{progress.stage}`."
         billed, advice = progress.possibly_billed, _ADVICE[progress.stage]

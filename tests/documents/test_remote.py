@@ -77,6 +77,12 @@ async def test_a_job_that_stays_queued_times_out_unstopped_and_is_collected_late
     assert (len(desk.jobs), bench.admitted) == (1, [5])
 
 
+@pytest.mark.parametrize(("status", "is_working"), [("queued", False), ("translating", True)])
+async def test_a_timeout_says_whether_the_provider_is_working_on_the_job(bench, desk, uri, status, is_working):
+    desk.fail(kind=status)
+    assert (await bench.run(uri, deadline_s=0.5)).timeout.remote_is_working is is_working
+
+
 async def test_the_job_of_an_event_is_collected_without_its_source_whatever_the_route(bench, desk, sandbox):
     async with httpx.AsyncClient(trust_env=False, headers={"Authorization": "DeepL-Auth-Key key"}) as producer:
         form = {"data": {"target_lang": "ES"}, "files": {"file": ("a.txt", b"Words")}}

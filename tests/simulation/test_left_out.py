@@ -1,6 +1,7 @@
 """The way of left-out text from a Markdown job's parser to its outcome."""
 
 import pytest
+from msgspec.structs import replace
 
 from streams.core.formats.markdown_job import MarkdownText
 from streams.drill.evidence import Event
@@ -44,3 +45,7 @@ def test_a_little_is_named_on_the_success_and_more_is_refused_unpaid(monkeypatch
     assert "line 2 (4 characters)" in letter["error_message"]
     assert calls(world, "job 1")
     assert not calls(world, "job 2")
+
+    world.send(replace(markdown(1, sentences=4), id="from the memory"))
+    until(world, lambda: len(world.evidence.successes) == 2)
+    assert (published["success"]["characters"], published["success"]["left_out"]) == (0, lost)

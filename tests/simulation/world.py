@@ -49,6 +49,7 @@ class Setup:
     latency_s: float = 0.05
     timeout_s: float = 2.0
     document_timeout_s: float = 6.0
+    document_budget: str = "30m"
     commit_s: float = 0.02
     drain_s: float = 8.0
     tiers: tuple = ("300ms", "600ms", "1s")
@@ -115,6 +116,7 @@ class World:
                     "max_age": setup.max_age,
                     "dedupe_window": setup.dedupe_window,
                 },
+                "documents": {"budget": setup.document_budget},
                 "rules": [{"match": {"error_code": str(SENSITIVE)}, "class": "review"}],
                 "providers": {name: http | {"price_per_million_chars": price} for name, price in PRICES.items()},
             }

@@ -17,6 +17,7 @@ from streams.core.job import Job
 from streams.core.lifecycle.inputs import Failed
 from streams.core.row import RemoteJob, Row
 
+PARALLEL_CALLS = 8  # of one document
 STOPPING = Failure("rate_limited", "stopping")
 
 
@@ -42,7 +43,7 @@ class AttemptLosses:
         if self.failure is None or (failure.billed and not self.failure.billed):
             self.failure, self.segments, self.size = failure, segments, size
 
-    def report(self, call: str, failure: Failure, elapsed_s: float) -> Failed:
+    def report(self, call: str, failure: Failure, elapsed_s: float, *, progressed: bool) -> Failed:
         doubtful = self.lost if failure.billed else self.lost + self.billed
         return Failed(
             call=call,
@@ -52,6 +53,7 @@ class AttemptLosses:
             failure=replace(failure, possibly_billed=failure.possibly_billed or doubtful > 0),
             segments=self.segments,
             size=self.size if failure == self.failure else 0,
+            progressed=progressed,
         )
 
 
@@ -90,6 +92,24 @@ class DocumentAttempt:
     ended: DocumentEnded | None = None
     started_s: float = 0.0
     failed_s: float = inf  # when its first call failed, which can be long before it ends
+    has_stored: bool = False  # translations that no later attempt needs to ask for
+    # Segments go in order, so these calls carry whatever the last attempt had in flight when it failed.
+    first_calls: set[str] = field(default_factory=set)
+    has_lost_first_call: bool = False
+
+    def call_recorded(self, call: str) -> None:
+        self.calls += 1
+        if len(self.first_calls) < PARALLEL_CALLS:
+            self.first_calls.add(call)
+
+    def has_progressed(self, failure: Failure) -> bool:
+        """Whether it got further, and can go unspent without any text being paid for more than `max_attempts` times."""
+        if failure.timeout and failure.timeout.remote_is_working:
+            return True
+        if self.losses.lost or self.losses.billed:
+            # A text that is lost for the first time counts as one attempt, which an earlier loss may have spent.
+            return self.has_stored and self.row.attempts > 0 and not self.has_lost_first_call
+        return self.has_stored
 
     @property
     def upload_in_doubt(self) -> int:

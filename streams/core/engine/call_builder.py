@@ -266,7 +266,7 @@ class CallBuilder:
                 partition.apply(key, RiskChanged(attempt.id, at_risk), turn, attempt.job)
                 call.add(Member(partition, key, plan, batch, self._charge(batch, partition, turn)))
                 call.items += map(plan.item, batch.segments) if plan else ()
-                attempt.calls += 1
+                attempt.call_recorded(call.id)
                 attempt.in_calls += batch.characters
                 provider.record(call, self._ownership.share, turn.s)
                 self._documents_first = False

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 
 from streams.core.calls import REFUSALS, Delivered, Failure, Translated
-from streams.core.engine.attempt import STOPPING, DocumentAttempt, Wait, explain_time_limit, id_prefixes
+from streams.core.engine.attempt import PARALLEL_CALLS, STOPPING, DocumentAttempt, Wait, explain_time_limit, id_prefixes
 from streams.core.engine.blame import FailedRequest
 from streams.core.engine.budget import Charge, part_of
 from streams.core.engine.calls import Call
@@ -22,7 +22,6 @@ from streams.core.engine.settings import EngineSettings
 from streams.core.engine.turn import Turn
 from streams.core.lifecycle.inputs import Answered, Interrupted, Released, RemoteJobChanged, RiskChanged, SegmentsPaid
 
-_PARALLEL_CALLS = 8  # of one document
 _UNMASKED = Failure(
     "permanent",
     "document_unmasked",
@@ -77,7 +76,7 @@ class DocumentAttempts:
             if attempt.waits_for is Wait.UPLOAD:
                 wants = not attempt.calls
             else:
-                wants = bool(attempt.plan and attempt.plan.left) and attempt.calls < _PARALLEL_CALLS
+                wants = bool(attempt.plan and attempt.plan.left) and attempt.calls < PARALLEL_CALLS
             # A reply that is stepped later would put back an older count of the characters at risk.
             if wants and attempt.partition.may_call and not self._replies.are_waiting(attempt.partition.number):
                 yield attempt
@@ -89,6 +88,7 @@ class DocumentAttempts:
 
     def call_taken_back(self, call: Call) -> None:
         attempt, [member] = self._end_call(call), call.members
+        attempt.first_calls.discard(call.id)
         if member.plan:
             member.plan.put_back(member.batch)
         self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk), member.charges).sent = sent_in(member.batch)
@@ -105,7 +105,11 @@ class DocumentAttempts:
         if failure:  # a part that is stored brings the characters of its whole call along
             attempt.failed_s = min(attempt.failed_s, turn.s)
             attempt.losses.note(failure, 0 if part else characters, len(call.items), member.batch.size)
+            attempt.has_lost_first_call |= call.id in attempt.first_calls and (
+                failure.billed or failure.possibly_billed
+            )
         if part:
+            attempt.has_stored = True
             unbilled = part_of(member.charges, call.characters - characters)
             self._reply(attempt, SegmentsPaid(attempt.id, part, characters, attempt.at_risk), unbilled).sent = sent
         elif failure and not (failure.billed or failure.possibly_billed):
@@ -256,7 +260,9 @@ class DocumentAttempts:
         # A remote job that is slow says nothing of the provider; a request to it that fails does.
         stage = failure.timeout.stage if failure.timeout else None
         is_of_a_request = not failure.code.startswith(("document_", "upload_unknown"))
-        blames_provider = is_of_a_request and stage in (None, "connect", "translate", "upload")
+        progressed = attempt.has_progressed(failure)
+        is_only_long = attempt.has_stored and stage is not None and failure != losses.failure
+        blames_provider = is_of_a_request and stage in (None, "connect", "translate", "upload") and not is_only_long
         if failure != losses.failure:  # the provider has learnt from the calls for segments already
             if failure.failure_class == "quota":
                 provider.upload_quota.refused(failure, turn.s)
@@ -265,7 +271,7 @@ class DocumentAttempts:
             failure = explain_time_limit(failure, attempt.row, self._settings.document_timeout_s)
         if attempt.remote:
             losses.lost += attempt.upload_in_doubt
-        reply = self._end(attempt, losses.report(attempt.id, failure, elapsed_s))
+        reply = self._end(attempt, losses.report(attempt.id, failure, elapsed_s, progressed=progressed))
         if blames_provider:
             reply.job = attempt.job
             is_again = failure.failure_class == "auth" and provider.times_forbidden(attempt.job.key) > 1

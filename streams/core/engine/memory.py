@@ -103,7 +103,14 @@ class Memory:
         if isinstance(text, Failure):
             partition.apply(key, Unsendable(text), turn, plan.job)
             return True
-        hit = Reused(text=text, characters=plan.reused, provider=provider, repairs=plan.repairs, detected=plan.detected)
+        hit = Reused(
+            text=text,
+            characters=plan.reused,
+            provider=provider,
+            repairs=plan.repairs,
+            detected=plan.detected,
+            left_out=plan.left_out,
+        )
         if (after := partition.apply(key, hit, turn, plan.job)) and after.state == "succeeded":
             self.note_use(plan.hits, partition, key, turn)
         return True

@@ -49,6 +49,7 @@ def reused(row: Row, job: Job, hit: Reused, at: StepContext) -> Step:
         translated_text=hit.text,
         attempts=row.attempts + bool(row.parts),
         repairs=hit.repairs,
+        left_out=hit.left_out,
         reported_text=job.reported_text,
         characters=row.characters,
         cost=cost_with(row, 0, at),

@@ -61,7 +61,8 @@ def failed(row: Row, job: Job, call: Failed, at: StepContext) -> Step:
 def spends_attempt(call: Failed) -> bool:
     """A batch's failure is any one job's fault at most. It counts only if each may have been billed for it."""
     failure = call.failure
-    return failure.failure_class == "transient" and (call.jobs == 1 or failure.possibly_billed) and call.blame == "job"
+    is_its_own = (call.jobs == 1 or failure.possibly_billed) and call.blame == "job"
+    return failure.failure_class == "transient" and is_its_own and not call.progressed
 
 
 def counts_against_job(row: Row, job: Job, call: Failed, policy: Policy) -> bool:
@@ -109,6 +110,9 @@ def _decide(row: Row, job: Job, call: Failed, policy: Policy) -> _Next:
         return _Next(replace(row, deferrals=row.deferrals + 1), tier=row.deferrals // _DEFERRALS_PER_TIER)
     if call.blame == "language":
         return _Next(replace(row, state="queued"))
+    if kind == "transient" and call.progressed:
+        row = replace(row, deferrals=0, timeouts=0, tier=0)
+        return _Next(row, "expired") if row.worked_ms >= policy.document_budget_ms else _Next(row, tier=0)
     if spends_attempt(call):
         return _spend(row, job, call, policy)
     if call.jobs > 1 and not failure.billed:

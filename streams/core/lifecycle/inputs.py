@@ -53,6 +53,7 @@ class Reused(Struct, frozen=True, kw_only=True, gc=False):
     text: str
     characters: int  # that came from the memory
     provider: str  # whose answers they are
+    left_out: tuple[LeftOut, ...] = ()
     repairs: tuple[str, ...] = ()
     detected: str | None = None
 
@@ -98,6 +99,7 @@ class Failed(Struct, frozen=True, kw_only=True, gc=False):
     size: int = 0  # of the largest, in the provider's unit
     part: Part | None = None  # the segments of a suspect answer that passed the checks
     lost: int = 0  # characters of a document's other calls, whose answers were lost
+    progressed: bool = False  # a document got further, so the attempt is not spent
     blame: Blame = "job"
     may_decline: bool = False  # this is a fallback, and another provider could take the job
     chosen: ChosenOptions | None = None

@@ -27,6 +27,7 @@ class DocumentFault(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
     kind: Literal[
         "queued",  # for `seconds` after the upload, or until the fault is cleared
+        "translating",  # the job's status is that until the fault is cleared
         "failed",  # the job's status is "error"
         "lost_accept",  # the job is made, and the connection drops
         "lost_download",  # the result is billed and deleted, and the connection drops
@@ -124,6 +125,8 @@ class DocumentDesk:
         queued = self._fault("queued", job.text)
         if queued and (queued.seconds is None or time.monotonic() < job.uploaded_at + queued.seconds):
             return job, "queued"
+        if self._fault("translating", job.text):
+            return job, "translating"
         return job, "error" if self._fault("failed", job.text) else "done"
 
     async def poll(self, request: web.Request) -> web.Response:
@@ -131,6 +134,7 @@ class DocumentDesk:
         job.polls += 1
         details: dict[str, dict[str, object]] = {
             "queued": {"seconds_remaining": 2**27},  # as absurd as the real one can be
+            "translating": {},
             "error": {"error_message": "Failed by a sandbox fault"},
             "done": {"billed_characters": job.characters},
         }
