@@ -43,7 +43,7 @@ class AttemptLosses:
         if self.failure is None or (failure.billed and not self.failure.billed):
             self.failure, self.segments, self.size = failure, segments, size
 
-    def report(self, call: str, failure: Failure, elapsed_s: float, *, progressed: bool) -> Failed:
+    def report(self, call: str, failure: Failure, elapsed_s: float, *, progressed: bool = False) -> Failed:
         doubtful = self.lost if failure.billed else self.lost + self.billed
         return Failed(
             call=call,
