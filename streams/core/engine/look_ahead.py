@@ -17,6 +17,7 @@ from streams.core.engine.turn import Turn
 from streams.core.flow.in_flight import JobPlace
 from streams.core.lifecycle.calling import is_due
 from streams.core.row import Row
+from streams.core.text.protection.patterns import OUT_OF_TIME
 
 _SLICE, _SLICE_CHARS, _REST_S = 100, 30_000, 0.05
 _JOBS_A_CALLED_ONE = 4  # that are left out of a slice: where calls go fast, time is short and hits soon have their turn
@@ -112,7 +113,9 @@ class LookAhead:
             self.planning = self._new_id()
             turn.emit(PlanSegments(self.planning, partial(planner.plan_text, job, row, parts)))
         else:
-            self._take_plan(planner.plan_text(job, row, parts))
+            self._take_plan(plan := planner.plan_text(job, row, parts))
+            if isinstance(plan, Failure) and plan.code == OUT_OF_TIME:  # a slice of such texts would stall the worker
+                return _SLICE_CHARS
             self._ask_memory(turn)
         return len(job.text)
 
