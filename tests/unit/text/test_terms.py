@@ -162,6 +162,12 @@ def test_a_percent_sign_in_a_target_is_no_argument():
     assert answered(planned, "Para {2}, {0} camisas de {1}") == "Para %2$s, %1$d camisas de 100%% algodón"
 
 
+def test_a_target_never_adds_syntax_to_a_message():
+    terms = [Term("size", "#talla", "es"), Term("box", "caja {0}", "es")]
+    assert "size box" in sent(plan("{n, plural, one {One size box} other {Many}}", terms))[0]
+    assert sent(plan("One size box for {name}", terms)) == ["One {0} box for {1}"]
+
+
 def test_without_protection_only_the_terms_are_tokens():
     planned = plan("Buy {0} Ray-Ban at www.shop.example", keep("Ray-Ban"), protect=False)
     assert sent(planned) == ["Buy {0} {1} at www.shop.example"]

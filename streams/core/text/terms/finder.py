@@ -11,6 +11,7 @@ from streams.core.calls import Format
 from streams.core.job import Job
 from streams.core.languages import Language
 from streams.core.text.markup import ENTITY, attributes, prose_attributes, tags_in
+from streams.core.text.protection.arguments import ICU_MESSAGE
 from streams.core.text.protection.families import PRINTF
 from streams.core.text.protection.protected import Protected, protected_in
 from streams.core.text.terms.spelling import Spelling, cased_like, has_capitals_of
@@ -108,12 +109,16 @@ class _Room:
         for begin, end in whole:
             self._no_edge[begin + 1 : end] = b"\1" * (end - begin - 1)
         self._is_printf = "%" in text and _is_printf(text, protected)
+        # What a target cannot hold, since no one way of quoting it is right in all kinds of message.
+        self._syntax = frozenset("" if "{" not in text else "{}#" if ICU_MESSAGE.search(text) else "{}")
 
     def _mark(self, begin: int, end: int, use: int) -> None:
         self._use[begin:end] = bytes([use]) * (end - begin)
 
     def take(self, begin: int, end: int, target: str | None) -> Found | None:
         if self._no_edge[begin] or self._no_edge[end] or max(self._use[begin:end]) > (_FREE if target else _ONLY_KEPT):
+            return None
+        if target and not self._syntax.isdisjoint(target):
             return None
         self._mark(begin, end, _TAKEN)
         if target is None:
