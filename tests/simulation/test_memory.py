@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from streams.core.engine.planner import Planner
 from streams.core.engine.settings import Rates
 from streams.core.text.protection.mask import Masker
 from streams.core.text.terms.term import Term
@@ -215,6 +216,28 @@ def test_those_who_wait_lose_no_attempt_when_the_call_fails(trouble):
     failed = [audit for audit in audits(world, "attempt") if audit.failure_class]
     assert (len(failed), len(calls(world, "Shared"))) == (1, 2)
     assert len(succeeded(world)) == 30 - (trouble == REFUSED)
+
+
+def test_a_document_that_runs_out_of_time_while_it_waits_loses_no_attempt():
+    world = fleet(max_attempts=1, timeout_s=10, document_timeout_s=6)
+    hang(world)
+    world.send(repeat(0))
+    until(world, lambda: calls(world, "Shared"))
+    del world.providers.faults["single"]
+    event = shared_document(world, 1, [0])
+    world.evidence.files[event.document.uri] = shared_text(0)
+
+    assert translated(world, event)
+
+
+@pytest.mark.parametrize("setup", [{"concurrency": 1}, {"concurrency": 8}, {"rates": Rates(requests=2)}])
+def test_copies_of_a_long_text_are_not_planned_again_for_each_paragraph(setup, monkeypatch):
+    plans, plan = [], Planner.plan
+    monkeypatch.setattr(Planner, "plan", lambda *arguments: plans.append(1) or plan(*arguments))
+    world = fleet(max_chars=5000, latency_s=0.3, **setup)
+    translated(world, *(job(n, source_text="\n\n".join(map(shared_text, range(100)))) for n in range(10)))
+
+    assert (len(billed(world)), len(plans) < 100) == (100, True)
 
 
 def test_jobs_with_a_text_that_always_hangs_do_not_all_take_turns():

@@ -98,6 +98,11 @@ class DocumentAttempt:
         return self.upload if self.upload_charges is not None and is_unnamed else 0
 
     @property
+    def only_waits_for_others(self) -> bool:
+        """Whether all that it lacks is in other jobs' calls."""
+        return bool(self.plan and self.plan.awaited and not (self.plan.left or self.calls or self.losses.failure))
+
+    @property
     def at_risk(self) -> int:
         return self.in_calls + self.losses.billed + self.losses.lost + self.upload_in_doubt
 

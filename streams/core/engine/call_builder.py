@@ -14,7 +14,7 @@ from streams.core.engine.documents import DocumentAttempts
 from streams.core.engine.effects import PlanSegments
 from streams.core.engine.holds import BUDGET_SPENT, Holds
 from streams.core.engine.job_index import JobIndex
-from streams.core.engine.memory import Memory, sent_in
+from streams.core.engine.memory import Memory, Recalled, sent_in
 from streams.core.engine.ownership import Ownership
 from streams.core.engine.partition import Partition
 from streams.core.engine.planner import Allowance, Planner, planner_for, plans_alike
@@ -215,7 +215,7 @@ class CallBuilder:
         """A fallback is not paid for what the memory has from the job's own provider."""
         own = row.lane.provider
         plan = planner_for(own, self._settings, Allowance()).plan_text(job, row, parts)
-        if isinstance(plan, Failure) or self._memory.recall(plan, turn):
+        if isinstance(plan, Failure) or self._memory.recall(plan, turn) is not Recalled.TO_THE_END:
             return False
         return bool(plan.is_translated and plan.hits) and self._memory.finish(plan, partition, own, turn)
 
@@ -271,7 +271,7 @@ class CallBuilder:
 
     def _next_batch(self, attempt: DocumentAttempt, planner: Planner, turn: Turn) -> Batch | None:
         left, plan = self._holds.budget_left(turn.ms), attempt.plan
-        if plan and not self._memory.recall(plan, turn):
+        if plan and self._memory.recall(plan, turn) is not Recalled.TO_A_MISS:
             return None
         needed = attempt.upload if plan is None else len(plan.left[0].text)
         if needed <= left:

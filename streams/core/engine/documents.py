@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from streams.core.calls import REFUSALS, Delivered, Failure, Translated
 from streams.core.engine.attempt import STOPPING, DocumentAttempt, Wait, explain_time_limit, id_prefixes
 from streams.core.engine.blame import FailedRequest
@@ -11,7 +13,7 @@ from streams.core.engine.calls import Call
 from streams.core.engine.effects import CancelDocument, PlanSegments, ResumeDocument, StartDocument
 from streams.core.engine.events import DocumentEnded, DocumentEvent, DocumentParsed, RemoteJobReported, UploadWanted
 from streams.core.engine.holds import PAUSED, Holds
-from streams.core.engine.memory import Memory, answered_in, sent_in
+from streams.core.engine.memory import Memory, Recalled, answered_in, sent_in
 from streams.core.engine.partition import Phase
 from streams.core.engine.planner import planner_for
 from streams.core.engine.provider import ProviderScheduler
@@ -59,6 +61,8 @@ class DocumentAttempts:
                 self._reply(attempt, RemoteJobChanged(attempt.id, event.remote))
                 self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk))
             case DocumentEnded():
+                if attempt.only_waits_for_others and isinstance(event.result, Failure) and event.result.timeout:
+                    event = replace(event, result=STOPPING)  # it has lost its time to another job's call
                 attempt.waits_for, attempt.ended = Wait.NOTHING, event
                 attempt.losses.stop(STOPPING)
 
@@ -135,7 +139,9 @@ class DocumentAttempts:
             return
         if not is_wanted:
             losses.stop(STOPPING)
-        elif attempt.waits_for is Wait.UPLOAD or (attempt.plan and self._memory.recall(attempt.plan, turn)):
+        elif attempt.waits_for is Wait.UPLOAD or (
+            attempt.plan and self._memory.recall(attempt.plan, turn) is Recalled.TO_A_MISS
+        ):
             losses.stop(self._reason_to_wait(attempt, turn))
         if losses.failure and attempt.calls:
             self._providers[attempt.provider].take_back_where(lambda call: call.attempt == attempt.id)

@@ -8,7 +8,7 @@ from streams.core.calls import Failure
 from streams.core.engine.effects import PlanSegments
 from streams.core.engine.holds import PAUSED, Holds
 from streams.core.engine.job_index import JobIndex
-from streams.core.engine.memory import Memory
+from streams.core.engine.memory import Memory, Recalled
 from streams.core.engine.partition import Partition
 from streams.core.engine.planner import Allowance, planner_for, plans_alike
 from streams.core.engine.segments import SegmentPlan
@@ -20,8 +20,10 @@ from streams.core.row import Row
 from streams.core.text.protection.patterns import OUT_OF_TIME
 
 _SLICE, _SLICE_CHARS, _REST_S = 100, 30_000, 0.05
-_JOBS_A_CALLED_ONE = 4  # that are left out of a slice: where calls go fast, time is short and hits soon have their turn
-_PASS_S_A_JOB = 0.01  # between two passes over the backlog of a provider that works
+# Each job that is called takes so many out of the next slice. With many calls, CPU is short and hits have their turn.
+_FEWER_FOR_A_CALL = 4
+# While a provider works, a pass over its backlog is followed by a rest that grows with the work.
+_REST_S_A_JOB, _REST_S_A_CHARACTER = 0.01, 0.0002
 
 
 class LookAhead:
@@ -61,7 +63,7 @@ class LookAhead:
         self._ask_memory(turn)
         if self._backlog and turn.s >= self._next_s:
             self._start_pass_if_due(turn)
-            self._look_at_slice(_SLICE - _JOBS_A_CALLED_ONE * self._called, turn)
+            self._look_at_slice(_SLICE - _FEWER_FOR_A_CALL * self._called, turn)
             self._called, self._next_s = 0, turn.s + _REST_S
         if self._arrived or self._pass:
             turn.wake_at(self._next_s)
@@ -84,7 +86,7 @@ class LookAhead:
         if self._pass is None and is_due and (answers != self._answers_seen or self._has_missed_some):
             self._arrived.clear()
             self._pass, self._answers_seen, self._has_missed_some = self._backlog.jobs(), answers, False
-            self._next_pass_s = turn.s + _PASS_S_A_JOB * len(self._backlog)
+            self._next_pass_s = turn.s + _REST_S_A_JOB * len(self._backlog)
 
     def _look_at_slice(self, most: int, turn: Turn) -> None:
         chars_left = _SLICE_CHARS
@@ -94,7 +96,8 @@ class LookAhead:
             partition, key = self._partitions.get(place[0]), place[1]
             row = partition.table.row(key) if partition and partition.may_call else None
             if partition and row and is_due(row, turn.ms) and not row.fresh:
-                chars_left -= self._look_at(partition, key, row, turn)
+                chars_left -= (planned := self._look_at(partition, key, row, turn))
+                self._next_pass_s += _REST_S_A_CHARACTER * planned if self._pass else 0
 
     def _next_job(self) -> JobPlace | None:
         if self._arrived:
@@ -106,9 +109,13 @@ class LookAhead:
 
     def _look_at(self, partition: Partition, key: str, row: Row, turn: Turn) -> int:
         """Returns the characters that it has planned."""
-        job, parts = partition.table.job(key), partition.table.parts(key, row)
         planner = planner_for(self._provider, self._settings, Allowance())
         self._looking_at = partition, row
+        if (kept := partition.plans.get(key)) and planner.can_go_on_with(kept, row):
+            self._plan = kept
+            self._ask_memory(turn)
+            return 0
+        job, parts = partition.table.job(key), partition.table.parts(key, row)
         if len(job.text) >= self._settings.long_text_chars:
             self.planning = self._new_id()
             turn.emit(PlanSegments(self.planning, partial(planner.plan_text, job, row, parts)))
@@ -127,7 +134,7 @@ class LookAhead:
         row = partition.table.row(plan.job.key) if partition.may_call else None
         planner = planner_for(self._provider, self._settings, Allowance())
         if row and is_due(row, turn.ms) and plans_alike(row, was) and planner.can_go_on_with(plan, row):
-            if not self._memory.recall(plan, turn) and plan.left and not plan.awaited:
+            if self._memory.recall(plan, turn) is Recalled.OUT_OF_TIME:
                 return
             if plan.is_translated and plan.hits and self._memory.finish(plan, partition, self._provider, turn):
                 partition.interventions += 1  # its entry in the backlog is out of date

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
+from enum import Enum, auto
 
 from msgspec import Struct
 
@@ -19,12 +20,20 @@ from streams.core.row import MemoryEntry, Row
 _LOOK_UP_CHARS = 100  # a look-up takes about as long as checking so much text
 
 
+class Recalled(Enum):
+    """How far a look-up has got with a plan."""
+
+    TO_A_MISS = auto()  # its next segment needs a call
+    TO_THE_END = auto()  # each segment is translated, or in flight
+    OUT_OF_TIME = auto()  # it goes on in the next turn
+
+
 class Sent(Struct, gc=False):
     """One job's segments in one call, and those of their answers that passed the checks."""
 
     digests: list[str]
     entries: dict[str, MemoryEntry] = {}
-    is_their_fault: bool = False
+    is_the_texts_fault: bool = False  # that the call failed
 
 
 def sent_in(batch: Batch) -> Sent | None:
@@ -39,7 +48,11 @@ def answered_in(call: Call, batch: Batch, failure: Failure | None, now_ms: int) 
             each.digest: entry for each in batch.segments if (entry := each.as_entry(call.provider, now_ms))
         }
         if failure and (len(call.members) == 1 or failure.billed):
-            sent.is_their_fault = bool(failure.timeout) or failure.failure_class in ("permanent", "review", "fixable")
+            sent.is_the_texts_fault = bool(failure.timeout) or failure.failure_class in (
+                "permanent",
+                "review",
+                "fixable",
+            )
     return sent
 
 
@@ -51,29 +64,26 @@ class Memory:
         self.answers: Counter[str] = Counter()  # by provider, how many it has been given
         self._partitions, self._table = partitions, table
 
-    def recall(self, plan: SegmentPlan, turn: Turn) -> bool:
-        """Fill in the plan's next segments, or put them off while they are in flight, up to one that needs a call.
-
-        Returns whether it has come to such a one. If not, and some are left, the turn has run out of time for this.
-        """
+    def recall(self, plan: SegmentPlan, turn: Turn) -> Recalled:
+        """Fill in the plan's next segments, or put them off while they are in flight, up to one that needs a call."""
         while plan.scope and (plan.left or self._stop_waiting(plan)):
             segment = plan.left[0].named(plan.scope)
             if plan.is_fresh:
-                return True
+                break
             if turn.recall_chars_left <= 0:
                 turn.again()
-                return False
+                return Recalled.OUT_OF_TIME
             if self.in_flight.must_wait(segment.digest):
                 plan.put_off()
             elif not ((hit := self._newest(segment, plan.paid_after_ms)) and plan.reuse(hit)):
-                return True
+                break
             turn.recall_chars_left -= _LOOK_UP_CHARS + len(segment.text)
-        return bool(plan.left)
+        return Recalled.TO_A_MISS if plan.left else Recalled.TO_THE_END
 
     def take(self, plan: SegmentPlan, room: Room, turn: Turn) -> Batch:
         """As many of the segments that need a call as there is room for. Each must then be given to `end`."""
         batch = Batch([])
-        while self.recall(plan, turn) and (segment := plan.take(batch, room)):
+        while self.recall(plan, turn) is Recalled.TO_A_MISS and (segment := plan.take(batch, room)):
             if segment.digest:
                 self.in_flight.add(segment.digest)
         return batch
@@ -91,7 +101,7 @@ class Memory:
         for entry in sent.entries.values():
             self.answers[entry.provider] += 1
         for digest in sent.digests:
-            self.in_flight.end(digest, is_answered=digest in sent.entries, is_its_fault=sent.is_their_fault)
+            self.in_flight.end(digest, is_answered=digest in sent.entries, is_the_texts_fault=sent.is_the_texts_fault)
 
     def finish(self, plan: SegmentPlan, partition: Partition, provider: str, turn: Turn) -> bool:
         """End a text whose last segments came from the memory. False if it must be planned again."""

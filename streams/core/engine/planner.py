@@ -15,6 +15,7 @@ from streams.core.engine.settings import EngineSettings, ProviderRules
 from streams.core.events import CopyReason
 from streams.core.formats.markdown_job import parse_markdown
 from streams.core.job import Job
+from streams.core.languages import language_of
 from streams.core.policy import ChosenOptions, Policy
 from streams.core.row import Lane, Part, Row
 from streams.core.text.carry_over import carried_over
@@ -24,7 +25,7 @@ from streams.core.text.protection.mask import Masked, Masker
 from streams.core.text.repair import repair
 
 _SHORTEST_CUT = 100  # characters: a text that is cut smaller than this for a budget would lose its sense
-_BY_PARAGRAPH = 1000  # characters: a longer text goes so, and an edit then costs only its paragraph
+_BY_PARAGRAPH = 1000  # characters: a longer text is sent paragraph by paragraph, so that an edit costs only its own
 
 _BLANK = Failure("permanent", "blank", "source_text is blank once it is repaired.", reason="invalid")
 
@@ -113,8 +114,11 @@ class Planner(Struct, frozen=True):
             spans = self._spans(block, row.max_text, by_paragraph)
             if isinstance(spans, Failure):
                 return spans
-            plan.add(block, _with_prose(spans, prepared, job, row) if by_paragraph else spans)
-            if job.document:
+            if by_paragraph:
+                spans = _with_prose(spans, block, job, row)
+                plan.let_foreign_paragraphs_stay(prepared)
+            plan.add(block, spans)
+            if job.document or by_paragraph:
                 plan.count_untranslated(block)
         return plan
 
@@ -173,11 +177,14 @@ def _copy(text: str, prepared: Prepared, job: Job, row: Row) -> tuple[str, CopyR
     return None
 
 
-def _with_prose(spans: list[Span], prepared: Prepared, job: Job, row: Row) -> list[Span]:
-    """A paragraph that needs no translation stays as it is, like a whole text."""
+def _with_prose(spans: list[Span], block: Block, job: Job, row: Row) -> list[Span]:
+    """A paragraph that needs no translation stays as it is. The text as a whole is known to need one."""
     stays = ("nothing_to_translate",) if row.key_epoch else ("nothing_to_translate", "already_in_target_language")
-    text, languages = prepared.masked.text, (job.language_from or None, job.language_to)
-    return [span for span in spans if copy_reason(text[span[0] : span[1]], prepared.format, *languages) not in stays]
+    text, sent_as, target = block.prepared.masked.text, block.prepared.format, job.language_to
+    # A source language that is the target has proved wrong, so it is no evidence for a paragraph.
+    source = None if language_of(job.language_from) == language_of(target) else job.language_from or None
+    sent = [span for span in spans if copy_reason(text[span[0] : span[1]], sent_as, source, target) not in stays]
+    return sent if sent or block.done else spans
 
 
 @lru_cache(maxsize=1024)

@@ -1,5 +1,6 @@
 """A text or a document as segments: which are paid for already, which go next, and how they join up again."""
 
+import re
 from collections import deque
 from collections.abc import Sequence
 from typing import Self
@@ -13,12 +14,18 @@ from streams.core.flow.room import Room
 from streams.core.formats.markdown_job import MarkdownText
 from streams.core.job import Job
 from streams.core.keys import item_key
+from streams.core.languages import language_of
 from streams.core.policy import ChosenOptions
 from streams.core.row import MemoryEntry, Part, Row
+from streams.core.text.identify import identify
 from streams.core.text.plan import Prepared, Span, segment_name
+from streams.core.text.protection.prose import prose_of
 from streams.core.text.reuse import digest_of, renumbered, token_numbers
 
 _ANOTHER = "mis"  # a language that is no job's target, for a source that was detected and not stored
+_OF_LANGUAGE = "unchanged_output", "wrong_language", "wrong_script"
+_DIGITS = re.compile(r"\d+")
+_SAMPLE_CHARS = 5000
 
 
 class Block(Struct, gc=False):
@@ -79,6 +86,7 @@ class SegmentPlan:
     __slots__ = (
         "_blocks",
         "_copied",
+        "_language",
         "_may_stay",
         "_stayed",
         "_untranslated",
@@ -118,6 +126,7 @@ class SegmentPlan:
         self._copied: list[CopyReason] = []  # for each block that is
         self._untranslated = 0  # segments, also those that are in a call
         self._may_stay, self._stayed = may_stay, 0  # characters that come back untranslated
+        self._language: str | None = None  # of a text that is sent by paragraph
 
     @property
     def repairs(self) -> tuple[str, ...]:
@@ -188,7 +197,7 @@ class SegmentPlan:
             text, block, detected = answer.texts[at], segment.block, answer.detected[at] if answer.detected else None
             if (suspect := self._objection(segment, text, detected)) is None:
                 segment.answer, segment.detected = text, detected
-            if suspect and suspect.code == "unchanged_output" and self._stayed + len(text) <= self._may_stay:
+            if suspect and self._is_harmless(suspect, segment, text) and self._stayed + len(text) <= self._may_stay:
                 suspect, self._stayed = None, self._stayed + len(text)
             if suspect:
                 failure = failure or self._placed(suspect, segment)
@@ -199,6 +208,19 @@ class SegmentPlan:
         self._untranslated -= len(part.keys)
         self.parts += bool(part.keys)
         return (part if part.keys else None), failure
+
+    def let_foreign_paragraphs_stay(self, whole: Prepared) -> None:
+        """Alone, a quotation or a line of code fails checks that it would pass within its text."""
+        text, named = whole.masked.text, language_of(self.job.language_from)
+        self._language = named.code if named else identify(prose_of(text[:_SAMPLE_CHARS], self.format)).code
+        self._may_stay = len(text) // 4
+
+    def _is_harmless(self, suspect: Failure, segment: Segment, answer: str) -> bool:
+        if self._language is None:
+            return suspect.code == "unchanged_output"
+        if suspect.code not in _OF_LANGUAGE or _DIGITS.findall(segment.text) != _DIGITS.findall(answer):
+            return False
+        return identify(prose_of(segment.text, self.format)).code != self._language
 
     def _objection(self, segment: Segment, text: str, detected: str | None) -> Failure | None:
         block, source, target = segment.block, self.job.language_from or detected, self.job.language_to

@@ -45,13 +45,15 @@ class SegmentsInFlight:
     def wait(self, digest: str, job: JobPlace) -> None:
         self._lines.setdefault(digest, _Line()).jobs[job] = None
 
-    def end(self, digest: str, *, is_answered: bool, is_its_fault: bool) -> None:
+    def end(self, digest: str, *, is_answered: bool, is_the_texts_fault: bool) -> None:
         """After a failure only the next job is woken. The rest would just come back to wait for that one."""
         if calls := self._calls.pop(digest) - 1:
             self._calls[digest] = calls
         if line := self._lines.get(digest):
-            line.failures, line.idle_ticks = line.failures + is_its_fault, 0
-            self._wake(digest, line, len(line.jobs) if is_answered else 1 + (is_its_fault and line.most_calls > 1))
+            line.failures, line.idle_ticks = line.failures + is_the_texts_fault, 0
+            self._wake(
+                digest, line, len(line.jobs) if is_answered else 1 + (is_the_texts_fault and line.most_calls > 1)
+            )
 
     def tick(self) -> None:
         """The job that was woken may never call: it can have been cancelled, or sent to another provider."""

@@ -17,9 +17,9 @@ SENTENCE_END = regex.compile(
             \p{SB=Close}{0,4}+ (?=\s{1,8}+(?!\p{SB=Lower})) )""",
     regex.VERBOSE,
 )
-# A line that ends within a sentence was only wrapped.
-_PARAGRAPH_OR_LAST_LINE = regex.compile(
-    rf"{_PARAGRAPH.pattern}|(?:{SENTENCE_END.pattern})(?=[^\S\n]{{0,16}}\n)", regex.VERBOSE
+# A line that is short, or that ends within a sentence, may only have been wrapped.
+_PARAGRAPH_OR_LONG_LINE = regex.compile(
+    rf"{_PARAGRAPH.pattern}|(?:{SENTENCE_END.pattern})(?=[^\S\n]{{0,16}}\n)(?<=[^\n]{{120}})", regex.VERBOSE
 )
 _LINE = regex.compile(r"(?=[\r\n\u2028])")
 _SPACE = regex.compile(r"\S(?=[^\S\u00a0\u2007\u202f])")
@@ -43,7 +43,7 @@ def cuts(window: str, block_edges: list[int], tag_edges: list[int]) -> Iterator[
 
 
 def paragraph_ends(text: str) -> list[int]:
-    return _ends(_PARAGRAPH_OR_LAST_LINE, text)
+    return _ends(_PARAGRAPH_OR_LONG_LINE, text)
 
 
 def _ends(pattern: regex.Pattern[str], window: str) -> list[int]:

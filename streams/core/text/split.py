@@ -11,6 +11,7 @@ from functools import partial
 
 from streams.core.calls import Format, Unit
 from streams.core.text.boundaries import LOOKAHEAD, cuts, paragraph_ends
+from streams.core.text.judging.parts import readable_attributes
 from streams.core.text.markup import BLOCK, ENTITY, Tag, is_untranslatable, pair_up, tags_in
 from streams.core.text.measure import escaped_bytes, measure
 from streams.core.text.protection.literals import SHAPES
@@ -143,7 +144,8 @@ class _Splitter:
     def _wraps_paragraphs(self, index: int) -> bool:
         tag, ends = self.tags[index], self.paragraph_ends
         closer = self.tags[self.pairs.get(index, index)]
-        return tag.name in _WRAPPERS and bisect_right(ends, tag.end) < bisect_left(ends, closer.begin)
+        wraps = tag.name in _WRAPPERS and bisect_right(ends, tag.end) < bisect_left(ends, closer.begin)
+        return wraps and not readable_attributes(self.text[tag.begin : tag.end])  # those are translated only in place
 
     def _paragraph_end(self, begin: int, stop: int) -> int:
         ends = self.paragraph_ends

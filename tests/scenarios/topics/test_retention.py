@@ -20,7 +20,7 @@ def test_a_job_is_forgotten_only_once_no_replay_can_name_it_and_a_held_one_expir
 
     delete_records(pipeline, "failures")
     pipeline.wait_for(tombstones)
-    assert tombstones() == [b"j/" + key, b"r/" + key]  # the dead letter stays
+    assert [name[:66] for name in tombstones()] == [b"j/" + key, b"r/" + key, b"t/" + key]  # the dead letter stays
     assert not pipeline.read("audit", kind="gap")
 
 

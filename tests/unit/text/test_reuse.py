@@ -6,11 +6,13 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from streams.config.load import settings_of
-from streams.core.calls import Options
+from streams.core.calls import Limits, Options, Translated
 from streams.core.job import Job
 from streams.core.text.protection.mask import Masker
 from streams.core.text.reuse import renumbered, token_numbers
+from streams.local.sandbox.pseudo import translate
 from streams.operations.segments import SegmentForecast
+from tests.support.plans import next_batch
 
 PROVIDER = {"kind": "http", "url": "http://127.0.0.1:1/a", "protect_placeholders": True}
 JOB = Job(
@@ -71,6 +73,29 @@ def test_nothing_else_does(job, provider):
 )
 def test_a_long_text_goes_by_paragraph_without_those_that_need_no_translation(between, lengths):
     assert [length for _, length in segments({"text": PARAGRAPH + between + PARAGRAPH})] == lengths
+
+
+def test_a_producers_word_that_the_languages_are_the_same_keeps_no_paragraph_of_a_foreign_text_back():
+    text = "\n\n".join(["Muy mala compra", "El pedido llegó ayer por la tarde y la caja estaba rota por un lado."] * 14)
+    assert len(segments({"text": text, "language_to": "en"})) == 28
+
+
+@pytest.mark.parametrize(
+    ("paragraph", "passes"),
+    [
+        ("Lorem ipsum dolor sit amet, consectetur adipiscing elit, sed do eiusmod tempor incididunt ut labore.", True),
+        ("Nous vous remercions de votre confiance et espérons vous revoir très bientôt dans notre boutique.", True),
+        ("We hope that you will be happy with the box, and that you will come back to our shop soon.", False),
+    ],
+)
+def test_a_paragraph_may_come_back_as_it_was_only_if_it_is_not_in_the_texts_language(paragraph, passes):
+    planned = SegmentForecast(settings_of({"providers": {"default": PROVIDER}})).plan(
+        replace(JOB, text=f"{PARAGRAPH}\n\n{paragraph}\n\n{PARAGRAPH}Yes.")
+    )
+    batch = next_batch(planned, Limits(max_texts=3, max_text=5000, max_request=5000))
+    answers = [each.text if each.text == paragraph else translate(each.text, "es") for each in batch.segments]
+    _, failure = planned.accept(batch, Translated(answers), 0)
+    assert (failure is None, batch.segments[1].answer) == (passes, None)
 
 
 def test_a_short_text_goes_whole_and_so_does_one_under_its_producers_key():

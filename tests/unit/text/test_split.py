@@ -11,6 +11,7 @@ from streams.core.text.measure import escaped_bytes, measure
 from streams.core.text.split import MAX_NESTING, Unsplittable, split
 
 GUIDE = '<p>Read the <a href="/g?x=1&amp;y=2" title="a > b">care guide</a> first. Dry flat.</p>'
+LINE = "No editor would leave a line as long as this one unwrapped. " * 2 + "So it is a paragraph."
 SIZE_IN = {"chars": len, "utf8": lambda text: len(text.encode()), "utf16": lambda t: len(t.encode("utf-16-le")) // 2}
 
 
@@ -22,11 +23,8 @@ def parts(text, size, format="text", unit="chars", **more):
     ("text", "format", "expected"),
     [
         ("One. Two.\n \nThree\r\n\r\n\r\nFour", "text", ["One. Two.", "Three", "Four"]),
-        (
-            "A line that\nwas wrapped.\nThe next one!\n今天。\n明天",
-            "text",
-            ["A line that\nwas wrapped.", "The next one!", "今天。", "明天"],
-        ),
+        (f"{LINE}\nSee No.\n5 for more.\nShort!", "text", [LINE, "See No.\n5 for more.\nShort!"]),
+        ('<div title="Ours"><p>a</p><p>b</p></div>', "html", ['<div title="Ours"><p>a</p><p>b</p></div>']),
         ("Run:\n\n```\na\n\nb\n```", "text", ["Run:", "```\na\n\nb\n```"]),
         ("<div><h1>One</h1>\n<p>Two<br>lines</p></div>", "html", ["<h1>One</h1>", "<p>Two<br>lines</p>"]),
         (
