@@ -12,8 +12,10 @@ from msgspec.structs import replace
 
 from streams.cli.ledger import (
     SendOptions,
+    carry_out,
     current_ledger,
     note_option,
+    report_and_exit,
     require_note,
     send_options,
     send_plan,
@@ -113,7 +115,7 @@ def summary(where: JobFilter, stale_ok: bool, as_json: bool) -> None:
 @stale_option
 @json_option
 def export(file: Path, where: JobFilter, format: str | None, stale_ok: bool, as_json: bool) -> None:
-    """Write dead letters to FILE, or to standard output. Only xlsx keeps leading zeros in a spreadsheet."""
+    """Write dead letters to FILE, or to standard output. Decisions typed into the sheet go back with `apply`."""
     to_output = str(file) == "-"
     write = WRITERS.get(format or file.suffix.lower()[1:] or "csv")
     if write is None:
@@ -198,6 +200,49 @@ def resolve(
         except plans.DamagedTranslation as damage:
             raise ConfigError(f"{plain(damage)} Correct it, or add --skip-checks if it is right as it is.") from None
         send_plan(ledger, plan, how, where)
+
+
+@dlq.command()
+@job_filters(required=True)
+@note_option
+@send_options
+def accept(where: JobFilter, note: str, how: SendOptions) -> None:
+    """Emit suspect answers as successes, where they are whole and have kept all that was protected."""
+    from streams.operations.review import plans as review  # the checks would slow every command's start
+
+    with current_ledger() as ledger:
+        send_plan(ledger, review.accept(ledger, where, note), how, where)
+
+
+@dlq.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--sheet", metavar="NAME", help="Of a workbook in which several have the columns.")
+@click.option("--encoding", metavar="NAME", help="Of a CSV file, such as cp1252. Default: detected.")
+@click.option("--skip-checks", is_flag=True, help="Also send typed translations whose placeholders or tags differ.")
+@note_option
+@send_options
+def apply(file: Path, sheet: str | None, encoding: str | None, skip_checks: bool, note: str, how: SendOptions) -> None:
+    """Carry out the decisions typed into an exported sheet: accept, resolve, redrive or discard.
+
+    A row that cannot be carried out is named and left out, and the exit status is then 1.
+    """
+    from streams.operations.importing.sources import Options
+    from streams.operations.review import plans as review
+    from streams.operations.review.sheet import read
+
+    saved = read(file, Options(sheet=sheet, encoding=encoding))
+    with current_ledger() as ledger:
+        planned = review.apply(ledger, saved, note, skip_checks=skip_checks)
+        for row in planned.left_out:
+            named = f" ({row.id})" if row.id else ""
+            click.echo(plain(f"{saved.unit.capitalize()} {row.line}{named} is left out. {row.why}"), err=True)
+        if not planned.plan.targets:
+            click.echo(plain(planned.plan.summary), err=True)
+        receipt = carry_out(ledger, planned.plan, how)
+    rows = {name: msgspec.to_builtins(getattr(planned, name)) for name in ("decisions", "left_out", "done_before")}
+    report_and_exit(planned.plan, receipt, how, "job", **rows)
+    if planned.left_out:
+        sys.exit(1)
 
 
 @dlq.command()

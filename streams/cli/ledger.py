@@ -101,18 +101,21 @@ def _progress() -> Iterator[Callable[[int], None] | None]:
 
 def send_plan(ledger: Ledger, plan: CommandPlan, how: SendOptions, where: JobFilter) -> None:
     """Confirm, send, wait and report. `where` is the filter that chose the plan's jobs."""
-    if plan.targets:
-        confirm(plain(plan.summary), how.yes)
-        sent = sending.send(ledger, plan, how.operator)
-        with explain_unread_answers(sent):
-            receipt = sending.wait(ledger, sent, how.wait_s)
-    elif where.ids and plan.command.action != "label":
+    if not plan.targets and where.ids and plan.command.action != "label":
         among = "" if where == JobFilter(ids=where.ids) else " and matches the other filters"
         state = plan.command.state or "unfinished" + " with another provider" * (plan.command.action == "move")
         raise RetranslateError(f"No job of that id is {state} now{among}: see `retranslate trace`.")
-    else:
-        receipt = Receipt("", plan.command.action, 0, 0, [], 0)
-    report_and_exit(plan, receipt, how, "job")
+    report_and_exit(plan, carry_out(ledger, plan, how), how, "job")
+
+
+def carry_out(ledger: Ledger, plan: CommandPlan, how: SendOptions) -> Receipt:
+    """Confirm, send and wait."""
+    if not plan.targets:
+        return Receipt("", plan.action, 0, 0, [], 0)
+    confirm(plain(plan.summary), how.yes)
+    sent = sending.send(ledger, plan, how.operator)
+    with explain_unread_answers(sent):
+        return sending.wait(ledger, sent, how.wait_s)
 
 
 @contextmanager
@@ -126,10 +129,10 @@ def explain_unread_answers(sent: Sent) -> Iterator[None]:
         ) from None
 
 
-def report_and_exit(plan: CommandPlan, receipt: Receipt, how: SendOptions, noun: str) -> None:
+def report_and_exit(plan: CommandPlan, receipt: Receipt, how: SendOptions, noun: str, **more: object) -> None:
     if how.as_json:
         price = {"characters": plan.characters, "cost": plan.cost, "repeated_characters": plan.repeated_characters}
-        print_json(msgspec.to_builtins(receipt) | price)
+        print_json(msgspec.to_builtins(receipt) | price | more)
     else:
         report(receipt, noun)
     if receipt.refused:

@@ -16,6 +16,7 @@ from streams.ledger.filters import JobFilter
 from streams.ledger.tallies import Metric
 from streams.ledger.timeline import timeline_of
 from streams.operations import job_plans, plans, rules, sending
+from streams.operations.review import plans as review_plans
 
 DESCRIPTION = (
     "Send a token as `Authorization: Bearer TOKEN`. A command takes two requests: make a plan, which changes nothing "
@@ -69,6 +70,10 @@ class Redrive(Selection):
 class Resolve(Selection):
     translation: str
     skip_checks: bool = Field(default=False, description="Send it even if its placeholders or tags differ.")
+    why: str = ""
+
+
+class Accept(Selection):
     why: str = ""
 
 
@@ -195,6 +200,12 @@ def plan_resolve(ledger: TheLedger, pending: ThePendingPlans, asked: Resolve) ->
     """Plan to end one dead letter with your own translation."""
     plan = plans.resolve(ledger, asked.chosen(), asked.translation, asked.why, skip_checks=asked.skip_checks)
     return _kept(pending, plan)
+
+
+@router.post("/plans/accept")
+def plan_accept(ledger: TheLedger, pending: ThePendingPlans, asked: Accept) -> Planned:
+    """Plan to end dead letters with their suspect answers, where those are whole."""
+    return _kept(pending, review_plans.accept(ledger, asked.chosen(), asked.why))
 
 
 @router.post("/plans/discard")

@@ -17,6 +17,7 @@ from streams.ledger.filters import UNFINISHED, JobFilter
 from streams.ledger.ledger import Ledger
 from streams.operations import job_plans, plans
 from streams.operations.plans import CommandPlan, Correction
+from streams.operations.review import plans as review_plans
 
 
 async def _form(request: Request) -> FormData:
@@ -118,6 +119,8 @@ def _plan(ledger: Ledger, where: JobFilter, form: FormData, text: str | None = N
             changes = {name: _field(form, f"new_{name}").strip() or None for name in _CHANGES}
             correction = Correction(text=text, fresh_key="fresh_key" in form, **changes)
             return plans.redrive(ledger, where, correction, rate=_rate(_field(form, "rate")))
+        case "accept":
+            return review_plans.accept(ledger, where)
         case "discard":
             return plans.discard(ledger, where, _field(form, "why"))
         case "label":

@@ -29,7 +29,8 @@ class _PendingPlan:
 
     @property
     def size(self) -> int:
-        return _TARGET_BYTES * len(self.plan.targets) + 4 * len(self.plan.command.text or "")
+        texts = (command.text or "" for command in (self.plan.command, *self.plan.own_commands.values()))
+        return _TARGET_BYTES * len(self.plan.targets) + 4 * sum(map(len, texts))
 
 
 class PendingPlans:

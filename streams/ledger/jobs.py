@@ -46,6 +46,12 @@ def find(ledger: Database, id_or_key: str, tenant: str | None = None, limit: int
         return [entry_of(row) for row in rows]
 
 
+def by_keys(ledger: Database, keys: Iterable[str]) -> dict[str, Entry]:
+    with ledger.read() as connection:
+        queries = (jobs.select().where(jobs.c.job_key.in_(chunk)) for chunk in chunks(set(map(printable, keys))))
+        return {row.job_key: entry_of(row) for query in queries for row in connection.execute(query)}
+
+
 def previews() -> Select[Any]:
     """Entries for a list: the start of each source text, and no translation, metadata or letter."""
     short: dict[str, Any] = dict.fromkeys(("translated_text", "metadata", "letter"), null())

@@ -164,6 +164,7 @@ class Letter(Struct, frozen=True, omit_defaults=True, gc=False):
 
     advice: str | None = None
     answer: str | None = None
+    answer_is_whole: bool | None = None
     history: tuple[dict[str, str], ...] = ()
     original: dict[str, Any] | None = None
     original_sha256: str | None = None

@@ -11,7 +11,8 @@ from streams.operations import sheets
 
 COLUMNS = (
     *("id", "tenant", "version", "reason", "error_code", "error_message", "advice", "labels", "since", "provider"),
-    *("language_from", "language_to", "format", "source_text", "answer", "document_uri", "metadata", "job_key"),
+    *("language_from", "language_to", "format", "source_text", "answer", "decision", "translation", "note"),
+    *("choices", "document_uri", "metadata", "job_key", "round"),
 )
 
 
@@ -20,7 +21,14 @@ def _rows(entries: Iterable[Entry]) -> Iterator[list[str]]:
         letter = letter_of(entry)
         cells = json_views.full(entry) | {"labels": ", ".join(entry.labels), "metadata": entry.metadata}
         cells |= {"advice": letter and letter.advice, "answer": letter and letter.answer}
+        cells |= {"decision": "", "translation": "", "note": "", "round": str(entry.round)}
+        cells["choices"] = ", ".join(_choices(entry, bool(letter and letter.answer_is_whole)))
         yield [cells[column] or "" for column in COLUMNS]
+
+
+def _choices(entry: Entry, has_whole_answer: bool) -> list[str]:
+    """What a reviewer may write under `decision`."""
+    return ["accept"] * has_whole_answer + ["resolve", "redrive"] * bool(entry.language_to) + ["discard"]
 
 
 def _csv(entries: Iterable[Entry], file: BinaryIO) -> int:

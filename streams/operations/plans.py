@@ -49,6 +49,12 @@ class CommandPlan(Struct, frozen=True, kw_only=True):
     cost: float | None = None  # none unless every provider in it has a price
     repeated_characters: int = 0  # besides `characters`; each further worker may pay for them once
     rate: float | None = None  # jobs a second
+    own_commands: dict[str, Command] = {}  # by job key, in place of the template
+    name: str = ""  # if people know it by another than the template's action
+
+    @property
+    def action(self) -> str:
+        return self.name or self.command.action
 
 
 class Correction(Struct, frozen=True, kw_only=True):

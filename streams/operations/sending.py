@@ -63,10 +63,10 @@ def send_without_ledger(settings: Settings, admin: AdminClient, plan: CommandPla
     topics, control = topology.inspect(settings, admin), settings.topics.name(CONTROL)
     writing.require_right(admin, control)
     limit = topics.limits[CONTROL]
-    records = (
+    records = [  # all are encoded first, so that one that does not fit stops the plan before any is sent
         writing.Outgoing(command.job_key or command.provider, _encoded(command, limit), partition)
         for partition, command in _commands(plan, template, topics)
-    )
+    ]
     producer, count = clients.producer(settings, limit), 0
     _, problem = writing.write(producer, control, tier_records.copies(settings, admin, topics, plan.targets))
     if not problem:
@@ -75,7 +75,7 @@ def send_without_ledger(settings: Settings, admin: AdminClient, plan: CommandPla
         raise RetranslateError(
             f"Kafka confirmed only {count:,} of the commands ({problem}): it is safe to run this again."
         )
-    return Sent(template.id, template.action, count)
+    return Sent(template.id, plan.action, count)
 
 
 def receipt(ledger: Ledger, sent: Sent) -> Receipt:
@@ -117,7 +117,8 @@ def _commands(plan: CommandPlan, template: Command, topics: Topology) -> Iterato
     for number, target in enumerate(plan.targets):
         due_ms = start_ms + round(1000 * number / plan.rate) if plan.rate else None
         round_ = 1 if target.round == 0 else target.round  # no worker has reported on its first round yet
-        command = replace(template, job_key=target.job_key, round=round_, labels=list(target.labels), due_ms=due_ms)
+        command = replace(plan.own_commands.get(target.job_key, template), id=template.id, operator=template.operator)
+        command = replace(command, job_key=target.job_key, round=round_, labels=list(target.labels), due_ms=due_ms)
         yield topics.partition_of(target.job_key), command
 
 

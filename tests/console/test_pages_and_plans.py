@@ -202,3 +202,17 @@ def test_invisible_characters_are_named_and_the_rest_is_left_as_it_is():
 )
 def test_a_browsers_line_ends_are_no_correction(source, sent, correction):
     assert corrected(Entry(job_key="k", source_text=source), sent) == correction
+
+
+def test_a_suspect_answer_is_offered_for_accepting_only_if_it_is_whole(console, ledger, world):
+    whole, part = world.report("whole", replace(SUSPECT, answer_is_whole=True)), world.report("part", SUSPECT)
+    world.feed(ledger)
+    client = console.client(console.token)
+    assert ["Accept the answer" in words(client.get(f"/jobs/{key}")) for key in (whole, part)] == [True, False]
+    form = {"csrf": client.csrf, "round": "1", "action": "accept"}
+    plan = words(client.post(f"/jobs/{whole}", data=form, follow_redirects=True))
+    assert "Accept 1 suspect answer" in plan
+    assert SUSPECT.answer in plan
+    assert "for only a part of the text" in words(client.post(f"/jobs/{part}", data=form))
+    script = console.client(bearer=console.token)
+    assert script.post("/api/v1/plans/accept", json={"where": {"reason": ["review"]}}).json()["jobs"] == 1

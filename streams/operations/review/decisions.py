@@ -1,0 +1,185 @@
+"""What one row of a review sheet asks for, given its job as it is now."""
+
+import re
+import unicodedata
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from streams.core.job import Command
+from streams.core.text.measure import measure
+from streams.errors import ConfigError
+from streams.ledger import json_views
+from streams.ledger.records import Entry
+from streams.ledger.timeline import letter_of
+from streams.operations.importing.fields import Unusable
+from streams.operations.importing.grid import shown
+from streams.operations.plans import new_command
+from streams.operations.review.answers import Answers, Unacceptable, damage_in, spaced_like
+from streams.operations.sheets import CUT, MAX_CELL_UNITS, unguarded
+
+ACCEPTED = "(The suspect answer was accepted.)"
+DECISIONS = ("accept", "resolve", "redrive", "discard")
+
+_WORDS = {name: name for name in DECISIONS} | {"translate": "resolve", "retry": "redrive", "skip": None}
+_SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[^\Wa-z]{2,}(?:/0)?[!?]|#N/[ABD]|#NV|#{4,}|Err:5\d\d")
+_QUESTION_MARK = re.compile("[?？؟]")
+_LINE_END = re.compile(r"\r\n?|\n")
+_ENDED = {"success": "has its translation by now", "discarded": "was discarded"}
+
+
+class LeftOut(Exception):
+    """Says why a row cannot be carried out."""
+
+
+class Decision(NamedTuple):
+    name: str  # one of DECISIONS
+    command: Command | None  # none if it has been carried out already
+
+
+class Decider:
+    def __init__(self, answers: Answers, code_page: str | None, note: str, *, skip_checks: bool) -> None:
+        self._answers, self._code_page, self._note, self._skip_checks = answers, code_page, note, skip_checks
+
+    def decide(self, row: dict[str, Any], entry: Entry | None) -> Decision | None:
+        """None if the row asks for nothing. Raises LeftOut."""
+        name, typed = _asked(row)
+        if entry is None:
+            if name is None:
+                return None
+            raise LeftOut("No job has its job_key: copy that cell again from the export.")
+        if name is None:
+            if (
+                not shown(row.get("decision")).strip()
+                and _is_current(row, entry)
+                and self._has_other_answer(row, entry)
+            ):
+                raise LeftOut("Its answer was edited: type your text under translation.")
+            return None
+        text = self._translation(row, entry) if typed else ""
+        if not _is_current(row, entry):
+            if _is_done(name, text or _answer_cell(row), entry):
+                return Decision(name, None)
+            raise LeftOut(_why_stale(row, entry))
+        try:
+            return Decision(name, self._command(name, text, row, entry))
+        except Unacceptable as error:
+            raise LeftOut(f"Its answer cannot be accepted. {error} Type the translation, or redrive it.") from None
+        except ConfigError as error:
+            raise LeftOut(str(error)) from None
+
+    def _command(self, name: str, text: str, row: dict[str, Any], entry: Entry) -> Command:
+        note = shown(row.get("note")).strip() or self._note
+        if name == "discard":
+            return new_command("discard", note or "Decided in a review sheet.", "dead")
+        if not entry.language_to:
+            raise LeftOut("Its event could not be read as a job, so it can only be discarded.")
+        if name == "redrive":
+            if "source_text" in row and entry.source_text and not self._is_same(row["source_text"], entry.source_text):
+                raise LeftOut("Its source_text was edited: correct a text with `dlq redrive --text`.")
+            return new_command("redrive", note, "dead")
+        if name == "accept":
+            answer = self._answers.accepted(entry)
+            if self._has_other_answer(row, entry):
+                raise LeftOut("Its answer was edited: type your text under translation, and decide resolve.")
+            if text and not self._is_same(text, answer):
+                raise LeftOut("It says accept, and has another translation: decide resolve, or empty that cell.")
+            return replace(new_command("resolve", note, "dead"), text=answer, note=f"{note} {ACCEPTED}".lstrip())
+        command = replace(new_command("resolve", note, "dead"), text=text)
+        if not (problem := damage_in(entry, text)):
+            return command
+        if not self._skip_checks:
+            raise LeftOut(f"{problem} Correct it, or add --skip-checks if it is right as it is.")
+        return replace(command, note=f"{note} (The checks of placeholders and tags were skipped.)".lstrip())
+
+    def _translation(self, row: dict[str, Any], entry: Entry) -> str:
+        cell, source = row["translation"], entry.source_text or ""
+        if isinstance(cell, Unusable) or _SPREADSHEET_ERROR.fullmatch(shown(cell).strip()):
+            raise LeftOut("Its translation is a spreadsheet's error: format the cell as text, and type it again.")
+        if not isinstance(cell, str):
+            raise LeftOut("Its translation has become a number or a date: format the cell as text, and type it again.")
+        if CUT.strip(" []") in cell or MAX_CELL_UNITS - 10 < measure(cell, "utf16") <= MAX_CELL_UNITS:
+            raise LeftOut("Its translation was cut to fit a cell: give the whole with `dlq resolve --text-file`.")
+        if "\ufffd" in cell or (self._code_page and cell.count("?") > len(_QUESTION_MARK.findall(source))):
+            raise LeftOut("Its translation seems to have lost letters when it was saved: save it as XLSX or UTF-8.")
+        if _has_guards(row, entry):
+            cell = unguarded(cell)
+        text = _LINE_END.sub("\r\n" if "\r\n" in source else "\n", cell.strip())
+        return spaced_like(source, text)
+
+    def _has_other_answer(self, row: dict[str, Any], entry: Entry) -> bool:
+        letter, cell = letter_of(entry), row.get("answer")
+        return bool(shown(cell).strip()) and not self._is_same(cell, (letter and letter.answer) or "")
+
+    def _is_same(self, cell: Any, text: str) -> bool:
+        """But for what exporting, opening and saving do to a text."""
+        if not isinstance(cell, str):  # a spreadsheet has taken it for a number, a date or a formula
+            return True
+        if self._code_page:
+            text = text.encode(self._code_page, "replace").decode(self._code_page)
+        whole = _comparable(text)
+        if cell.endswith(CUT):
+            return whole.startswith(_comparable(cell.removesuffix(CUT)))
+        return whole in (_comparable(cell), _comparable(unguarded(cell)))
+
+
+def _asked(row: dict[str, Any]) -> tuple[str | None, bool]:
+    """The decision, and whether a translation is typed."""
+    word, typed = shown(row.get("decision")).strip(), bool(shown(row.get("translation")).strip())
+    if not word:
+        return "resolve" if typed else None, typed
+    if word.casefold() not in _WORDS:
+        raise LeftOut(f"“{word[:40]}” is not a decision: write {', '.join(DECISIONS)} or skip.")
+    name = _WORDS[word.casefold()]
+    if name == "resolve" and not typed:
+        raise LeftOut(f"It says {word}, and has no translation.")
+    if name in ("redrive", "discard") and typed:
+        raise LeftOut(f"It says {word}, and has a translation: decide resolve, or empty that cell.")
+    return name, typed
+
+
+def _round(row: dict[str, Any]) -> int | None:
+    found = re.fullmatch(r"(\d{1,9})(?:[.,]0+)?", shown(row.get("round")).strip())
+    return int(found[1]) if found else None
+
+
+def _is_current(row: dict[str, Any], entry: Entry) -> bool:
+    """Whether the row is about the job's present dead letter. A job has at most one in a round."""
+    if entry.status != "dlq":
+        return False
+    if (round_ := _round(row)) is not None:
+        return round_ == entry.round
+    return entry.round == 1 or shown(row.get("since")).strip() == json_views.time(entry.changed_ms)
+
+
+def _is_done(name: str, text: str, entry: Entry) -> bool:
+    if name in ("accept", "resolve"):
+        is_resolved = entry.status == "success" and entry.resolved_by is not None
+        return is_resolved and (not text or _comparable(text) == _comparable(entry.translated_text or ""))
+    if name == "discard":
+        return entry.status == "discarded"
+    return entry.status not in ("dlq", "discarded")
+
+
+def _answer_cell(row: dict[str, Any]) -> str:
+    return unguarded(shown(row.get("answer")))
+
+
+def _why_stale(row: dict[str, Any], entry: Entry) -> str:
+    if entry.status != "dlq":
+        return f"The job has changed since the export: it {_ENDED.get(entry.status, 'is being tried again')}."
+    if _round(row) is None:
+        return "The job has died more than once, and the row has no round to tell which time it means: export it again."
+    return "The job has changed since the export: it has a newer dead letter. Export it again."
+
+
+def _has_guards(row: dict[str, Any], entry: Entry) -> bool:
+    """A CSV that was opened and saved as a workbook keeps the apostrophes that stood before its formulas."""
+    letter = letter_of(entry)
+    known = {"source_text": entry.source_text, "answer": letter and letter.answer}
+    return any(text and row.get(name) == f"'{text}" for name, text in known.items())
+
+
+def _comparable(text: str) -> str:
+    """An emoji that a code page lacks becomes one question mark or two."""
+    return re.sub(r"\?+", "?", " ".join(unicodedata.normalize("NFC", text).split()))
