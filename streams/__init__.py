@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from streams.api.changes import Change as Change
+    from streams.api.changes import changes as changes
     from streams.api.events import FailureFields as FailureFields
     from streams.api.events import InvalidFailure as InvalidFailure
     from streams.api.events import failure as failure
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from streams.errors import RetranslateError as RetranslateError
 else:
     _NAMES = {
+        "api.changes": ("Change", "changes"),
         "api.events": ("FailureFields", "InvalidFailure", "failure"),
         "api.reader": ("outcomes",),
         "api.records": ("Audit", "DeadLetter", "Success", "TimeoutEvidence"),

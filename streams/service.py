@@ -111,6 +111,8 @@ class _Service:
                 roles["worker"] = self._worker(topics, admin)
         if "ledger" in self._names:
             roles["ledger"] = self._ledger()
+        if "sink" in self._names:
+            roles["sink"] = self._sink()
         return roles
 
     def reload(self, read_settings: Callable[[], Settings]) -> None:
@@ -169,6 +171,15 @@ class _Service:
         self._sources.append(gauges.samples)
         self._health.watch("ledger", gauges.is_current)
         return lambda stop: run(self._settings, stop)
+
+    def _sink(self) -> Role:
+        from streams.monitoring.sink import SinkMetrics
+        from streams.sink.role import SinkRole
+
+        role = SinkRole(self._settings)
+        self._sources.append(SinkMetrics(role).samples)
+        self._health.watch("sink", role.is_ready)
+        return role.run
 
 
 def _tune_interpreter() -> None:

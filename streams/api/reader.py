@@ -9,7 +9,7 @@ import msgspec
 from confluent_kafka import Message
 
 from streams.api.config import Config, settings_for
-from streams.api.records import Audit, DeadLetter, Success, TimeoutEvidence
+from streams.api.records import Audit, DeadLetter, Success, TimeoutEvidence, typed
 from streams.config.settings import Settings
 from streams.core.events import Outcome as Topic
 from streams.errors import ConfigError, RetranslateError
@@ -65,8 +65,7 @@ def _typed(topic: Topic, messages: Generator[Message, None, None]) -> Generator[
     with closing(messages):
         for message in messages:
             try:
-                fields = decode(topic, message.value() or b"")
-                outcome = msgspec.convert(fields | {"fields": fields}, _TYPES[topic])
+                outcome = typed(decode(topic, message.value() or b""), _TYPES[topic])
             except UnknownSchema:  # skipping it would lose an outcome
                 raise RetranslateError(f"{_place(message)} has a schema that this version lacks: upgrade.") from None
             except (ValueError, TypeError, msgspec.ValidationError):

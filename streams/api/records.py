@@ -1,10 +1,11 @@
 """The four outcomes as types. Each field means what its schema says; `fields` has the rest too."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
+from streams.core.delivery.fields import value
 from streams.core.job import Origin
 
 
@@ -37,6 +38,7 @@ class Success(Outcome, frozen=True, kw_only=True):
     characters: int
     cost: float | None
     failed_at: datetime | None
+    source_text: str | None = None  # as it was reported, also if a redrive corrected it
     locale: str | None = None
     copied: str | None = None
     fallback_from: str | None = None
@@ -71,3 +73,11 @@ class Audit(Outcome, frozen=True, kw_only=True):
     characters: int | None
     cost: float | None
     possibly_billed: bool | None
+
+
+OutcomeT = TypeVar("OutcomeT", bound=Outcome)
+
+
+def typed(fields: dict[str, Any], kind: type[OutcomeT]) -> OutcomeT:
+    derived = {name: value(fields, name) for name in ("source_text", "locale")}
+    return convert(fields | derived | {"fields": fields}, kind)

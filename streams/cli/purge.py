@@ -43,6 +43,8 @@ def _print(done: purging.Purged) -> None:
         f"Erased: {counted(done.ledger_entries, 'job')} in the ledger, {counted(done.artifacts, 'translated document')}"
         f" and {counted(done.snapshot_rows, 'row')} of import snapshots."
     )
+    if done.sink_rows:
+        click.echo(f"Also {counted(done.sink_rows, 'job')} in the sink's own tables. Your tables are not touched.")
     if done.on_the_way:
         click.echo(
             f"Still in a tier, and out of reach: {counted(done.on_the_way, 'job')}. Purge again when they are due."

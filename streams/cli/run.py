@@ -15,8 +15,8 @@ from streams.errors import ConfigError
     "--role",
     "roles",
     multiple=True,
-    type=click.Choice(["classifier", "worker", "ledger"]),
-    help="May be repeated. Default: classifier and worker, and ledger too if [ledger] or [notify] is set.",
+    type=click.Choice(["classifier", "worker", "ledger", "sink"]),
+    help="May be repeated. Default: classifier and worker, ledger with [ledger] or [notify], and sink with [sink].",
 )
 @click.option(
     "--engine",
@@ -31,8 +31,8 @@ def run(roles: tuple[str, ...], engine: str) -> None:
     from streams.service import serve
 
     loaded = settings()
-    keeps_ledger = loaded.ledger is not None or loaded.notify is not None
-    names = list(dict.fromkeys(roles)) or ["classifier", "worker", *(["ledger"] if keeps_ledger else [])]
+    configured = {"ledger": loaded.ledger or loaded.notify, "sink": loaded.sink}
+    names = list(dict.fromkeys(roles)) or ["classifier", "worker", *(name for name in configured if configured[name])]
     if engine == "faust" and "classifier" not in names:
         raise ConfigError("--engine faust runs the classifier only: add --role classifier, or leave it out.")
     serve(loaded, names, engine, partial(load, click.get_current_context().find_root().obj))

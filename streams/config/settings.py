@@ -17,6 +17,7 @@ from streams.config.monitoring import LogSettings, MetricsSettings
 from streams.config.providers import ProviderSettings, check_fallbacks
 from streams.config.registry import RegistrySettings
 from streams.config.rules import RuleSettings
+from streams.config.sink import SinkSettings
 from streams.config.values import Count, Duration, Section
 from streams.core import keys
 from streams.core.intake.rules import Rule
@@ -88,6 +89,7 @@ class Settings(Section, frozen=True, kw_only=True):
     registry: RegistrySettings | None = None
     ledger: LedgerSettings | None = None
     notify: NotifySettings | None = None
+    sink: SinkSettings | None = None
     console: ConsoleSettings = field(default_factory=ConsoleSettings)
     state: StateSettings = StateSettings()
     metrics: MetricsSettings = field(default_factory=MetricsSettings)

@@ -53,7 +53,7 @@ def worth_keeping(stamps: Iterable[Stamp]) -> list[Stamp]:
 
 def follows(stamp: Stamp, other: Stamp) -> bool:
     """Whether `stamp` came after `other`, which is of the same job."""
-    if (stamp.partition, stamp.offset) == (other.partition, other.offset):
+    if _report_order(stamp) == _report_order(other):
         return (stamp.round, stamp.withdrawn) > (other.round, other.withdrawn)
     # Another failure event opened the round. Rounds start again at 1 once a job is forgotten, so they cannot tell.
     return (stamp.occurred_ms, stamp.event_id) > (other.occurred_ms, other.event_id)

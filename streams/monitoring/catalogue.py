@@ -5,7 +5,7 @@ from typing import Literal
 
 PREFIX = "retranslate_"
 
-Role = Literal["classifier", "worker", "ledger", "any"]
+Role = Literal["classifier", "worker", "ledger", "sink", "any"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +113,13 @@ PARTITIONS = _define("partitions", "worker", "", "Partitions that the table has.
 
 DLQ_JOBS = _define("dlq_jobs", "ledger", "reason", "Jobs that are dead now: the size of the DLQ.")
 LEDGER_AGE = _define("ledger_age_seconds", "ledger", "", "Time since the ledger last had every outcome.")
+
+SINK_STATEMENTS = _define(
+    "sink_statements_total", "sink", "statement result", "Runs of deliver and withdraw: written, refused or unmatched."
+)
+SINK_KEPT = _define("sink_kept_rows", "sink", "cause", "Rows that are kept now, as refused or unmatched.")
+SINK_AGE = _define("sink_age_seconds", "sink", "", "Time since this sink last had every outcome, or since it started.")
+SINK_LOST = _define("sink_lost_offsets", "sink", "", "Offsets that retention has deleted before the sink read them.")
 
 GAPS = _define("retention_gaps_total", "any", "", "Times that retention was found to have deleted unread records.")
 READY = _define("ready", "any", "role", "1 while the role passes /readyz.")

@@ -8,6 +8,7 @@ from msgspec import Struct
 from sqlalchemy import select
 
 from streams.clock import now_ms
+from streams.config.settings import Settings
 from streams.core.table import JOB
 from streams.documents.artifacts import erase as erase_artifacts
 from streams.errors import ConfigError, RetranslateError
@@ -26,6 +27,7 @@ from streams.operations import purge_tables, sending
 from streams.operations.importing import snapshots
 from streams.operations.plans import CommandPlan, Target, new_command
 from streams.operations.sending import Receipt
+from streams.sink.sink import Sink
 from streams.wire.internal import decode_job
 from streams.wording import counted
 
@@ -52,6 +54,7 @@ class Purged(Struct, frozen=True):
     ledger_entries: int
     artifacts: int
     snapshot_rows: int
+    sink_rows: int
     on_the_way: int
     copies: list[TopicCopy]
     still_in: list[str]  # files and folders on this machine that may still hold the text
@@ -97,8 +100,19 @@ def run(ledger: Ledger, purge: PurgePlan, operator: str, wait_s: float = 10.0) -
         raise RetranslateError(f"Cannot delete {error.filename}: {error.strerror}. Run the purge again.") from None
     rows, in_snapshots = snapshots.erase(settings, set(purge.keys), purge.tenant, purge.ids)
     in_tables = purge_tables.erase(settings.state_dir(), wait_s) if purge.keys else []
-    still_in = [*in_tables, *in_ledger, *in_snapshots]
-    return Purged(receipt, entries, artifacts, rows, purge.on_the_way, copies(ledger), still_in)
+    sink_rows, in_sink = _erase_from_sink(settings, purge)
+    still_in = [*in_tables, *in_ledger, *in_snapshots, *in_sink]
+    return Purged(receipt, entries, artifacts, rows, sink_rows, purge.on_the_way, copies(ledger), still_in)
+
+
+def _erase_from_sink(settings: Settings, purge: PurgePlan) -> tuple[int, list[str]]:
+    if settings.sink is None:
+        return 0, []
+    try:
+        with Sink(settings) as sink:
+            return sink.purge(purge.keys, purge.tenant, purge.ids), []
+    except RetranslateError as error:
+        return 0, [f"The sink's tables. {error}"]
 
 
 def erase_from_ledger(ledger: Database, keys: frozenset[str]) -> tuple[int, list[str]]:

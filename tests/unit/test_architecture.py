@@ -29,7 +29,7 @@ PURE |= {"decimal", "unicodedata"}
 LAYERS = [
     *("version", "errors", "clock", "wording", "logs"),
     *("core", "config", "state", "wire", "kafka", "providers", "documents"),
-    *("api", "__init__"),
+    *("sink", "api", "__init__"),
     *("classifier", "ledger", "monitoring", "worker", "service"),
     *("operations", "local", "drill", "console", "cli", "__main__"),
 ]

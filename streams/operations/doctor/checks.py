@@ -34,6 +34,10 @@ def examine(settings: Settings, *, probe: bool, pairs: Sequence[Pair] = ()) -> I
     yield from _checked("state", partial(_state, settings), f"{settings.state_dir()} is writable.", fix)
     if settings.ledger and settings.ledger.url:
         yield from _checked("ledger", partial(_ledger, settings), "The database answers.", "Check ledger.url.")
+    if settings.sink:
+        from streams.operations.doctor import sink
+
+        yield from _checked("sink", partial(sink.examine, settings, settings.sink), "", "Check [sink] and its database.")
     if settings.documents.parsers:
         yield from _checked("parsers", partial(_parsers, settings), "Each program is installed.", "")
 

@@ -1,0 +1,45 @@
+"""A team's SQL statement with `:name` parameters."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+# SQLAlchemy's `text` takes `:id::int` for the parameter `:i`, and finds parameters in strings and comments.
+_TOKENS = re.compile(
+    r"""(?P<skipped> \b[eE]'(?:[^'\\]|\\.|'')*' | '[^']*' | --[^\n]* | /\*.*?\*/ | (?P<tag>\$\w*\$).*?(?P=tag) )
+    | "[^"]*" | :: | (?<!\w):(?P<name>[^\W\d]\w*)""",
+    re.VERBOSE | re.DOTALL,
+)
+_NAME = r'(?:(?:"[^"]*"|\w+)\.)*("[^"]*"|\w+)'
+_WRITTEN = re.compile(rf"\b(?:update(?:\s+only|\s+or\s+\w+)?|into|delete\s+from)\s+{_NAME}", re.IGNORECASE)
+_CALLED = re.compile(rf"\bselect\s+(?:\*\s*from\s+)?{_NAME}", re.IGNORECASE)
+
+
+class Statement(Struct, frozen=True):
+    """`pieces` has the SQL before, between and after the parameters.
+
+    A name that is used twice is two parameters, since PostgreSQL gives each parameter one type.
+    """
+
+    pieces: Sequence[str]
+    names: Sequence[str]
+
+
+def parse(sql: str) -> Statement:
+    pieces, names, start = [], [], 0
+    for token in _TOKENS.finditer(sql):
+        if token["name"]:
+            pieces.append(sql[start : token.start()])
+            names.append(token["name"])
+            start = token.end()
+    return Statement([*pieces, sql[start:]], names)
+
+
+def target_of(sql: str) -> str:
+    """The table that the main statement writes, or the function that it calls."""
+    outer = _TOKENS.sub(lambda token: " " if token["skipped"] else token[0], sql)
+    while (flatter := re.sub(r"\([^()]*\)", " ", outer)) != outer:
+        outer = flatter
+    found = _WRITTEN.search(outer) or _CALLED.search(outer)
+    return found[1].strip('"').lower() if found else "sink"

@@ -1,0 +1,143 @@
+"""The connection to the team's database, and which of its errors are a row's own."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from streams.core.delivery.entries import Problem
+from streams.core.events import MAX_MESSAGE_CHARS
+from streams.errors import ConfigError, RetranslateError
+
+_LOCK_WAIT_S = 5
+_POSTGRES_WRITE = (
+    f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{_LOCK_WAIT_S}s';"
+    "SET LOCAL idle_in_transaction_session_timeout = '20s'"  # a frozen sink must not keep the team's rows locked
+)
+_POSTGRES_READ = f"SET TRANSACTION READ ONLY; SET LOCAL lock_timeout = '{_LOCK_WAIT_S}s'"
+# Without these, a server that vanishes in the middle of a statement is waited for for hours.
+_POSTGRES_DEFAULTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "30000",
+    "application_name": "retranslate sink",
+}
+# Lost connections, read-only standbys, deadlocks, full disks, lock timeouts, shutdowns and damage.
+_POSTGRES_OUTAGES = ("08", "25", "28", "3D", "40", "53", "55006", "55P03", "57", "58", "XX001", "XX002")
+_SQLITE_REFUSALS = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG)
+
+
+class TransactionRefused(RetranslateError):
+    """A row's fault has ended the whole transaction, as a deferred constraint does at the commit."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(f"The sink's database refused a transaction: {problem.code}.")
+        self.problem = problem
+
+
+class Database:
+    """For one thread. Whatever goes wrong is raised as a RetranslateError that has no password and no user's text."""
+
+    def __init__(self, address: str | URL) -> None:
+        try:
+            url = make_url(address)
+        except (ArgumentError, ValueError):
+            raise ConfigError("Invalid configuration at sink: url is not a database's address.") from None
+        self.file = Path(url.database or "").expanduser().absolute() if url.drivername == "sqlite" else None
+        self.name = str(self.file or f"{url.host or 'localhost'}/{url.database}")
+        self._engine = _sqlite(self.file) if self.file else _postgres(url)
+        self.driver_error: type[Exception] = self._engine.dialect.loaded_dbapi.Error
+
+    def create_file(self) -> None:
+        """Only its owner may read it, since it holds users' text."""
+        if self.file and not self.file.exists():
+            try:
+                self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self.file.touch(mode=0o600)
+            except OSError as error:
+                raise ConfigError(f"Cannot create the sink's database {self.file}: {error.strerror}.") from None
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._explained(), self._engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN" if self.file else _POSTGRES_READ).close()
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self._explained(), self._engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.file else _POSTGRES_WRITE).close()
+            yield connection
+            try:
+                connection.commit()
+            except DBAPIError as error:
+                connection.invalidate()  # SQLite leaves the transaction open
+                if problem := self.refusal(error.orig):
+                    raise TransactionRefused(problem) from None
+                raise
+
+    def refusal(self, error: Any) -> Problem | None:
+        """The driver's error as a row's problem. None if it says nothing of the row, and waiting may cure it."""
+        if self.file:
+            # An error with no number is the driver's own.
+            if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF not in _SQLITE_REFUSALS:
+                return None
+            code = getattr(error, "sqlite_errorname", type(error).__name__)
+        else:
+            code = type(error).__name__
+            if error.sqlstate.startswith(_POSTGRES_OUTAGES) if error.sqlstate else code != "DataError":
+                return None
+        return Problem("refused", code, first_line(error)[:MAX_MESSAGE_CHARS] + ".")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (DBAPIError, self.driver_error) as error:
+            self._engine.dispose()
+            cause: Any = error.orig if isinstance(error, DBAPIError) else error
+            # A trigger can raise any code, with a message that quotes the row.
+            is_raised = getattr(cause, "sqlstate", None) and cause.diag.context
+            why = type(cause).__name__ if is_raised else first_line(cause)
+            raise RetranslateError(f"Cannot use the sink's database {self.name}: {why}.") from None
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).partition("\n")[0].rstrip(".")
+
+
+def _sqlite(path: Path) -> Engine:
+    def connect() -> sqlite3.Connection:
+        # A mistyped path must not become a new database. The driver would begin transactions too late, or not at all.
+        address = f"{path.as_uri()}?mode=rw"
+        return sqlite3.connect(address, _LOCK_WAIT_S, isolation_level=None, check_same_thread=False, uri=True)
+
+    def prepare(connection: sqlite3.Connection, _: object) -> None:
+        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+
+    engine = create_engine(URL.create("sqlite", database=str(path)), creator=connect, hide_parameters=True)
+    event.listen(engine, "connect", prepare)
+    return engine
+
+
+def _postgres(url: URL) -> Engine:
+    url = url.set(drivername="postgresql+psycopg", query={**_POSTGRES_DEFAULTS, **url.query, "client_encoding": "utf8"})
+    try:
+        # A prepared statement would keep the plan that it got while the tables were nearly empty.
+        return create_engine(url, connect_args={"prepare_threshold": None}, hide_parameters=True)
+    except ImportError:
+        raise ConfigError("A PostgreSQL sink needs its driver: pip install 'retranslate[postgres]'.") from None
