@@ -42,18 +42,21 @@ def demo(with_console: bool, as_json: bool) -> None:
         with closing(Demo(folder, console)) as running:
             running.run()
             passes = running.sent, running.first, running.replay
-            problems = accounts.discrepancies(*passes) + running.failover.discrepancies()
+            problems = (
+                accounts.discrepancies(*passes) + running.failover.discrepancies() + running.table.discrepancies()
+            )
             if as_json:
-                figures = report.summarise(*passes)
+                figures = {**report.summarise(*passes), "table_rows": len(running.table.rows)}
                 click.echo(json.dumps({**figures, "failover": running.failover.figures(), "discrepancies": problems}))
             else:
                 report.show(console, *passes, running.failover)
+                report.show_translations(console, running.table)
             if problems:
                 console.print(*problems[:20], sep="\n", markup=False, soft_wrap=True)
                 found = f"{len(problems)} discrepancies"
                 raise RetranslateError(f"The accounts do not add up ({found}): see the logs in {folder}.")
-            verdict = "every record ended once, the replay paid for no job, and both vendors' meters match the audit"
-            console.print(f"[green]It adds up:[/] {verdict}.")
+            verdict = "every record ended once, the replay paid for no job, both vendors' meters match the audit"
+            console.print(f"[green]It adds up:[/] {verdict}, and the table has every translation.")
             if with_console:
                 _stay(running, console)
     except SystemExit:

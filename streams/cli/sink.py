@@ -32,7 +32,9 @@ def sink() -> None:
 def _filters(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--id", "ids", multiple=True, type=FILLED, help="A business id or a job key; may be repeated.")
     @click.option("--tenant", type=FILLED, metavar="NAME", help="Of this tenant.")
-    @click.option("--cause", type=click.Choice(CAUSES), help="The database refused it, or the statement matched no row.")
+    @click.option(
+        "--cause", type=click.Choice(CAUSES), help="The database refused it, or the statement matched no row."
+    )
     @click.option("--code", type=FILLED, metavar="CODE", help="With this code, as `sink list` shows it.")
     @click.option("--all", "everything", is_flag=True, help="Without a filter.")
     @json_option
@@ -99,8 +101,10 @@ def _chosen(opened: Sink, where: RowFilter, everything: bool, plan: str, yes: bo
     return keys
 
 
-def status_view(loaded: Settings) -> dict[str, Any]:
+def status_view(loaded: Settings) -> dict[str, Any] | None:
     """A database that is down must not keep the rest of `status` from being shown."""
+    if loaded.sink is None:
+        return None
     try:
         with Sink(loaded) as opened:
             now = reports.standing(opened)
@@ -133,15 +137,18 @@ def status_lines(view: dict[str, Any]) -> list[str]:
 
 def trace_views(loaded: Settings, job_keys: Collection[str]) -> dict[str, dict[str, Any]]:
     """By job key, for the jobs that the sink has an entry for."""
+    if loaded.sink is None:
+        return {}
     try:
         with Sink(loaded) as opened:
             return {key: _view(entry) for key, entry in reports.entries_of(opened, job_keys).items()}
     except RetranslateError as error:
-        return dict.fromkeys(job_keys, {"state": "unknown", "summary": str(error)})
+        return {key: {"state": "unknown", "summary": str(error)} for key in job_keys}
 
 
 def _view(entry: Entry) -> dict[str, Any]:
     problem = entry.problem
+    state: str
     if problem:
         state = "dismissed" if problem.dismissed else problem.cause
         summary = f"{entry.action} was {problem.cause} at {when(problem.at_ms)} UTC ({problem.code}). {problem.message}"

@@ -1,5 +1,6 @@
 import click
 
+from streams.cli import sink
 from streams.cli.ledger import catch_up, stale_option
 from streams.cli.output import json_option, plain, print_json, print_table, settings
 from streams.ledger import json_views
@@ -16,10 +17,12 @@ def status(stale_ok: bool, as_json: bool) -> None:
     with Ledger(settings()) as ledger:
         freshness = catch_up(ledger, stale_ok)
         now = overview(ledger)
+    in_sink = sink.status_view(ledger.settings)
     if as_json:
-        print_json(json_views.status(now, freshness))
+        print_json(json_views.status(now, freshness) | {"sink": in_sink})
     else:
         print_overview(now)
+        _section("Sink", sink.status_lines(in_sink) if in_sink else [])
 
 
 def print_overview(now: Overview) -> None:

@@ -1,5 +1,6 @@
 import click
 
+from streams.cli import sink
 from streams.cli.ledger import current_ledger, stale_option
 from streams.cli.output import json_option, plain, print_json
 from streams.errors import RetranslateError
@@ -22,11 +23,14 @@ def trace(id: str, tenant: str | None, stale_ok: bool, as_json: bool) -> None:
                 f"The ledger has no job {plain(id)}: it has not been classified yet, "
                 f"or it finished more than {ledger.options.keep.text} ago."
             )
+    in_sink = sink.trace_views(ledger.settings, {each.entry.job_key for each in timelines})
     if as_json:
-        print_json([json_views.with_timeline(each) for each in timelines])
+        print_json([json_views.with_timeline(each) | {"sink": in_sink.get(each.entry.job_key)} for each in timelines])
         return
     for each in timelines:
         print_heading(each)
+        if view := in_sink.get(each.entry.job_key):
+            click.echo(plain(f"  Sink: {view['summary']}"))
         print_timeline(each)
 
 

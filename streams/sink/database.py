@@ -14,11 +14,7 @@ from streams.core.events import MAX_MESSAGE_CHARS
 from streams.errors import ConfigError, RetranslateError
 
 _LOCK_WAIT_S = 5
-_POSTGRES_WRITE = (
-    f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{_LOCK_WAIT_S}s';"
-    "SET LOCAL idle_in_transaction_session_timeout = '20s'"  # a frozen sink must not keep the team's rows locked
-)
-_POSTGRES_READ = f"SET TRANSACTION READ ONLY; SET LOCAL lock_timeout = '{_LOCK_WAIT_S}s'"
+_FROZEN_AFTER_S = 20  # the server then ends the transaction, so that the team's rows do not stay locked
 # Without these, a server that vanishes in the middle of a statement is waited for for hours.
 _POSTGRES_DEFAULTS = {
     "connect_timeout": "5",
@@ -64,14 +60,12 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self._explained(), self._engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN" if self.file else _POSTGRES_READ).close()
+        with self._transaction("BEGIN", "READ ONLY") as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        with self._explained(), self._engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.file else _POSTGRES_WRITE).close()
+        with self._transaction("BEGIN IMMEDIATE", "ISOLATION LEVEL READ COMMITTED") as connection:
             yield connection
             try:
                 connection.commit()
@@ -104,9 +98,15 @@ class Database:
         self.close()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _transaction(self, on_sqlite: str, postgres_mode: str) -> Iterator[Connection]:
+        on_postgres = (
+            f"SET TRANSACTION {postgres_mode}; SET LOCAL lock_timeout = '{_LOCK_WAIT_S}s';"
+            f"SET LOCAL idle_in_transaction_session_timeout = '{_FROZEN_AFTER_S}s'"
+        )
         try:
-            yield
+            with self._engine.connect() as connection:
+                connection.exec_driver_sql(on_sqlite if self.file else on_postgres).close()
+                yield connection
         except (DBAPIError, self.driver_error) as error:
             self._engine.dispose()
             cause: Any = error.orig if isinstance(error, DBAPIError) else error

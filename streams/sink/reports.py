@@ -28,17 +28,17 @@ class RowFilter(Struct, frozen=True):
 
 
 def standing(sink: Sink) -> Standing:
-    kept, codes = dict.fromkeys(CAUSES, 0), dict[str, int]()
+    kept, codes = dict[str, int]((cause, 0) for cause in CAUSES), dict[str, int]()
     with _reading(sink) as store:
         if store is None:
-            return Standing(kept={**kept})
-        query = select(entries.c.state, entries.c.code, func.count()).where(store.ours(entries), *_kept(RowFilter()))
+            return Standing(kept=kept)
+        query = select(entries.c.state, entries.c.code, func.count()).where(store.ours(entries), IS_OPEN)
         query = query.group_by(entries.c.state, entries.c.code).order_by(func.count().desc())
         for cause, code, count in store.connection.execute(query):
             kept[cause] += count
             codes[code] = count
         row = store.row()
-    return Standing(row.current_ms, {**kept}, codes, row.lost_offsets)
+    return Standing(row.current_ms, kept, codes, row.lost_offsets)
 
 
 def kept_keys(sink: Sink, where: RowFilter) -> list[str]:
@@ -76,9 +76,11 @@ def _reading(sink: Sink) -> Iterator[Store | None]:
 
 
 def _kept(where: RowFilter) -> list[ColumnElement[bool]]:
-    conditions = [IS_OPEN, entries.c.state.in_([where.cause] if where.cause else CAUSES)]
+    conditions: list[ColumnElement[bool]] = [IS_OPEN]
+    if where.cause:
+        conditions.append(entries.c.state == where.cause)
     if where.ids:
-        named = entries.c.id_digest.in_([fields.digest(id) for id in where.ids])
+        named = entries.c.id_digest.in_([*map(fields.digest, where.ids)])
         conditions.append(or_(named, entries.c.job_key.in_(where.ids)))
     if where.tenant is not None:
         conditions.append(entries.c.tenant_digest == fields.digest(where.tenant))

@@ -68,7 +68,7 @@ class SinkRole:
 
     def _follow(self, reader: Reader, stop: threading.Event) -> None:
         """Returns early if the topics have been re-created, or have more partitions."""
-        self.sink.start(reader)
+        self.sink.start(reader.start)
         refresh_at = 0.0
         while not stop.is_set():
             if records := reader.fetch(0.2, self._batch):

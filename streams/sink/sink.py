@@ -16,7 +16,7 @@ from streams.errors import ConfigError, RetranslateError
 from streams.logs import log
 from streams.sink.arrivals import Purge
 from streams.sink.database import Database, TransactionRefused
-from streams.sink.reader import Reader, Record, unread
+from streams.sink.reader import Record, unread
 from streams.sink.statements import Statements
 from streams.sink.store import Store, chunks
 from streams.sink.tables import entries
@@ -44,8 +44,8 @@ class Sink:
         self.statements = Statements(self.database, settings.sink, self.name)
         self.results: Results = Counter()  # of what this object has committed
 
-    def start(self, reader: Reader) -> None:
-        """Make the tables, check the statements, and give the reader its positions."""
+    def start(self, find_positions: Callable[[Store], None]) -> None:
+        """Check the statements and make the tables."""
         if self.statements.are_own:
             self.database.create_file()
         with self.database.read() as connection:
@@ -54,7 +54,7 @@ class Sink:
             store = Store(connection, self.name)
             is_new = store.create(self.key_fields, own_table=self.statements.are_own)
             self._claim(store)
-            reader.start(store)
+            find_positions(store)
         if is_new:
             log.info("the sink is new, and starts at the first success that Kafka has", sink=self.name)
 

@@ -10,6 +10,7 @@ import pytest
 from streams.local.demo.accounts import Pass, discrepancies
 from streams.local.demo.batch import Record
 from streams.local.demo.failover import Failover
+from streams.local.demo.translations import Translations
 from streams.local.process import Child
 from streams.local.sandbox.meter import Call
 from streams.local.sandbox.pseudo import translate
@@ -42,6 +43,7 @@ def test_the_demo_adds_up_ignores_the_users_settings_and_leaves_nothing_behind(t
     assert re.search(r"Characters billed for jobs +[1-9][\d,]+ +0\b", output)
     assert re.search(r"Jobs translated +40 +20\b", output)
     assert re.search(r"vendor's meter +([1-9][\d,]+) +([1-9][\d,]+)\s+Characters in the audit +\1 +\2\b", output)
+    assert re.search(r"table: 3 of its 224 rows.* job-1000 +pt-BR +Order 1000", output, re.DOTALL)
     assert all(word in output for word in ("pseudo-translates", "shortened", "SIGKILL", "It adds up"))
 
 
@@ -111,3 +113,11 @@ def test_a_failover_that_does_not_add_up_is_caught(spoil, sentence):
     assert failover.discrepancies() == []
     spoil(failover)
     assert sentence in " ".join(failover.discrepancies())
+
+
+def test_a_table_that_differs_from_the_successes_is_caught(tmp_path):
+    table = Translations(tmp_path, [{"id": "a", "locale": "es", "source_text": "Hi", "translated_text": "Hola"}])
+    table.rows = [("a", "es", "Hi", "Hola")]
+    assert table.discrepancies() == []
+    table.rows = [("a", "es", "Hi", "Adiós")]
+    assert table.discrepancies()

@@ -10,9 +10,11 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import psutil
 import pytest
 
 from streams.local.process import free_ports
@@ -24,6 +26,13 @@ def _programs():
     on_path = shutil.which("initdb")
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
     return Path(on_path).parent if on_path else debian[-1].parent if debian else None
+
+
+def _is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 class Postgres:
@@ -40,6 +49,11 @@ class Postgres:
         subprocess.run(
             [_programs() / "initdb", *create, "--locale=C.UTF-8"], cwd=folder, check=True, capture_output=True, **user
         )
+        self._folder, self._user = folder, user
+        self.start()
+
+    def start(self):
+        folder, user = self._folder, self._user
         serve = ["-D", "data", "-h", "127.0.0.1", "-p", str(self._port), "-k", "", "-F"]
         with (folder / "log").open("w") as log:
             self._server = subprocess.Popen([_programs() / "postgres", *serve], cwd=folder, stderr=log, **user)
@@ -56,6 +70,17 @@ class Postgres:
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
+
+    def kill(self):
+        """SIGKILL for the server and each of its processes. `start` then recovers from the write-ahead log."""
+        server = psutil.Process(self._server.pid)
+        server.suspend()  # so that it starts no more of them
+        children = server.children()
+        for process in (*children, server):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self._server.wait(30)
+        wait_for(lambda: not any(map(_is_alive, children)))
 
     def stop(self):
         self._server.send_signal(signal.SIGQUIT)

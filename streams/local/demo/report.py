@@ -7,12 +7,15 @@ from typing import get_args
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 from streams.local.demo.accounts import Pass, Place, place_of
 from streams.local.demo.batch import Ending, Record
 from streams.local.demo.failover import FIRST, SECOND, Failover
+from streams.local.demo.translations import Translations
 
 _ENDINGS: tuple[Ending, ...] = get_args(Ending)
+_SHOWN_ROWS = 3
 
 
 def summarise(sent: Mapping[Place, Record], first: Pass, replay: Pass) -> dict[str, dict[str, int]]:
@@ -66,6 +69,15 @@ def show(console: Console, sent: Mapping[Place, Record], first: Pass, replay: Pa
     for name, label in _FAILOVER_LABELS.items():
         vendors.add_row(label, f"{by_vendor[FIRST][name]:,}", f"{by_vendor[SECOND][name]:,}")
     console.print(vendors)
+
+
+def show_translations(console: Console, written: Translations) -> None:
+    table = _table(f"The sink's table: {_SHOWN_ROWS} of its {len(written.rows)} rows", "id")
+    for name in ("locale", "source_text", "translated_text"):
+        table.add_column(name)
+    for row in written.rows[:_SHOWN_ROWS]:
+        table.add_row(*map(Text, row))
+    console.print(table)
 
 
 def _destinations(sent: Mapping[Place, Record], first: Pass) -> Table:

@@ -1,4 +1,4 @@
-"""The demo from start to finish. The classifier and the worker are the real commands, in processes of their own."""
+"""The demo from start to finish. The roles are the real commands, in processes of their own."""
 
 import os
 import re
@@ -22,6 +22,7 @@ from streams.local.broker import Broker
 from streams.local.demo.accounts import Pass, Place, place_of
 from streams.local.demo.batch import HANGING_PARSER, HANGING_TEXT, Record, build_batch, trickle
 from streams.local.demo.failover import FIRST, JOBS_AT_A_TIME, OUT_OF_CREDIT, SECOND, VENDORS, Failover
+from streams.local.demo.translations import Translations
 from streams.local.jars import KAFKA_VERSION, kafka_jars
 from streams.local.java import find_java
 from streams.local.process import Child
@@ -35,6 +36,7 @@ _PARTITIONS = 2
 _LATENCY_S = 0.2
 _PATIENCE_S = 60
 _TRICKLE_S = 1.0
+_SHOP = "shop.db"
 
 
 def _configuration(bootstrap: str, sandbox_url: str, vendors: Mapping[str, Sandbox], folder: Path) -> dict[str, Any]:
@@ -59,19 +61,21 @@ def _configuration(bootstrap: str, sandbox_url: str, vendors: Mapping[str, Sandb
             "stop_grace": "100ms",
             "parsers": {".txt": HANGING_PARSER},
         },
+        "sink": {"url": f"sqlite:///{folder / _SHOP}"},
         "state": {"dir": str(folder / "state")},
         "metrics": {"listen": ""},
     }
 
 
 class Demo:
-    """After `run`, `sent`, `first`, `replay` and `failover` hold the accounts. `close` ends every process."""
+    """After `run`, `sent`, `first`, `replay`, `failover` and `table` hold the accounts. `close` ends every process."""
 
     def __init__(self, folder: Path, console: Console) -> None:
         self.sent: dict[Place, Record] = {}
         self.first = self._current = Pass()
         self.replay = Pass()
         self.failover = Failover()
+        self.table = Translations(folder / _SHOP)
         self._folder = folder
         self._console = console
         self._began = time.monotonic()
@@ -96,6 +100,7 @@ class Demo:
         """Start the pipeline again, and a console on a free port. Returns its link."""
         self._start("classifier")
         self._start("worker")
+        self._start("sink")
         self._spawn("console", "console", "--listen", "127.0.0.1:0")
 
         def links() -> list[str]:
@@ -133,8 +138,9 @@ class Demo:
             self._sandbox.fail(**fault)
         self._start("classifier")
         self._start("worker")
+        self._start("sink")
         self.sent = self._send(batch.records)
-        self._say(f"Sent {len(self.sent)} failures to one classifier and one worker.")
+        self._say(f"Sent {len(self.sent)} failures to one classifier and one worker. A sink writes a SQLite table.")
         with self._progress():
             self._until("half of the records to end", lambda: 2 * len(self.first.endings()) >= len(self.sent))
             in_flight = self._sandbox.meter().in_flight
@@ -175,9 +181,13 @@ class Demo:
         self._stop("classifier")
         self._stop("worker")
         self._until("the last outcomes", self._has_read_all)
+        passes = self.first, self.replay, self.failover.seen
+        self.table.successes = [success for each in passes for success in each.outcomes["success"]]
+        self._until("the sink to write every success", self.table.is_whole)
+        self._stop("sink")
         self.replay.calls = self._sandbox.calls()[len(self.first.calls) :]
         self.failover.meters = {name: Pass(calls=vendor.calls()) for name, vendor in self._vendors.items()}
-        self._say("It is over. These figures are read from the topics and the sandboxes' meters.\n")
+        self._say("It is over. These figures are read from the topics, the sandboxes' meters and the sink's table.\n")
 
     def _finish(self) -> None:
         self._until("every record to end", lambda: self._current.endings().keys() >= self.sent.keys())

@@ -37,7 +37,9 @@ def examine(settings: Settings, *, probe: bool, pairs: Sequence[Pair] = ()) -> I
     if settings.sink:
         from streams.operations.doctor import sink
 
-        yield from _checked("sink", partial(sink.examine, settings, settings.sink), "", "Check [sink] and its database.")
+        yield from _checked(
+            "sink", partial(sink.examine, settings, settings.sink), "", "Check [sink] and its database."
+        )
     if settings.documents.parsers:
         yield from _checked("parsers", partial(_parsers, settings), "Each program is installed.", "")
 

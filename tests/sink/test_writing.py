@@ -1,0 +1,239 @@
+"""The sink on real databases, without Kafka."""
+
+import io
+import json
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from itertools import permutations
+from pathlib import Path
+
+import fastavro
+import pytest
+from fastavro.schema import fingerprint, to_parsing_canonical_form
+
+from streams.errors import ConfigError, RetranslateError
+from streams.operations.doctor.sink import examine
+from streams.sink import database, reports
+from streams.sink.arrivals import arrival_of
+from streams.sink.reader import Record
+from streams.sink.sink import NameInUse
+from tests.sink.shop import PARTITION, STATEMENTS, kept, purge, redriven, retry, success, withdrawal
+
+LOG = {
+    "deliver": "INSERT INTO log VALUES (:id, :translated_text)",
+    "withdraw": "DELETE FROM log WHERE id = :id AND text = :translated_text",
+}
+BY_FIELD = ["id", "language_to", "metadata.field"]
+only_postgresql = pytest.mark.parametrize("shop", ["postgresql"], indirect=True)
+
+
+def test_every_order_ends_in_the_same_table(shop):
+    sink, histories, right = shop.sink(), [], {}
+    for n, order in enumerate(permutations(range(5))):
+        old, new = success(f"k{n}", "Nut free bar", version="9"), success(f"k{n}", "Bar, contains nuts", version="10")
+        events = [old, withdrawal(old), new, withdrawal(new), redriven(new, "Con frutos secos")]
+        gone = success(f"g{n}", "Bar", version="2")
+        others = [success(f"g{n}", "Old bar", version="1"), gone, withdrawal(gone), gone, withdrawal(gone)]
+        histories += [[events[at] for at in order], [others[at] for at in order]]
+        right[f"k{n}"] = "Con frutos secos"
+    for turn in zip(*histories, strict=True):
+        shop.give(sink, *turn)
+    assert dict(shop.sql("SELECT id, translated_text FROM translations")) == right
+    assert kept(sink) == {}
+
+
+def test_two_sinks_that_read_the_same_records_write_each_once(shop):
+    shop.sql("CREATE TABLE log (id text, text text)")
+    records = shop.records(*(success(str(n), "Hi") for n in range(200)))
+
+    def run(sink, size):
+        for start in range(0, len(records), size):
+            sink.write(records[start : start + size])
+
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(run, [shop.sink(**LOG), shop.sink(**LOG)], [17, 30]))
+    assert shop.sql("SELECT count(*), count(DISTINCT id) FROM log") == [(200, 200)]
+
+
+def test_a_refused_or_unmatched_row_delays_no_other_and_can_be_sent_again(shop):
+    shop.list(a="Oak", b="Bad oak", c="Edited", d="Elm", e="Bad elm", f="Bad fir")
+    sink, fir = shop.sink(**STATEMENTS), success("f", "Bad fir")
+    titles = {"a": "Oak", "b": "Bad oak", "c": "Ash", "d": "Elm", "e": "Bad elm", "z": "Gone"}
+    shop.give(sink, fir, *(success(*each) for each in titles.items()))
+    assert {sku for sku, title in shop.titles().items() if title} == {"a", "d"}
+    assert reports.standing(sink).kept == {"refused": 3, "unmatched": 2}
+
+    shop.sql("UPDATE listing SET title = 'Ash' WHERE sku = 'c'", "UPDATE listing SET title = 'Yew' WHERE sku = 'e'")
+    shop.give(sink, success("e", "Yew"), withdrawal(fir))
+    sink.dismiss(reports.kept_keys(sink, reports.RowFilter(ids=("z",))))
+    retry(sink)
+    assert shop.titles() == {"a": "es Oak", "b": None, "c": "es Ash", "d": "es Elm", "e": "es Yew", "f": None}
+    assert kept(sink) == {"b": ("deliver", "refused")}
+
+
+def test_a_rollback_reaches_a_translation_whose_successor_was_refused(shop):
+    shop.list(a="Oak")
+    sink, first = shop.sink(**STATEMENTS), success("a", "Oak")
+    shop.give(sink, first, success("a", "Edited and then edited back"))
+    shop.give(sink, withdrawal(first))
+    assert shop.titles() == {"a": None}
+
+
+def test_a_rollback_is_kept_until_there_is_a_statement_for_it(shop):
+    shop.list(a="Oak")
+    sink, first = shop.sink(deliver=STATEMENTS["deliver"]), success("a", "Oak")
+    shop.give(sink, first, withdrawal(first))
+    assert (shop.titles(), kept(sink)) == ({"a": "es Oak"}, {"a": ("withdraw", "refused")})
+    with pytest.raises(NameInUse, match=r"sink\.name"):
+        shop.sink(**STATEMENTS)
+    sink.leave()
+    retry(mended := shop.sink(**STATEMENTS))
+    assert (shop.titles(), kept(mended)) == ({"a": None}, {})
+
+
+def test_a_fault_that_ends_the_transaction_is_one_rows_too(shop):
+    unique = "UNIQUE ON CONFLICT ROLLBACK" if shop.is_sqlite else "UNIQUE DEFERRABLE INITIALLY DEFERRED"
+    shop.sql(
+        "CREATE TABLE item (id text PRIMARY KEY)",
+        "INSERT INTO item VALUES ('a'), ('c'), ('d'), ('e')",
+        f"CREATE TABLE log (id text REFERENCES item DEFERRABLE INITIALLY DEFERRED, text text {unique})",
+    )
+    sink = shop.sink(**LOG)
+    shop.give(sink, *(success(*each) for each in zip("abcde", "12314", strict=True)))
+    retry(sink)
+    assert sorted(shop.sql("SELECT id FROM log")) == [("a",), ("c",), ("e",)]
+    assert kept(sink) == {"b": ("deliver", "refused"), "d": ("deliver", "refused")}
+
+
+def test_a_lock_or_a_missing_table_is_waited_for_and_blames_no_row(shop, monkeypatch):
+    monkeypatch.setattr(database, "_LOCK_WAIT_S", 0.05)
+    shop.list(a="Oak")
+    sink, records = shop.sink(**STATEMENTS), shop.records(success("a", "Oak"))
+    with shop.connect() as other:
+        other.execute("BEGIN")
+        other.execute("UPDATE listing SET title = title")
+        with pytest.raises(RetranslateError, match=r"(?i)lock"):
+            sink.write(records)
+    shop.sql("ALTER TABLE listing RENAME TO migrating")
+    with pytest.raises(RetranslateError, match=r"cannot run sink\.deliver.*listing"):
+        sink.write(records)
+    shop.sql("ALTER TABLE migrating RENAME TO listing")
+    sink.write(records)
+    assert (shop.titles(), kept(sink)) == ({"a": "es Oak"}, {})
+
+
+@only_postgresql
+def test_a_deadlock_is_an_outage_and_what_a_trigger_says_is_not_logged(shop):
+    shop.list(a="Secret")
+    shop.sql(
+        "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS "
+        "$$BEGIN RAISE deadlock_detected USING MESSAGE = NEW.title; END$$",
+        "CREATE TRIGGER t BEFORE UPDATE ON listing FOR EACH ROW EXECUTE FUNCTION f()",
+    )
+    with pytest.raises(RetranslateError, match=r": DeadlockDetected\.$"):
+        shop.give(sink := shop.sink(**STATEMENTS), success("a", "Secret"))
+    assert kept(sink) == {}
+
+
+def test_values_are_bound_as_they_are_and_suit_the_columns_types(shop):
+    shop.sql("CREATE TABLE t (n integer, sku text, title varchar(99), locale text, at timestamptz, tries int)")
+    deliver = """WITH one AS (SELECT 1) INSERT INTO t SELECT :id, :metadata_sku, :source_text, :locale, :occurred_at,
+        :attempts FROM one WHERE :language_to LIKE 'es%';"""
+    sink, text = shop.sink(deliver=deliver, key=["id"]), "'); DROP TABLE t; -- :id %s ? 日本"
+    shop.give(
+        sink,
+        success("7", "Corrected", reported_text=text, metadata={"sku": 12}, locale="es_ES", attempts=2),
+        success("8", "Hi", metadata={"sku": 2**70}),
+        success("9", "Hi", metadata={"sku": "\ud83d"}),
+    )
+    assert shop.sql("SELECT n, sku, title, locale, tries FROM t ORDER BY n") == [
+        (7, "12", text, "es_ES", 2),
+        (8, str(2**70), "Hi", "es", None),
+        (9, "\\ud83d", "Hi", "es", None),
+    ]
+
+
+@only_postgresql
+def test_nul_stops_neither_the_own_table_nor_other_rows(shop):
+    shop.list(a="Oak", c="Elm")
+    theirs, own = shop.sink(**STATEMENTS), shop.sink()
+    for sink in (theirs, own):
+        shop.give(sink, success("a", "Oak"), success("b\0", "A\0sh", translated_text="es"), success("c", "Elm"))
+    assert (shop.titles(), kept(theirs)) == ({"a": "es Oak", "c": "es Elm"}, {"b\0": ("deliver", "refused")})
+    assert shop.sql("SELECT source_text FROM translations WHERE id = 'b␀'") == [("A␀sh",)]
+
+
+def test_a_document_never_blanks_a_text(shop):
+    shop.sql("CREATE TABLE log (id text, text text)")
+    document = success("d", "", source_text=None, translated_text=None, artifact={"uri": "file:///d", "sha256": "0"})
+    shop.give(sink := shop.sink(**LOG), document)
+    shop.give(shop.sink(), document)
+    assert (shop.sql("SELECT * FROM log"), kept(sink)) == ([], {"d": ("deliver", "refused")})
+    assert shop.sql("SELECT artifact_uri FROM translations") == [("file:///d",)]
+
+
+def test_a_success_of_version_1_is_written_and_ordered_by_its_offset(shop):
+    schema = json.loads((Path(__file__).parents[2] / "schemas" / "success.v1.avsc").read_text())
+    header = b"\xc3\x01" + bytes.fromhex(fingerprint(to_parsing_canonical_form(schema), "CRC-64-AVRO"))
+    sink, events = shop.sink(), [success("a", "Old"), success("a", "New")]
+    for offset, event in enumerate(reversed(events), 1):
+        event |= {"occurred_at": datetime.fromtimestamp(offset, UTC), "attempts": 1, "characters": 3}
+        fastavro.schemaless_writer(body := io.BytesIO(), schema, event)
+        sink.write([Record(PARTITION, offset, arrival_of("success", header + body.getvalue()))])
+    assert shop.sql("SELECT translated_text, locale FROM translations") == [("es New", "es")]
+
+
+def test_metadata_tells_things_apart_though_a_withdrawal_may_lack_it(shop):
+    sink = shop.sink(key=BY_FIELD)
+    title, body, tag = (success("a", name, metadata={"field": name}) for name in ("title", "body", "tag"))
+    shop.give(sink, title, body, withdrawal(tag, metadata=None))
+    shop.give(sink, tag, withdrawal(body, metadata=None))
+    assert shop.sql("SELECT translated_text FROM translations") == [("es title",)]
+    shop.give(sink, redriven(tag, "Again"))
+    assert sorted(shop.sql("SELECT translated_text FROM translations")) == [("Again",), ("es title",)]
+    with pytest.raises(ConfigError, match="new name"):
+        shop.sink()
+
+
+def test_other_pipelines_and_other_tables_have_sinks_of_their_own(shop):
+    shop.list(a="Oak")
+    shop.sql("CREATE TABLE log (id text, text text)")
+    records = shop.records(success("a", "Oak"))
+    for options in (STATEMENTS, LOG, {**LOG, "prefix": "other."}, {**LOG, "name": "third"}):
+        shop.sink(**options).write(records)
+    assert (shop.titles(), len(shop.sql("SELECT * FROM log"))) == ({"a": "es Oak"}, 3)
+
+
+def test_a_purge_leaves_no_text_whether_it_is_read_early_or_late_or_not_at_all(shop):
+    sink = shop.sink()
+    early, late, forgotten = (success(n, "Secret", tenant=n, metadata={"a": "Secret"}) for n in "abc")
+    shop.give(sink, purge(early), late, forgotten, success("d", "Public", tenant="d"))
+    shop.give(sink, early, purge(late))
+    assert sink.purge([], "c", []) == 1
+    assert shop.sql("SELECT id FROM translations") == [("d",)]
+    assert "Secret" not in str(shop.sql("SELECT * FROM retranslate_sink_entries"))
+    assert not shop.is_sqlite or b"Secret" not in sink.database.file.read_bytes()
+
+
+def test_a_teams_own_table_of_translations_is_left_alone(shop):
+    shop.sql("CREATE TABLE translations (key text, value text)")
+    with pytest.raises(ConfigError, match="not the sink's"):
+        shop.sink()
+
+
+def test_doctor_checks_both_statements_and_changes_nothing(shop):
+    def levels(**options):
+        settings = shop.settings(**options)
+        return [finding.level for finding in examine(settings, settings.sink)]
+
+    shop.list(a="Oak")
+    everything = "UPDATE listing SET title_es = coalesce(:locale, 'x')"
+    assert levels(deliver=everything, withdraw=STATEMENTS["withdraw"]) == levels() == ["ok"]
+    assert levels(deliver=STATEMENTS["deliver"]) == ["ok", "warning", "warning"]
+    with pytest.raises(RetranslateError, match=r"sink\.withdraw.*titel"):
+        levels(deliver=everything, withdraw="UPDATE listing SET titel = NULL WHERE sku = :id")
+    with pytest.raises(RetranslateError, match=r"sink\.deliver"):
+        levels(deliver=f"{everything}; DELETE FROM listing")
+    assert shop.titles() == {"a": None}
+    catalogue = "sqlite_master WHERE type = 'table'" if shop.is_sqlite else "pg_tables WHERE schemaname = 'public'"
+    assert shop.sql(f"SELECT count(*) FROM {catalogue}") == [(1,)]
