@@ -28,6 +28,15 @@ stringData:
 apiVersion: v1
 kind: Secret
 metadata:
+  name: retranslate-sink  # only with sink.yaml
+stringData:
+  kafka-username: retranslate-sink
+  kafka-password: change-me
+  sink-url: postgresql://writer:change-me@postgres.example.com/shop
+---
+apiVersion: v1
+kind: Secret
+metadata:
   name: retranslate-console
 stringData:
   kafka-username: retranslate-console  # with the rights of the console

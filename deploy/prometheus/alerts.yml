@@ -163,3 +163,32 @@ groups:
         annotations:
           summary: "{{ $labels.provider }} may have charged for over 100 lost answers in an hour."
           runbook_url: docs/alerts.md#retranslatepossiblybilled
+
+      - alert: RetranslateSinkBehind
+        expr: retranslate_sink_age_seconds > 900
+        labels: {severity: warning}
+        annotations:
+          summary: "The sink on {{ $labels.instance }} has not been current for 15 minutes."
+          runbook_url: docs/alerts.md#retranslatesinkbehind
+
+      - alert: RetranslateSinkKeepsRows
+        expr: |
+          max by (job, cause) (retranslate_sink_kept_rows{cause="refused"}) > 0
+          or max by (job, cause) (delta(retranslate_sink_kept_rows{cause="unmatched"}[1h])) > 100
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Translations are not reaching their table: {{ $labels.cause }}."
+          runbook_url: docs/alerts.md#retranslatesinkkeepsrows
+
+      # A sink finds the loss as it starts, so its first sample may have it already.
+      - alert: RetranslateSinkLostOutcomes
+        expr: |
+          sum by (job) (
+            increase(retranslate_sink_lost_offsets_total[1h]) > 0
+            or retranslate_sink_lost_offsets_total > 0 unless retranslate_sink_lost_offsets_total offset 1h > 0
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: "Retention deleted outcomes before the sink read them."
+          runbook_url: docs/alerts.md#retranslatesinklostoutcomes

@@ -119,7 +119,9 @@ SINK_STATEMENTS = _define(
 )
 SINK_KEPT = _define("sink_kept_rows", "sink", "cause", "Rows that are kept now, as refused or unmatched.")
 SINK_AGE = _define("sink_age_seconds", "sink", "", "Time since this sink last had every outcome, or since it started.")
-SINK_LOST = _define("sink_lost_offsets", "sink", "", "Offsets that retention has deleted before the sink read them.")
+SINK_LOST = _define(
+    "sink_lost_offsets_total", "sink", "", "Offsets that retention has deleted before the sink read them."
+)
 
 GAPS = _define("retention_gaps_total", "any", "", "Times that retention was found to have deleted unread records.")
 READY = _define("ready", "any", "role", "1 while the role passes /readyz.")

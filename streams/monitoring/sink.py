@@ -21,4 +21,4 @@ class SinkMetrics:
                 yield catalogue.SINK_STATEMENTS, (action, result), role.sink.results[action, result]
         if standing := role.standing:
             yield from ((catalogue.SINK_KEPT, (cause,), count) for cause, count in standing.kept.items())
-            yield catalogue.SINK_LOST, (), standing.lost_offsets
+        yield catalogue.SINK_LOST, (), role.sink.lost_offsets

@@ -43,6 +43,7 @@ class Sink:
         self.database = Database(settings.sink.url)
         self.statements = Statements(self.database, settings.sink, self.name)
         self.results: Results = Counter()  # of what this object has committed
+        self.lost_offsets = 0  # that this object has found
 
     def start(self, find_positions: Callable[[Store], None]) -> None:
         """Check the statements and make the tables."""
@@ -64,7 +65,7 @@ class Sink:
             arrivals, lost = unread(writer.store, records)
             if lost:
                 writer.store.update(lost_offsets=writer.store.row().lost_offsets + lost)
-                log.error("retention deleted outcomes before the sink read them", sink=self.name, offsets=lost)
+                writer.lost_offsets = lost
             writer.take(arrivals)
 
         self._commit(work, records)
@@ -157,6 +158,9 @@ class Sink:
             self._commit(work, items[: len(items) // 2])
             return self._commit(work, items[len(items) // 2 :])
         self.results += writer.results
+        self.lost_offsets += writer.lost_offsets
+        if writer.lost_offsets:
+            log.error("retention deleted outcomes before the sink read them", offsets=writer.lost_offsets)
         for job_key, action, problem in writer.problems:
             log.warning("the sink kept a row", job_key=job_key, statement=action, code=problem.code)
         return None

@@ -25,6 +25,7 @@ class Writer:
         self.store, self._key_fields, self._run, self._own_table = store, key_fields, run, own_table
         self.results: Results = Counter()
         self.problems: list[tuple[str, Action, Problem]] = []  # by job key
+        self.lost_offsets = 0
 
     def take(self, arrivals: Sequence[Arrival]) -> None:
         purges = [each for each in arrivals if isinstance(each, Purge)]

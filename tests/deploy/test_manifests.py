@@ -32,8 +32,12 @@ def services():
 
 
 @pytest.fixture(scope="module")
-def objects():
-    return list(yaml.safe_load_all(output(require("kubectl"), "kustomize", DEPLOY / "kubernetes")))
+def objects(tmp_path_factory):
+    """With the optional sink."""
+    folder = shutil.copytree(DEPLOY / "kubernetes", tmp_path_factory.mktemp("deploy") / "kubernetes")
+    listing = folder / "kustomization.yaml"
+    listing.write_text(listing.read_text().replace("resources: [", "resources: [sink.yaml, "))
+    return list(yaml.safe_load_all(output(require("kubectl"), "kustomize", folder)))
 
 
 def test_the_image_runs_as_a_numbered_user_and_is_built_from_files_that_are_let_in():
@@ -76,7 +80,7 @@ def test_the_product_accepts_every_compose_service_and_prometheus_scrapes_each_r
     assert (workers, sorted(job["static_configs"][0]["targets"])) == (2, sorted(targets))
 
 
-@pytest.mark.parametrize("name", ["setup", "workers", "ledger", "console"])
+@pytest.mark.parametrize("name", ["setup", "workers", "ledger", "sink", "console"])
 def test_the_product_accepts_each_pod_with_only_its_own_secret(objects, name, tmp_path):
     [pod] = [
         each["spec"]["template"]["spec"]

@@ -50,6 +50,7 @@ def watched(kafka, tmp_path_factory):
             pipeline.traces.append(request.headers.get("traceparent")) or admits(request)
         )
         provider = {"timeout": "1s", "api_key": KEY, "price_per_million_chars": 20}
+        pipeline.configure(sink={"url": f"sqlite:///{folder}/shop.db"})
         pipeline.configure(
             providers={"default": provider}, metrics={"listen": f"127.0.0.1:{port}"}, log={"level": "debug"}, ledger={}
         )
@@ -91,7 +92,7 @@ def test_the_metrics_say_what_happened(watched):
         (1, "provider_state", {"state": "working"}),
         (0, "unfinished_jobs", {}),
         (2, "partitions_owned", {}),
-        (3, "ready", {}),
+        (4, "ready", {}),
     ]
     assert [(watched.endpoint.value(name, **labels), name, labels) for _, name, labels in expected] == expected
     exported = {re.sub("_bucket$", "", sample.name) for sample in watched.endpoint.samples()}

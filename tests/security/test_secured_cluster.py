@@ -11,6 +11,7 @@ from streams.config.load import load
 from streams.kafka import clients, writing
 from tests.operations.commands import document, run
 from tests.security.cluster import PASSWORD, Right, SecuredCluster, certificate, documented_rights
+from tests.sink.shop import Shop
 from tests.support.pipeline import Pipeline, failure
 
 pytestmark = pytest.mark.broker
@@ -65,6 +66,8 @@ def test_every_role_does_its_work_with_the_rights_listed_for_it(secured, sandbox
     secured.send(failure("slow"), failure("dead", error_code="unsupported_language"))
     secured.send(failure("flagged", error_code="content_filter"))
     running = [secured.start(role, env=secured.user(role)) for role in ("classifier", "worker", "ledger")]
+    shop = Shop(f"sqlite:///{secured.folder}/shop.db")
+    secured.start("sink", config={"sink": {"url": shop.url}}, env=secured.user("sink"))
     own_ledger = {"state": {"dir": str(secured.folder / "console")}}
     console = secured.spawn("console", "--listen=127.0.0.1:0", config=own_ledger, env=secured.user("console"))
     operator, rows = secured.user("operator"), secured.folder / "rows.jsonl"
@@ -77,6 +80,7 @@ def test_every_role_does_its_work_with_the_rights_listed_for_it(secured, sandbox
     assert {each["id"] for each in secured.expect("success", 4)} == {"slow", "dead", "flagged", "imported"}
     secured.expect("timeout-evidence", id="slow")
     run(secured, "reconcile", env=operator)
+    secured.wait_for(lambda: len(shop.sql("SELECT id FROM translations")) == 4)
     assert [process.terminate() for process in running] == [0, 0, 0]
     run(secured, "replay", "--to-earliest", "--yes", env=operator)
     assert "cannot be kept current" not in running[-1].output()  # the ledger waits a refusal out

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from concurrent.futures import wait
 from contextlib import closing
 from pathlib import Path
 
@@ -141,12 +142,12 @@ def test_retention_is_reported_and_re_created_topics_are_read_from_their_start(p
 
     *_, last = pipeline.send(success("b", "Lost"), success("c", "Hi"), topic="success", partition=0)
     cut = TopicPartition(last["topic"], 0, last["offset"])
-    pipeline.admin.delete_records([cut]).popitem()[1].result()
+    wait(pipeline.admin.delete_records([cut]).values(), 30)
     sink = pipeline.start("sink")
     wait_for_rows("a", "c")
     assert shop.sql("SELECT lost_offsets > 0 FROM retranslate_sinks") == [(True,)]
 
-    pipeline.admin.delete_topics([last["topic"]]).popitem()[1].result()
+    wait(pipeline.admin.delete_topics([last["topic"]]).values(), 30)
     pipeline.wait_for(lambda: lines(sink, "the sink is waiting"))
     pipeline.cli("setup")
     pipeline.send(success("d", "Hi"), topic="success", partition=0)
