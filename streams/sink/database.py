@@ -1,5 +1,6 @@
 """The connection to the team's database, and which of its errors are a row's own."""
 
+import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,9 @@ _POSTGRES_DEFAULTS = {
 # Lost connections, read-only standbys, deadlocks, full disks, lock timeouts, shutdowns and damage.
 _POSTGRES_OUTAGES = ("08", "25", "28", "3D", "40", "53", "55006", "55P03", "57", "58", "XX001", "XX002")
 _SQLITE_REFUSALS = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG)
+
+# psycopg would warn of the statements that were queued behind a refused one, which are run again.
+logging.getLogger("psycopg").addFilter(lambda record: not str(record.msg).startswith("error ignored terminating"))
 
 
 class TransactionRefused(RetranslateError):
@@ -86,7 +90,7 @@ class Database:
             code = type(error).__name__
             if error.sqlstate.startswith(_POSTGRES_OUTAGES) if error.sqlstate else code != "DataError":
                 return None
-        return Problem("refused", code, first_line(error)[:MAX_MESSAGE_CHARS] + ".")
+        return Problem("refused", code, _first_line(error)[:MAX_MESSAGE_CHARS] + ".")
 
     def close(self) -> None:
         self._engine.dispose()
@@ -112,11 +116,11 @@ class Database:
             cause: Any = error.orig if isinstance(error, DBAPIError) else error
             # A trigger can raise any code, with a message that quotes the row.
             is_raised = getattr(cause, "sqlstate", None) and cause.diag.context
-            why = type(cause).__name__ if is_raised else first_line(cause)
+            why = type(cause).__name__ if is_raised else _first_line(cause)
             raise RetranslateError(f"Cannot use the sink's database {self.name}: {why}.") from None
 
 
-def first_line(error: BaseException) -> str:
+def _first_line(error: BaseException) -> str:
     return str(error).partition("\n")[0].rstrip(".")
 
 

@@ -33,7 +33,8 @@ class Record(Struct, frozen=True, gc=False):
     partition: Partition
     next_offset: int
     arrival: Arrival | None  # none if it only moves the position
-    lost_from: int | None = None  # retention has deleted the offsets from here to `next_offset`
+    read_from: int = 0  # the reader's position before it
+    is_lost: bool = False  # retention has deleted the offsets between the two
 
 
 class Reader:
@@ -117,9 +118,9 @@ class Reader:
         if after is None or after <= (expected := self._read[place]):
             return []
         self._read[place], partition = after, self._ids[place]
-        record = Record(partition, after, None if message.error() else self._decode(message))
+        record = Record(partition, after, None if message.error() else self._decode(message), expected)
         if start := reading.lost_to_retention(consumer, place, expected, message.offset() or 0):
-            return [Record(partition, start, None, expected), record]
+            return [Record(partition, start, None, expected, is_lost=True), record]
         return [record]
 
     def _decode(self, message: Message) -> Arrival | None:
@@ -139,13 +140,14 @@ def unread(store: Store, records: list[Record]) -> tuple[list[Arrival], int]:
     stored, moved = store.positions(), dict[Partition, int]()
     arrivals, lost = [], 0
     for record in records:
-        if record.partition not in stored:
-            raise RetranslateError("The sink's positions have been deleted, so it starts again.")
-        if record.next_offset > (position := stored[record.partition]):
+        position = moved.get(record.partition, stored.get(record.partition, -1))
+        if position < record.read_from:  # as when a backup has been restored
+            raise RetranslateError("The positions in the database have gone back, so reading starts again from them.")
+        if record.next_offset > position:
             moved[record.partition] = record.next_offset
             if record.arrival:
                 arrivals.append(record.arrival)
-            if record.lost_from is not None:
-                lost += record.next_offset - max(position, record.lost_from)
+            if record.is_lost:
+                lost += record.next_offset - position
     store.move(moved)
     return arrivals, lost

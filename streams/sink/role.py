@@ -14,7 +14,7 @@ from streams.kafka import clients
 from streams.kafka.errors import explain_errors
 from streams.logs import log
 from streams.sink import reports
-from streams.sink.reader import Reader
+from streams.sink.reader import Reader, Record
 from streams.sink.reports import Standing
 from streams.sink.sink import NameInUse, Sink
 
@@ -69,16 +69,21 @@ class SinkRole:
     def _follow(self, reader: Reader, stop: threading.Event) -> None:
         """Returns early if the topics have been re-created, or have more partitions."""
         self.sink.start(reader.start)
-        refresh_at = 0.0
+        refresh_at, records = 0.0, list[Record]()
         while not stop.is_set():
-            if records := reader.fetch(0.2, self._batch):
+            fetched = reader.fetch(0.2, self._batch)
+            records += fetched
+            arrivals = sum(record.arrival is not None for record in fetched)
+            refreshes = monotonic() >= refresh_at or (self.current_ms is None and not reader.behind)
+            if arrivals or (records and refreshes):  # positions alone are not worth a transaction each
                 began_s = monotonic()
                 self.sink.write(records)
-                self._fit_batch(monotonic() - began_s, sum(record.arrival is not None for record in records))
-            if self._problem and (not reader.behind or any(record.arrival for record in records)):
+                self._fit_batch(monotonic() - began_s, arrivals)
+                records = []
+            if self._problem and (arrivals or not reader.behind):
                 log.info("the sink is writing again")
                 self._problem = None
-            if monotonic() >= refresh_at or (self.current_ms is None and not reader.behind):
+            if refreshes:
                 current_ms = None if reader.behind else reader.ends_ms
                 self.sink.show_life(current_ms)
                 self.standing, self.current_ms = reports.standing(self.sink), current_ms or self.current_ms

@@ -161,6 +161,6 @@ class Sink:
         self.lost_offsets += writer.lost_offsets
         if writer.lost_offsets:
             log.error("retention deleted outcomes before the sink read them", offsets=writer.lost_offsets)
-        for job_key, action, problem in writer.problems:
-            log.warning("the sink kept a row", job_key=job_key, statement=action, code=problem.code)
+        for (action, code), job_keys in writer.kept.items():
+            log.warning("the sink kept rows", statement=action, code=code, rows=len(job_keys), job_key=job_keys[0])
         return None

@@ -1,7 +1,6 @@
 """Running `deliver` and `withdraw`: many rows at once, with an answer for each."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from typing import Any
 
 from sqlalchemy import Connection, inspect
@@ -11,7 +10,7 @@ from streams.core.delivery import fields
 from streams.core.delivery.entries import Action, Entry, Problem
 from streams.core.delivery.statement import parse
 from streams.errors import ConfigError, RetranslateError
-from streams.sink.database import Database, TransactionRefused, first_line
+from streams.sink.database import Database, TransactionRefused
 from streams.sink.tables import TRANSLATION_COLUMNS, translations
 
 Row = tuple[str, Entry]  # a thing's key, and the entry that is due
@@ -20,6 +19,7 @@ _UNMATCHED = Problem("unmatched", "no_row", "The statement matched no row.")
 _NO_STATEMENT = Problem("refused", "no_statement", "sink.withdraw is not set, so the translation is still there.")
 _DOCUMENT = Problem("refused", "document", "It is a document, and sink.deliver does not bind :artifact_uri.")
 _TEXT = Problem("refused", "text", "It is a text, and sink.deliver does not bind :translated_text.")
+_ONLY_THE_NULLS = ("NotNullViolation", "CheckViolation")  # a PostgreSQL domain checks a value as it is bound
 
 _OWN: dict[Action, str | None] = {
     "deliver": f"""INSERT INTO {OWN_TABLE} (key, sink, {", ".join(TRANSLATION_COLUMNS)})
@@ -48,14 +48,17 @@ class Statements:
                     "set sink.deliver and sink.withdraw, or use another schema or database."
                 )
         explain = "EXPLAIN " if self._database.file else "EXPLAIN (COSTS OFF) "
+        driver: Any = connection.connection.driver_connection
         for action, statement in self._parsed.items():
+            driver.execute("SAVEPOINT retranslate")
             try:
-                with closing(connection.connection.cursor()) as cursor:
-                    cursor.execute(explain + self._sql(action), [None] * len(statement.names))
+                driver.execute(explain + self._sql(action), [None] * len(statement.names)).close()
             except self._database.driver_error as error:
-                if not self._database.refusal(error):
+                if not (problem := self._database.refusal(error)):
                     raise
-                raise RetranslateError(f"The database cannot run sink.{action}: {first_line(error)}.") from None
+                if problem.code not in _ONLY_THE_NULLS:
+                    raise RetranslateError(f"The database cannot run sink.{action}: {problem.message}") from None
+            _undo(driver)
 
     def run(self, connection: Connection, action: Action, rows: Sequence[Row]) -> list[Problem | None]:
         """For each row, why it changed nothing. Raises if the fault is the database's or the statement's."""
@@ -87,8 +90,7 @@ class Statements:
         else:
             driver.execute("RELEASE retranslate")
             return [None if count or self.are_own else _UNMATCHED for count in changed]
-        driver.execute("ROLLBACK TO retranslate")
-        driver.execute("RELEASE retranslate")
+        _undo(driver)
         if len(rows) == 1:
             return [problem]
         half = len(rows) // 2
@@ -127,3 +129,8 @@ class Statements:
         # PostgreSQL gives text the type that its place needs, so an id suits an integer column and a number a text one.
         text = fields.as_text(value)
         return text.replace("\0", "␀") if self.are_own else text
+
+
+def _undo(driver: Any) -> None:
+    driver.execute("ROLLBACK TO retranslate")
+    driver.execute("RELEASE retranslate")

@@ -24,7 +24,7 @@ class Writer:
     def __init__(self, store: Store, key_fields: Sequence[str], run: Run | None, *, own_table: bool = False) -> None:
         self.store, self._key_fields, self._run, self._own_table = store, key_fields, run, own_table
         self.results: Results = Counter()
-        self.problems: list[tuple[str, Action, Problem]] = []  # by job key
+        self.kept: dict[tuple[Action, str], list[str]] = defaultdict(list)  # job keys, by the problem's code
         self.lost_offsets = 0
 
     def take(self, arrivals: Sequence[Arrival]) -> None:
@@ -106,7 +106,7 @@ class Writer:
                 things[key] = entries.after(things[key], entry, problem, now)
                 self.results[action, problem.cause if problem else "written"] += 1
                 if problem:
-                    self.problems.append((entry.stamp.job_key, action, problem))
+                    self.kept[action, problem.code].append(entry.stamp.job_key)
 
 
 def _with_note(outcome: Entry, note: JobNote) -> list[Entry]:

@@ -4,6 +4,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from streams import logs
 from tests.sink.shop import LISTING, STATEMENTS, Shop, success
 from tests.support.postgres import Postgres
 
@@ -25,6 +26,7 @@ def measure(url, refused_every):
 
 
 if __name__ == "__main__":
+    logs.configure("error")
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as files:
         server = Postgres(Path(folder))
         try:

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime
 from itertools import count
 
 import psycopg
@@ -26,7 +27,7 @@ _numbers = count()
 
 
 def _time(number):
-    return f"2026-01-01T{number // 3600:02}:{number // 60 % 60:02}:{number % 60:02}.000Z"
+    return datetime.fromtimestamp(1_700_000_000 + number, UTC).isoformat()
 
 
 def success(id, text, **fields):

@@ -10,6 +10,7 @@ from pathlib import Path
 import fastavro
 import pytest
 from fastavro.schema import fingerprint, to_parsing_canonical_form
+from msgspec.structs import replace
 
 from streams.errors import ConfigError, RetranslateError
 from streams.operations.doctor.sink import examine
@@ -161,6 +162,26 @@ def test_nul_stops_neither_the_own_table_nor_other_rows(shop):
         shop.give(sink, success("a", "Oak"), success("b\0", "A\0sh", translated_text="es"), success("c", "Elm"))
     assert (shop.titles(), kept(theirs)) == ({"a": "es Oak", "c": "es Elm"}, {"b\0": ("deliver", "refused")})
     assert shop.sql("SELECT source_text FROM translations WHERE id = 'b␀'") == [("A␀sh",)]
+
+
+@only_postgresql
+def test_a_function_can_deliver_and_a_column_may_have_a_domain(shop):
+    shop.sql(
+        "CREATE DOMAIN filled AS text NOT NULL",
+        "CREATE TABLE log (id filled, text filled)",
+        "CREATE FUNCTION put(filled, filled) RETURNS void LANGUAGE sql AS 'INSERT INTO log VALUES ($1, $2)'",
+    )
+    sink, gone = shop.sink(**LOG | {"deliver": "SELECT put(:id, :translated_text)"}), success("b", "Elm")
+    shop.give(sink, success("a", "Oak"), gone, withdrawal(gone))
+    assert shop.sql("SELECT * FROM log") == [("a", "es Oak")]
+
+
+def test_a_restored_backup_is_noticed_and_nothing_is_skipped(shop):
+    sink, [first, second] = shop.sink(), shop.records(success("a", "Oak"), success("b", "Elm"))
+    sink.write([first])
+    shop.sql("UPDATE retranslate_sink_positions SET next_offset = 0")
+    with pytest.raises(RetranslateError, match="gone back"):
+        sink.write([replace(second, read_from=first.next_offset)])
 
 
 def test_a_document_never_blanks_a_text(shop):
