@@ -1,6 +1,6 @@
 """A plan, as a JSON document and as text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from streams.operations.importing.estimate import CALL_S
@@ -36,6 +36,7 @@ def document(plan: ImportPlan, source: Source, columns: Columns, unchecked: str 
         "rejected": plan.rejected,
         "characters": plan.bill.characters,
         "cost": plan.bill.cost,
+        "repeated_characters": plan.bill.repeated_characters,
         "seconds": plan.workload.seconds(),
         "documents": plan.bill.documents,
         "reopened": plan.reopened,
@@ -99,8 +100,22 @@ def _totals(facts: dict[str, Any], plan: ImportPlan) -> Iterator[str]:
     yield f"{counted(plan.jobs, 'job')} to send: {bill}."
     if plan.reopened:
         yield f"{plan.reopened:,} of them are dead letters that get another round."
+    if plan.bill.repeated_characters:
+        yield plan.bill.about_repeats()
     if plan.bill.characters:
         yield f"About {duration(1000 * facts['seconds'])} on one worker, if a call takes {CALL_S:g} s and none fails."
+
+
+def endings(ended: Mapping[str, int], plan: ImportPlan) -> str:
+    """`ended` counts the jobs that were waited for, by status."""
+    counts = {
+        "translated": ended.get("success"),
+        "in the dead letters": ended.get("dlq"),
+        "discarded": ended.get("discarded"),
+        "left out": plan.left_out.total() - plan.left_out["unfinished"],
+        "rejected": plan.rejected,
+    }
+    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
 
 
 def _more(total: int, what: str) -> Iterator[str]:
