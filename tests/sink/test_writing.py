@@ -54,6 +54,20 @@ def test_two_sinks_that_read_the_same_records_write_each_once(shop):
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(run, [shop.sink(**LOG), shop.sink(**LOG)], [17, 30]))
     assert shop.sql("SELECT count(*), count(DISTINCT id) FROM log") == [(200, 200)]
+    shop.sink(**LOG).write(records[:1])
+    assert shop.sql("SELECT next_offset FROM retranslate_sink_positions") == [(200,)]
+
+
+@only_postgresql
+def test_two_operators_who_retry_at_once_write_each_row_once(shop):
+    shop.sql("CREATE TABLE log (id text, text text CONSTRAINT closed CHECK (false))")
+    slow = {"deliver": "INSERT INTO log SELECT :id, :translated_text FROM pg_sleep(0.1)"}
+    sinks = [shop.sink(**slow), shop.sink(**slow)]
+    shop.give(sinks[0], success("a", "Hi"))
+    shop.sql("ALTER TABLE log DROP CONSTRAINT closed")
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(retry, sinks))
+    assert shop.sql("SELECT id FROM log") == [("a",)]
 
 
 def test_a_refused_or_unmatched_row_delays_no_other_and_can_be_sent_again(shop):
