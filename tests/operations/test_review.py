@@ -171,6 +171,20 @@ def test_a_row_that_is_in_doubt_is_named_by_its_line_and_left_out(ledger, world,
     assert list(commands(found.plan)) == ["drop"]
 
 
+@pytest.mark.parametrize(
+    ("language", "encoding", "text"),
+    [("pl", "cp1250", "Żółta łódź"), ("ru", "cp1251", "Позже"), ("zh", "gbk", "你好"), ("es", "mac-roman", "García")],
+)
+def test_a_translation_is_never_published_in_a_wrongly_guessed_code_page(ledger, tmp_path, language, encoding, text):
+    world = World(ledger.settings)
+    world.report("a", REFUSED, language_to=language)
+    world.feed(ledger)
+    path = as_csv(tmp_path / "sheet", exported(ledger, {"a": {"translation": text}}), encoding)
+    guessed = planned(ledger, path)
+    assert [each[1] for each in commands(guessed.plan).values()] == [text] or "--encoding" in guessed.left_out[0].why
+    assert commands(plans.apply(ledger, sheet.read(path, Options(encoding=encoding))).plan)["a"][1] == text
+
+
 def test_two_rows_that_disagree_about_a_job_are_both_left_out(ledger, world, tmp_path):
     first = exported(ledger, {})[0]
     found = planned(ledger, as_csv(tmp_path / "s", [first | {"decision": word} for word in ("accept", "discard")]))

@@ -16,6 +16,8 @@ from streams.operations.importing.fields import Unusable
 from streams.operations.importing.grid import shown
 from streams.operations.plans import new_command
 from streams.operations.review.answers import Answers, Unacceptable, damage_in, spaced_like
+from streams.operations.review.code_pages import doubt
+from streams.operations.review.sheet import Sheet
 from streams.operations.sheets import CUT, MAX_CELL_UNITS, unguarded
 
 ACCEPTED = "(The suspect answer was accepted.)"
@@ -38,8 +40,9 @@ class Decision(NamedTuple):
 
 
 class Decider:
-    def __init__(self, answers: Answers, code_page: str | None, note: str, *, skip_checks: bool) -> None:
-        self._answers, self._code_page, self._note, self._skip_checks = answers, code_page, note, skip_checks
+    def __init__(self, answers: Answers, sheet: Sheet, note: str, *, skip_checks: bool) -> None:
+        self._answers, self._note, self._skip_checks = answers, note, skip_checks
+        self._code_page, self._is_guess = sheet.code_page, sheet.is_guess
 
     def decide(self, row: dict[str, Any], entry: Entry | None) -> Decision | None:
         """None if the row asks for nothing. Raises LeftOut."""
@@ -102,6 +105,8 @@ class Decider:
             raise LeftOut("Its translation was cut to fit a cell: give the whole with `dlq resolve --text-file`.")
         if "\ufffd" in cell or (self._code_page and cell.count("?") > len(_QUESTION_MARK.findall(source))):
             raise LeftOut("Its translation seems to have lost letters when it was saved: save it as XLSX or UTF-8.")
+        if self._code_page and self._is_guess and (why := doubt(cell, entry.language_to or "", self._code_page)):
+            raise LeftOut(why)
         if _has_guards(row, entry):
             cell = unguarded(cell)
         text = _LINE_END.sub("\r\n" if "\r\n" in source else "\n", cell.strip())

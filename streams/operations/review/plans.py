@@ -66,7 +66,7 @@ def accept(ledger: Database, where: JobFilter, note: str = "") -> CommandPlan:
 
 def apply(ledger: Database, sheet: Sheet, note: str = "", *, skip_checks: bool = False) -> SheetPlan:
     redrive = new_command("redrive", note, "dead")
-    decider = Decider(Answers(ledger.settings), sheet.code_page, note, skip_checks=skip_checks)
+    decider = Decider(Answers(ledger.settings), sheet, note, skip_checks=skip_checks)
     decided: dict[str, list[tuple[int, Target, Decision]]] = {}
     left_out, rows = [], 0
     while some := list(islice(sheet.rows, _ROWS_AT_ONCE)):
@@ -75,8 +75,8 @@ def apply(ledger: Database, sheet: Sheet, note: str = "", *, skip_checks: bool =
             entry = entries.get(_key(row))
             try:
                 decision = decider.decide(_cells(row), entry)
-            except LeftOut as why:
-                left_out.append(LeftOutRow(row.line, entry and entry.id, str(why)))
+            except LeftOut as error:
+                left_out.append(LeftOutRow(row.line, entry.id if entry else None, str(error)))
                 continue
             if decision and entry:
                 decided.setdefault(entry.job_key, []).append((row.line, _target(entry), decision))

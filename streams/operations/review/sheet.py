@@ -18,6 +18,7 @@ _BY_LETTERS = {name.replace("_", ""): name for name in _READ} | {"translatedtext
 class Sheet(NamedTuple):
     unit: str  # what its rows are counted in: "line" or "row"
     code_page: str | None  # if it was saved in one, and so may have lost letters
+    is_guess: bool  # nobody has named the code page
     rows: Iterator[Record]
 
 
@@ -58,7 +59,7 @@ def read(path: Path, options: sources.Options) -> Sheet:
             ) from None
 
     is_unicode = (source.encoding or "utf").lower().startswith("utf")
-    return Sheet(source.unit, None if is_unicode else source.encoding, rows())
+    return Sheet(source.unit, None if is_unicode else source.encoding, not options.encoding, rows())
 
 
 def _without_guards(row: Record) -> Record:
