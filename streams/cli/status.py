@@ -2,6 +2,7 @@ from contextlib import closing
 
 import click
 
+from streams.cli import sink
 from streams.cli.ledger import catch_up, stale_option
 from streams.cli.output import json_option, plain, print_json, print_table, settings
 from streams.kafka.groups import GroupWatcher
@@ -23,12 +24,14 @@ def status(stale_ok: bool, as_json: bool) -> None:
             with closing(GroupWatcher(ledger.settings, ledger.admin)) as watcher:
                 ledger.watch_groups(watcher)
         now, verdict = overview(ledger), health(ledger)
+    in_sink = sink.status_view(ledger.settings)
     if as_json:
-        print_json(json_views.status(now, freshness, verdict))
+        print_json(json_views.status(now, freshness, verdict) | {"sink": in_sink})
     else:
         click.secho(verdict.title, bold=True, fg="green" if verdict.is_healthy else "red")
         click.echo(f"  {plain(verdict.detail)}\n")
         print_overview(now)
+        _section("Sink", sink.status_lines(in_sink) if in_sink else [])
 
 
 def print_overview(now: Overview) -> None:

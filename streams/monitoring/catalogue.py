@@ -5,7 +5,7 @@ from typing import Literal
 
 PREFIX = "retranslate_"
 
-Role = Literal["classifier", "worker", "ledger", "any"]
+Role = Literal["classifier", "worker", "ledger", "sink", "any"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +116,15 @@ HEALTH = _define(
     "health", "ledger", "state", "1 for the state that `status` and the console give, and 0 for the others."
 )
 LEDGER_AGE = _define("ledger_age_seconds", "ledger", "", "Time since the ledger last had every outcome.")
+
+SINK_STATEMENTS = _define(
+    "sink_statements_total", "sink", "statement result", "Runs of deliver and withdraw: written, refused or unmatched."
+)
+SINK_KEPT = _define("sink_kept_rows", "sink", "cause", "Rows that are kept now, as refused or unmatched.")
+SINK_AGE = _define("sink_age_seconds", "sink", "", "Time since this sink last had every outcome, or since it started.")
+SINK_LOST = _define(
+    "sink_lost_offsets_total", "sink", "", "Offsets that retention has deleted before the sink read them."
+)
 
 GAPS = _define("retention_gaps_total", "any", "", "Times that retention was found to have deleted unread records.")
 READY = _define("ready", "any", "role", "1 while the role passes /readyz.")

@@ -38,6 +38,12 @@ def examine(settings: Settings, *, probe: bool, pairs: Sequence[Pair] = ()) -> I
         yield from _checked("ledger", partial(_ledger, settings), "The database answers.", "Check ledger.url.")
     if settings.terms.file or settings.terms.keep:
         yield from _checked("terms", partial(_terms, settings), "All can be used.", "Correct the file, or [terms].")
+    if settings.sink:
+        from streams.operations.doctor import sink
+
+        yield from _checked(
+            "sink", partial(sink.examine, settings, settings.sink), "", "Check [sink] and its database."
+        )
     if settings.documents.parsers:
         yield from _checked("parsers", partial(_parsers, settings), "Each program is installed.", "")
 
