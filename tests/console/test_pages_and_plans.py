@@ -4,6 +4,7 @@ import html
 import re
 
 import pytest
+from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 
 from streams.clock import now_ms

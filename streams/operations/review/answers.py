@@ -62,8 +62,8 @@ class Answers:
         job = Job(
             key="", origin=NO_ORIGIN, original=None, tenant=entry.tenant, language_from=origin, language_to=target
         )
-        format: Format = "html" if entry.format == "html" else "text"
-        prepared = prepare(source, format, self._masker, placeholders=False, terms_of=job)
+        kind: Format = "html" if entry.format == "html" else "text"
+        prepared = prepare(source, kind, self._masker, placeholders=False, terms_of=job)
         if isinstance(prepared, Failure):
             return prepared.message
         masked = prepared.masked
