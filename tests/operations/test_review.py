@@ -102,6 +102,7 @@ def commands(plan):
         lambda path, rows: as_csv(path, rows[:0:-1], "utf-8-sig", columns=list(rows[0])[::-1]),
         lambda path, rows: as_csv(path, rows, columns=["translation", "note", "job_key", "decision"]),
         lambda path, rows: as_csv(path, rows + rows),
+        lambda path, rows: as_csv(path, [row | {"source_text": "", "answer": ""} for row in rows]),
     ],
 )
 def test_a_sheet_gives_one_plan_however_it_was_saved(ledger, world, tmp_path, save):

@@ -78,7 +78,8 @@ class Decider:
         if not entry.language_to:
             raise LeftOut("Its event could not be read as a job, so it can only be discarded.")
         if name == "redrive":
-            if "source_text" in row and entry.source_text and not self._is_same(row["source_text"], entry.source_text):
+            cell = row.get("source_text")
+            if shown(cell).strip() and not self._is_same(cell, entry.source_text or ""):
                 raise LeftOut("Its source_text was edited: correct a text with `dlq redrive --text`.")
             return new_command("redrive", note, "dead")
         if name == "accept":
