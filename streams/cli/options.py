@@ -98,7 +98,7 @@ _FILTERS = [
     click.option("--language", "language_to", metavar="TAG", help="Into this language."),
     click.option("--label", type=FILLED, metavar="LABEL", help="With this label."),
     click.option("--import", "import_id", type=FILLED, metavar="ID", help="Sent by this import."),
-    click.option("--search", type=FILLED, metavar="TEXT", help="With this in the id, the text or the error message."),
+    click.option("--search", type=FILLED, metavar="TEXT", help="With this in the id, the text or the error."),
     click.option("--since", "since_ms", type=TIME, help="From this time on: 2026-03-01T22:00Z, or 2h for 2 hours ago."),
     click.option("--until", "until_ms", type=TIME, help="Before this time."),
     click.option("--all", "everything", is_flag=True, help="Without a filter."),

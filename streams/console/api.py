@@ -17,7 +17,8 @@ from streams.ledger.filters import JobFilter
 from streams.ledger.health import health
 from streams.ledger.tallies import Metric
 from streams.ledger.timeline import timeline_of
-from streams.operations import job_plans, plans, rules, sending
+from streams.operations import job_plans, plans, rollback, rules, sending
+from streams.operations.review import plans as review_plans
 
 DESCRIPTION = (
     "Send a token as `Authorization: Bearer TOKEN`. A command takes two requests: make a plan, which changes nothing "
@@ -71,6 +72,10 @@ class Redrive(Selection):
 class Resolve(Selection):
     translation: str
     skip_checks: bool = Field(default=False, description="Send it even if its placeholders or tags differ.")
+    why: str = ""
+
+
+class Accept(Selection):
     why: str = ""
 
 
@@ -207,6 +212,12 @@ def plan_resolve(ledger: TheLedger, pending: ThePendingPlans, asked: Resolve) ->
     return _kept(pending, plan)
 
 
+@router.post("/plans/accept")
+def plan_accept(ledger: TheLedger, pending: ThePendingPlans, asked: Accept) -> Planned:
+    """Plan to end dead letters with their suspect answers, where those are whole."""
+    return _kept(pending, review_plans.accept(ledger, asked.chosen(), asked.why))
+
+
 @router.post("/plans/discard")
 def plan_discard(ledger: TheLedger, pending: ThePendingPlans, asked: Reasoned) -> Planned:
     """Plan to give dead letters up for good."""
@@ -242,7 +253,7 @@ def plan_cancel(ledger: TheLedger, pending: ThePendingPlans, asked: Cancel) -> P
 @router.post("/plans/rollback")
 def plan_rollback(ledger: TheLedger, pending: ThePendingPlans, asked: Reasoned) -> Planned:
     """Plan to withdraw translations: by `id`, by `import_id`, or by `provider` with `since`."""
-    return _kept(pending, plans.rollback(ledger, asked.chosen(), asked.why))
+    return _kept(pending, rollback.plan(ledger, asked.chosen(), asked.why))
 
 
 @router.post("/plans/pause")

@@ -60,6 +60,12 @@ def find_in_any_case(ledger: Database, id_or_key: str, limit: int = 100) -> list
     return [entry for id_ in dict.fromkeys([*ids, text.lower()]) for entry in find(ledger, id_)][:limit]
 
 
+def by_keys(ledger: Database, keys: Iterable[str]) -> dict[str, Entry]:
+    with ledger.read() as connection:
+        queries = (jobs.select().where(jobs.c.job_key.in_(chunk)) for chunk in chunks(set(map(printable, keys))))
+        return {row.job_key: entry_of(row) for query in queries for row in connection.execute(query)}
+
+
 def previews() -> Select[Any]:
     """Entries for a list: the start of each source text, and no translation, metadata or letter."""
     short: dict[str, Any] = dict.fromkeys(("translated_text", "metadata", "letter"), null())

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from streams.core.calls import Limits, Translated
 from streams.core.engine.planner import Allowance, Planner
 from streams.core.engine.settings import ProviderRules
-from streams.core.flow.room import Room
 from streams.core.text.protection.mask import TOKEN, Masker
 from streams.core.text.terms.term import Term
+from tests.support.plans import next_batch
 from tests.unit.lifecycle.world import POLICY, World
 
 LIMITS = Limits(max_texts=50, max_text=5000, max_request=50_000)
@@ -41,7 +41,7 @@ def sent(planned):
 
 def answered(planned, *answers):
     """The output, or the code of the objection."""
-    failure = planned.accept(planned.take(Room(LIMITS)), Translated(list(answers)), 0)[1]
+    failure = planned.accept(next_batch(planned, LIMITS), Translated(list(answers)), 0)[1]
     return failure.code if failure else planned.text()
 
 
@@ -162,6 +162,12 @@ def test_a_percent_sign_in_a_target_is_no_argument():
     assert answered(planned, "Para {2}, {0} camisas de {1}") == "Para %2$s, %1$d camisas de 100%% algodón"
 
 
+def test_a_target_never_adds_syntax_to_a_message():
+    terms = [Term("size", "#talla", "es"), Term("box", "caja {0}", "es")]
+    assert "size box" in sent(plan("{n, plural, one {One size box} other {Many}}", terms))[0]
+    assert sent(plan("One size box for {name}", terms)) == ["One {0} box for {1}"]
+
+
 def test_without_protection_only_the_terms_are_tokens():
     planned = plan("Buy {0} Ray-Ban at www.shop.example", keep("Ray-Ban"), protect=False)
     assert sent(planned) == ["Buy {0} {1} at www.shop.example"]
@@ -219,7 +225,7 @@ def test_after_a_change_of_terms_only_the_segments_that_it_concerns_are_paid_for
     old, new = [Term("cart", "carrito de la compra", "es")], [Term("cart", "carro", "es"), *keep("Nike")]
     first = plan(text, old, limits=limits)
     answers = ["Ponga el gorro en el {0}.", "Añada unos zapatos Niké.", "Luego pague todo el {0}."]
-    part, failure = first.accept(first.take(Room(limits)), Translated(answers), 0)
+    part, failure = first.accept(next_batch(first, limits), Translated(answers), 0)
     second = plan(text, new, limits=limits, parts=[part], earlier=old)
     assert (failure, sent(second)) == (None, ["Add one of our {1} shoes."])
     output = "Ponga el gorro en el carro. Añada unos zapatos Nike. Luego pague todo el carro."
