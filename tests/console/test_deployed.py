@@ -124,7 +124,7 @@ def test_a_support_person_clears_the_dead_letters(page, deployment):
         (action, "support desk")
         for action in ("redrive", "resolve", "discard", "pause", "resume", "hurry", "cancel", "move")
     }
-    assert commands == by_hand | {("label", "a script"), ("withdraw", "a script")}
+    assert commands == by_hand | {(action, "a script") for action in ("label", "withdraw", "forget")}
 
     page.goto(f"{url}?token={deployment.read_only_token}")
     page.goto(f"{url}jobs?id=scripted")

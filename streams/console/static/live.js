@@ -1,21 +1,24 @@
 // Updates the regions marked `data-live` in place. A node that stays is never replaced, so it keeps what was typed
 // into it, the cursor and any selected text, and no region has to hold still for those.
 
+const FIRST_REFRESH_MS = 250;
 const REFRESH_MS = 2000;
 const PATIENCE_MS = 10000;
 const NO_ANSWER = "The console is not answering.";
 
 export function keepCurrent(address) {
-  async function refresh() {
+  // Sooner at first: a page that follows a command is waiting for its answer.
+  async function refresh(waited) {
     if (!document.hidden && document.getElementById("live")?.checked !== false) {
       const problem = await update(address);
       const banner = document.getElementById("offline");
       banner.hidden = !problem;
       if (problem && banner.firstChild.textContent !== problem) banner.firstChild.textContent = problem;
     }
-    setTimeout(refresh, REFRESH_MS);
+    const wait = Math.min(1.5 * waited, REFRESH_MS);
+    setTimeout(refresh, wait, wait);
   }
-  setTimeout(refresh, REFRESH_MS / 4);
+  setTimeout(refresh, FIRST_REFRESH_MS, FIRST_REFRESH_MS);
 }
 
 // Returns why it could not, if so.
