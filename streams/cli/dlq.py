@@ -78,6 +78,7 @@ def show(id: str | None, where: JobFilter, stale_ok: bool, as_json: bool) -> Non
         parts = {
             "Reason": entry.reason,
             "Labels": ", ".join(entry.labels),
+            "Reported": entry.reported_text != entry.source_text and entry.reported_text,
             "Text": entry.source_text,
             "Document": entry.document_uri,
             "Answer": each.letter and each.letter.answer,
@@ -236,8 +237,6 @@ def apply(file: Path, sheet: str | None, encoding: str | None, skip_checks: bool
         for row in planned.left_out:
             named = f" ({row.id})" if row.id else ""
             click.echo(plain(f"{saved.unit.capitalize()} {row.line}{named} is left out. {row.why}"), err=True)
-        if not planned.plan.targets:
-            click.echo(plain(planned.plan.summary), err=True)
         receipt = carry_out(ledger, planned.plan, how)
     rows = {name: msgspec.to_builtins(getattr(planned, name)) for name in ("decisions", "left_out", "done_before")}
     report_and_exit(planned.plan, receipt, how, "job", **rows)

@@ -13,17 +13,18 @@ import msgspec
 from streams.cli.options import confirm, operator_option, yes_option
 from streams.cli.output import json_option, plain, print_json, settings
 from streams.clock import now_ms
-from streams.errors import ConfigError, RetranslateError
+from streams.errors import ConfigError, Interrupted, RetranslateError
 from streams.ledger import pruning
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Freshness, Ledger
 from streams.ledger.tallies import counts
 from streams.operations import sending
 from streams.operations.plans import CommandPlan
-from streams.operations.sending import Receipt, Sent
+from streams.operations.sending import Receipt
 from streams.wording import counted, when
 
 _SHOWN_REFUSALS = 20
+_GONE = "retranslate.gone"  # in the context's `meta`
 
 stale_option = click.option(
     "--stale-ok", is_flag=True, help="If Kafka cannot be reached, answer from the ledger as it is, and say so."
@@ -58,7 +59,8 @@ def send_options(command: Callable[..., None]) -> Callable[..., None]:
     @json_option
     @functools.wraps(command)
     def with_send_options(operator: str, yes: bool, wait_s: float, as_json: bool, **options: Any) -> None:
-        command(how=SendOptions(operator, yes, wait_s, as_json), **options)
+        with _saying_what_has_gone():
+            command(how=SendOptions(operator, yes, wait_s, as_json), **options)
 
     return with_send_options
 
@@ -111,22 +113,37 @@ def send_plan(ledger: Ledger, plan: CommandPlan, how: SendOptions, where: JobFil
 def carry_out(ledger: Ledger, plan: CommandPlan, how: SendOptions) -> Receipt:
     """Confirm, send and wait."""
     if not (plan.targets or plan.also_forgotten):
+        click.echo(plain(plan.summary), err=True)
         return Receipt("", plan.action, 0, 0, [], 0)
     confirm(plain(plan.summary), how.yes)
-    sent = sending.send(ledger, plan, how.operator)
-    with explain_unread_answers(sent):
-        return sending.wait(ledger, sent, how.wait_s)
+    return sending.wait(ledger, sending.send(ledger, plan, how.operator, note_sent(plan)), how.wait_s)
+
+
+def note_sent(plan: CommandPlan, advice: str = "") -> Callable[[], None]:
+    """For `sending.send`. From its call on, an error or Ctrl-C says that the command has gone."""
+    jobs = f" of {counted(len(plan.targets), 'job')}" if plan.targets else ""
+    gone = f"The {sending.name_of(plan.action)}{jobs} was sent, and cannot be called back. {sending.what_follows(plan)}"
+
+    def on_sent() -> None:
+        click.get_current_context().meta[_GONE] = f"{gone} {advice}".rstrip()
+        click.echo("Sent. Waiting for the workers' answers.", err=True)
+
+    return on_sent
 
 
 @contextmanager
-def explain_unread_answers(sent: Sent) -> Iterator[None]:
-    """Adds to an error that the command was sent all the same."""
-    try:
-        yield
-    except RetranslateError as error:
-        raise RetranslateError(
-            f"The {sent.action} is sent and the workers will carry it out, but their answers cannot be read. {error}"
-        ) from None
+def _saying_what_has_gone() -> Iterator[None]:
+    noted = click.get_current_context().meta
+    with sending.before_sending():
+        try:
+            yield
+        except KeyboardInterrupt:
+            click.echo(err=True)
+            raise Interrupted(f"Interrupted. {noted.get(_GONE, sending.NOTHING_SENT)}") from None
+        except RetranslateError as error:
+            if _GONE not in noted or isinstance(error, Interrupted):
+                raise
+            raise sending.AfterSending(f"{noted[_GONE]} But this command cannot follow it. {error}") from None
 
 
 def report_and_exit(plan: CommandPlan, receipt: Receipt, how: SendOptions, noun: str, **more: object) -> None:
@@ -135,7 +152,7 @@ def report_and_exit(plan: CommandPlan, receipt: Receipt, how: SendOptions, noun:
         print_json(msgspec.to_builtins(receipt) | price | more)
     else:
         report(receipt, noun)
-    if receipt.refused:
+    if receipt.refused or receipt.unanswered:
         sys.exit(1)
 
 
@@ -151,7 +168,7 @@ def report(receipt: Receipt, noun: str) -> None:
         click.echo(f"  and {len(receipt.refused) - _SHOWN_REFUSALS:,} more, each on the audit")
     if receipt.unanswered:
         click.echo(
-            f"No worker has taken it up yet for {counted(receipt.unanswered, noun)}. "
+            f"Sent, but not done. No worker has taken it up yet for {counted(receipt.unanswered, noun)}. "
             "It waits in Kafka and is carried out when one does: there is no need to send it again."
         )
 

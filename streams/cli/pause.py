@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 import click
 
-from streams.cli.ledger import SendOptions, explain_unread_answers, report_and_exit, send_options, why_option
+from streams.cli.ledger import SendOptions, note_sent, report_and_exit, send_options, why_option
 from streams.cli.output import plain, settings
 from streams.config.settings import Settings
 from streams.kafka import clients
@@ -21,8 +21,8 @@ def switch(planner: Callable[[Settings, str | None, str], CommandPlan], descript
         plan = planner(config, provider, note)
         click.echo(plain(plan.summary), err=True)
         # Before the ledger is opened: spending must be stoppable while its database is down.
-        sent = sending.send_without_ledger(config, clients.admin(config), plan, how.operator)
-        with explain_unread_answers(sent), Ledger(config) as ledger:
+        sent = sending.send_without_ledger(config, clients.admin(config), plan, how.operator, note_sent(plan))
+        with Ledger(config) as ledger:
             receipt = sending.wait(ledger, sent, how.wait_s)
         report_and_exit(plan, receipt, how, "partition")
 

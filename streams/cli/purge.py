@@ -4,11 +4,15 @@ import click
 import msgspec
 from msgspec.structs import replace
 
-from streams.cli.ledger import SendOptions, current_ledger, report, send_options
+from streams.cli.ledger import SendOptions, current_ledger, note_sent, report, send_options
 from streams.cli.options import confirm
 from streams.cli.output import plain, print_json, print_table
+from streams.errors import RetranslateError
 from streams.ledger import json_views
+from streams.ledger.filters import JobFilter
 from streams.operations import purge as purging
+from streams.operations import sending
+from streams.operations.scope import filter_words
 from streams.wording import counted, when
 
 
@@ -19,19 +23,27 @@ from streams.wording import counted, when
 def purge(tenant: str | None, ids: tuple[str, ...], how: SendOptions) -> None:
     """Erase a tenant's or a job's text, keeping the keys that stop a second charge.
 
-    Exits 1 unless every job was reached, or if it names a file that may still hold the text.
+    Exits 1 if no job matches, if one was not reached, or if it names a file that may still hold the text.
     """
     with current_ledger() as ledger:
         planned = purging.plan(ledger, tenant, ids)
-        confirm(planned.plan.summary, how.yes)
-        done = purging.run(ledger, planned, how.operator, how.wait_s)
+        confirm(plain(planned.plan.summary), how.yes)
+        on_sent = note_sent(planned.plan, "The text may still be in other places: run the purge again.")
+        sent = sending.send(ledger, planned.plan, how.operator, on_sent)
+        done = purging.finish(ledger, planned, sending.wait(ledger, sent, how.wait_s), how.wait_s)
+    # Snapshots and the sink remember a job for longer than the plan can see.
+    is_found = planned.keys or done.snapshot_rows or done.sink_rows
     if how.as_json:
         document = msgspec.to_builtins(done)
         for copy in document["copies"]:
             copy["until"] = json_views.time(copy.pop("until_ms"))
         print_json(document)
-    else:
+    elif is_found or done.still_in:
         _print(done)
+    if not is_found:
+        raise RetranslateError(
+            f"No job matches {plain(filter_words(JobFilter(ids=ids, tenant=tenant)))}. Nothing was erased."
+        )
     if done.table.unanswered or done.on_the_way or done.still_in:
         sys.exit(1)
 
@@ -46,9 +58,7 @@ def _print(done: purging.Purged) -> None:
     if done.sink_rows:
         click.echo(f"Also {counted(done.sink_rows, 'job')} in the sink's own tables. Your tables are not touched.")
     if done.on_the_way:
-        click.echo(
-            f"Still in a tier, and out of reach: {counted(done.on_the_way, 'job')}. Purge again when they are due."
-        )
+        click.echo(f"No worker has them yet: {counted(done.on_the_way, 'job')}. Purge again when they are due.")
     if done.still_in:
         click.echo("\nThese may still hold the text. Purge again when nothing else is using them, or delete them:")
         for path in done.still_in:

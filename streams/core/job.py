@@ -34,6 +34,8 @@ Action: TypeAlias = Literal[
     "forget",
 ]
 
+MAX_LABELS = 20
+
 # The message of the `discard` verdict on an event with `resolved`, and of no other.
 RESOLVED = "Its producer has the translation."
 # Of a failure event: the last round that it may open. An import sets it to what its plan showed.
@@ -129,7 +131,7 @@ class Verdict(Struct, frozen=True, gc=False):
 
 
 class Command(Struct, frozen=True, kw_only=True, gc=False):
-    """An operator's command. The fields are described in schemas/command.v2.avsc."""
+    """An operator's command. The fields are described in schemas/command.v3.avsc."""
 
     id: str
     action: Action
@@ -146,3 +148,5 @@ class Command(Struct, frozen=True, kw_only=True, gc=False):
     labels: list[str] = []
     due_ms: int | None = None
     segments: list[str] = []
+    add_labels: list[str] = []
+    remove_labels: list[str] = []

@@ -95,16 +95,30 @@ def admin(settings: Settings) -> AdminClient:
     except KafkaException as error:
         client.poll(0)
         telling = [e for e in errors if e.code() != KafkaError._ALL_BROKERS_DOWN] or [error.args[0]]
-        cause = re.sub(r"^\S+/bootstrap: | \(after \d+ms.*", "", telling[-1].str()).rstrip(".")
+        cause = re.sub(r"^\S+/bootstrap: | \(after \d+ms.*", "", sentence(telling[-1])).rstrip(".")
         raise RetranslateError(
             f"Cannot reach Kafka at {settings.kafka_properties()['bootstrap.servers']}: {cause}."
         ) from None
     return client
 
 
-def sentence(error: KafkaException) -> str:
-    cause = error.args[0]
-    return (cause.str() if isinstance(cause, KafkaError) else str(cause)).rstrip(".")
+_IN_PLAIN_WORDS = {
+    "Local: Broker transport failure": "the connection to Kafka failed",
+    "Local: All broker connections are down": "no broker can be reached",
+    "Local: Host resolution failure": "a broker's host name is not known",
+    "Local: Timed out in queue": "Kafka did not answer in time",
+    "Local: Timed out": "Kafka did not answer in time",
+    "Local: Message timed out": "Kafka did not answer in time",
+    "Local: ": "",
+    "Broker: ": "",
+}
+
+
+def sentence(error: KafkaException | KafkaError) -> str:
+    """The client's own text, without its inner words and its full stop."""
+    cause = error.args[0] if isinstance(error, KafkaException) else error
+    text = cause.str() if isinstance(cause, KafkaError) else str(cause)
+    return re.sub("|".join(_IN_PLAIN_WORDS), lambda found: _IN_PLAIN_WORDS[found[0]], text).rstrip(".")
 
 
 def is_denied(error: KafkaError) -> bool:

@@ -64,7 +64,7 @@ def position_after(message: Message) -> int | None:
     if clients.is_denied(error):
         raise rights.denial(error, "Read", message.topic())
     if error.fatal():
-        raise RetranslateError(f"Cannot read from Kafka: {error.str().rstrip('.')}.")
+        raise RetranslateError(f"Cannot read from Kafka: {clients.sentence(error)}.")
     return None
 
 
@@ -73,7 +73,9 @@ def partitions_of(admin: AdminClient, topic: str) -> list[Place]:
     if found.error and clients.is_denied(found.error):
         raise rights.denial(found.error, "any right", topic)
     if found.error:
-        raise RetranslateError(f"Cannot use the topic {topic} ({found.error.str()}): has `retranslate setup` run?")
+        raise RetranslateError(
+            f"Cannot use the topic {topic} ({clients.sentence(found.error)}): has `retranslate setup` run?"
+        )
     return [(topic, number) for number in sorted(found.partitions)]
 
 

@@ -54,7 +54,7 @@ def write(
     def delivered(error: KafkaError | None, message: Message) -> None:
         nonlocal confirmed
         if error:
-            problems.append(error.str().rstrip("."))
+            problems.append(clients.sentence(error))
         else:
             confirmed += 1
             on_confirmed(message)

@@ -19,6 +19,12 @@ _COMMAND_DONE = {
     "withdraw": "withdrew its translation",
     "purge": "erased its text",
 }
+_CHANGED = {
+    "source_text": "corrected its text",
+    "language_from": "changed its source language",
+    "language_to": "changed its target language",
+    "provider": "gave it to {}",
+}
 _COPIED_BECAUSE = {
     "nothing_to_translate": "it has nothing to translate",
     "already_in_target_language": "it is in the target language already",
@@ -116,7 +122,12 @@ def _command(event: Event) -> list[str | None]:
         return [f"The {action} by {event.operator} was refused.", event.detail]
     done = _COMMAND_DONE.get(action, action)
     if action == "label":
-        done += f": {', '.join(event.command.labels) or 'none'}"
+        changes = {"added": event.command.labels_added, "removed": event.command.labels_removed}
+        said = [f"{verb} the label{'s' * (len(them) > 1)} {', '.join(them)}" for verb, them in changes.items() if them]
+        done = " and ".join(said) or f"{done}: {', '.join(event.command.labels) or 'none'}"
+    elif event.command.changed:
+        words = (_CHANGED.get(name, "changed it").format(event.provider) for name in event.command.changed)
+        done = f"{', '.join(words)}, and {done}"
     elif action == "move":
         done = f"moved it to {event.provider}{', from the end of its present call' * (event.state == 'calling')}"
     return [f"{event.operator} {done}.", event.detail and f"Reason: {event.detail}"]
@@ -137,7 +148,7 @@ _SENTENCES: dict[str, Callable[[Event], list[str | None]]] = {
     "dlq": _dead_letter,
     "command": _command,
     "duplicate": lambda _: ["Reported again. That is a duplicate, and costs nothing."],
-    "reopened": lambda _: ["Reported again, which starts a new round."],
+    "reopened": lambda _: ["Reported again, so it is tried again."],
     "discarded": _discarded,
     "interrupted": lambda event: [
         f"A worker stopped during attempt {event.attempt} on {event.provider}. It may have been billed."

@@ -73,7 +73,7 @@ def seed(entry: Entry, row: Row, job: Job, tiers: list[str], now_ms: int) -> Ent
             entry.provider, entry.fallback_from = row.called, job.provider
     entry.language_from = job.language_from or entry.language_from
     entry.language_to, entry.format = job.language_to or None, job.format if job.language_to else None
-    entry.locale = job.locale or None
+    entry.locale, entry.reported_text = job.locale or None, job.reported_text or None
     entry.priority, entry.import_id, entry.metadata = job.priority, job.import_id or None, job.metadata
     entry.characters = len(job.text) or entry.characters
     entry.labels, entry.note, entry.purged = (
@@ -170,8 +170,11 @@ def _apply_outcome(entry: Entry, arrival: Arrival, mark: int) -> None:
         entry.failure_class, entry.error_code = event.failure_class, event.error_code
         entry.error_message, entry.error_mark = content.error_message, mark
     entry.document_uri = content.document_uri or entry.document_uri
+    entry.reported_text = content.reported_text or entry.reported_text
     if mark < entry.outcome_mark:
         return
+    if entry.reported_text is None and content.source_text not in (None, entry.source_text):
+        entry.reported_text = entry.source_text  # a dead letter does not carry it
     _describe(entry, content, content)
     entry.outcome_mark, entry.reason, entry.letter = mark, event.reason, arrival.letter
     entry.attempts, entry.resolved_by, entry.locale = event.attempts, event.operator, content.locale

@@ -54,7 +54,7 @@ def by_keys(ledger: Database, keys: Iterable[str]) -> dict[str, Entry]:
 
 def previews() -> Select[Any]:
     """Entries for a list: the start of each source text, and no translation, metadata or letter."""
-    short: dict[str, Any] = dict.fromkeys(("translated_text", "metadata", "letter"), null())
+    short: dict[str, Any] = dict.fromkeys(("translated_text", "metadata", "letter", "reported_text"), null())
     short["source_text"] = func.substr(jobs.c.source_text, 1, PREVIEW_CHARS)
     return select(*(short.get(column.name, column).label(column.name) for column in jobs.c))
 

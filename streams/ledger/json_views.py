@@ -17,7 +17,7 @@ _BRIEF = (
 )
 _MORE = (
     *("format", "priority", "tier", "calls", "reported_code", "resolved_by", "fallback_from", "copied", "note"),
-    *("locale", "source_text", "translated_text", "document_uri", "artifact_uri"),
+    *("locale", "source_text", "reported_text", "translated_text", "document_uri", "artifact_uri"),
 )
 
 

@@ -89,6 +89,7 @@ class Entry(Struct, gc=False):
     translated_text: str | None = None
     metadata: str | None = None  # JSON
     letter: str | None = None  # JSON of a Letter
+    reported_text: str | None = None  # once a redrive has corrected `source_text`
 
 
 TEXT_FIELDS = Entry.__struct_fields__[Entry.__struct_fields__.index("error_message") :]
@@ -184,6 +185,7 @@ class Content(JobDetails, frozen=True):
     reported_at: _Time | None = None
     metadata: Any = None
     source_text: str | None = None
+    reported_text: str | None = None
     translated_text: str | None = None
     error_message: str | None = None
     document_uri: str | None = None

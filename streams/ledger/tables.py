@@ -21,7 +21,7 @@ from sqlalchemy import (
 from streams.core.events import printable
 from streams.ledger.records import Entry, ProviderFlag
 
-REVISION = "0005"
+REVISION = "0006"
 VERSION_TABLE = "ledger_version"
 
 _MAX_INDEXED_CHARS = 600  # PostgreSQL refuses an index entry of more than about 2,700 bytes

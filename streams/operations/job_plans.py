@@ -11,7 +11,8 @@ from streams.ledger.filters import UNFINISHED, JobFilter
 from streams.ledger.jobs import conditions
 from streams.ledger.overview import provider_states
 from streams.ledger.tables import jobs
-from streams.operations.plans import CommandPlan, Target, find_targets, new_command, price, require_provider
+from streams.operations.plans import CommandPlan, new_command, price, require_provider
+from streams.operations.targets import Target, find_targets, scope_of
 from streams.wording import counted, priced
 
 
@@ -31,6 +32,7 @@ def move(
     characters, cost = price(ledger.settings, targets, provider)
     notes = [
         f"Move {_described(targets)} to {provider}: at most {priced(characters, cost, _documents(targets))}.",
+        scope_of(where, targets),
         "Each is due at once, or when its present call has failed.",
         *_stopped(ledger, [provider]),
     ]
@@ -45,6 +47,7 @@ def hurry(ledger: Database, where: JobFilter, *, limit: int | None = None, note:
     characters, cost = price(ledger.settings, targets, None)
     notes = [
         f"Make {_described(targets)} due now: at most {priced(characters, cost, _documents(targets))}.",
+        scope_of(where, targets),
         *_stopped(ledger, {target.provider for target in targets}),
     ]
     command = new_command("hurry", note)
@@ -57,7 +60,7 @@ def cancel(ledger: Database, where: JobFilter, why: str, *, limit: int | None = 
     targets = find_targets(ledger, conditions(ledger, where, *UNFINISHED), limit)
     summary = (
         f"Cancel {_described(targets)}. That is final: no redrive or replay translates a cancelled job. "
-        "A call that has started is still billed."
+        f"A call that has started is still billed. {scope_of(where, targets)}"
     )
     return CommandPlan(command=new_command("cancel", why), targets=targets, summary=summary)
 

@@ -7,11 +7,11 @@ from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import select
 
 from streams.config.settings import Settings
 from streams.core import keys
-from streams.core.job import Action, Command
+from streams.core.job import MAX_LABELS, Action, Command
 from streams.core.languages import tag_problem
 from streams.errors import ConfigError
 from streams.ledger.bulk import chunks
@@ -20,26 +20,16 @@ from streams.ledger.filters import JobFilter
 from streams.ledger.jobs import conditions
 from streams.ledger.tables import jobs
 from streams.operations.cost import total_cost
+from streams.operations.redrive_checks import for_unknown_providers, refuse_merged_languages
+from streams.operations.targets import Target, find_targets, scope_of
 from streams.wording import counted, duration, priced
 
-MAX_NOTE_CHARS, MAX_LABELS = 1000, 20
+MAX_NOTE_CHARS = 1000
 _LABEL = re.compile(r"[^\s,](?:[^,]{0,48}[^\s,])?")
 
 
 class DamagedTranslation(ConfigError):
     """A typed translation has not kept the placeholders, tags or addresses of its source."""
-
-
-class Target(Struct, frozen=True, gc=False):
-    job_key: str
-    id: str | None = None
-    round: int | None = None  # the command is refused if the job has moved on from it
-    provider: str | None = None
-    characters: int = 0
-    reason: str | None = None
-    labels: tuple[str, ...] = ()  # as they will be, in a plan that labels
-    tier: str | None = None  # with the time: where to find the record of a job that no worker has yet
-    first_seen_ms: int | None = None
 
 
 class CommandPlan(Struct, frozen=True, kw_only=True):
@@ -98,9 +88,13 @@ def redrive(
         raise ConfigError("The rate must be above zero, and high enough to start every job in half of retry.max_age.")
     changes = {name: getattr(fix, name) for name in fix.__struct_fields__}
     command = replace(new_command("redrive", note, "dead"), **changes)
-    bill = redrive_bill(ledger, (target.job_key for target in targets), command)
+    if language_to := keys.language(fix.language_to):
+        refuse_merged_languages(ledger, targets, language_to)
+    moved, about_providers = ({}, "") if fix.provider else for_unknown_providers(settings, targets)
+    bill = redrive_bill(ledger, (target.job_key for target in targets), command, moved)
     cost = bill.cost if bill.characters else None
-    notes = [f"Redrive {_described(targets)}: {priced(bill.characters, cost)}.", bill.about_repeats()]
+    notes = [f"Redrive {_described(targets)}: {priced(bill.characters, cost)}.", scope_of(where, targets)]
+    notes += [bill.about_repeats(), about_providers, *[f"All go into {language_to}."] * bool(language_to)]
     if unsized := sum(not target.characters for target in targets):
         notes.append(f"That leaves out {counted(unsized, 'job')} of unknown size: documents, or events with no text.")
         notes.append("An event that could not be read as a job will be refused: send a corrected one.")
@@ -116,6 +110,7 @@ def redrive(
         cost=cost,
         repeated_characters=bill.repeated_characters,
         rate=rate,
+        own_commands={key: replace(command, provider=name) for key, name in moved.items()},
     )
 
 
@@ -127,7 +122,7 @@ def resolve(
 
     targets = _dead(ledger, where)
     _require_one(targets, "A translation", translation)
-    summary = f"Resolve {_described(targets)}: your translation becomes its success."
+    summary = f"Resolve {_described(targets)}: your translation becomes its success. {scope_of(where, targets)}"
     with ledger.read() as connection:
         query = select(jobs.c.source_text, jobs.c.format, jobs.c.document_uri)
         job = connection.execute(query.where(jobs.c.job_key == targets[0].job_key)).first() if targets else None
@@ -148,6 +143,7 @@ def discard(ledger: Database, where: JobFilter, why: str, *, limit: int | None =
         raise ConfigError("Say why these are discarded: the reason goes on the audit.")
     targets = _dead(ledger, where, limit)
     summary = f"Discard {_described(targets)}. That is final: no redrive or replay translates a discarded job."
+    summary += f" {scope_of(where, targets)}"
     return CommandPlan(command=new_command("discard", why, "dead"), targets=targets, summary=summary)
 
 
@@ -163,9 +159,11 @@ def label(ledger: Database, where: JobFilter, add: Sequence[str] = (), remove: C
         if len(labels) > MAX_LABELS:
             raise ConfigError(f"A job can have at most {MAX_LABELS} labels.")
         if labels != target.labels:
-            targets.append(replace(target, labels=labels))
+            targets.append(target)
+    # Not the whole list, which would undo what someone else has done since.
+    command = replace(new_command("label", "", "dead"), add_labels=list(add), remove_labels=list(remove))
     return CommandPlan(
-        command=new_command("label", "", "dead"), targets=targets, summary=f"Label {_described(targets)}."
+        command=command, targets=targets, summary=f"Label {_described(targets)}. {scope_of(where, targets)}"
     )
 
 
@@ -191,7 +189,8 @@ def rollback(ledger: Database, where: JobFilter, why: str = "", given: Collectio
     again = priced(*price(ledger.settings, targets, None))
     summary = (
         f"Withdraw {counted(len(targets), 'translation')}, each with a dead letter that says so. "
-        f"That costs nothing; a later redrive of them all sends at most {again}. The memory forgets their answers."
+        f"That costs nothing; a later redrive of them all sends at most {again}. The memory forgets their answers. "
+        f"{scope_of(where, targets)}"
     )
     return CommandPlan(
         command=new_command("withdraw", why, "succeeded"), targets=targets, summary=summary, also_forgotten=others
@@ -219,16 +218,6 @@ def new_command(action: Action, note: str, state: str | None = None) -> Command:
 
 def _dead(ledger: Database, where: JobFilter, limit: int | None = None) -> list[Target]:
     return find_targets(ledger, conditions(ledger, where, "dlq"), limit)
-
-
-def find_targets(ledger: Database, wanted: list[ColumnElement[bool]], limit: int | None) -> list[Target]:
-    if limit is not None and not 0 < limit < 2**31:
-        raise ConfigError("The limit must be at least 1, and below two thousand million.")
-    own = {"provider": func.coalesce(jobs.c.fallback_from, jobs.c.provider)}  # where its next call would go
-    query = select(*(own.get(name, jobs.c[name]) for name in Target.__struct_fields__)).where(*wanted)
-    with ledger.read() as connection:
-        rows = connection.execute(query.order_by(jobs.c.changed_ms, jobs.c.job_key).limit(limit))
-        return [Target(*row) for row in rows]
 
 
 def _described(targets: list[Target]) -> str:

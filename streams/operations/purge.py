@@ -2,10 +2,8 @@
 
 from math import inf
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import select
 
 from streams.clock import now_ms
 from streams.config.settings import Settings
@@ -23,11 +21,11 @@ from streams.ledger.filters import JobFilter
 from streams.ledger.jobs import conditions
 from streams.ledger.ledger import Ledger
 from streams.ledger.location import default_files
-from streams.ledger.tables import jobs
-from streams.operations import purge_tables, sending
+from streams.operations import purge_tables
 from streams.operations.importing import snapshots
-from streams.operations.plans import CommandPlan, Target, new_command
+from streams.operations.plans import CommandPlan, new_command
 from streams.operations.sending import Receipt
+from streams.operations.targets import Target, find_targets, scope_of
 from streams.sink.sink import Sink
 from streams.wire.internal import decode_job
 from streams.wording import counted
@@ -39,7 +37,7 @@ class PurgePlan(Struct, frozen=True):
     plan: CommandPlan  # also for jobs that the table has forgotten: other ledgers erase on the audited refusal
     keys: frozenset[str]
     documents: frozenset[str]  # those that have no text of their own, and so may have artifacts
-    on_the_way: int  # jobs that no worker has taken from their tier yet, which a command cannot reach
+    in_tiers: frozenset[str]  # those that no worker has yet, and that it gets a copy of
     tenant: str | None
     ids: frozenset[str]
 
@@ -56,7 +54,7 @@ class Purged(Struct, frozen=True):
     artifacts: int
     snapshot_rows: int
     sink_rows: int
-    on_the_way: int
+    on_the_way: int  # jobs that no worker has, and whose record was not found in their tier
     copies: list[TopicCopy]
     still_in: list[str]  # files and folders on this machine that may still hold the text
 
@@ -70,29 +68,28 @@ def plan(ledger: Ledger, tenant: str | None, ids: tuple[str, ...] = ()) -> Purge
         for change in Changelog(ledger.settings, ledger.admin).changes(JOB):
             key, job = change.name, decode_job(change.value) if change.value else None
             if job and tenant in (None, job.tenant or "") and (not named or key in named or job.id in named):
-                in_table[key] = Target(key, characters=len(job.text))
+                in_table[key] = Target(
+                    key, job.id, characters=len(job.text), tenant=job.tenant, language_to=job.language_to
+                )
             else:
                 in_table.pop(key, None)
-    query = select(jobs.c.job_key, jobs.c.round, jobs.c.characters)
-    with ledger.read() as connection:
-        in_ledger = connection.execute(query.where(*conditions(ledger, JobFilter(ids=ids, tenant=tenant)))).all()
-    found: list[Any] = [*in_table.values(), *in_ledger]
-    keys, documents = frozenset(j.job_key for j in found), frozenset(j.job_key for j in found if not j.characters)
+    where = JobFilter(ids=ids, tenant=tenant)
+    in_ledger = {target.job_key: target for target in find_targets(ledger, conditions(ledger, where), None)}
+    targets = [target for _, target in sorted((in_ledger | in_table).items())]
+    documents = frozenset(each.job_key for each in (*in_table.values(), *in_ledger.values()) if not each.characters)
     summary = (
-        f"Erase the text of {counted(len(keys), 'job')} from the dedupe table, the ledger, translated documents and "
-        "import snapshots. Those that are unfinished or dead are discarded. That is final."
+        f"Erase the text of {counted(len(targets), 'job')} from the dedupe table, the ledger, translated documents and "
+        f"import snapshots. Those that are unfinished or dead are discarded. That is final. {scope_of(where, targets)}"
     )
-    on_the_way = sum(not entry.round and entry.job_key not in in_table for entry in in_ledger)
-    commands = CommandPlan(
-        command=new_command("purge", ""), targets=[Target(key) for key in sorted(keys)], summary=summary
-    )
-    return PurgePlan(commands, keys, documents, on_the_way, tenant, frozenset(ids))
+    commands = CommandPlan(command=new_command("purge", ""), targets=targets, summary=summary)
+    in_tiers = frozenset(target.job_key for target in targets if target.round == 0)
+    return PurgePlan(commands, frozenset(in_ledger | in_table), documents, in_tiers, tenant, frozenset(ids))
 
 
-def run(ledger: Ledger, purge: PurgePlan, operator: str, wait_s: float = 10.0) -> Purged:
-    """Safe to repeat. The workers go first, so that none publishes an artifact after the others are deleted."""
+def finish(ledger: Ledger, purge: PurgePlan, receipt: Receipt, wait_s: float = 10.0) -> Purged:
+    """Safe to repeat. The workers have had the plan first, so that none publishes an artifact after this."""
     settings = ledger.settings
-    receipt = sending.wait(ledger, sending.send(ledger, purge.plan, operator), wait_s)
+    on_the_way = sum(refusal.job_key in purge.in_tiers for refusal in receipt.refused)
     entries, in_ledger = erase_from_ledger(ledger, purge.keys)
     scratches: list[Path | None] = list(settings.state_dir().glob("worker-*/scratch")) or [None]
     try:
@@ -103,7 +100,7 @@ def run(ledger: Ledger, purge: PurgePlan, operator: str, wait_s: float = 10.0) -
     in_tables = purge_tables.erase(settings.state_dir(), wait_s) if purge.keys else []
     sink_rows, in_sink = _erase_from_sink(settings, purge)
     still_in = [*in_tables, *in_ledger, *in_snapshots, *in_sink]
-    return Purged(receipt, entries, artifacts, rows, sink_rows, purge.on_the_way, copies(ledger), still_in)
+    return Purged(receipt, entries, artifacts, rows, sink_rows, on_the_way, copies(ledger), still_in)
 
 
 def _erase_from_sink(settings: Settings, purge: PurgePlan) -> tuple[int, list[str]]:

@@ -1,7 +1,7 @@
 """What a redrive would send, from the texts that the ledger has."""
 
 from base64 import b64decode
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from typing import Any
 
@@ -24,16 +24,17 @@ _COLUMNS = (
 )
 
 
-def redrive_bill(ledger: Database, job_keys: Iterable[str], command: Command) -> Bill:
-    """Of the dead letters as `command` corrects them."""
+def redrive_bill(ledger: Database, job_keys: Iterable[str], command: Command, moved: Mapping[str, str]) -> Bill:
+    """Of the dead letters as `command` corrects them. `moved` has, by job key, a provider in place of its own."""
     classifier = DryRunClassifier(replace(ledger.settings, registry=None), usual_topology())
     with closing(Bill(ledger.settings)) as bill, ledger.read() as connection:
         for chunk in chunks(job_keys, 200):
             for row in connection.execute(select(*jobs.c[_COLUMNS]).where(jobs.c.job_key.in_(chunk))):
                 provider, text = row.fallback_from or row.provider or "", command.text or row.source_text
+                goes_to = command.provider or moved.get(row.job_key, provider)
                 if not text or not row.language_to:
                     if row.characters:
-                        bill.add_unknown(command.provider or provider, row.characters)
+                        bill.add_unknown(goes_to, row.characters)
                     continue
                 language_from = row.language_from if command.language_from is None else command.language_from
                 reported = _reported(classifier, row.job_key, row.letter)
@@ -46,7 +47,7 @@ def redrive_bill(ledger: Database, job_keys: Iterable[str], command: Command) ->
                     format=row.format,
                 )
                 fresh = command.fresh_key or reported is None  # one whose options are unknown may share nothing
-                bill.add(with_provider(job, command.provider or provider), fresh=fresh)
+                bill.add(with_provider(job, goes_to), fresh=fresh)
     return bill
 
 

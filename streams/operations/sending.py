@@ -2,10 +2,12 @@
 
 import re
 import uuid
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import product, takewhile
 from time import monotonic
 
+from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,19 +16,26 @@ from sqlalchemy import func, select
 from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.job import Command
-from streams.errors import ConfigError, RetranslateError
+from streams.errors import ConfigError, Interrupted, RetranslateError
 from streams.kafka import clients, topology, writing
 from streams.kafka.topology import CONTROL, Topology
 from streams.ledger.ledger import Ledger
 from streams.ledger.records import event_of
 from streams.ledger.tables import events, jobs
 from streams.operations import rollback, tier_records
+from streams.operations.interrupts import stop_requests
 from streams.operations.plans import CommandPlan
 from streams.wire.internal import encode_input
+from streams.wording import counted
 
 # Controls, line breaks, and what would reorder the text around a name. Other invisibles belong to real names.
 _UNFIT_FOR_A_NAME = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 MAX_OPERATOR_CHARS = 200
+NOTHING_SENT = "Nothing was sent."
+
+
+class AfterSending(RetranslateError):
+    """Commands have gone, or may have. The message says which."""
 
 
 class Sent(Struct, frozen=True):
@@ -53,12 +62,31 @@ class Receipt(Struct, frozen=True):
     unanswered: int  # still on `control`: a worker applies or refuses each when it gets there
 
 
-def send(ledger: Ledger, plan: CommandPlan, operator: str) -> Sent:
-    """Returns once Kafka has every command. Sending a plan twice has no job translated twice."""
-    return send_without_ledger(ledger.settings, ledger.admin, plan, operator)
+@contextmanager
+def before_sending() -> Iterator[None]:
+    """Makes an error say that nothing was sent, unless it says what was."""
+    try:
+        yield
+    except (AfterSending, Interrupted):
+        raise
+    except RetranslateError as error:
+        if "Nothing was" not in str(error):
+            error.args = (f"{error} {NOTHING_SENT}",)
+        raise
 
 
-def send_without_ledger(settings: Settings, admin: AdminClient, plan: CommandPlan, operator: str) -> Sent:
+def send(ledger: Ledger, plan: CommandPlan, operator: str, on_sent: Callable[[], None] = lambda: None) -> Sent:
+    """Returns once Kafka has every command. Sending a plan twice has no job translated twice.
+
+    `on_sent` is called then too, before a Ctrl-C can come between.
+    """
+    with before_sending():
+        return send_without_ledger(ledger.settings, ledger.admin, plan, operator, on_sent)
+
+
+def send_without_ledger(
+    settings: Settings, admin: AdminClient, plan: CommandPlan, operator: str, on_sent: Callable[[], None]
+) -> Sent:
     if not (operator.strip() and not _UNFIT_FOR_A_NAME.search(operator) and len(operator) <= MAX_OPERATOR_CHARS):
         raise ConfigError(f"The operator needs a name of at most {MAX_OPERATOR_CHARS} characters, on one line.")
     template = replace(plan.command, id=uuid.uuid4().hex, operator=operator)
@@ -69,19 +97,55 @@ def send_without_ledger(settings: Settings, admin: AdminClient, plan: CommandPla
         writing.Outgoing(command.job_key or command.provider, _encoded(command, limit), partition)
         for partition, command in _commands(plan, template, topics)
     ]
-    producer, count = clients.producer(settings, limit), 0
+    producer = clients.producer(settings, limit)
     _, problem = writing.write(producer, control, tier_records.copies(settings, admin, topics, plan.targets))
     forgets = list(_forgets(settings, admin, topics, template, plan))
     if forgets and not problem:  # first, so that no job is withdrawn while its answer is still served
         outgoing = (writing.Outgoing(None, _encoded(command, limit), partition) for partition, command in forgets)
         _, problem = writing.write(producer, control, outgoing)
-    if not problem:
-        count, problem = writing.write(producer, control, records)
     if problem:
-        raise RetranslateError(
-            f"Kafka confirmed only {count:,} of the commands ({problem}): it is safe to run this again."
-        )
-    return Sent(template.id, plan.action, count, tuple(command.id for _, command in forgets))
+        raise RetranslateError(f"Cannot write to Kafka: {problem}.")
+    _write_commands(producer, control, records, plan, on_sent)
+    return Sent(template.id, plan.action, len(records), tuple(command.id for _, command in forgets))
+
+
+def _write_commands(
+    producer: Producer, topic: str, records: list[writing.Outgoing], plan: CommandPlan, on_sent: Callable[[], None]
+) -> None:
+    confirmed: list[object] = []
+
+    def so_far(at_least: str = "") -> str:
+        total = counted(len(records), "job" if plan.targets else "partition")
+        return f"The {name_of(plan.action)} was sent for {at_least}{len(confirmed):,} of {total}"
+
+    rest = f"{what_follows(plan)} It is safe to run this again for the rest."
+    try:
+        with stop_requests() as stop:
+            wanted = takewhile(lambda _: not stop.is_set(), records)
+            _, problem = writing.write(producer, topic, wanted, on_confirmed=lambda _: confirmed.append(None))
+            if records and len(confirmed) == len(records):
+                on_sent()
+    except KeyboardInterrupt:
+        raise Interrupted(f"Interrupted. {so_far('at least ')}. {rest}") from None
+    if problem:
+        raise AfterSending(f"{so_far()} for certain, and perhaps for others: then {problem}. {rest}")
+    if stop.is_set():
+        raise Interrupted(f"Interrupted. {so_far()}. {rest}")
+
+
+def name_of(action: str) -> str:
+    return {"withdraw": "rollback", "apply": "review", "accept": "acceptance"}.get(action, action)
+
+
+def what_follows(plan: CommandPlan) -> str:
+    """For someone who has stopped waiting, and may think that this has stopped the command."""
+    actions = {command.action for command in plan.own_commands.values()} or {plan.command.action}
+    if actions.isdisjoint(("redrive", "move", "hurry")):
+        return "The workers carry out what was sent."
+    return (
+        "The workers carry out what was sent, and its calls are billed. `retranslate pause` stops further calls, "
+        "and `retranslate jobs cancel` ends the jobs."
+    )
 
 
 def receipt(ledger: Ledger, sent: Sent) -> Receipt:
@@ -122,9 +186,10 @@ def _commands(plan: CommandPlan, template: Command, topics: Topology) -> Iterato
     start_ms = now_ms()
     for number, target in enumerate(plan.targets):
         due_ms = start_ms + round(1000 * number / plan.rate) if plan.rate else None
-        round_ = 1 if target.round == 0 else target.round  # no worker has reported on its first round yet
+        # 0 means that no worker has reported on its first round yet. A purge is meant whatever has happened since.
+        round_ = None if template.action == "purge" else target.round or 1
         command = replace(plan.own_commands.get(target.job_key, template), id=template.id, operator=template.operator)
-        command = replace(command, job_key=target.job_key, round=round_, labels=list(target.labels), due_ms=due_ms)
+        command = replace(command, job_key=target.job_key, round=round_, due_ms=due_ms)
         yield topics.partition_of(target.job_key), command
 
 

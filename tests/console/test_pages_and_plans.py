@@ -193,3 +193,13 @@ def test_a_suspect_answer_is_offered_for_accepting_only_if_it_is_whole(console, 
     assert "for only a part of the text" in words(client.post(f"/jobs/{part}", data=form))
     script = console.client(bearer=console.token)
     assert script.post("/api/v1/plans/accept", json={"where": {"reason": ["review"]}}).json()["jobs"] == 1
+
+
+@pytest.mark.parametrize("ending", [None, REFUSED])
+def test_a_corrected_job_shows_both_texts_and_who_changed_what(console, ledger, world, ending):
+    key = world.report("a1", REFUSED, source_text="Teh text.")
+    world.call(world.command(key, "redrive", text="The text.", provider="cheap"), ending)
+    world.feed(ledger)
+    page = words(console.client(console.token).get(f"/jobs/{key}"))
+    assert "Original Teh text. Corrected The text." in page
+    assert "on-call corrected its text, gave it to cheap, and sent it to be translated again." in page

@@ -29,7 +29,7 @@ def test_a_command_that_races_a_running_job_is_refused_and_the_job_ends_once(pip
             receipt = sending.wait(ledger, sending.send(ledger, plan, "second"))
             assert receipt.applied == 0
             assert [(r.id, r.why) for r in receipt.refused] == [
-                ("a", "The job has moved on: it is calling in round 2.")
+                ("a", "The job has changed since the plan was made, and was left as it is: it is being translated.")
             ]
 
         sandbox.clear()
@@ -44,7 +44,7 @@ def test_a_bad_run_is_paused_rolled_back_and_redriven_at_a_rate_under_new_keys(p
         return commands.document(pipeline, *arguments)
 
     pipeline.setup()
-    unheard = commands.run(pipeline, "resume", "--wait", "0")
+    unheard = commands.run(pipeline, "resume", "--wait", "0", status=1)
     assert "No worker has taken it up yet for 2 partitions" in unheard.stdout
     pipeline.start()
     pipeline.send(*(failure(str(number)) for number in range(3)))
@@ -52,7 +52,7 @@ def test_a_bad_run_is_paused_rolled_back_and_redriven_at_a_rate_under_new_keys(p
 
     (broken := pipeline.folder / "broken.db").write_text("This is not a database.")
     blind = commands.run(pipeline, "pause", env={"RETRANSLATE_LEDGER__URL": f"sqlite:///{broken}"}, status=1)
-    assert "The pause is sent" in blind.stderr
+    assert "The pause was sent" in blind.stderr
     taken_up = [each["command"]["action"] for each in pipeline.expect("audit", 4, kind="command")]
     assert sorted(taken_up) == ["pause", "pause", "resume", "resume"]
 

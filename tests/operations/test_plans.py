@@ -16,7 +16,7 @@ from streams.operations import job_plans, plans, rules
 from streams.operations.export import WRITERS
 from streams.operations.plans import Correction
 from streams.operations.sheets import MAX_CELL_UNITS
-from tests.ledger.world import BUSY, REFUSED, SUSPECT, World, settings_for
+from tests.ledger.world import BUSY, PROVIDERS, REFUSED, SUSPECT, World, settings_for
 from tests.support.postgres import ledger_url, postgres  # noqa: F401
 
 ALL, ONE = JobFilter(), JobFilter(ids=("a",))
@@ -49,8 +49,55 @@ def test_a_redrive_is_priced_by_the_provider_and_the_text_that_it_will_have(ledg
 
 
 def test_labels_are_added_and_removed_and_a_job_that_has_them_is_left_alone(ledger, world):
-    assert [(t.id, t.labels) for t in plans.label(ledger, ALL, ["old"]).targets] == [("b", ("old",))]
-    assert [t.labels for t in plans.label(ledger, ONE, ["new"], ["old"]).targets] == [("new",)]
+    assert [target.id for target in plans.label(ledger, ALL, ["old"]).targets] == ["b"]
+    command = plans.label(ledger, ONE, ["new"], ["old"]).command
+    assert (command.add_labels, command.remove_labels) == (["new"], ["old"])
+
+
+def test_every_plan_names_its_filter_tenants_and_languages(ledger):
+    world = World(ledger.settings)
+    for tenant, language in (("acme", "de"), ("globex", "de"), (None, "fr")):
+        for version, failures in enumerate(([REFUSED], [BUSY], [None])):
+            world.report("42", *failures, tenant=tenant, language_to=language, version=str(version))
+    world.feed(ledger)
+    where = JobFilter(ids=("42",), since_ms=0)
+    for plan in (
+        *(plans.redrive(ledger, where), plans.discard(ledger, where, "Why."), plans.label(ledger, where, ["a"])),
+        *(job_plans.hurry(ledger, where), job_plans.cancel(ledger, where, "Why."), plans.rollback(ledger, where)),
+        job_plans.move(ledger, where, "cheap"),
+    ):
+        assert "Chosen by: id 42, since 1970-01-01 00:00:00 UTC." in plan.summary
+        assert "Tenants: none (1), acme (1), globex (1). Into: de (2), fr (1)." in plan.summary
+
+
+def test_a_redrive_never_gives_an_id_two_jobs_into_one_language(ledger):
+    world, spanish = World(ledger.settings), Correction(language_to="ES")
+    world.report("done", None)
+    world.report("done", REFUSED, language_to="de")
+    for language in ("de", "fr"):
+        world.report("two", REFUSED, language_to=language)
+    world.report("fine", None, version="1")
+    world.report("fine", None, version="2", tenant="other")
+    for text in ("A title.", "Its description."):
+        world.report("fine", REFUSED, version="2", language_to="gl", source_text=text)
+    world.feed(ledger)
+    for id_, now in (("done", "de, es"), ("two", "de, fr")):
+        with pytest.raises(ConfigError, match=rf"{id_} would have several jobs into es \(now {now}\)"):
+            plans.redrive(ledger, JobFilter(ids=(id_,)), spanish)
+    assert len(plans.redrive(ledger, JobFilter(ids=("fine",)), spanish).targets) == 2
+    assert len(plans.redrive(ledger, JobFilter(ids=("two",), language_to="de"), spanish).targets) == 1
+
+
+def test_a_job_whose_event_named_an_unknown_provider_goes_only_to_a_sole_provider(ledger, tmp_path):
+    world = World(ledger.settings)
+    typo, _ = world.report("typo", provider="deeple"), world.report("theirs", REFUSED, provider="cheap")
+    world.feed(ledger)
+    assert plans.redrive(ledger, ALL).own_commands == {}
+    only = {"default": PROVIDERS["default"]}
+    with Ledger(settings_for(f"sqlite:///{tmp_path}/ledger.db", providers=only)) as other:
+        plan = plans.redrive(other, ALL)
+    assert {key: command.provider for key, command in plan.own_commands.items()} == {typo: "default"}
+    assert "There is no provider cheap here" in plan.summary
 
 
 @pytest.mark.parametrize(

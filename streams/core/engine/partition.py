@@ -17,6 +17,7 @@ from streams.core.engine.settings import EngineSettings
 from streams.core.engine.turn import Turn
 from streams.core.events import AuditEvent, Event
 from streams.core.job import Job, Retry
+from streams.core.lifecycle.arrivals import with_corrections
 from streams.core.lifecycle.inputs import Input, Oversize
 from streams.core.lifecycle.moves import Step, StepContext
 from streams.core.lifecycle.step import step
@@ -99,14 +100,16 @@ class Partition:
     def apply(self, key: str, input_: Input, turn: Turn, job: Job | None = None, encoded: bytes = b"") -> Row | None:
         """Returns the row afterwards. `job` saves reading the stored one; `encoded` is the input's own job."""
         row = self.table.row(key)
-        if row and job is None and not isinstance(input_, Retry):
+        if row and job is None and (row.state == "dead" or not isinstance(input_, Retry)):
             job = self.table.job(key)
         brought: Job | None = getattr(input_, "job", None)
         provider = brought.provider if brought else row.lane.provider if row else ""
         at = self.context(getattr(input_, "provider", None) or provider, turn)
+        if brought and job and job.moved_from:  # its age is counted on the clock of the provider that it will have
+            at = self.context(with_corrections(brought, job, at).provider, turn)
         result = step(row, job, input_, at)
         try:
-            size = self._write(key, row, result, brought or job, encoded)
+            size = self._write(key, row, result, brought or job, encoded if result.job is brought else b"")
         except TooLarge:
             result = step(row, job, Oversize(input_, self._fits(getattr(input_, "part", None))), at)
             size = self._write(key, row, result, job, b"")

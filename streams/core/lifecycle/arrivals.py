@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from streams.core import events
-from streams.core.job import ROUND_HEADER, Job, Retry, Verdict
+from streams.core.job import ROUND_HEADER, Job, Retry, Verdict, with_provider
 from streams.core.lifecycle.clock_steps import beyond_skew
 from streams.core.lifecycle.moves import Step, StepContext, die, named_by, new_round, unpaid
 from streams.core.row import OPEN, Row
@@ -12,7 +12,8 @@ from streams.core.row import OPEN, Row
 STICKY = frozenset({"review", "quarantined", "withdrawn"})
 
 
-def retry(row: Row | None, record: Retry, at: StepContext) -> Step:
+def retry(row: Row | None, record: Retry, at: StepContext, stored: Job | None = None) -> Step:
+    """`stored` is needed only of a dead job, which an operator may have corrected."""
     job = record.job
     if job is None:
         due = row is not None and row.state == "waiting" and row.due_ms <= at.now_ms
@@ -23,6 +24,7 @@ def retry(row: Row | None, record: Retry, at: StepContext) -> Step:
         return Step(replace(row, copied_records=tuple(each for each in row.copied_records if each != name)))
     if row and not _reopens(row, job, record.classified_ms):
         return _duplicate(row, job, at)
+    job = with_corrections(job, stored, at)
     due_ms = record.due_ms - beyond_skew(record.classified_ms - at.now_ms)
     fresh = new_round(row, job, record.tier, due_ms, at)
     if record.is_copy:
@@ -44,12 +46,34 @@ def verdict(row: Row | None, stored: Job | None, record: Verdict, at: StepContex
         return Step(row, [letter, *_duplicate(row, job, at).events])
     if row and (row.reason == record.reason or not _reopens(row, job, record.classified_ms)):
         return _duplicate(row, job, at)
+    job = with_corrections(job, stored, at)
+    if row and job is not record.job and record.reason not in ("review", "discard"):
+        return _duplicate(row, record.job, at)  # the objection is to the event as it was before the correction
     row = new_round(row, job, 0, 0, at)
     if record.reason == "discard":
         row, ending = discard(row, job, record.message, at)
         return Step(row, [ending], job)
     row, letter = _die(row, job, record, at)
     return Step(row, [letter], job)
+
+
+def with_corrections(reported: Job, stored: Job | None, at: StepContext) -> Job:
+    """A new event's job, with what operators have changed in the stored one. The same object if that is nothing.
+
+    The text and the languages are part of the job's key, so only a correction makes them differ.
+    """
+    job = reported
+    if stored is None:
+        return job
+    if stored.reported_text is not None:
+        job = replace(job, text=stored.text, reported_text=stored.reported_text, idempotency_key="")
+    if (stored.language_from, stored.language_to) != (job.language_from, job.language_to):
+        job = replace(job, language_from=stored.language_from, language_to=stored.language_to, locale=stored.locale)
+        job = replace(job, idempotency_key="")
+    if stored.moved_from == job.provider and stored.provider in at.policy.providers:
+        job = with_provider(job, stored.provider)
+    # The remote job that the event names is in the old language, or with the old provider.
+    return job if job is reported else replace(job, document=stored.document)
 
 
 def discard(row: Row, job: Job, why: str, at: StepContext) -> tuple[Row, events.AuditEvent]:

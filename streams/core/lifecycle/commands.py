@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from streams.core import events, keys
-from streams.core.job import Command, Job, with_provider
+from streams.core.job import MAX_LABELS, Command, Job, with_provider
 from streams.core.lifecycle import arrivals, provider_change
 from streams.core.lifecycle.calling import interruption_audit
 from streams.core.lifecycle.moves import Step, StepContext, cost_with, die, new_round, succeed, unpaid
@@ -14,18 +14,35 @@ from streams.core.row import OPEN, Row
 _ACTS_ON = {"redrive": "dead", "resolve": "dead", "discard": "dead", "withdraw": "succeeded"}
 _ON_UNFINISHED = ("move", "hurry", "cancel")
 _SET_DUE_TIME = ("redrive", "move", "hurry")
-_NO_PROVIDER = "The worker has no such provider: name one that it has."
+_CORRECTABLE = {"text": "source_text", **{name: name for name in ("language_from", "language_to", "provider")}}
+_STATE_WORDS = {
+    "waiting": "is waiting for its next try",
+    "queued": "is waiting for its turn",
+    "calling": "is being translated",
+    "succeeded": "has been translated",
+    "dead": "is a dead letter",
+    "discarded": "has been discarded",
+}
 
 
 def apply(row: Row | None, job: Job | None, command: Command, at: StepContext) -> Step:
     if row is None or job is None:
-        return refuse(None, None, command, "No such job is remembered.", at)
+        return refuse(
+            None, None, command, "The workers do not have this job: it has not reached them, or ended long ago.", at
+        )
     if problem := _problem(row, job, command, at):
         return refuse(row, job, command, problem, at)
     step = _ACTIONS[command.action](row, job, command, at)
     assert step.row is not None
     given_up = [interruption_audit(row, step.row, job, at)] if row.call != step.row.call else []
     result = _result(step.row, step.job or job, command, True, command.note or None, at)
+    assert result.command
+    result.command["labels_added"] = [name for name in step.row.labels if name not in row.labels]
+    result.command["labels_removed"] = [name for name in row.labels if name not in step.row.labels]
+    if command.action == "redrive" and step.job:
+        result.command["changed"] = [
+            name for field, name in _CORRECTABLE.items() if getattr(step.job, field) != getattr(job, field)
+        ]
     return replace(step, events=[*given_up, *step.events, result])
 
 
@@ -52,11 +69,13 @@ def _problem(row: Row, job: Job, command: Command, at: StepContext) -> str | Non
     if command.action not in _ACTIONS:
         return f"{command.action} is not a command about a job."
     if command.round not in (None, row.round) or command.state not in (None, row.state):
-        return f"The job has moved on: it is {row.state} in round {row.round}."
-    if _ACTS_ON.get(command.action, row.state) != row.state:
-        return f"The job is {row.state}, and {command.action} needs it to be {_ACTS_ON[command.action]}."
-    if command.action in _ON_UNFINISHED and row.state not in OPEN:
-        return f"The job is {row.state}, and {command.action} needs it to be unfinished."
+        now = f"{_STATE_WORDS[row.state]}{' again' * (command.state == row.state)}"
+        return f"The job has changed since the plan was made, and was left as it is: it {now}."
+    is_too_late = command.action in _ON_UNFINISHED and row.state not in OPEN
+    if is_too_late or _ACTS_ON.get(command.action, row.state) != row.state:
+        return f"The job {_STATE_WORDS[row.state]}, so it was left as it is."
+    if command.action == "label" and len(_labels_after(row, command)) > MAX_LABELS:
+        return f"A job can have at most {MAX_LABELS} labels."
     if command.action == "move":
         return _why_not_moved(row, job, command, at)
     if command.action in ("redrive", "resolve"):
@@ -68,7 +87,7 @@ def _problem(row: Row, job: Job, command: Command, at: StepContext) -> str | Non
         return "The translation is blank."
     if command.action == "redrive":
         if (command.provider or job.provider) not in at.policy.providers:
-            return _NO_PROVIDER
+            return _no_provider(at)
         if job.document and command.text is not None:
             return "A document's text cannot be corrected: send the corrected file as a new job."
         if not job.document and not (job.text if command.text is None else command.text).strip():
@@ -76,9 +95,13 @@ def _problem(row: Row, job: Job, command: Command, at: StepContext) -> str | Non
     return None
 
 
+def _no_provider(at: StepContext) -> str:
+    return f"The workers have no such provider: give the job to {' or '.join(at.policy.providers)} with --to-provider."
+
+
 def _why_not_moved(row: Row, job: Job, command: Command, at: StepContext) -> str | None:
     if command.provider not in at.policy.providers:
-        return _NO_PROVIDER
+        return _no_provider(at)
     if command.provider == provider_change.next_provider(row, job):
         return f"The job is with {command.provider} already."
     if job.document and row.state == "calling":
@@ -151,7 +174,15 @@ def _cancel(row: Row, job: Job, command: Command, at: StepContext) -> Step:
 
 
 def _label(row: Row, job: Job, command: Command, at: StepContext) -> Step:
-    return Step(replace(row, labels=tuple(command.labels)))
+    return Step(replace(row, labels=_labels_after(row, command)))
+
+
+def _labels_after(row: Row, command: Command) -> tuple[str, ...]:
+    if not command.add_labels and not command.remove_labels:
+        return tuple(command.labels)
+    return tuple(
+        name for name in dict.fromkeys([*row.labels, *command.add_labels]) if name not in command.remove_labels
+    )
 
 
 def _withdraw(row: Row, job: Job, command: Command, at: StepContext) -> Step:
@@ -190,7 +221,7 @@ _ACTIONS: dict[str, Callable[[Row, Job, Command, StepContext], Step]] = {
 
 def _result(
     row: Row | None, job: Job | None, command: Command, applied: bool, detail: str | None, at: StepContext
-) -> events.Event:
+) -> events.AuditEvent:
     if row and job:
         audit = events.audit("command", command.id, job, row, at.now_ms, detail)
         audit.provider = provider_change.next_provider(row, job) or None

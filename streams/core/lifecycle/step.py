@@ -46,7 +46,7 @@ def step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> St
 def _step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> Step:
     match input_:
         case Retry():
-            return arrivals.retry(row, input_, at)
+            return arrivals.retry(row, input_, at, job)
         case Verdict():
             return arrivals.verdict(row, job, input_, at)
         case Command():

@@ -1,9 +1,6 @@
 """The pipeline that an import goes to, and sending the planned rows to it."""
 
-import signal
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -17,6 +14,7 @@ from streams.kafka import clients, topology, writing
 from streams.kafka.errors import explain_errors
 from streams.kafka.topology import Topology
 from streams.operations.importing.snapshots import Snapshot
+from streams.operations.interrupts import stop_requests
 from streams.operations.replay.dry_run import USUAL_LIMIT, usual_topology
 from streams.wording import counted
 
@@ -54,7 +52,7 @@ def send(settings: Settings, target: ImportTarget, snapshot: Snapshot, jobs: int
         advance()
 
     try:
-        with _stop_requests() as stop:
+        with stop_requests() as stop:
             rows = takewhile(lambda _: not stop.is_set(), _records(snapshot))
             _, problem = writing.write(
                 producer, topic, rows, headers={IMPORT_HEADER: snapshot.id}, on_confirmed=confirmed
@@ -85,21 +83,3 @@ def _stopped(snapshot: Snapshot, taken: str, jobs: int) -> str:
         f"translated and billed. Run it again to send the rest, or stop them: retranslate jobs cancel --import "
         f"{snapshot.id} --note WHY"
     )
-
-
-@contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """The first SIGINT or SIGTERM sets the event. A second interrupts at once."""
-    stop = threading.Event()
-
-    def on_signal(*_: object) -> None:
-        if stop.is_set():
-            raise KeyboardInterrupt
-        stop.set()
-
-    before = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

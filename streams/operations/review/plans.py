@@ -14,11 +14,13 @@ from streams.ledger.filters import JobFilter
 from streams.ledger.records import Entry
 from streams.operations.importing.fields import Record, Unusable
 from streams.operations.importing.grid import shown
-from streams.operations.plans import CommandPlan, Target, new_command
+from streams.operations.plans import CommandPlan, new_command
+from streams.operations.redrive_checks import for_unknown_providers
 from streams.operations.redrive_cost import redrive_bill
 from streams.operations.review.answers import Answers, Unacceptable
 from streams.operations.review.decisions import ACCEPTED, Decider, Decision, LeftOut
 from streams.operations.review.sheet import Sheet
+from streams.operations.targets import Target, scope_of
 from streams.wording import counted, priced
 
 _ROWS_AT_ONCE, _MOST_SAMPLES = 200, 5
@@ -58,6 +60,7 @@ def accept(ledger: Database, where: JobFilter, note: str = "") -> CommandPlan:
         others = f" Nor can the other {len(refusals) - 1:,}." if refusals[1:] else ""
         raise Unacceptable(f"{refusals[0]}{others} Type the translation, or redrive it. Nothing was sent.")
     summary = f"Accept {counted(len(targets), 'suspect answer')}: each becomes its job's success as it is."
+    summary += f" {scope_of(where, targets)}"
     if refusals:
         summary += f" That leaves out {counted(len(refusals), 'dead letter')}, as in: {refusals[0]}"
     shown_command = own[targets[0].job_key] if len(targets) == 1 else template
@@ -96,10 +99,14 @@ def apply(ledger: Database, sheet: Sheet, note: str = "", *, skip_checks: bool =
             if decision.name == "resolve" and not (decision.command.text or "").isascii():
                 typed.append((line, decision.command.text or ""))
 
-    bill = redrive_bill(ledger, (key for key, command in own.items() if command.action == "redrive"), redrive)
+    redriven = [target for target in targets if own[target.job_key].action == "redrive"]
+    moved, about_providers = for_unknown_providers(ledger.settings, redriven)
+    own |= {key: replace(own[key], provider=name) for key, name in moved.items()}
+    bill = redrive_bill(ledger, (target.job_key for target in redriven), redrive, moved)
     cost = bill.cost if bill.characters else None
     actions = [_PHRASES[name].format(counted(names[name], "job")) for name in _PHRASES if names[name]]
     notes = [f"Of {counted(rows, 'row')}: {'; '.join(actions) or 'none has a decision to carry out'}."]
+    notes += [scope_of(None, targets), about_providers]
     if names["redrive"]:
         notes.append(f"The redrive sends {priced(bill.characters, cost)}.")
     if done:
@@ -114,7 +121,7 @@ def apply(ledger: Database, sheet: Sheet, note: str = "", *, skip_checks: bool =
         own_commands=own,
         name="apply",
         targets=targets,
-        summary=" ".join(notes),
+        summary=" ".join(filter(None, notes)),
         characters=bill.characters,
         cost=cost,
     )
@@ -122,7 +129,7 @@ def apply(ledger: Database, sheet: Sheet, note: str = "", *, skip_checks: bool =
 
 
 def _target(entry: Entry) -> Target:
-    return Target(entry.job_key, entry.id, entry.round, reason=entry.reason)
+    return Target(*(getattr(entry, name) for name in Target.__struct_fields__))
 
 
 def _key(row: Record) -> str:

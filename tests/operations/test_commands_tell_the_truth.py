@@ -1,0 +1,65 @@
+"""Each command is a process of its own, and says what it covers, what has gone, and what is not done."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+from streams.local.sandbox.pseudo import translate
+from tests.support.pipeline import failure
+
+
+def test_plans_receipts_and_corrections(pipeline, sandbox):
+    pipeline.configure(retry={"tiers": ["200ms", "1h"]}, rules=[{"match": {"error_code": "later"}, "tier": "1h"}])
+    sandbox.fail(match="job dead", status=400)
+    sandbox.fail(match="Mended", status=400, times=1)
+    roles = pipeline.start()
+    pipeline.send(
+        failure("42", tenant="acme"),
+        failure("42", tenant="globex", language_to="fr"),
+        failure("dead", language_to=["de", "fr"]),
+        failure("stray", provider="deeple"),
+        fix := failure("fix", source_text="Text of job dead."),
+        failure("waits", tenant="gone", error_code="later"),
+    )
+    pipeline.expect("success", 2)
+    pipeline.expect("dlq", 4)
+
+    def cli(*arguments, status=0):
+        done = pipeline.cli(*arguments, status=status)
+        return done.stdout + done.stderr
+
+    for command in ("purge", "rollback"):
+        said = cli(command, "--id", "42", status=2)
+        assert "Chosen by: id 42. Tenants: acme (1), globex (1). Into: es (1), fr (1)." in said
+    assert "No job matches tenant acne" in cli("purge", "--tenant", "acne", "--yes", status=1)
+    assert "Applied to 1 job" in cli("purge", "--tenant", "gone", "--yes")  # it is in its first tier for an hour
+    assert pipeline.read("audit", kind="command", id="waits")[0]["state"] == "discarded"
+
+    said = cli("dlq", "redrive", "--id", "dead", "--language-to", "es", "--yes", status=2)
+    assert "dead would have several jobs into es (now de, fr)" in said
+    assert "Nothing was sent." in said
+    assert "go to default, the only provider" in cli("dlq", "redrive", "--id", "stray", "--yes")
+
+    cli("dlq", "redrive", "--id", "fix", "--text", "Mended.", "--operator", "ana", "--yes")
+    pipeline.expect("dlq", id="fix", round=2)
+    pipeline.send(fix)
+    done = {each["id"]: each["translated_text"] for each in pipeline.expect("success", 4)}
+    assert (done["fix"], "stray" in done) == (translate("Mended.", "es"), True)
+    assert "ana corrected its text, and sent it to be translated again." in cli("trace", "fix")
+
+    # With no worker, both plans are made from the same labels.
+    roles.terminate()
+    with ThreadPoolExecutor() as pool:
+        label = ["dlq", "label", "--id", "dead", "--yes", "--wait", "0"]
+        for said in pool.map(lambda name: cli(*label, name, status=1), ("legal", "urgent")):
+            assert "Sent, but not done" in said
+    waiting = pipeline.spawn("dlq", "redrive", "--id", "dead", "--language", "de", "--yes", "--wait", "60")
+    waiting.may_exit = True
+    pipeline.wait_for(lambda: "Sent" in waiting.output())
+    os.kill(waiting.pid, signal.SIGINT)
+    assert waiting.wait() == 130
+    assert "The redrive of 1 job was sent, and cannot be called back" in waiting.output()
+    pipeline.start()
+    pipeline.expect("dlq", id="dead", round=2)
+    labelled = [each["command"]["labels"] for each in pipeline.read("audit", kind="command", id="dead")]
+    assert sorted(labelled[-1]) == ["legal", "urgent"]
