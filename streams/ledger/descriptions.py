@@ -38,7 +38,8 @@ def standing(entry: Entry, now_ms: int, letter_advice: str | None = None, stoppe
     if entry.status == "discarded":
         return f"Discarded: {entry.note}" if entry.note else "Discarded."
     if entry.status == "dlq":
-        return f"Needs your attention: {letter_advice or advice(entry.reason)}"
+        what_to_do = letter_advice or advice(entry.reason)
+        return f"Needs your attention: {what_to_do.removeprefix('This needs your attention: ')}"
     if stopped:
         return f"Waiting: the provider {entry.provider} is {stopped}."
     due_ms = entry.due_ms or now_ms

@@ -4,6 +4,7 @@ import html
 import re
 
 import pytest
+from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 
 from streams.clock import now_ms
@@ -107,7 +108,9 @@ def test_a_plan_shows_the_cost_of_the_selection_and_keeps_to_it(console, ledger,
     assert "Select at least one" in words(planned())
     assert "Say why" in words(planned(all="on", action="discard"))
     assert "nothing to do" in words(planned(all="on", tenant="nobody"))
-    assert "has moved on" in words(planned(f"/jobs/{keys[0]}", round="7"))
+    assert "has changed since this page was shown. Look at it again. Nothing was sent." in words(
+        planned(f"/jobs/{keys[0]}", round="7")
+    )
     assert "600,000 characters" in words(planned(f"/jobs/{keys[0]}", round="1", text="é" * 600_000))
 
 
@@ -168,6 +171,21 @@ def test_invisible_characters_are_named_and_the_rest_is_left_as_it_is():
 
 
 @pytest.mark.parametrize(
+    ("text", "badges"),
+    [
+        ("می\u200cخواهم کتاب\u200cها و PDF\u200cها را ببینم", []),
+        ("ශ්\u200dරී ලංකා, അവന്\u200d, র\u200d্যাব", []),
+        ("👩🏽\u200d💻 👨\u200d👩\u200d👧 🏳\ufe0f\u200d🌈 ❤\ufe0f 1\ufe0f\u20e3 葛\U000e0100", []),
+        ("🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f", []),
+        ("pay\u200cpal a\u200db 1\ufe0f x\U000e0067", ["ZWNJ", "ZWJ", "U+FE0F", "U+E0067"]),
+        ("\u200cکتاب\u200c می\u200c\u200cروم 👩\u200d.", ["ZWNJ"] * 4 + ["ZWJ"]),
+    ],
+)
+def test_a_joiner_gets_a_badge_only_where_no_spelling_needs_it(text, badges):
+    assert re.findall(r">(\S+?)</abbr>", reveal(text)) == badges
+
+
+@pytest.mark.parametrize(
     ("source", "sent", "correction"),
     [
         ("one\ntwo", "one\r\ntwo", None),
@@ -178,3 +196,17 @@ def test_invisible_characters_are_named_and_the_rest_is_left_as_it_is():
 )
 def test_a_browsers_line_ends_are_no_correction(source, sent, correction):
     assert corrected(Entry(job_key="k", source_text=source), sent) == correction
+
+
+def test_a_suspect_answer_is_offered_for_accepting_only_if_it_is_whole(console, ledger, world):
+    whole, part = world.report("whole", replace(SUSPECT, answer_is_whole=True)), world.report("part", SUSPECT)
+    world.feed(ledger)
+    client = console.client(console.token)
+    assert ["Accept the answer" in words(client.get(f"/jobs/{key}")) for key in (whole, part)] == [True, False]
+    form = {"csrf": client.csrf, "round": "1", "action": "accept"}
+    plan = words(client.post(f"/jobs/{whole}", data=form, follow_redirects=True))
+    assert "Accept 1 suspect answer" in plan
+    assert SUSPECT.answer in plan
+    assert "for only a part of the text" in words(client.post(f"/jobs/{part}", data=form))
+    script = console.client(bearer=console.token)
+    assert script.post("/api/v1/plans/accept", json={"where": {"reason": ["review"]}}).json()["jobs"] == 1

@@ -3,14 +3,17 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from streams.core.calls import REFUSALS, Delivered, Failure, Translated
-from streams.core.engine.attempt import STOPPING, DocumentAttempt, Wait, explain_time_limit, id_prefixes
+from streams.core.engine.attempt import PARALLEL_CALLS, STOPPING, DocumentAttempt, Wait, explain_time_limit, id_prefixes
 from streams.core.engine.blame import FailedRequest
 from streams.core.engine.budget import Charge, part_of
 from streams.core.engine.calls import Call
 from streams.core.engine.effects import CancelDocument, PlanSegments, ResumeDocument, StartDocument
 from streams.core.engine.events import DocumentEnded, DocumentEvent, DocumentParsed, RemoteJobReported, UploadWanted
 from streams.core.engine.holds import PAUSED, Holds
+from streams.core.engine.memory import Memory, Recalled, answered_in, sent_in
 from streams.core.engine.partition import Phase
 from streams.core.engine.planner import planner_for
 from streams.core.engine.provider import ProviderScheduler
@@ -21,7 +24,6 @@ from streams.core.engine.settings import EngineSettings
 from streams.core.engine.turn import Turn
 from streams.core.lifecycle.inputs import Answered, Interrupted, Released, RemoteJobChanged, RiskChanged, SegmentsPaid
 
-_PARALLEL_CALLS = 8  # of one document
 _UNMASKED = Failure(
     "permanent",
     "document_unmasked",
@@ -38,10 +40,11 @@ class DocumentAttempts:
         holds: Mapping[str, Holds],
         routes: Routes,
         replies: Replies,
+        memory: Memory,
     ) -> None:
         self.live: dict[str, DocumentAttempt] = {}
         self._settings, self._providers, self._holds, self._replies = settings, providers, holds, replies
-        self._routes = routes
+        self._routes, self._memory = routes, memory
 
     def take(self, event: DocumentEvent, turn: Turn) -> None:
         attempt = self.live[event.attempt]
@@ -57,6 +60,8 @@ class DocumentAttempts:
                 self._reply(attempt, RemoteJobChanged(attempt.id, event.remote))
                 self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk))
             case DocumentEnded():
+                if attempt.only_waits_for_others and isinstance(event.result, Failure) and event.result.timeout:
+                    event = replace(event, result=STOPPING)  # it has lost its time to another job's call
                 attempt.waits_for, attempt.ended = Wait.NOTHING, event
                 attempt.losses.stop(STOPPING)
 
@@ -75,7 +80,7 @@ class DocumentAttempts:
             if attempt.waits_for is Wait.UPLOAD:
                 wants = not attempt.calls
             else:
-                wants = bool(attempt.plan and attempt.plan.left) and attempt.calls < _PARALLEL_CALLS
+                wants = bool(attempt.plan and attempt.plan.left) and attempt.calls < PARALLEL_CALLS
             # A reply that is stepped later would put back an older count of the characters at risk.
             if wants and attempt.partition.may_call and not self._replies.are_waiting(attempt.partition.number):
                 yield attempt
@@ -87,11 +92,12 @@ class DocumentAttempts:
 
     def call_taken_back(self, call: Call) -> None:
         attempt, [member] = self._end_call(call), call.members
+        attempt.first_calls.discard(call.id)
         if member.plan:
             member.plan.put_back(member.batch)
-        self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk), member.charges)
+        self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk), member.charges).sent = sent_in(member.batch)
 
-    def call_ended(self, call: Call, result: Translated | Failure, now_s: float) -> bool:
+    def call_ended(self, call: Call, result: Translated | Failure, turn: Turn) -> bool:
         """Each result is stored as it comes back, so that a later attempt does not pay for it again.
 
         Returns whether all of it has passed the checks.
@@ -99,15 +105,21 @@ class DocumentAttempts:
         attempt, [member] = self._end_call(call), call.members
         assert member.plan is not None
         part, failure = (None, result) if isinstance(result, Failure) else member.plan.accept(member.batch, result, 0)
-        characters = member.batch.billed(result, 0)
+        characters, sent = member.batch.billed(result, 0), answered_in(call, member.batch, failure, turn.ms)
         if failure:  # a part that is stored brings the characters of its whole call along
-            attempt.failed_s = min(attempt.failed_s, now_s)
+            attempt.failed_s = min(attempt.failed_s, turn.s)
             attempt.losses.note(failure, 0 if part else characters, len(call.items), member.batch.size)
+            attempt.has_lost_first_call |= call.id in attempt.first_calls and (
+                failure.billed or failure.possibly_billed
+            )
         if part:
+            attempt.has_stored = True
             unbilled = part_of(member.charges, call.characters - characters)
-            self._reply(attempt, SegmentsPaid(attempt.id, part, characters, attempt.at_risk), unbilled)
+            self._reply(attempt, SegmentsPaid(attempt.id, part, characters, attempt.at_risk), unbilled).sent = sent
         elif failure and not (failure.billed or failure.possibly_billed):
-            self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk), member.charges)
+            self._reply(attempt, RiskChanged(attempt.id, attempt.at_risk), member.charges).sent = sent
+        elif sent:
+            self._memory.end(sent)
         return failure is None
 
     def plan_again(self, providers: Collection[str]) -> None:
@@ -131,7 +143,9 @@ class DocumentAttempts:
             return
         if not is_wanted:
             losses.stop(STOPPING)
-        elif attempt.waits_for is Wait.UPLOAD or (attempt.plan and attempt.plan.left):
+        elif attempt.waits_for is Wait.UPLOAD or (
+            attempt.plan and self._memory.recall(attempt.plan, turn) is Recalled.TO_A_MISS
+        ):
             losses.stop(self._reason_to_wait(attempt, turn))
         if losses.failure and attempt.calls:
             self._providers[attempt.provider].take_back_where(lambda call: call.attempt == attempt.id)
@@ -163,7 +177,7 @@ class DocumentAttempts:
         elif attempt.waits_for in (Wait.TRANSLATIONS, Wait.UPLOAD) and not attempt.calls:
             if attempt.losses.failure:
                 self._resume(attempt, attempt.losses.failure, turn)
-            elif attempt.plan and not attempt.plan.left:
+            elif attempt.plan and attempt.plan.is_translated:
                 self._resume(attempt, attempt.plan, turn)
 
     def _is_committed(self, attempt: DocumentAttempt) -> bool:
@@ -239,15 +253,22 @@ class DocumentAttempts:
             left_out=result.left_out,
             repairs=(*result.repairs, *(attempt.plan.repairs if attempt.plan else ())),
             copied=attempt.plan.copied if attempt.plan else None,
+            reused=attempt.plan.reused if attempt.plan else 0,
         )
-        self._end(attempt, answer).refunds = part_of(attempt.upload_charges or (), -more)
+        reply = self._end(attempt, answer)
+        reply.refunds, reply.hits = (
+            part_of(attempt.upload_charges or (), -more),
+            attempt.plan.hits if attempt.plan else (),
+        )
 
     def _fail(self, attempt: DocumentAttempt, failure: Failure, elapsed_s: float, turn: Turn) -> None:
         provider, losses = self._providers[attempt.provider], attempt.losses
         # A remote job that is slow says nothing of the provider; a request to it that fails does.
         stage = failure.timeout.stage if failure.timeout else None
         is_of_a_request = not failure.code.startswith(("document_", "upload_unknown"))
-        blames_provider = is_of_a_request and stage in (None, "connect", "translate", "upload")
+        progressed = attempt.has_progressed(failure)
+        is_only_long = attempt.has_stored and stage is not None and failure != losses.failure
+        blames_provider = is_of_a_request and stage in (None, "connect", "translate", "upload") and not is_only_long
         if failure != losses.failure:  # the provider has learnt from the calls for segments already
             if failure.failure_class == "quota":
                 provider.upload_quota.refused(failure, turn.s)
@@ -256,7 +277,7 @@ class DocumentAttempts:
             failure = explain_time_limit(failure, attempt.row, self._settings.document_timeout_s)
         if attempt.remote:
             losses.lost += attempt.upload_in_doubt
-        reply = self._end(attempt, losses.report(attempt.id, failure, elapsed_s))
+        reply = self._end(attempt, losses.report(attempt.id, failure, elapsed_s, progressed=progressed))
         if blames_provider:
             reply.job = attempt.job
             is_again = failure.failure_class == "auth" and provider.times_forbidden(attempt.job.key) > 1

@@ -47,6 +47,17 @@ class Copied(Struct, frozen=True, gc=False):
     left_out: tuple[LeftOut, ...] = ()
 
 
+class Reused(Struct, frozen=True, kw_only=True, gc=False):
+    """The memory had all that was left to translate."""
+
+    text: str
+    characters: int  # that came from the memory
+    provider: str  # whose answers they are
+    left_out: tuple[LeftOut, ...] = ()
+    repairs: tuple[str, ...] = ()
+    detected: str | None = None
+
+
 class Released(Struct, frozen=True, gc=False):
     """A call that was recorded is known not to have cost anything that is not stored."""
 
@@ -71,6 +82,7 @@ class Answered(Struct, frozen=True, kw_only=True, gc=False):
     left_out: tuple[LeftOut, ...] = ()
     repairs: tuple[str, ...] = ()
     copied: CopyReason | None = None  # of a document
+    reused: int = 0  # characters of the whole job
     detected: str | None = None
     chosen: ChosenOptions | None = None  # as they were when the call was sent
 
@@ -87,6 +99,7 @@ class Failed(Struct, frozen=True, kw_only=True, gc=False):
     size: int = 0  # of the largest, in the provider's unit
     part: Part | None = None  # the segments of a suspect answer that passed the checks
     lost: int = 0  # characters of a document's other calls, whose answers were lost
+    progressed: bool = False  # a document got further, so the attempt is not spent
     blame: Blame = "job"
     may_decline: bool = False  # this is a fallback, and another provider could take the job
     chosen: ChosenOptions | None = None
@@ -141,6 +154,7 @@ Input: TypeAlias = (
     | RiskChanged
     | Unsendable
     | Copied
+    | Reused
     | Released
     | Interrupted
     | Answered

@@ -11,11 +11,33 @@ from streams.core.text.measure import escaped_bytes, measure
 from streams.core.text.split import MAX_NESTING, Unsplittable, split
 
 GUIDE = '<p>Read the <a href="/g?x=1&amp;y=2" title="a > b">care guide</a> first. Dry flat.</p>'
+LINE = "No editor would leave a line as long as this one unwrapped. " * 2 + "So it is a paragraph."
 SIZE_IN = {"chars": len, "utf8": lambda text: len(text.encode()), "utf16": lambda t: len(t.encode("utf-16-le")) // 2}
 
 
 def parts(text, size, format="text", unit="chars", **more):
     return [text[begin:end] for begin, end in split(text, format, size, unit, **more)]
+
+
+@pytest.mark.parametrize(
+    ("text", "format", "expected"),
+    [
+        ("One. Two.\n \nThree\r\n\r\n\r\nFour", "text", ["One. Two.", "Three", "Four"]),
+        (f"{LINE}\nSee No.\n5 for more.\nShort!", "text", [LINE, "See No.\n5 for more.\nShort!"]),
+        ('<div title="Ours"><p>a</p><p>b</p></div>', "html", ['<div title="Ours"><p>a</p><p>b</p></div>']),
+        ("Run:\n\n```\na\n\nb\n```", "text", ["Run:", "```\na\n\nb\n```"]),
+        ("<div><h1>One</h1>\n<p>Two<br>lines</p></div>", "html", ["<h1>One</h1>", "<p>Two<br>lines</p>"]),
+        (
+            "Loose <b>words</b><ul><li>a</li><li>b</li></ul>",
+            "html",
+            ["Loose <b>words</b>", "<ul><li>a</li><li>b</li></ul>"],
+        ),
+        ('<div translate="no"><p>a</p><p>b</p></div><div>c</div>', "html", ["<div>c</div>"]),
+        ("<b>One.\n\nTwo.</b>\n\nThree.", "html", ["<b>One.\n\nTwo.</b>", "Three."]),
+    ],
+)
+def test_by_paragraph_no_span_has_two(text, format, expected):
+    assert parts(text, 1000, format, by_paragraph=True) == expected
 
 
 def test_each_unit_counts_its_own_way():
