@@ -111,7 +111,7 @@ def job_filters(*, required: bool) -> Callable[[Callable[..., None]], Callable[.
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def with_filter(everything: bool, **options: Any) -> None:
-            where = JobFilter(**{name: options.pop(name) for name in JobFilter.__struct_fields__})
+            where = JobFilter(**{name: options.pop(name) for name in JobFilter.__struct_fields__ if name in options})
             if "note" in options:
                 where, options["note"] = _note_from_reason(where, options["note"])
             if unknown := [reason for reason in where.reasons if reason not in REASONS]:

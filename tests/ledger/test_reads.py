@@ -33,7 +33,7 @@ def test_a_dead_job_leaves_the_list_as_soon_as_a_replay_reopens_it(ledger, world
 
     [entry] = jobs.find(ledger, "again")
     assert (ids(ledger), entry.status, entry.round) == (["stays"], "pending", 2)
-    assert timeline_of(ledger, entry).events[-1].words == "Reported again, which starts a new round."
+    assert timeline_of(ledger, entry).events[-1].words == "Reported again, so it is tried again."
 
 
 def test_the_overview_counts_jobs_tiers_errors_and_spend(ledger, world):
@@ -182,7 +182,7 @@ def test_a_story_says_what_happened_and_what_comes_next(ledger, world):
         "Attempt 1 on default failed after 0.50 s with 503 (transient).",
         "Attempt 2 on default failed after 0.50 s with unchanged (review).",
         "Became a dead letter: review, with unchanged (review).",
-        "The withdraw by on-call was refused. The job is dead, and withdraw needs it to be succeeded.",
+        "The withdraw by on-call was refused. The job is a dead letter, so it was left as it is.",
     ]
     world.command(key, "redrive", due_ms=4_102_495_500_000)
     world.feed(ledger)

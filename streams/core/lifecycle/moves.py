@@ -49,8 +49,6 @@ def new_round(row: Row | None, job: Job, tier: int, due_ms: int, at: StepContext
     )
     if row is None:
         return fresh
-    if row.lane.languages != fresh.lane.languages:  # what was paid for is in other languages
-        row = unpaid(row)
     kept = ("history", "parts", "characters", "cost", "copied_records", "key_epoch", "labels", "reopened")
     fresh = replace(fresh, **{name: getattr(row, name) for name in kept})
     if row.remote:  # only the provider that has it knows it

@@ -1,6 +1,7 @@
 """The lifecycle's single rules."""
 
 import pytest
+from msgspec.structs import replace
 
 from streams.core.calls import Document, Failure
 from streams.core.job import Retry
@@ -159,13 +160,13 @@ def test_a_translation_that_does_not_fit_is_a_dead_letter_and_counts_as_billed(w
     assert (world.row.reason, world.on("audit", kind="attempt")[0]["characters"]) == ("too_large", 21)
 
 
-def test_segments_in_a_redrive_s_language_are_not_joined_to_a_replay_s(world):
+def test_segments_in_a_redrive_s_language_are_kept_by_a_replay_as_that_language_is(world):
     world.fail(Failure("permanent", "400"))
     world.command("redrive", language_to="fr")
     world.answer(world.call(), is_last=False)
     world.fail(Failure("permanent", "400"))
 
-    assert (world.row.parts, world.arrive().row.parts) == (1, 0)
+    assert (world.row.parts, world.arrive().row.parts, world.job.language_to) == (1, 1, "fr")
 
 
 def test_an_event_that_does_not_fit_the_changelog_is_a_dead_letter():
@@ -204,6 +205,7 @@ def test_a_remote_job_stays_with_the_provider_that_has_it_when_a_new_event_reope
     world.command("move", provider="other")
     world.step(RemoteJobChanged(call := world.call(), {"phase": "uploaded", "job_id": "1", "job_key": "k"}))
     world.fail(Failure("permanent", "400"), call)
-    world.arrive()
+    world.now_ms += 1
+    world.step(Retry(replace(world.event(), provider="third"), 0, world.now_ms, world.now_ms))
 
-    assert (world.row.lane.provider, world.row.restriction.stays_with) == ("default", "other")
+    assert (world.row.lane.provider, world.row.restriction.stays_with) == ("third", "other")
