@@ -1,5 +1,6 @@
 """The forms. Each makes a plan, which changes nothing until it is confirmed under someone's name."""
 
+import re
 from typing import Annotated
 from urllib.parse import urlencode
 
@@ -15,8 +16,8 @@ from streams.console.receipts import receipt_of
 from streams.console.rendering import local_address, render
 from streams.console.texts import corrected, with_original_line_ends
 from streams.errors import ConfigError
+from streams.ledger import jobs
 from streams.ledger.filters import UNFINISHED, JobFilter
-from streams.ledger.jobs import MAX_FILTER_VALUES
 from streams.ledger.ledger import Ledger
 from streams.operations import job_plans, plans
 from streams.operations.plans import CommandPlan, Correction
@@ -24,7 +25,7 @@ from streams.operations.review import plans as review_plans
 
 
 async def _form(request: Request) -> FormData:
-    return await request.form(max_files=0, max_fields=2 * MAX_FILTER_VALUES, max_part_size=MAX_BODY_BYTES)
+    return await request.form(max_files=0, max_fields=2 * jobs.MAX_FILTER_VALUES, max_part_size=MAX_BODY_BYTES)
 
 
 TheForm = Annotated[FormData, Depends(_form)]
@@ -108,7 +109,8 @@ def review(
 ) -> Response:
     if sent := pending.sent(plan_id):
         return render(request, "receipt.html", receipt=receipt_of(ledger, sent), again=True)
-    return render(request, "plan.html", plan=pending.plan(plan_id, session.csrf))
+    plan, partly_sent = pending.plan(plan_id, session.csrf), pending.partly_sent(plan_id, session.csrf)
+    return render(request, "plan.html", plan=plan, summary=_with_ids(ledger, plan.summary), partly_sent=partly_sent)
 
 
 @router.post("/plans/{plan_id}")
@@ -150,6 +152,13 @@ def _plan(ledger: Ledger, where: JobFilter, form: FormData, text: str | None = N
 
 
 _CHANGES = ("language_from", "language_to", "provider")
+_JOB_KEY = re.compile(r"\b[0-9a-f]{64}\b")
+
+
+def _with_ids(ledger: Ledger, summary: str) -> str:
+    """The forms choose jobs by their keys, but people know them by their ids."""
+    names = {job.job_key: job.id or job.job_key[:12] for job in jobs.previews_of(ledger, _JOB_KEY.findall(summary))}
+    return _JOB_KEY.sub(lambda key: names.get(key[0], key[0])[:80], summary)
 
 
 def _review(plan_id: str, back: str) -> Response:

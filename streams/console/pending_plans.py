@@ -31,6 +31,7 @@ class _PendingPlan:
     owner: str
     made_s: float
     sent: SentCommand | None = None
+    partly_sent: str | None = None  # how far a try got before Kafka failed
     sending: threading.Lock = field(default_factory=threading.Lock)
 
     @property
@@ -62,6 +63,9 @@ class PendingPlans:
     def plan(self, plan_id: str, owner: str) -> CommandPlan:
         return self._find(plan_id, owner).plan
 
+    def partly_sent(self, plan_id: str, owner: str) -> str | None:
+        return self._find(plan_id, owner).partly_sent
+
     def sent(self, plan_id: str) -> SentCommand | None:
         """The ledger remembers it after the plan has expired, and through a restart."""
         kept = self._kept.get(plan_id)
@@ -75,7 +79,11 @@ class PendingPlans:
         with kept.sending:
             if kept.sent:
                 return kept.sent, False
-            sent_ms, done = now_ms(), sending.send(self._ledger, kept.plan, operator)
+            try:
+                sent_ms, done = now_ms(), sending.send(self._ledger, kept.plan, operator)
+            except sending.AfterSending as error:
+                kept.partly_sent = str(error)
+                raise
             kept.sent = SentCommand(
                 plan_id=plan_id,
                 command_id=done.command_id,

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from streams.ledger import sent_commands
+from streams.ledger import jobs, sent_commands
 from streams.ledger.ledger import Ledger
 from streams.ledger.overview import provider_states
 from streams.ledger.records import Entry
@@ -48,7 +48,7 @@ def receipt_of(ledger: Ledger, command: SentCommand) -> Receipt:
     if command.action in ("pause", "resume") and not answers.unanswered and not answers.refused:
         is_paused = any(each.name == command.provider and each.state == "paused" for each in provider_states(ledger))
         undone = is_paused != (command.action == "pause")
-    return Receipt(command, answers, Counter(now.values()), sent_commands.entries(ledger, dead[:_NAMED_JOBS]), undone)
+    return Receipt(command, answers, Counter(now.values()), jobs.previews_of(ledger, dead[:_NAMED_JOBS]), undone)
 
 
 class WaitingCommands:

@@ -30,6 +30,7 @@ _REASONS = {
 # Advice is written for the command line.
 _AS_IN_THE_FORMS = {
     "--fresh-key": "“Ask for a new answer”",
+    "--to-provider": "“Provider”",
     "--upload-again": "“Upload documents again”",
 }
 

@@ -73,6 +73,12 @@ def previews() -> Select[Any]:
     return select(*(short.get(column.name, column).label(column.name) for column in jobs.c))
 
 
+def previews_of(ledger: Database, keys: list[str]) -> list[Entry]:
+    """Of a few jobs."""
+    with ledger.read() as connection:
+        return [entry_of(row) for row in connection.execute(previews().where(jobs.c.job_key.in_(keys)))]
+
+
 def conditions(ledger: Database, where: JobFilter, *statuses: Status) -> list[ColumnElement[bool]]:
     if max(len(where.ids), len(where.except_keys), len(where.reasons), len(where.error_codes)) > MAX_FILTER_VALUES:
         raise ConfigError(f"A filter can name at most {MAX_FILTER_VALUES:,} values.")

@@ -9,9 +9,6 @@ from sqlalchemy import func, select
 
 from streams.ledger.bulk import chunks, upsert
 from streams.ledger.database import Database
-from streams.ledger.entries import entry_of
-from streams.ledger.jobs import previews
-from streams.ledger.records import Entry
 from streams.ledger.tables import events, jobs
 
 _SENT = "sent"  # in place of the command's id, which would make the row count as an answer
@@ -64,8 +61,3 @@ def statuses(ledger: Database, command_id: str) -> dict[str, str]:
     query = select(jobs.c.job_key, jobs.c.status).join(events, events.c.job_key == jobs.c.job_key)
     with ledger.read() as connection:
         return {row.job_key: row.status for row in connection.execute(query.where(events.c.command_id == command_id))}
-
-
-def entries(ledger: Database, job_keys: list[str]) -> list[Entry]:
-    with ledger.read() as connection:
-        return [entry_of(row) for row in connection.execute(previews().where(jobs.c.job_key.in_(job_keys)))]

@@ -56,7 +56,10 @@ def test_a_support_person_clears_the_dead_letters(page, deployment):
     page.get_by_label("Your name").fill("support desk")
     confirm(page, "Redrive 1 job")
     expect(page.locator("#standing")).to_contain_text("Translated.")
-    expect(page.locator("#timeline")).to_contain_text("support desk sent it to be translated again")
+    expect(page.locator("#timeline")).to_contain_text("support desk corrected its text, and sent it to be translated")
+    expect(page.locator(".pane")).to_contain_text(
+        [re.compile(r"Original\s+A brokn"), re.compile(r"Corrected\s+A mended")]
+    )
     assert pipeline.expect("success", id="typo")[0]["translated_text"] == translate("A mended\nsentence.", "es")
 
     page.keyboard.press("/")

@@ -124,7 +124,7 @@ def test_all_but_some_are_selected_across_pages_that_lead_both_ways(page, consol
     paging.get_by_role("link", name="Newer").click()
     expect(paging).to_contain_text("1 to 50 of 120")
     expect(page.get_by_label("Select j119")).not_to_be_checked()
-    expect(review(page)).to_contain_text("Redrive 118 dead letters")
+    expect(review(page)).to_contain_text(re.compile(r"Redrive 118 dead letters.*except j119 or j69\.", re.S))
 
 
 @pytest.mark.parametrize("width", [1280, 360])
@@ -178,11 +178,12 @@ def test_a_job_of_an_unknown_provider_can_be_given_to_the_only_one(page, console
     ledger.settings = replace(ledger.settings, providers={"cheap": ledger.settings.providers["cheap"]})
     key = world.report("a1", provider="gone")
     world.report("a2", BUSY, provider="default")
+    world.report("a3", REFUSED, provider="default")
     world.feed(ledger)
     page.goto(f"{console.url}/jobs/{key}?token={console.token}")
-    expect(review(page).locator(".facts")).to_contain_text(re.compile(r"Provider\s*cheap"))
+    expect(review(page).locator(".lead")).to_contain_text(re.compile("Chosen by: id a1\\..*cheap"))
     page.goto(f"{console.url}/dead-letters")
-    page.get_by_label("Select a1").check()
+    page.get_by_label("Select a3").check()
     page.get_by_label("Provider").select_option("cheap")
     expect(review(page).locator(".facts")).to_contain_text(re.compile(r"Provider\s*cheap"))
     page.goto(f"{console.url}/unfinished")

@@ -12,7 +12,7 @@ from streams.console import charts, pending_plans
 from streams.console.texts import corrected, reveal
 from streams.ledger.overview import Series
 from streams.ledger.records import Entry
-from streams.operations import plans
+from streams.operations import plans, sending
 from tests.console.support import mark_current
 from tests.ledger.world import REFUSED, SUSPECT, timed_out
 
@@ -112,6 +112,24 @@ def test_a_plan_shows_the_cost_of_the_selection_and_keeps_to_it(console, ledger,
         planned(f"/jobs/{keys[0]}", round="7")
     )
     assert "600,000 characters" in words(planned(f"/jobs/{keys[0]}", round="1", text="é" * 600_000))
+
+
+def test_a_failed_confirmation_says_whether_anything_was_sent(console, ledger, monkeypatch):
+    client = console.client(console.token)
+    form = {"csrf": client.csrf, "action": "pause", "provider": "default", "name": "on-call"}
+    plan = client.post("/providers", data=form).headers["location"]
+    said = words(client.post(plan, data=form))
+    assert re.search(r"Cannot reach Kafka at .* Nothing was sent\.", said)
+    assert "Local:" not in said
+    assert "sent already" not in words(client.get(plan))
+    assert "nothing was sent" in words(console.client().post(plan, data=form))  # signed out
+
+    def cut_off(*_):
+        raise sending.AfterSending("The pause was sent for 1 of 2 partitions.")
+
+    monkeypatch.setattr(sending, "send", cut_off)
+    assert "Nothing was sent" not in words(client.post(plan, data=form))
+    assert "may have been sent already. The pause was sent for 1 of 2" in words(client.get(plan))
 
 
 def test_plans_expire_and_the_oldest_make_room(ledger):
