@@ -128,7 +128,7 @@ class MemoryEntry(Struct, frozen=True, gc=False):
 
 
 class ProviderState(Struct, frozen=True, kw_only=True, gc=False):
-    """What a partition remembers of a provider. The fields are described in schemas/provider-state.v1.avsc."""
+    """What a partition remembers of a provider. The fields are described in schemas/provider-state.v2.avsc."""
 
     paused: bool = False
     operator: str = ""
@@ -137,6 +137,7 @@ class ProviderState(Struct, frozen=True, kw_only=True, gc=False):
     stopped_since_ms: int = 0
     day: int = 0
     characters: int = 0
+    held: str = ""
 
     def age_clock_ms(self, now_ms: int) -> int:
         """The clock that `max_age` is counted on. It stands during a pause and while a quota or budget is spent."""

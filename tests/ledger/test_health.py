@@ -135,7 +135,9 @@ def test_only_the_jobs_of_a_provider_that_is_not_paused_are_overdue(ledger, worl
     assert (now.tiers[0].overdue, now.tiers[0].paused, now.oldest_overdue.id) == (1, 1, "late")
 
 
-def test_status_the_console_and_the_metrics_follow_a_pipeline_that_is_throttled_held_and_stopped(pipeline, sandbox):
+def test_status_the_console_and_the_metrics_follow_a_pipeline_that_is_throttled_held_stopped_and_mended(
+    pipeline, sandbox
+):
     pipeline.configure(metrics=ANY_PORT)
     run = pipeline.start("classifier", "worker")
     metrics = Endpoint.of(pipeline, pipeline.start("ledger"))
@@ -160,6 +162,10 @@ def test_status_the_console_and_the_metrics_follow_a_pipeline_that_is_throttled_
         pipeline.send(*(failure(str(number)) for number in range(75)))
         everywhere("stopped", "75 failure events unread. Calls to default (401) were on hold")
         assert json.loads(pipeline.cli("status", "--json").stdout)["healthy"] is False
+        sandbox.api.api_key = None
+        pipeline.start("classifier", "worker")
+        pipeline.expect("audit", 1, kind="resumed")
+        everywhere("healthy", "no provider is held")
 
 
 def test_unread_events_are_counted_from_the_first_that_is_left_and_by_their_age(pipeline):

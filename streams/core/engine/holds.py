@@ -17,7 +17,7 @@ from streams.core.row import OPEN
 
 BUDGET_SPENT = Failure("quota", "daily_budget", "The daily budget is spent.")
 PAUSED = Failure("rate_limited", "paused", "An operator has paused the provider.")
-REPEAT_S = 60.0  # a hold that is not repeated has ended with its worker
+REPEAT_S = 60.0  # the ledger takes a hold for ended if a running worker does not repeat it
 
 _UNLIMITED = Allowance()
 _WHY = {
@@ -46,7 +46,8 @@ class Holds:
     def __init__(self, provider: ProviderScheduler, ownership: Ownership, new_id: Callable[[], str]) -> None:
         self._provider, self._ownership, self._new_id = provider, ownership, new_id
         self._shortages: dict[bool, _Shortage] = {}  # by whether the job is a document
-        self._announced: tuple[str, float] | None = None  # the class of the hold, and when
+        self._announced_s = -inf  # when the audit was last told of a hold that it has not seen end
+        self._asked_s: float | None = None  # when a probe was asked for, about a hold of an earlier owner
 
     def stopped(self) -> Failure | None:
         """Why not even a call that is recorded and paid for may start."""
@@ -120,14 +121,28 @@ class Holds:
                 partition.table.put_provider(name, replace(state, stopped_since_ms=0, stopped_ms=stopped_ms))
 
     def announce(self, turn: Turn) -> None:
-        """Tell the audit when a hold begins, that it lasts, and when it ends."""
-        held, told = self.reported(turn.s), self._announced
-        if held is PAUSED or not (held or told) or not (staying := self._ownership.staying()):
+        """Tell the audit when a hold begins, that it lasts, and when it ends.
+
+        Each partition stores what was last told of it, so that its next owner can tell of the end.
+        """
+        held, name, staying = self.reported(turn.s), self._provider.name, self._ownership.staying()
+        if held is PAUSED or not staying:
             return  # a pause has its command's audit event
-        if held and told and told[0] == held.failure_class and turn.s - told[1] < REPEAT_S:
+        cause = "" if held is None else held.code if held is BUDGET_SPENT else held.failure_class
+        changed = [partition for partition in staying if partition.table.provider(name).held != cause]
+        if held:
+            is_told = turn.s - self._announced_s < REPEAT_S and not changed
+        else:
+            is_told = not changed or (self._announced_s == -inf and not self._has_earlier_hold_ended(changed, turn))
+        if not changed:
+            self._asked_s = None
+        if is_told:
             return
+        for partition in changed:
+            partition.table.put_provider(name, replace(partition.table.provider(name), held=cause))
         event = events.notice("held" if held else "resumed", self._new_id(), turn.ms)
-        event.provider, self._announced = self._provider.name, (held.failure_class, turn.s) if held else None
+        event.provider, event.partitions = name, sorted(partition.number for partition in staying)
+        self._announced_s, self._asked_s = turn.s if held else -inf, None
         if held:
             event.failure_class, event.error_code = held.failure_class, held.code
             event.detail = _why(held) if self.held() else _NO_UPLOADS
@@ -135,6 +150,17 @@ class Holds:
                 event.detail += f" If it lasts, they go to {' or '.join(fallback)}."
         turn.log("warning", f"provider {event.kind}", provider=event.provider, code=event.error_code)
         staying[0].announce(event)
+
+    def _has_earlier_hold_ended(self, partitions: list[Partition], turn: Turn) -> bool:
+        """One that these partitions' last owner told of. A restart alone is no sign of it, so a probe is asked for."""
+        if not self._ownership.is_ready:  # until its jobs are indexed, it cannot tell whether the budget has enough
+            return False
+        if all(partition.table.provider(self._provider.name).held == BUDGET_SPENT.code for partition in partitions):
+            return True
+        if self._asked_s is None:
+            self._asked_s = turn.s
+            self._provider.breaker.ask(turn.s)
+        return self._provider.breaker.worked_s >= self._asked_s
 
 
 def _why(held: Failure) -> str:
