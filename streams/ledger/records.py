@@ -89,6 +89,7 @@ class Entry(Struct, gc=False):
     translated_text: str | None = None
     metadata: str | None = None  # JSON
     letter: str | None = None  # JSON of a Letter
+    reported_text: str | None = None  # once a redrive has corrected `source_text`
 
 
 TEXT_FIELDS = Entry.__struct_fields__[Entry.__struct_fields__.index("error_message") :]
@@ -160,6 +161,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     stop_confirmed: bool | None = None
     remote_job_id: str | None = None
     next: str | None = None
+    advice: str | None = None  # of a timeout
     partitions: tuple[_Int, ...] = ()
 
 
@@ -184,6 +186,7 @@ class Content(JobDetails, frozen=True):
     reported_at: _Time | None = None
     metadata: Any = None
     source_text: str | None = None
+    reported_text: str | None = None
     translated_text: str | None = None
     error_message: str | None = None
     document_uri: str | None = None
@@ -220,7 +223,8 @@ def arrival_of(topic: Outcome, value: bytes) -> Arrival:
     fields = outcomes.decode(topic, value)
     if topic != "audit":
         fields["kind"] = topic
-    event = msgspec.convert(fields, Event)
+    # A dead letter's advice may quote the job, so it is kept only where a purge erases it.
+    event = msgspec.convert(fields | {"advice": None} if topic == "dlq" else fields, Event)
     letter = msgspec.json.encode(msgspec.convert(fields, Letter)).decode() if topic == "dlq" else None
     body = msgspec.json.encode(event).decode()
     return Arrival(event, ms_of(event.occurred_at), body, msgspec.convert(fields, Content), letter)

@@ -75,3 +75,7 @@ def mark_current(ledger, ago_ms=-3_600_000, **groups):
         connection.execute(pipeline.insert(), row)
         running = {"has_classifier": True, "has_worker": True, "unread": 0}
         activity.save(connection, Groups(seen_ms=now_ms() - ago_ms, **running | groups))
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
