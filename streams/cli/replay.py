@@ -3,10 +3,11 @@ from dataclasses import asdict
 import click
 
 from streams.cli.options import TIME, confirm, yes_option
-from streams.cli.output import json_option, print_json, settings
+from streams.cli.output import json_option, plain, print_json, settings
 from streams.errors import ConfigError
 from streams.kafka import clients
 from streams.operations.replay import rewind
+from streams.operations.scope import tally
 from streams.wording import priced
 
 
@@ -54,5 +55,6 @@ def _described(plan: rewind.ReplayPlan) -> str:
             f"The classifier will read {plan.records:,} records{unread}.{targets}",
             *(f"{count:>11,} {what}" for count, what in counts if count),
             f"{plan.paid:,} would cost money{cost}. {plan.about_repeats}".rstrip(),
+            *([plain(f"Tenants: {tally(plan.tenants)}. Into: {tally(plan.languages)}.")] if plan.paid else []),
         ]
     )

@@ -1,7 +1,7 @@
 """Which jobs a plan covers, in words: an id alone does not show that two tenants use it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import asdict
 
@@ -28,7 +28,7 @@ def scope(where: JobFilter | None, tenants: Iterable[str | None], languages: Ite
     return " ".join([*parts, *(f"{title}: {tally(found)}." for title, found in counts.items() if found)])
 
 
-def tally(counts: Counter[str]) -> str:
+def tally(counts: Mapping[str, int]) -> str:
     largest_first = sorted(counts.items(), key=lambda each: (-each[1], each[0]))
     return _listed([f"{_name(name)} ({count:,})" for name, count in largest_first], ", ", _MOST_NAMED)
 

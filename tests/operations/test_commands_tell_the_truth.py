@@ -3,8 +3,16 @@
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 
+import pytest
+
+from streams.config.load import load
+from streams.errors import Interrupted
+from streams.ledger.ledger import Ledger
 from streams.local.sandbox.pseudo import translate
+from streams.operations import plans, sending
+from streams.operations.targets import Target
 from tests.support.pipeline import failure
 
 
@@ -63,3 +71,19 @@ def test_plans_receipts_and_corrections(pipeline, sandbox):
     pipeline.expect("dlq", id="dead", round=2)
     labelled = [each["command"]["labels"] for each in pipeline.read("audit", kind="command", id="dead")]
     assert sorted(labelled[-1]) == ["legal", "urgent"]
+
+
+def test_ctrl_c_while_commands_are_sent_says_exactly_how_many_have_gone(pipeline, monkeypatch):
+    def interrupted_at_the_fourth(records):
+        for number, record in enumerate(records, 1):
+            yield record
+            if number == 3:
+                signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(sending, "takewhile", lambda go_on, all_: takewhile(go_on, interrupted_at_the_fourth(all_)))
+    pipeline.setup()
+    targets = [Target(f"{number:064x}") for number in range(10)]
+    plan = plans.CommandPlan(command=plans.new_command("redrive", ""), targets=targets, summary="")
+    with Ledger(load(pipeline.config_path, {})) as ledger, pytest.raises(Interrupted, match="sent for 3 of 10 jobs"):
+        sending.send(ledger, plan, "ana")
+    assert len(pipeline.records("control")) == 3

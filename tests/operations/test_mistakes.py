@@ -3,9 +3,11 @@
 from types import SimpleNamespace
 
 import pytest
+from confluent_kafka import KafkaError
 
 from streams.cli.options import TIME
 from streams.config.load import load
+from streams.kafka import clients
 from streams.ledger import dead_letters
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
@@ -42,3 +44,9 @@ def test_a_filter_that_no_database_could_hold_finds_nothing(unconnected):
     long_ago = TIME.convert("9" * 400 + "d", None, None)
     with Ledger(load(unconnected.config_path, {})) as ledger:
         assert dead_letters.count(ledger, JobFilter(ids=("\udcff",), tenant="\udcff", since_ms=long_ago)) == 0
+
+
+def test_an_error_says_that_nothing_was_sent_and_has_none_of_the_clients_inner_words(unconnected):
+    assert run(unconnected, "dlq", "redrive", "--all", "--yes", status=2).stderr.endswith(" Nothing was sent.\n")
+    assert clients.sentence(KafkaError(KafkaError._TRANSPORT)) == "the connection to Kafka failed"
+    assert clients.sentence(KafkaError(KafkaError._MSG_TIMED_OUT)) == "Kafka did not answer in time"

@@ -30,6 +30,7 @@ def test_a_replay_pays_only_for_what_its_plan_names(pipeline, sandbox):
 
     plan = commands.document(pipeline, "replay", "--to-earliest", "--yes")
     assert [plan[name] for name in ("records", "unread", "new", "reopened", "duplicates")] == [5, 1, 2, 1, 3]
+    assert (plan["tenants"], plan["languages"]) == ({"": 3}, {"es": 1, "de": 1, "fr": 1})
     before = sandbox.meter().billed_characters
     pipeline.start("classifier")
     pipeline.expect("success", 4)

@@ -45,7 +45,7 @@ class ImportPlan:
         self.actions = Counter[str]()  # of the jobs to send: translate, dead_letter or discard
         self.left_out = Counter[str]()
         self.groups = Counter[tuple[str | None, str, int, str]]()  # by error code, class, priority and action
-        self.languages = Counter[str]()
+        self.languages, self.tenants = Counter[str](), Counter[str]()
         self.rejected_rows: list[dict[str, Any]] = []
         self.ignored_values: list[dict[str, Any]] = []
         self.differing = 0  # the repeats whose metadata or options are not the earlier row's
@@ -169,6 +169,7 @@ class ImportPlanner:
         ] += 1
         pair = f"{job.language_from or 'auto'}>{job.language_to}"
         plan.languages[pair if pair in plan.languages or len(plan.languages) < _MAX_GROUPS else "other"] += 1
+        plan.tenants[job.tenant or ""] += 1
 
     def _count_ignored(self, line: int, event: dict[str, Any]) -> None:
         for name in hints_of(event, now_ms()).ignored:

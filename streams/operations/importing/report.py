@@ -7,6 +7,7 @@ from streams.operations.importing.estimate import CALL_S
 from streams.operations.importing.fields import Columns
 from streams.operations.importing.plan import ImportPlan
 from streams.operations.importing.sources import Source
+from streams.operations.scope import tally
 from streams.wording import counted, duration, priced
 
 _SHOWN = 20
@@ -68,6 +69,7 @@ def lines(facts: dict[str, Any], plan: ImportPlan, source: Source) -> Iterator[s
             yield f"{count:>11,}  {code or '-':<23} {kind:<14}{priority:>8}  {_BECOMES[action]}"
         yield from _more(len(plan.groups), "groups")
         yield "Languages: " + ", ".join(f"{pair} {count:,}" for pair, count in plan.languages.most_common(_SHOWN))
+        yield f"Tenants: {tally(plan.tenants)}"
     if plan.left_out:
         yield from ("", "Left out:")
         yield from (f"{plan.left_out[why]:>11,}  {what}" for why, what in _LEFT_OUT.items() if plan.left_out[why])

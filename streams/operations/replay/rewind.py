@@ -32,6 +32,8 @@ class ReplayPlan:
     cost: float | None
     repeated_characters: int
     about_repeats: str
+    tenants: dict[str, int]  # of what would cost money; "" stands for none
+    languages: dict[str, int]
     documents: int
     offsets: dict[int, int]  # by partition
 
@@ -45,6 +47,7 @@ def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> Replay
     """From the first record at or after `since_ms`, or else the earliest."""
     classifier = DryRunClassifier(settings, topology.inspect(settings, admin))
     effects, bill, records, unread = Counter[Effect](), Bill(settings), 0, 0
+    tenants, languages = Counter[str](), Counter[str]()
     with explain_errors("plan the replay"), closing(Forecast(settings)) as forecast, closing(bill):
         failures = FailureOffsets(settings, admin)
         # Never forward: that would skip records which nothing has read.
@@ -61,6 +64,8 @@ def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> Replay
                 effects[effect] += 1
                 if effect in ("new", "reopened"):
                     bill.add(decision.job)
+                    tenants[decision.job.tenant or ""] += 1
+                    languages[decision.job.language_to] += 1
     paid = effects["new"] + effects["reopened"]
     return ReplayPlan(
         records=records,
@@ -76,6 +81,8 @@ def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> Replay
         cost=bill.cost,
         repeated_characters=bill.repeated_characters,
         about_repeats=bill.about_repeats(),
+        tenants=dict(tenants),
+        languages=dict(languages),
         documents=bill.documents,
         offsets={partition: offset for (_, partition), offset in starts.items()},
     )
