@@ -35,6 +35,7 @@ def test_the_plan_groups_as_the_classifier_does_and_prices_only_what_is_called(t
         ("E1", "permanent", 0, "dead_letter", 1),
     ]
     assert (plan.characters, plan.cost, plan.seconds) == (25, 0.5, 5 + 3 / 0.1)
+    assert "Tenants: none (4)" in plan.text
 
 
 def test_each_target_of_a_cell_is_counted_left_out_or_rejected_by_itself(plan_of):
