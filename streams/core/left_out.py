@@ -1,8 +1,7 @@
 """The one rule for every format: visible text is translated, kept on purpose, or named on the success as left out.
 
-A format follows it by having a method `left_out`. That reads the file a second time, in a way that shares nothing
-with the parser, and hands both readings to `unaccounted`. So text in a construct that the parser does not know is
-noticed too.
+A format follows it by having a method `left_out`. That reads the file a second time, without the parser, and hands
+both readings to `unaccounted`. So text in a construct that the parser does not know is noticed too.
 """
 
 import html
@@ -16,6 +15,7 @@ import regex
 
 MAX_PERCENT = 5  # of a text that may be left out, unless a setting says otherwise
 MAX_PLACES = 50  # on one success, which must fit its topic
+_SHORT_PAGE_CHARS = 2000
 _MAX_PLACE_CHARS = 200
 _PLACES_IN_A_MESSAGE = 5
 
@@ -78,10 +78,17 @@ def unaccounted(visible: Iterable[Passage], accounted: Iterable[str]) -> list[Le
     return _by_place(sizes)
 
 
-def excess(left_out: Sequence[LeftOut], translated: int, max_percent: int = MAX_PERCENT) -> str | None:
-    """Why a file is refused, if too much is left out beside the characters that would be translated."""
+def excess(
+    left_out: Sequence[LeftOut], translated: int, max_percent: int = MAX_PERCENT, *, is_markup: bool = False
+) -> str | None:
+    """Why a file is refused, if too much is left out beside the characters that would be translated.
+
+    Ordinary HTML and Markdown leave out a caption or a tooltip, and just one is a large share of a short page. So such
+    a page may lose as much as a longer one, provided that most of it is translated.
+    """
     lost = sum(each["characters"] for each in left_out)
-    if lost * 100 <= (lost + translated) * max_percent:
+    least = _SHORT_PAGE_CHARS if is_markup and lost < translated else 0
+    if lost * 100 <= max(lost + translated, least) * max_percent:
         return None
     share = f"{lost:,} of {lost + translated:,} characters"
     return f"{share} cannot be translated, which is more than {max_percent}%: {listed(left_out, _PLACES_IN_A_MESSAGE)}."

@@ -119,7 +119,8 @@ def _parse(options: StepOptions) -> None:
     parsed = _load(options, Path(options.readable))
     left_out = [*unread, *left_out_of(parsed)]
     translated = sum(map(len, map(text_of, parsed.blocks) if parsed.format == "html" else parsed.blocks))
-    if message := excess(left_out, translated, options.max_left_out_percent):
+    is_markup = not options.as_text and BUILT_IN[options.suffix] in ("html", "markdown")
+    if message := excess(left_out, translated, options.max_left_out_percent, is_markup=is_markup):
         raise refusals.left_out(message, is_pdf=options.suffix == ".pdf")
     if not parsed.blocks:
         raise refusals.no_text("The file holds no text to translate.")

@@ -83,6 +83,12 @@ async def test_a_few_image_pages_are_named_on_the_success_and_more_are_a_dead_le
     assert (await bench.run(uri)).repairs == result.repairs
 
 
+@pytest.mark.parametrize("name", ["a.md", "a.html"])
+async def test_a_short_page_is_not_refused_for_one_caption(bench, name):
+    result = await bench.run(bench.put(name, b'Thanks for your order!\n\n{{< figure title="Our new shop" >}}\n'))
+    assert result.left_out == ({"place": "line 3", "characters": 12},)
+
+
 async def test_more_than_a_small_share_left_out_is_refused_unpaid_until_the_setting_allows_it(bench):
     uri = bench.put("a.docx", word_file([Piece(paragraph(run("Some words"))), inserted("a", "text/plain", "Lost")]))
     failure = await bench.run(uri)

@@ -136,6 +136,15 @@ PAGES = {
         '<div translate="NO">Acme <p translate="yes">‹Open›</p> Cloud</div><p class="notranslate">Acme<p>‹Shut›'
         '<p class="notranslated">‹Yes›</p>'
     ),
+    "what only Outlook shows": (
+        "<!--[if gte mso 9]><xml><w:View>Normal</w:View></xml><![endif]--><!--[if IE]>old<![endif]-->"
+        "<!--[if mso]><v:rect><center>‹Buy now›</center></v:rect><![endif]-->"
+        "<!--[if !mso]><!--><a>‹Buy it›</a><!--<![endif]--><!--[if mso]>‹Open›<![endif]-->"
+    ),
+    "FreeMarker": "<p>‹One› <#if (a > 1) && b>‹two›<#else>‹three›</#if> <@mail.footer/><#-- a note --></p>",
+    "attributes for programs": (
+        '<a data-ga-label="Top Menu" data-event-label="Main menu click" data-context="Home" v-text="Name">‹Go›</a>'
+    ),
     "loose tags": '<a href="a"" title="‹Go›">‹One›</a><a id=it\'s>‹Two›</a><![if x]><!--><p>‹Three›<script>\'<p>a\'',
 }
 
@@ -162,6 +171,10 @@ def test_a_variable_moves_with_its_sentence_and_a_condition_keeps_its_order():
         (Page, '<p>Buy</p>\n{% trans "Basket" %} {% include "a/b.html" with c="btn wide" %}', "Basket"),
         (Page, '<p>See</p>\n<iframe srcdoc="<b>Hello</b>"></iframe>', "Hello"),
         (Page, '<p>See</p>\n<input value="Search here"><input type="hidden" value="Big box">', "Search here"),
+        (Page, '<p>See</p>\n<input type="search" value="Red shoes">', "Red shoes"),
+        (Page, '<p>See</p>\n<datalist><option value="Red shoes"></datalist><option value="Big Box">Box', "Red shoes"),
+        (Page, '<p>See</p>\n<?php header("Not Found"); echo "Please sign in"; ?>', "Please sign in"),
+        (Page, "<p>See</p>\n<?php _e( 'Basket', 'shop' ); ?>", "Basket"),
         (Markdown, "Hi\n\n```{theorem}\nAll is well\n```\n\n```{r}\nplot(a)\n```\n", "All is well"),
         (Markdown, 'Hi\n{% include note.html content="Mind the gap" %}', "Mind the gap"),
         (Markdown, "---\nteaser: All that you need to know\nlayout: page\n---\nHi", "All that you need to know"),

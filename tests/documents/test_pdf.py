@@ -177,6 +177,12 @@ def test_cells_that_stand_apart_make_a_row_however_wide_it_is_and_whatever_it_st
     assert read(folder, content) == ["\t".join(row) for row in rows]
 
 
+def test_a_row_whose_cells_nearly_touch_is_known_by_the_columns_of_its_neighbour(folder):
+    rows = [("green pear", "six"), ("green peas", "ten"), ("fig", "five"), ("green bean", "two"), ("green plum", "one")]
+    content = "".join(at(50, 700 - 12 * n, name) + at(104, 700 - 12 * n, count) for n, (name, count) in enumerate(rows))
+    assert read(folder, content + at(50, 640, "all fresh")) == [*("\t".join(row) for row in rows), "all fresh"]
+
+
 def test_a_narrow_column_wraps_also_before_a_name(folder):
     lines = ["The parcel was sent on the first day of the month", "and came after two long weeks to the office of"]
     lines.append("Ann Lee.")

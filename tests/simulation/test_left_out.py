@@ -3,7 +3,6 @@
 import pytest
 from msgspec.structs import replace
 
-from streams.core.formats.markdown_job import MarkdownText
 from streams.drill.evidence import Event
 from tests.simulation.load import text
 from tests.simulation.support import calls, fleet, send, until
@@ -14,9 +13,10 @@ class MarkdownEvent(Event, frozen=True, kw_only=True):
     format: str
 
 
-def markdown(number, sentences):
+def markdown(number, caption):
     fields = {"tenant": "shop", "provider": "single", "language_to": "es", "error_code": 504}
-    return MarkdownEvent(id=str(number), source_text=text(number, sentences=sentences), format="markdown", **fields)
+    source = f'{text(number, sentences=1)}\n{{{{< figure caption="{caption}" >}}}}'
+    return MarkdownEvent(id=str(number), source_text=source, format="markdown", **fields)
 
 
 @pytest.fixture
@@ -32,20 +32,19 @@ def published(monkeypatch):
     return events
 
 
-def test_a_little_is_named_on_the_success_and_more_is_refused_unpaid(monkeypatch, published):
+def test_a_little_is_named_on_the_success_and_more_is_refused_unpaid(published):
     lost = [{"place": "line 2", "characters": 4}]
-    monkeypatch.setattr(MarkdownText, "left_out", lambda _: lost, raising=False)
     world = fleet()
-    send(world, [markdown(1, sentences=4), markdown(2, sentences=1)])
+    send(world, [markdown(1, "Shop"), markdown(2, "Shop " * 30)])
     until(world, lambda: world.evidence.successes and world.evidence.dead_letters)
 
     success, letter = published["success"], published["dlq"]
     assert (success["id"], success["left_out"]) == ("1", lost)
     assert (letter["id"], letter["reason"], letter["error_code"]) == ("2", "invalid", "markdown_left_out")
-    assert "line 2 (4 characters)" in letter["error_message"]
+    assert "line 2 (149 characters)" in letter["error_message"]
     assert calls(world, "job 1")
     assert not calls(world, "job 2")
 
-    world.send(replace(markdown(1, sentences=4), id="from the memory"))
+    world.send(replace(markdown(1, "Shop"), id="from the memory"))
     until(world, lambda: len(world.evidence.successes) == 2)
     assert (published["success"]["characters"], published["success"]["left_out"]) == (0, lost)

@@ -1,5 +1,6 @@
 """Comparing two readings of a file, and what becomes of the difference."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -55,6 +56,16 @@ def test_more_than_the_share_is_refused():
     assert excess(lost, 95) is None
     assert excess([], 0, 0) is None
     assert excess(lost, 94) == "5 of 99 characters cannot be translated, which is more than 5%: line 3 (5 characters)."
+
+
+@pytest.mark.parametrize(
+    ("lost", "translated", "max_percent", "is_refused"),
+    [(12, 22, 5, False), (100, 101, 5, False), (101, 900, 5, True), (22, 22, 5, True), (1, 900, 0, True)],
+)
+def test_a_short_page_may_lose_a_caption_but_not_half_of_its_text(lost, translated, max_percent, is_refused):
+    left_out = [{"place": "line 3", "characters": lost}]
+    assert bool(excess(left_out, translated, max_percent, is_markup=True)) == is_refused
+    assert excess(left_out, translated, max_percent)
 
 
 def test_a_long_list_keeps_its_largest_places_and_its_total():

@@ -75,7 +75,7 @@ class Planner(Struct, frozen=True):
         if isinstance(markdown, Failure):
             return markdown
         left_out = left_out_of(markdown)
-        if left_out and (message := excess(left_out, sum(len(text_of(block)) for block in markdown.blocks))):
+        if message := excess(left_out, sum(len(text_of(block)) for block in markdown.every_block), is_markup=True):
             advice = "Redrive a text with those places in plain Markdown, or resolve the job with a translation."
             return Failure("permanent", "markdown_left_out", message, reason="invalid", advice=advice)
         plan = self.plan(job, row, parts, markdown.blocks, "html")

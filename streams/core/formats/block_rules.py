@@ -21,14 +21,15 @@ _ADMONITION = re.compile(
 )
 _OTHER_ADMONITION = re.compile(r"(?:!!!|\?\?\?\+?) ?[\w-]++(?: ++(.++))?")  # told from prose by its indented body
 _DIRECTIVE = re.compile(
-    rf"(?:`{{3,}}+|~{{3,}}+)\{{(?:(?:{_NOTE}|dropdown|card|tab-item|margin|sidebar|epigraph)\}} *+(.*+)"
-    r"|(?:figure|grid|tab-set|list-table)\}.*+)"
+    rf"(?:`{{3,}}+|~{{3,}}+)\{{(?:(?:{_NOTE}|dropdown|(?:grid-item-)?card|tab(?:-item)?|topic|margin|sidebar|epigraph)"
+    r"\} *+(.*+)|(?:figure|grid|grid-item|tab-set|list-table|toggle|only|versionadded|versionchanged|deprecated)\}.*+)"
 )
 _OPTION = re.compile(r":[\w-]++:(?: |$)")
 _OWN_LINE = re.compile(
     rf"""(?!:::.*[ ]:::$):{{3,}}+\ *+
          (?: [\w-]++\[(.*)\](?:\{{[^{{}}]*+\}})? | (?:[\w-]++|\{{{_NOTE}\}})\ ++(?!\{{|.*=")(.++) | .*+ )
        | \{{:[^{{}}]*+\}} | \[TOC\] | \[\[_?(?:TOC|toc)_?\]\] | -++8<-++\ ["'\[].* | \([\w.:/-]++\)=
+       | <<<\ *+[@.]*+/.* | \^
        | /{{3,}}+(?:\ *+(?:html\ *+\|.*+|[\w-]++(?:\ *+\|\ *+(?:\#++\ )?(?![\^<\#]|[0-9.]++$)(.*+)|\ *+\|.*+)?))?
        | \*\[[^\[\]]++\]:\ *+(.*+)""",
     re.VERBOSE,
@@ -42,8 +43,11 @@ _SCRIPT = re.compile(
          | export\ (?:(?:const|let)\ \w++\ =|(?:default\ )?function\b[\w\ ]*+\() ) .*+ (?:\n.++)*+""",
     re.VERBOSE | re.MULTILINE,
 )
-# A component of MDX, whose name has a capital and whose attributes may be expressions.
-COMPONENT_TAG = rf"""</?[A-Z][a-z][\w.]*+(?:\s++(?:[\w-]++(?:=(?:"[^"]*+"|'[^']*+'|{BRACES}))?|{BRACES}))*+\s*+/?>"""
+_PROPERTIES = rf"""(?:\s++(?:[\w:@#.-]++(?:=(?:"[^"]*+"|'[^']*+'|{BRACES}))?|{BRACES}))*+\s*+/?>"""
+# A component of MDX or Vue, whose name has a capital and whose attributes may be expressions.
+COMPONENT_TAG = rf"</?[A-Z][a-z][\w.]*+{_PROPERTIES}"
+# An element with an attribute of Vue, such as `@click`, which CommonMark does not take for a tag.
+VUE_TAG = rf"<[a-z][\w-]*+(?=[^<>]*\s(?:@[\w:.-]++=|#[\w-]++[=>])){_PROPERTIES}"
 _AROUND_MARKDOWN = re.compile(
     rf"(?:{COMPONENT_TAG}|<[a-z][a-z0-9]*+(?=[^<>]*\smarkdown(?!=.?0)[\s=>])[^<>]*+>)[ \t]*+$", re.MULTILINE
 )

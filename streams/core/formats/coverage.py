@@ -23,6 +23,11 @@ PHRASE = re.compile(
 )
 FOR_PEOPLE = r"(?:title|label|alt|caption|tip|text|placeholder|description|message|confirm|summary|heading)"
 _LABEL = re.compile(rf"(?i:{FOR_PEOPLE}\s?[=:]\s?|trans(?:late)? |_\(|gettext\()$")
+# Before a string that a template compares with, or looks for.
+_TEST = re.compile(r"(?:[=!]=|\b(?:contains|when|in|is)|\b(?:eq|ne) \S++|\b(?:replace|remove|split)\w*+ ?[:(])\s*+$")
+_PRINTS = re.compile(r"(?:\becho|\bprint|<\?=|_e\(|__\()\s*+$")  # before a string of PHP
+# Attributes that hold the code of a framework, or names for statistics.
+_FOR_PROGRAMS = re.compile(r"[vx]-|.*:|data-(?:ga|gtm|event|track|analytics|test)|.*context$")
 _QUOTED = re.compile(r""""([^"]*+)"|(?<!\w)'([^'\n]*+)'(?!\w)|`([^`]*+)`""")
 
 
@@ -34,15 +39,19 @@ _OF_CODE = r"(?:highlight|code|codeblock|code-block|code-toggle|comment|mermaid|
 TEMPLATE_CODE = "|".join(
     (
         between(rf"\{{[{{%][<%-]? *+{_OF_CODE}", rf"\{{[{{%][<%-]? *+(?:/ *+|end){_OF_CODE}[^{{}}]*+\}}"),
-        between(r"\{\{?-? ?/\*", r"\*/ ?-?\}"),
+        between(r"\{\{?[-<%]? ?/\*", r"\*/ ?[->%]?\}"),
+        between(r"\{::comment", r"\{:/\w*+\}"),
+        between("<#--", "-->"),
+        r"</?[#@][a-z](?:\([^()\n]*+\)|[^<>\n])*+>",
         r"\$\{[^{}\n]*+\}",
         between(r"\{\{!", r"\}\}"),
         between(r"\{#[\s-]", r"#\}"),
-        between(r"<\?(?:php|=)", r"\?>"),
     )
 )
-TEMPLATE_TAG = "|".join((between(r"\{\{", r"\}\}"), between(r"\{%", r"%\}"), between("<%", "%>")))
+_PHP = between(r"<\?(?:php|=)", r"\?>")
+TEMPLATE_TAG = "|".join((between(r"\{\{", r"\}\}"), between(r"\{%", r"%\}"), between("<%", "%>"), _PHP))
 _TEMPLATES = re.compile(rf"{TEMPLATE_CODE}|(?P<arguments>{TEMPLATE_TAG})")
+_FOR_OUTLOOK = re.compile(r"<!--\[if [^\]<>]*?mso[^\]<>]*+\]>")
 # A tag that is spelled too loosely for `tags_in`, such as one with a stray quote.
 _LOOSE_TAG = re.compile(r"</?[A-Za-z](?:=>|[^<>])*+>")
 _SYMBOL = regex.compile(r"[\p{So}\p{Sc}\p{Nl}]")  # such as ™, which would be compared as two letters
@@ -74,8 +83,14 @@ def quoted_prose(syntax: str) -> str:
     edges = [0]
     for found in _QUOTED.finditer(syntax):
         start, end = found.span(found.lastindex or 0)
-        value, before = syntax[start:end], syntax[max(0, start - 20) : found.start()]
-        if PHRASE.search(value) or (value[:1].isupper() and _LABEL.search(before)):
+        value, before = syntax[start:end], syntax[max(0, start - 40) : found.start()]
+        if syntax.startswith("<?"):
+            is_shown = _PRINTS.search(before) and (PHRASE.search(value) or value.istitle())
+        else:
+            is_shown = not _TEST.search(before) and (
+                PHRASE.search(value) or (value[:1].isupper() and _LABEL.search(before))
+            )
+        if is_shown:
             edges += start, end
     return blank_spans(syntax, zip(edges[::2], [*edges[1::2], len(syntax)], strict=True))
 
@@ -84,20 +99,22 @@ def blank_kept(found: re.Match[str]) -> str:
     return quoted_prose(found[0]) if found["arguments"] else blank(found[0])
 
 
-def _around_labels(text: str, tag: Tag) -> Iterator[tuple[int, int]]:
+def _around_labels(text: str, tag: Tag, is_suggestion: bool) -> Iterator[tuple[int, int]]:
     position = tag.begin
     if tag.kind in ("open", "void") and tag.name not in ("link", "style") and "=" in text[tag.begin : tag.end]:
         found = attributes(text, tag)
         known = prose_attributes(tag, found)
         is_marked = bool(not known and tag.name != "textarea" and is_untranslatable(text, tag))
-        is_typed_in = tag.name == "input" and all(each.value == "text" for each in found if each.name == "type")
+        types = {each.value for each in found if each.name == "type"}
+        shows_value = is_suggestion or (tag.name == "input" and types <= {"text", "search"})
         for name, value, begin, end in [] if is_marked else found:
-            may_show = re.search(f"{FOR_PEOPLE}$", name) and (PHRASE.search(value) or value.istitle())
+            is_label = re.search(f"{FOR_PEOPLE}$", name) and not _FOR_PROGRAMS.match(name)
+            may_show = is_label and (PHRASE.search(value) or value.istitle())
             if (
                 name in known
                 or may_show
                 or name == "srcdoc"
-                or (is_typed_in and name == "value" and PHRASE.search(value))
+                or (shows_value and name == "value" and PHRASE.search(value))
             ):
                 yield position, begin
                 position = end
@@ -105,20 +122,23 @@ def _around_labels(text: str, tag: Tag) -> Iterator[tuple[int, int]]:
 
 
 def without_tags(text: str) -> str:
-    tags = tags_in(text)
+    text = _FOR_OUTLOOK.sub(lambda found: blank(found[0]), text)
+    tags, in_datalist = tags_in(text), False
     pairs, spans = pair_up(tags), list[tuple[int, int]]()
     kept_until: list[tuple[int, bool]] = []  # the open elements that say whether their content is kept
     for index, tag in enumerate(tags):
         if kept_until and kept_until[-1][1]:
             spans.append((tags[index - 1].end, tag.end))
         else:
-            spans += _around_labels(text, tag)
+            spans += _around_labels(text, tag, in_datalist)
+        if tag.name == "datalist":
+            in_datalist = tag.kind == "open"
         if kept_until and kept_until[-1][0] == index:
             kept_until.pop()
         if tag.kind != "open":
             continue
         # What a <textarea> holds is neither code nor translated.
-        if tag.name in ("math", "xmp", "metadata") or (tag.name != "textarea" and is_untranslatable(text, tag)):
+        if tag.name in ("math", "xmp", "xml", "metadata") or (tag.name != "textarea" and is_untranslatable(text, tag)):
             kept_until.append((pairs.get(index, index + 1), True))
         elif index in pairs and re.search(r"""(?i)\stranslate=["']?yes""", text[tag.begin : tag.end]):
             kept_until.append((pairs[index], False))

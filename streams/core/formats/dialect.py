@@ -28,6 +28,7 @@ _VERBATIM = re.compile(
     r"|\{[a-z][\w:-]*+\}`[^`]++`"  # a role of MyST
     r"|\[\[[^\[\]|\n]++\]\](?![(\[])"  # a wiki's link, whose words are its address
     r"|\{/\*(?:(?!\{/\*|\*/\})(?s:.))*+\*/\}"  # a comment of MDX
+    r"|\{(?:new \w++|\w++(?:\.\w++)++)\([^{}\n]*+\}"  # a call in MDX
     r"|\\begin\{([a-zA-Z]++\*?)\}(?:(?!\\(?:begin|end)\{\1\})(?s:.)){0,5000}+\\end\{\1\}"
     # An element that is not to be translated. It may hold others of its own name, one level deep.
     rf"|(?i:<(?={block_rules.KEPT_ELEMENT})"
@@ -38,7 +39,7 @@ _SYNTAX = (
     ("template", re.compile(TEMPLATE)),
     ("verbatim", _VERBATIM),
     ("attributes", _ATTRIBUTES),
-    ("html_inline", re.compile(block_rules.COMPONENT_TAG)),
+    ("html_inline", re.compile(f"{block_rules.COMPONENT_TAG}|{block_rules.VUE_TAG}")),
 )
 _LABEL = re.compile(r"\[[^\s\[\]^][^\s\[\]]*+\](?![(\[])|\[\]")
 _TEMPLATED_ADDRESS = re.compile(r"(?:[^\s(){}<>]*+\{[{%][^{}]*+\}\}?)++[^\s()<>]*+")

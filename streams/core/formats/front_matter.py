@@ -20,6 +20,7 @@ _SHOWN = (
     r"(?i:(?:link|sub|nav|menu|short|seo|meta|page)?[_-]?(?:title|description)|summary|excerpt|lead|tagline"
     r"|about|abstract|intro|heading|caption|alt|(?:sidebar|pagination)_label)"
     r"""|^(?:grand_)?parent(?=:[ ]*+["']?[A-Z])"""  # the title of another page, which it must go on matching
+    r"""|(?:text|details)(?=:[ ]*+["']?[^\x00-@\[-\x7f])"""  # unless it starts as a setting does, in lower case
 )
 _QUOTED = r"""(?P<double>"(?:[^"\\]|\\.)*+"(?!"))|'(?P<single>(?:[^']|'')*+)'"""
 _FURTHER_LINE = r"\n++(?P=margin)(?(dash)\ \ )\ "

@@ -18,7 +18,7 @@ _INLINE = (
     "a abbr acronym b bdi bdo big cite data del dfn em font i ins mark nobr q s small span strike strong sub sup time u"
 )
 _IN_TEXT = "br code img input kbd math samp svg tt var wbr"
-_VERBATIM = "code kbd math pre samp svg tt var"
+_VERBATIM = "code kbd math pre samp svg tt var xml"  # Office writes its settings in <xml>
 INLINE, IN_TEXT, VERBATIM = (frozenset(names.split()) for names in (_INLINE, _IN_TEXT, _VERBATIM))
 _SPACE = re.compile(r"[ \t\r\n\f]+")
 _MEANT_SPACE = re.compile(r"([ \t\r\n\f]{2,}|[\t\r\n\f])")

@@ -9,16 +9,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from streams.core.formats.templates import TEMPLATE
-from streams.core.text.markup import Attribute
+from streams.core.text.markup import VOID, Attribute
 
-_VOID = "area base br col embed hr img input link meta param source track wbr"
-VOID = frozenset(_VOID.split())
 # An expression of JSX, which may hold `>` and quotes.
 BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})*+\}"
 _VALUE = rf""""(?:{TEMPLATE}|[^"])*+"|'(?:{TEMPLATE}|[^'])*+'|(?:{TEMPLATE}|{BRACES}|[^\s>])*+"""
+# Outlook shows what an e-mail has between `<!--[if mso]>` and `<![endif]-->`, so that is no comment.
+_OUTLOOK = r"<!--\[if [^\[\]<>]*?mso[^\[\]<>]*+\]>|<!\[endif\]-->"
 # What is not closed runs to the end of the page, as in a browser. So nothing is scanned twice.
 _MARKUP = re.compile(
-    rf"(?P<template>{TEMPLATE})|<!--(?:-?>|(?s:.*?)(?:--!?>|\Z))"
+    rf"(?P<template>{TEMPLATE})|(?P<outlook>{_OUTLOOK})|<!--(?:-?>|(?s:.*?)(?:--!?>|\Z))"
     rf"|<(?P<slash>/?)(?P<name>[A-Za-z][^\s/>{{<]*+)(?:{TEMPLATE}|=\s*+(?:{_VALUE})|[^>])*+>?|<[!?/][^>]*+>?",
     re.ASCII,
 )
@@ -66,7 +66,7 @@ def text_tokens(raw: str) -> list[Token]:
 
 def _tag(found: re.Match[str]) -> Token:
     raw, name, closes = found[0], found["name"].lower(), bool(found["slash"])
-    token = Token(raw, name, closes, opens=not closes and name not in VOID and not raw.endswith("/>"))
+    token = Token(raw, name, closes, opens=not closes and not VOID.fullmatch(name) and not raw.endswith("/>"))
     for each in _ATTRIBUTE.finditer(raw, found.end("name") - found.start()):
         if each[1] and not closes:
             value = each[2] or ""
@@ -86,6 +86,8 @@ def tokens_of(source: str) -> Iterator[Token]:
         position = found.end()
         token = _tag(found) if found["name"] and found[0][-1] == ">" else Token(found[0])
         token.is_template = bool(found["template"])
+        if found["outlook"]:
+            token.name = "outlook"  # so that it ends a paragraph, and no word moves across it
         if token.opens and token.name in _END_OF and (end := _END_OF[token.name].search(source, position)):
             token.raw, token.opens, position = source[found.start() : end.end()], False, end.end()
         yield token

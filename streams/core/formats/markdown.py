@@ -96,7 +96,13 @@ class Markdown:
         text, cursor = self._text, 0
         starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
         for index, token in enumerate(tokens):
-            if token.type == "definition" and token.map and token.meta["title"]:
+            # One with no address is a way to write a comment: `[//]: # (Not shown)`.
+            if (
+                token.type == "definition"
+                and token.map
+                and token.meta["title"]
+                and token.meta["url"] not in ("#", "<>")
+            ):
                 title = _LAST_TITLE.search(text, starts[token.map[0]], starts[token.map[1]] - 1)
                 if title:
                     yield _Place(*title.span(), Paragraph([token.meta["title"]]), "definition")

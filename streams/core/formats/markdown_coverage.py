@@ -31,7 +31,8 @@ _PROSE_FENCE = re.compile(
 _UNUSUAL_START = re.compile(r"""\[\^|[^\w\s#*`\[("'“|!=-]|[!=-]{2}.*\w""")
 _CODE_SIGN = re.compile(r"[={}]|;$|\w\(|^\s*+(?:[$#<]|//|[\w-]++: )")
 _OF_NO_WORDS = re.compile(
-    r"\[(?!\^)[^\[\]]++\]: *+(?:<[^<>]*+>|(?:\{\{[^{}]*+\}\}|\S)*+)"  # a link's definition, up to its title
+    r"<<< *+[@.]*+/.*|\[(?!\^)[^\[\]]++\]: *+(?:#|<>) .*"  # an included file, a comment
+    r"|\[(?!\^)[^\[\]]++\]: *+(?:<[^<>]*+>|(?:\{\{[^{}]*+\}\}|\S)*+)"  # a link's definition, up to its title
     r"|\*\[[^\[\]]++\]:|\[\[?_?(?i:toc)_?\]\]?$|\[![\w-]++\]|\[[xX]\]"
     r"|(?:[A-Za-z]|[ivx]++)[.)] |\([\w.:/-]++\)=$|-++8<-++ .*|:(?!alt|caption)[\w-]++:(?: [^A-Z]*+)?$"
     r"""|(?:!!!|\?\?\?\+?|===)(?:[\w +!-]*+(?="|$)| ?[\w-]++)"""
@@ -46,6 +47,7 @@ _KEPT = re.compile(
             r"(?:\{[\w:-]++\})?(?<!`)(?P<ticks>`{1,9}+)(?!`)"  # code, which ends with its paragraph
             r"(?:(?!\n[ \t]*+(?:\n|[-*+] |#|\|))(?s:.)){1,2000}?(?<!`)(?P=ticks)(?!`)",
             TEMPLATE_CODE,
+            r"\{(?:new |\w++\.)[\w.]++\([^{}\n]*+\}",  # a call in MDX
             rf"""(?P<arguments>{TEMPLATE_TAG}|={_BRACES}|\{{ ?(?:[:.#]|[\w-]++=)[^{{}}]*+\}})""",
             r"(?P<formula>\$\$[^$]++\$\$|\$[^$\n]++\$|" + between(r"\\[\[(]", r"\\[\])]") + ")",
             r"\\begin\{(?P<environment>\w++\*?)\}(?s:.){0,5000}?\\end\{(?P=environment)\}",
@@ -74,7 +76,7 @@ def _front_matter(text: str) -> Iterator[str]:
 
 
 def _lines(text: str) -> Iterator[tuple[str, bool]]:
-    """Each line without its code and marks, and whether it is indented so that it may be code after all."""
+    """Each line without its code and marks, and whether it may be code after all, by its indent or its fence."""
     fence, fence_margin, fence_depth, in_script = "", 0, 0, False
     # The lines that later ones may be indented under: their indent, their content's, and whether they are unusual.
     above: list[tuple[int, int, bool]] = []
@@ -122,7 +124,7 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
             after_text = (
                 (not syntax or syntax[0].endswith(" ")) and not content.startswith("#") and bool(content.strip("-=*_ "))
             )
-            yield line, doubtful and indent >= margin
+            yield line, bool(directives) or (doubtful and indent >= margin)
         if not fence and indent < margin + 4:
             unusual = bool(_UNUSUAL_START.match(content))
             above.append((indent, start + 4 if unusual else start if start > indent else margin, unusual or doubtful))

@@ -16,7 +16,8 @@ _MAX_CELLS = 20_000  # the parser fills up the short rows of a table
 class MarkdownText:
     def __init__(self, source: str) -> None:
         self._source, self._parsed = source, Markdown(source)
-        self.blocks = list(dict.fromkeys(self._parsed.blocks))  # HTML; none if there is nothing to translate
+        self.every_block = self._parsed.blocks  # with those that repeat
+        self.blocks = list(dict.fromkeys(self.every_block))  # HTML; none if there is nothing to translate
 
     def left_out(self) -> list[LeftOut]:
         return self._parsed.left_out()

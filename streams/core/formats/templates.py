@@ -1,4 +1,4 @@
-"""The tags of Jinja, Liquid, Hugo, Handlebars, ERB and PHP. A program replaces them, so they keep their spelling."""
+"""The tags of Jinja, Liquid, Hugo, Handlebars, FreeMarker, ERB and PHP, which must keep their spelling."""
 
 import re
 from collections.abc import Iterable
@@ -22,6 +22,7 @@ _OF_CODE = r"(?:highlight|code(?:block|-block|-toggle)?|comment|mermaid|plantuml
 ENCLOSED_CODE = "|".join(
     (
         _enclosed(rf"\{{%-? *+{_OF_CODE}", rf"\{{%-? *+end{_OF_CODE} *+-?%\}}"),
+        _enclosed(r"\{::comment\}", r"\{:/(?:comment)?\}"),  # of kramdown, which Jekyll uses
         _enclosed(rf"\{{\{{[<%] *+{_OF_CODE}", rf"\{{\{{[<%] *+/ *+{_OF_CODE} *+[>%]\}}\}}"),
     )
 )
@@ -33,6 +34,8 @@ TEMPLATE = r"(?=[{<$])(?:%s)" % "|".join(  # noqa: UP031
         _enclosed(r"\{\{!--", r"--\}\}"),
         _enclosed(r"\{#[\s-]", r"#\}"),
         _enclosed("<%", "%>"),
+        _enclosed("<#--", "-->"),
+        r"</?[#@][a-z][\w.]*+(?=[\s/>])(?:\([^()\n]*+\)|[^<>\n])*+>",
         r"\$\{[^{}\n<>&]*+[<>&][^{}\n]*+\}",  # without those signs it is a placeholder, which may stay in the text
         _enclosed(r"<\?(?:php\b|=)", r"\?>"),
         _tag(r"\{\{", r"\}\}"),
@@ -40,7 +43,7 @@ TEMPLATE = r"(?=[{<$])(?:%s)" % "|".join(  # noqa: UP031
     )
 )
 
-_PARTS = re.compile(r"(\{\{[<%]|\{\{\{?|\{%|<%=?|<\?=?)?[-~\s]*+([#/^]?)\s*+([\w/-]*+)")
+_PARTS = re.compile(r"(\{\{[<%]|\{\{\{?|\{%|<%=?|<\?=?|<)?[-~\s]*+([#/^]?)\s*+([\w/-]*+)")
 _CONTROLS = re.compile(r"if|unless|el(?:se|s?if)|for|case|when|range|with|end\w*|define|block|php")
 
 

@@ -23,7 +23,7 @@ _SPACE = r" \t\n\f\r"
 _ATTRIBUTE = re.compile(
     rf"""([^{_SPACE}/][^{_SPACE}/=]*)(?:[{_SPACE}]*=[{_SPACE}]*(?:"([^"]*)"|'([^']*)'|([^{_SPACE}]*)))?"""
 )
-_VOID = re.compile("area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr")
+VOID = re.compile("area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr")
 BLOCK = re.compile(
     "address|article|aside|blockquote|body|br|caption|d[dlt]|details|div|fieldset|fig(?:caption|ure)|footer|form|h[1-6r]"
     "|head|header|li|main|nav|[ou]l|option|p|pre|section|summary|t(?:able|body|foot|head|itle|[dhr])"
@@ -54,7 +54,7 @@ def tags_in(text: str) -> list[Tag]:
         elif found["slash"]:
             tags.append(Tag(begin, end, "close", name))
         else:
-            tags.append(Tag(begin, end, "void" if text[end - 2] == "/" or _VOID.fullmatch(name) else "open", name))
+            tags.append(Tag(begin, end, "void" if text[end - 2] == "/" or VOID.fullmatch(name) else "open", name))
     return tags
 
 

@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -24,6 +25,7 @@ _SHAPED = re.compile("[\ufb1d-\ufdff\ufe70-\ufefc]+")
 _LINE = re.compile(f"[^\r\n{BROKEN}]+{BROKEN}?")
 _WORD = re.compile(r"\S+")
 _LIST_MARK = re.compile(r"\W|\(?\w{1,3}[.)]|[\d.]+")
+_ALIGNED = 0.1  # points. Few words of a sentence are so near to a column by chance
 
 
 class Box(NamedTuple):
@@ -44,13 +46,20 @@ class Line:
     is_row: bool = False  # of a table or a form
     stands_alone: bool = False
     is_level: bool = True  # it runs from left to right, so its boxes can be compared
+    columns: tuple[float, ...] = ()  # where the cells of the row next to it start, if its own words start there too
 
     @property
     def text(self) -> str:
         if not self.is_row or not self.is_level:
             return " ".join(word.text for word in self.words)
-        gaps = ["\t" if is_wide else " " for is_wide in _wide_gaps(self.words)]
+        gaps = ["\t" if starts_cell else " " for starts_cell in self.cell_starts[1:]]
         return "".join(word.text + gap for word, gap in zip(self.words, [*gaps, ""], strict=True))
+
+    @property
+    def cell_starts(self) -> list[bool]:
+        """For each word of a row, whether a cell starts with it."""
+        after_gaps = zip(self.words, [True, *_wide_gaps(self.words)], strict=True)
+        return [is_wide or _is_among(word.box.left, self.columns) for word, is_wide in after_gaps]
 
     @property
     def box(self) -> Box:
@@ -82,6 +91,8 @@ class Layer:
                 lines[-1].is_row |= piece.is_row
             else:
                 lines.append(piece)
+        for row, neighbour in [*pairwise(lines), *pairwise(reversed(lines))]:
+            _share_columns(row, neighbour)
         return lines
 
     def _pieces(self) -> Iterator[Line]:
@@ -143,6 +154,20 @@ def _wide_gaps(words: list[Word]) -> list[bool]:
     gaps = [following.box.left - word.box.right for word, following in pairwise(words)]
     height, least = max(word.box.top - word.box.bottom for word in words), min(gaps, default=0)
     return [gap > height and (gap > 2 * least or gap > 2 * height) for gap in gaps]
+
+
+def _share_columns(row: Line, neighbour: Line) -> None:
+    """A table is as narrow as its longest cells allow, so the rows that hold those have no wide gap."""
+    if not (row.is_row and row.is_level and neighbour.is_level):
+        return
+    columns = tuple(word.box.left for word, starts in zip(row.words, row.cell_starts, strict=True) if starts)
+    lefts = sorted(word.box.left for word in neighbour.words)
+    if len(columns) > len(neighbour.columns) and all(_is_among(column, lefts) for column in columns):
+        neighbour.is_row, neighbour.columns = True, tuple(sorted(columns))
+
+
+def _is_among(x: float, ascending: Sequence[float]) -> bool:
+    return bisect_left(ascending, x - _ALIGNED) < bisect_left(ascending, x + _ALIGNED)
 
 
 def _is_row(words: list[Word]) -> bool:

@@ -42,7 +42,8 @@ def _wraps(line: Line, following: Line, wrapped: dict[int, float], page: Box) ->
     if following.is_row or _LIST_ITEM.match(more):
         return False
     if more[0].islower():
-        return True
+        # A line at the left edge of a table does not go on with the last cell of the row above.
+        return not (line.columns and following.box.left < line.box.left + 1)
     if line.is_row or _SENTENCE_END.search(text) or _columns(text) < max(_FULL_LINE_COLUMNS, 0.7 * _columns(more)):
         return False
     is_cased = more[0].isupper() or (more[0].isdigit() and text.lower() != text.upper())

@@ -91,6 +91,27 @@ CASES = {
     "an admonition of a site's own": "!!! recipe ‹Green soup›\n\n    ‹One›\n",
     "a filter in a table": "| ‹Cost› | ‹Note› |\n|-|-|\n| {{ price | money }} ‹each› | ‹One› |\n",
     "JSON front matter": '{\n  "title": "‹Shoes›",\n  "layout": "page"\n}\n\n‹From $6, or 5$ each›\n',
+    "VitePress": (
+        "<<< @/snippets/cart.js{2}\n\n<<< ./cart.js#top\n\n‹<<< Back to the top›\n\n"
+        '<button :class="$style.big" @click="count++">‹Add one›</button> ‹or› <Cart #top v-on:x.once="a > b" />\n'
+    ),
+    "a home page of VitePress": (
+        "---\nhero:\n  text: ‹Shoes for all›\n  style:\n    text: center\nfeatures:\n  - details: ‹Made by hand›\n---\n"
+    ),
+    "an expression of MDX": "‹Since› {new Date().getFullYear()} ‹we sold› {items.map(size).join(', ')} ‹pairs›\n",
+    "comments": (
+        "[//]: # (Ask the lawyer first)\n[comment]: <> (Not for the public)\n\n‹One›\n^\n"
+        "{::comment}\nNot shown\n\nat all\n{:/comment}\n\n‹Two› {::comment}hidden{:/} ‹three›\n"
+    ),
+    "tabs and versions of Sphinx": (
+        "```{versionadded} 2.1\n‹It can be shared.›\n```\n\n````{tab} ‹Desktop›\n‹Run this›\n```sh\nmake\n```\n````\n\n"
+        "```{shop-cli}\n$ shop install the new theme\n```\n"
+    ),
+    "strings that a template does not show": (
+        '{% if plan == "Pro Plus" or tags contains "New In" %}‹One›{% endif %}\n\n'
+        '{{ if eq .Type "Blog Post" }}‹Two›{{ end }} {{ a | replace: "Old Name", b }}\n\n'
+        '{{</* figure title="An example" */>}}\n'
+    ),
     "titles alone": '[![](a.png "‹A cup›")](b "‹Buy›") <abbr title="‹Number›">1</abbr>\n',
 }
 
