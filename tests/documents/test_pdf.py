@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from streams.documents.attempt import AttemptFailed
 from streams.documents.formats import pdf, text
+from streams.documents.formats.bidi import Glyph, reading_order
 from streams.documents.formats.pdf_lines import BROKEN
 from streams.documents.formats.pdf_paragraphs import with_hyphens
 from tests.documents.support import FIXTURES
@@ -91,6 +92,13 @@ def test_a_pdf_gives_its_paragraphs_in_reading_order_with_wrapped_lines_joined(f
 def test_right_to_left_text_that_a_browser_printed_is_not_read_backwards(folder):
     pdf.extract(FIXTURES / "browser.pdf", folder / "text")
     assert text.load(folder / "text").blocks == (FIXTURES / "browser.txt").read_text("utf-8").splitlines()
+
+
+@pytest.mark.parametrize("ligature", ["لا", "ال"], ids=["as it is read", "as LibreOffice's is given"])
+def test_lam_and_alef_in_one_glyph_are_read_in_that_order(ligature):
+    glyphs = [ligature, " ", "ا", "ل", "س", ligature, "م"]
+    line = [Glyph(letter, -place) for place, letters in enumerate(glyphs) for letter in letters]
+    assert reading_order(line) == "لا السلام"
 
 
 def test_an_answer_follows_its_question(folder):

@@ -17,6 +17,8 @@ RIGHT_TO_LEFT = regex.compile(r"[\p{bc=R}\p{bc=AL}]")
 AGAINST_RIGHT = regex.compile(r"(\p{bc=L}(?:[^\p{bc=R}\p{bc=AL}]*[\p{bc=L}\d])?|\d+(?:[.,:/]\d+)*)")
 AGAINST_LEFT = regex.compile(r"([\p{bc=R}\p{bc=AL}](?:\P{bc=L}*[\p{bc=R}\p{bc=AL}])?\p{M}*)")
 _MIRROR = str.maketrans("()[]", ")(][")
+# Alef never joins the letter after it, so in a ligature of these two it is the second, however they were stored.
+_LAM_ALEF = {f"{alef}\u0644": f"\u0644{alef}" for alef in "\u0622\u0623\u0625\u0627"}
 
 
 class Glyph(NamedTuple):
@@ -44,7 +46,8 @@ def _from_right(word: list[Glyph]) -> str:
         return "".join(mark.character for mark in marks)
     # The letters of a ligature share one place, and are in the same order as the word that they were found in.
     letters = sorted(letters[::-1] if letters[0].x < letters[-1].x else letters, key=lambda glyph: -glyph.x)
-    clusters = [letter.character for letter in letters]
+    shapes = ("".join(glyph.character for glyph in shape) for _, shape in groupby(letters, lambda glyph: glyph.x))
+    clusters = [letter for shape in shapes for letter in _LAM_ALEF.get(shape, shape)]
     for mark in marks:
         distances = [abs(letter.x - mark.x) for letter in letters]
         clusters[distances.index(min(distances))] += mark.character
