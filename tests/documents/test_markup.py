@@ -145,6 +145,13 @@ PAGES = {
     "attributes for programs": (
         '<a data-ga-label="Top Menu" data-event-label="Main menu click" data-context="Home" v-text="Name">‹Go›</a>'
     ),
+    "code in a shop's theme": (
+        '<p>‹One›</p>{% schema %}\n{"name": "slides"}\n{% endschema %}{% style %}.a { top: 0 }{% endstyle %}'
+        "{%- javascript -%}go(now){%- endjavascript -%}{#a note#}{{< style >}}‹Two›{{< /style >}}"
+    ),
+    "front matter": "---\nlayout: default\ntitle: ‹About us›\n---\n\n<h1>‹About›</h1>\n",
+    "front matter from Windows": '+++\r\ntitle = "‹About us›"\r\ntype = "page"\r\n+++\r\n‹About›\r\n',
+    "only front matter": "---\ntitle: ‹About us›\nlayout: page\n---",
     "loose tags": '<a href="a"" title="‹Go›">‹One›</a><a id=it\'s>‹Two›</a><![if x]><!--><p>‹Three›<script>\'<p>a\'',
 }
 
@@ -186,6 +193,11 @@ def test_text_that_is_not_sent_is_named_with_its_line_and_size(parser, source, l
     [named] = parser(source).left_out()
     line = source[: source.index(lost)].count("\n") + 1
     assert (named["place"], named["characters"]) == (f"line {line}", pytest.approx(len(lost), abs=3))
+
+
+def test_the_lines_of_a_page_are_counted_with_its_front_matter():
+    page = html.HtmlFile("---\nteaser: All that you need to know\n---\n<p>Hi</p>\n<textarea>Dear shop</textarea>")
+    assert [each["place"] for each in page.left_out()] == ["line 2", "line 5"]
 
 
 def test_prose_in_code_is_kept_on_purpose():

@@ -46,8 +46,8 @@ _SCRIPT = re.compile(
 _PROPERTIES = rf"""(?:\s++(?:[\w:@#.-]++(?:=(?:"[^"]*+"|'[^']*+'|{BRACES}))?|{BRACES}))*+\s*+/?>"""
 # A component of MDX or Vue, whose name has a capital and whose attributes may be expressions.
 COMPONENT_TAG = rf"</?[A-Z][a-z][\w.]*+{_PROPERTIES}"
-# An element with an attribute of Vue, such as `@click`, which CommonMark does not take for a tag.
-VUE_TAG = rf"<[a-z][\w-]*+(?=[^<>]*\s(?:@[\w:.-]++=|#[\w-]++[=>])){_PROPERTIES}"
+# An element with an attribute such as `@click` or `style={{top: 1}}`, which CommonMark does not take for a tag.
+SCRIPTED_TAG = rf"<[a-z][\w-]*+(?=[^<>]*\s(?:@[\w:.-]++=|#[\w-]++[=>]|[\w-]++=\{{)){_PROPERTIES}"
 _AROUND_MARKDOWN = re.compile(
     rf"(?:{COMPONENT_TAG}|<[a-z][a-z0-9]*+(?=[^<>]*\smarkdown(?!=.?0)[\s=>])[^<>]*+>)[ \t]*+$", re.MULTILINE
 )

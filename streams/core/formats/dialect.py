@@ -39,7 +39,7 @@ _SYNTAX = (
     ("template", re.compile(TEMPLATE)),
     ("verbatim", _VERBATIM),
     ("attributes", _ATTRIBUTES),
-    ("html_inline", re.compile(f"{block_rules.COMPONENT_TAG}|{block_rules.VUE_TAG}")),
+    ("html_inline", re.compile(f"{block_rules.COMPONENT_TAG}|{block_rules.SCRIPTED_TAG}")),
 )
 _LABEL = re.compile(r"\[[^\s\[\]^][^\s\[\]]*+\](?![(\[])|\[\]")
 _TEMPLATED_ADDRESS = re.compile(r"(?:[^\s(){}<>]*+\{[{%][^{}]*+\}\}?)++[^\s()<>]*+")

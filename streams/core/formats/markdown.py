@@ -20,6 +20,7 @@ from streams.core.left_out import LeftOut
 _LONE_TAG = re.compile(r"<[^<>]*>[ \t]*\n")
 _TAG_WITH_BAR = re.compile(r"\{[{%][^{}`\\\n]*+\}")
 _BAR = "\ufdd0"  # a noncharacter, which Unicode sets aside for such use
+_COMMENTS = ("//", "_", "COMMENT")  # labels of definitions that are never shown, as in `[//]: # (A note)`
 _LAST_TITLE = re.compile(r"""(?<=\s)(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\((?:[^()\\]|\\.)*+\))(?=\s*+\Z)""")
 
 
@@ -96,13 +97,7 @@ class Markdown:
         text, cursor = self._text, 0
         starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
         for index, token in enumerate(tokens):
-            # One with no address is a way to write a comment: `[//]: # (Not shown)`.
-            if (
-                token.type == "definition"
-                and token.map
-                and token.meta["title"]
-                and token.meta["url"] not in ("#", "<>")
-            ):
+            if token.type == "definition" and token.map and token.meta["title"] and token.meta["id"] not in _COMMENTS:
                 title = _LAST_TITLE.search(text, starts[token.map[0]], starts[token.map[1]] - 1)
                 if title:
                     yield _Place(*title.span(), Paragraph([token.meta["title"]]), "definition")

@@ -31,7 +31,7 @@ _PROSE_FENCE = re.compile(
 _UNUSUAL_START = re.compile(r"""\[\^|[^\w\s#*`\[("'“|!=-]|[!=-]{2}.*\w""")
 _CODE_SIGN = re.compile(r"[={}]|;$|\w\(|^\s*+(?:[$#<]|//|[\w-]++: )")
 _OF_NO_WORDS = re.compile(
-    r"<<< *+[@.]*+/.*|\[(?!\^)[^\[\]]++\]: *+(?:#|<>) .*"  # an included file, a comment
+    r"<<< *+[@.]*+/.*|\[(?://|_|(?i:comment))\]: .*"  # an included file, a comment
     r"|\[(?!\^)[^\[\]]++\]: *+(?:<[^<>]*+>|(?:\{\{[^{}]*+\}\}|\S)*+)"  # a link's definition, up to its title
     r"|\*\[[^\[\]]++\]:|\[\[?_?(?i:toc)_?\]\]?$|\[![\w-]++\]|\[[xX]\]"
     r"|(?:[A-Za-z]|[ivx]++)[.)] |\([\w.:/-]++\)=$|-++8<-++ .*|:(?!alt|caption)[\w-]++:(?: [^A-Z]*+)?$"

@@ -18,10 +18,13 @@ def _tag(start: str, end: str) -> str:
 
 
 _OF_CODE = r"(?:highlight|code(?:block|-block|-toggle)?|comment|mermaid|plantuml|katex|math|latex)(?![\w-])"
+_OF_LIQUID_CODE = rf"(?:{_OF_CODE}|(?:schema|javascript|style|stylesheet)(?![\w-]))"
 # A pair of tags, and the code between them.
 ENCLOSED_CODE = "|".join(
     (
-        _enclosed(rf"\{{%-? *+{_OF_CODE}", rf"\{{%-? *+end{_OF_CODE} *+-?%\}}"),
+        _enclosed(rf"\{{%-? *+{_OF_LIQUID_CODE}", rf"\{{%-? *+end{_OF_LIQUID_CODE} *+-?%\}}"),
+        _enclosed(r"\{\{< *+tab(?=\s)[^{}]*?\s(?:code)?lang=", r"\{\{< *+/ *+tab *+>\}\}"),
+        _enclosed(r"<CodeBlock[\s>]", "</CodeBlock>"),
         _enclosed(r"\{::comment\}", r"\{:/(?:comment)?\}"),  # of kramdown, which Jekyll uses
         _enclosed(rf"\{{\{{[<%] *+{_OF_CODE}", rf"\{{\{{[<%] *+/ *+{_OF_CODE} *+[>%]\}}\}}"),
     )
@@ -33,6 +36,7 @@ TEMPLATE = r"(?=[{<$])(?:%s)" % "|".join(  # noqa: UP031
         _enclosed(r"\{\{-? ?/\*", r"\*/ ?-?\}\}"),
         _enclosed(r"\{\{!--", r"--\}\}"),
         _enclosed(r"\{#[\s-]", r"#\}"),
+        r"\{#[^{}#\n]++#\}",
         _enclosed("<%", "%>"),
         _enclosed("<#--", "-->"),
         r"</?[#@][a-z][\w.]*+(?=[\s/>])(?:\([^()\n]*+\)|[^<>\n])*+>",

@@ -1,4 +1,4 @@
-"""An HTML file: a page, and the encoding that it declares."""
+"""An HTML file: a page, the encoding that it declares, and any front matter for a site's generator."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -6,9 +6,12 @@ from pathlib import Path
 
 import webencodings
 
+from streams.core.formats.front_matter import front_matter_of
 from streams.core.formats.html import Page
 from streams.core.formats.html_tokens import Token, tokens_of
+from streams.core.formats.markdown import Markdown
 from streams.core.languages import language_of
+from streams.core.left_out import LeftOut
 from streams.documents.formats.parsed import decode
 
 # What the HTML and Encoding standards read in place of these, when a page declares them.
@@ -31,6 +34,18 @@ def _declarations(tokens: Iterable[Token]) -> list[tuple[Token, str]]:
 
 
 class HtmlFile(Page):
+    def __init__(self, source: str) -> None:
+        front = front_matter_of(source.replace("\r\n", "\n") + "\n") if source.startswith(("---", "+++")) else ""
+        lines = front.count("\n")
+        self._front_lines = "\n" * lines  # in its place, so that the page's lines keep their numbers
+        body = "".join(source.split("\n", lines)[lines:])
+        super().__init__(self._front_lines + body)
+        self._front = Markdown(source.removesuffix(body))
+        self.blocks[:0] = self._front.blocks
+
+    def left_out(self) -> list[LeftOut]:
+        return [*self._front.left_out(), *super().left_out()]
+
     def save(self, translations: Mapping[str, str], language: str, path: Path) -> None:
         declarations = _declarations(self.tokens)
         for token, label in declarations:
@@ -41,7 +56,8 @@ class HtmlFile(Page):
         if head and not any(token.name == "meta" for token, _ in declarations):
             head.raw += '<meta charset="utf-8">'
         known = language_of(language)  # a browser cannot read zh-rTW
-        path.write_bytes(self.render(translations, known.tag if known else language).encode())
+        body = self.render(translations, known.tag if known else language).removeprefix(self._front_lines)
+        path.write_bytes((self._front.render(translations) + body).encode())
 
 
 def _declared_encoding(content: bytes) -> str | None:

@@ -112,6 +112,13 @@ CASES = {
         '{{ if eq .Type "Blog Post" }}‹Two›{{ end }} {{ a | replace: "Old Name", b }}\n\n'
         '{{</* figure title="An example" */>}}\n'
     ),
+    "elements of JSX": (
+        "<img src={require('./a.png').default} alt=\"‹A cup›\" />\n\n"
+        "<span style={{color: 'red', top: 1}}>‹Red›</span> ‹now›\n\n"
+        '<CodeBlock language="js">\n{`function go() {\n\n  return <b>it</b>;\n}`}\n</CodeBlock>\n'
+    ),
+    "a tab of code": '{{< tab lang="sh" >}}\nbrew install it\n{{< /tab >}}\n{{< tab >}}\n‹One›\n{{< /tab >}}\n',
+    "a tooltip with no address": '‹See [this›][a]\n\n[a]: # "‹Opens it›"\n',
     "titles alone": '[![](a.png "‹A cup›")](b "‹Buy›") <abbr title="‹Number›">1</abbr>\n',
 }
 
