@@ -10,6 +10,7 @@ from pathlib import Path
 from streams.config.values import Section
 from streams.core import keys
 from streams.core.languages import language_of, parse_tag, tag_problem
+from streams.core.text import leftovers
 from streams.core.text.repair import repair
 from streams.core.text.terms.term import Term
 from streams.errors import ConfigError
@@ -126,6 +127,9 @@ def _term(cells: dict[str, str] | None, own_tags: Collection[str]) -> Term:
     if cells is None:
         raise ValueError("it has more cells than the header. Put a cell that holds the separator in quotes")
     source, target, language_to = (_checked(cells.get(name, ""), name) for name in _REQUIRED)
+    # A term that is kept as it is may well be NULL or #N/A.
+    if source != target and (problem := leftovers.problem(target)):
+        raise ValueError(f"target {problem}")
     language_from = keys.language(cells.get("language_from"))
     return Term(
         source,

@@ -1,6 +1,7 @@
 """A cell is read as the person saw it, or rejected by line. Nothing is paid for that was cut, garbled or guessed."""
 
 import io
+import re
 import zipfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -71,6 +72,8 @@ def test_a_guess_is_shown_wherever_it_matters_and_unicode_is_none(plan_of):
     [
         *("#REF!", " #DIV/0! ", "#WERT!", "#¡VALOR!", "#Н/Д", "########", "Err:502", "(null)", "NaN"),
         *("???", "?? ???!", "Order 15: ????? ??????", "iPhone ?????? 15", "Za?ó?? g??l? ja??", "Caf\ufffd"),
+        *("#ÜBERLAUF!", "#HIÁNYZIK", "#NÉV?", "#PUUTTUU!", "#SAYI/0!", "#NENÍ_K_DISPOZICI", "#DĚLENÍ_NULOU!", "#Δ/Υ"),
+        *("Hauptstra?e 5", "It?s here", "Dzi?kuj?"),
     ],
 )
 def test_a_leftover_is_rejected(plan_of, text):
@@ -82,6 +85,7 @@ def test_a_leftover_is_rejected(plan_of, text):
     [
         *("#SALE!", "#1", "None", "Null", "NULL means no value", "N/A", "Really??? Why??", "Quoi ??? Non !"),
         *("Ready?go", "See a.example/p?id=1 or /q?x=2", "好吗?我很好?是", "¿Qué? ¿Cómo?", "=A1+B1", "'Tis", "'-5"),
+        *("#BLACK_FRIDAY", "#WHY?", "Use c?d:e or a ?? b", "Ready?Go?"),
     ],
 )
 def test_a_text_that_only_looks_like_one_is_sent(plan_of, text):
@@ -159,3 +163,83 @@ def test_a_literal_escape_in_a_workbooks_shared_texts_is_kept(settings, tmp_path
 def test_an_event_within_each_line_is_named(plan_of):
     plan = plan_of('{"id": "x", "_source": {"id": "1", "source_text": "Hi", "language_to": "es"}}\n', "a.jsonl")
     assert "line 1: Its fields are nested under _source" in plan.text
+
+
+LAST, NO_LANGUAGE = "id,language_to,source_text\n", "id,source_text,error_code,tenant\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "ids", "rejected"),
+    [
+        (f"{LAST}1,es,Do not ship\nunless it is paid\n2,es,Whole\n", ["2"], [2, 3]),
+        (f"{LAST}1,es,Dear Ann\n\nthanks, and bye\nred, green, blue\n2,es,Whole\n", ["2"], [2, 4, 5]),
+        ("id,source_text\n1,Dear Ann\nthanks, and bye\n2,Whole\n", ["2"], [2, 3]),
+        ("id,source_text\n1,Dear Ann\nsend 2 of them, please\n2,Whole\n", ["2"], [2, 3]),
+        ("id,source_text,language_to\n1,Do not\nship, unless paid,es\n2,Whole,es\n", ["2"], [2, 3]),
+        ("source_text,id\nDo not\nship,1\nWhole,2\n", ["2"], [2, 3]),
+        (f"{NO_LANGUAGE}1,Do not\nship\nunless paid,504,acme\n2,Whole,504,acme\n", ["2"], [2, 3, 4]),
+        (f"{NO_LANGUAGE}1,Do not ship\nunless paid,504,acme\n2,Whole\n", ["2"], [2, 3]),
+        (f"{NO_LANGUAGE}1,Do not\nship, unless paid,504,acme\n2,Whole\n", ["2"], [2, 3]),
+        (f"{NO_LANGUAGE}1,Do not ship, unless paid,504\n2,Whole\n", ["2"], [2]),
+    ],
+)
+def test_no_part_of_a_text_without_quotes_is_sent(plan_of, content, ids, rejected):
+    assert ids_and_rejected(plan_of(content, sets=["language_to=de"])) == (ids, rejected)
+
+
+@pytest.mark.parametrize(
+    ("content", "ids"),
+    [
+        (f'{LAST}1,es,"Whole"\nExported on Monday\n', ["1"]),
+        (f"{LAST}1,es,Whole\n\n(1 row affected)\n", ["1"]),
+        (f"{LAST}1,es,Whole\n```\n", ["1"]),
+        (f"{LAST}1,es,Whole\nTotal,1\n", ["1"]),
+        (f"{LAST}1,es,Whole\n2,es\nc, pt-BR, Whole\n", ["1", "c"]),
+        ("id,source_text,note\na,Whole\nb,Whole\n3, Whole\nmy key,Whole,x\n", ["a", "b", "3", "my key"]),
+        ('id,source_text,error_message\n1,"Whole", timed out\n2,Whole, timeout\n', ["1", "2"]),
+    ],
+)
+def test_a_whole_text_is_sent_whatever_follows_it(plan_of, content, ids):
+    assert ids_and_rejected(plan_of(content, sets=["language_to=de"]))[0] == ids
+
+
+def test_long_ids_are_rejected_if_all_of_them_end_in_a_spreadsheets_zeros(plan_of):
+    def plan(*ids):
+        return ids_and_rejected(plan_of(HEADER + "".join(f"{each},es,Hi,504\n" for each in ids)))
+
+    assert plan("1234567890123450000", "7", "2234567890123450000") == (["7"], [2, 4])
+    assert plan("1234567890123450", "2234567890123450", "3234567890123450") == ([], [2, 3, 4])
+    assert not plan("1234567890123450000", "1234567890123450001")[1]
+    assert not plan("1234567890123450", "1E5", "12e3")[1]
+
+
+def test_what_an_export_writes_for_no_value_is_no_language_tenant_or_text_of_a_document(plan_of):
+    rows = "".join(f"1,Hi {mark},{mark},{mark}\n" for mark in ("NaN", "NA", "None", "null", "(null)"))
+    plan = plan_of(f"id,source_text,language_to,language_from\n{rows}", sets=["language_to=de"])
+    assert plan.languages == {"auto>de": 5}
+    plan = plan_of("id,language_to,source_text,document.uri,tenant,version\n1,de,\\N,file:///a.txt,NaN,2\n")
+    assert plan.events == [{"id": "1", "language_to": "de", "version": "2", "document": {"uri": "file:///a.txt"}}]
+
+
+@pytest.mark.parametrize(
+    ("saved", "recalculate", "rejected"),
+    [("><v/>", "0", [2, 3]), ("><v>0</v>", "1", [2, 3]), ("><v>0</v>", "0", []), (' t="str"><v/>', "0", [])],
+    ids=["openpyxl", "xlsxwriter", "a real zero", "a real empty text"],
+)
+def test_a_formula_that_was_never_calculated_is_not_an_empty_cell(settings, tmp_path, saved, recalculate, rejected):
+    rows = [[*NAMES, "tenant"], ["a", "es", "Hi", "=Z1"], ["b", "es", "Ho", "=Z2"]]
+    kind, value = saved.split(">", 1)
+    plain = zipfile.ZipFile(workbook(tmp_path / "plain.xlsx", data=rows))
+    with plain, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as changed:
+        for name in plain.namelist():
+            xml = re.sub(r">(<f>Z\d</f>)<v ?/?>(</v>)?", rf"{kind}>\1{value}", plain.read(name).decode())
+            changed.writestr(name, xml.replace('fullCalcOnLoad="1"', f'fullCalcOnLoad="{recalculate}"'))
+    plan = planned(settings, tmp_path / "a.xlsx")
+    assert ids_and_rejected(plan)[1] == rejected
+    assert all("tenant is a formula that was never calculated" in row["cause"] for row in plan.rejected_rows)
+
+
+def test_a_text_cell_is_read_with_what_its_format_adds(settings, tmp_path):
+    formats = {"A2": '"INV-"@', "A3": '0;-0;0;"CRN-"@', "A4": '_(* #,##0_);_(* (#,##0);_(* "-"_);_(@_)'}
+    plan = planned(settings, workbook(tmp_path / "a.xlsx", formats, data=[NAMES, *[["7", "es", "Hi"]] * 3]))
+    assert ids_and_rejected(plan) == (["INV-7", "CRN-7", "7"], [])

@@ -2,21 +2,26 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from streams.errors import ConfigError
 from streams.operations.importing import grid
-from streams.operations.importing.fields import Columns, Records, Unusable
+from streams.operations.importing.cut_texts import TextRow
+from streams.operations.importing.fields import Columns, Record, Records, Unusable
 from streams.operations.importing.text import MAX_ROW_CHARS, lines_of
 from streams.operations.sheets import unguarded
 
 _SEPARATORS = ",;\t|"
 _IN_OWN_EXPORTS = ({"job_key"}, {"translated_text", "status", "reason"})
 _TEXT_FORMULA = re.compile(r'="((?:[^"]|"")*+)"')
+_LONG_NUMBER = re.compile(r"[1-9][0-9]{14}([0-9]+)")  # a spreadsheet keeps 15 digits, and writes zeros for the rest
+_TELLING_ZEROS = 3  # real ids have that many once in a thousand files
+_PADDED = "has lost its digits after the 15th to a spreadsheet: export the column as text, or import the rows as JSON"
 
 
 def read(path: Path, encoding: str, columns: Columns, *, quotes: bool) -> Records:
@@ -34,7 +39,33 @@ def read(path: Path, encoding: str, columns: Columns, *, quotes: bool) -> Record
     dialect["skipinitialspace"] = all(name.startswith(" ") for name in header_with(dialect).names[1:] if name)
     header = header_with(dialect)
     is_own_export = any(names <= set(header.names) for names in _IN_OWN_EXPORTS)
-    return grid.records(_lines(path, encoding, dialect, is_own_export=is_own_export), header, columns, is_text=True)
+    return _without_padded_ids(
+        lambda: grid.records(_lines(path, encoding, dialect, is_own_export=is_own_export), header, columns)
+    )
+
+
+def _without_padded_ids(records: Callable[[], Records]) -> Records:
+    """One long id may end in zeros by chance, so it is rejected only if all the file's long ids do."""
+
+    @cache
+    def all_are_padded() -> bool:
+        zeros = 0
+        for digits in map(_digits_past_15, records()):
+            if digits.strip("0"):
+                return False
+            zeros += len(digits)
+        return zeros >= _TELLING_ZEROS
+
+    for record in records():
+        if isinstance(record.values, dict) and _digits_past_15(record) and all_are_padded():
+            record.values["id"] = Unusable(_PADDED, record.values["id"])
+        yield record
+
+
+def _digits_past_15(record: Record) -> str:
+    id_ = record.values.get("id") if isinstance(record.values, dict) else None
+    found = _LONG_NUMBER.fullmatch(id_) if isinstance(id_, str) else None
+    return found[1] if found else ""
 
 
 def _as_shown(cell: str) -> str:
@@ -51,7 +82,7 @@ def _lines(path: Path, encoding: str, dialect: dict[str, Any], *, is_own_export:
         while True:
             line = reader.line_num + 1
             try:
-                yield line, list(map(read_cell, next(reader)))
+                yield line, TextRow(map(read_cell, next(reader)), last.rstrip("\r\n"))
             except StopIteration:
                 return
             except csv.Error:

@@ -12,6 +12,7 @@ from streams.core.intake import targets
 from streams.core.intake.json_text import parse_json
 from streams.core.intake.mapping import FIELDS, truth
 from streams.core.intake.validate import Refused
+from streams.core.text.leftovers import NULLS
 from streams.errors import ConfigError
 from streams.operations.sheets import Formatted
 
@@ -22,7 +23,7 @@ _ALIASES = {
 }
 _AS_TYPED = ("id", "source_text")  # a change to either would make another job than the producer's
 _AS_SHOWN = (*_AS_TYPED, "tenant", "version")
-_NULLS = ("", "NULL", "\\N")  # as databases export it
+_NO_LANGUAGE = ("NA", "None", "null")  # as R, Python and JavaScript write no value. Nauruan is `na`.
 _WHOLE = re.compile(r"[+-]?\d{1,15}(?:\.0{1,2})?|[+-]?\d(?:\.\d{1,15})?[eE]\+?\d{1,2}")  # not 1.000, which is ambiguous
 _ROUNDED_ID = re.compile(r"\s*\d(?:[.,]\d+[eE]\+?|[eE]\+)\d{1,3}\s*")  # not 1e15, which may be hexadecimal
 _FIRST_EPOCH = 10**8  # 1973. A smaller number is a spreadsheet's count of days.
@@ -141,7 +142,8 @@ def _clean(name: str, value: Any) -> Any:
             raise Refused("invalid", f"{name} has been rounded by a spreadsheet: export the column as text.")
         if name in _AS_TYPED:
             return value if value.strip() else None
-        if (value := value.strip()) in _NULLS:
+        value = value.strip()
+        if not value or value in NULLS or (name.startswith("language_") and value in _NO_LANGUAGE):
             return None
     if value is None:
         return None

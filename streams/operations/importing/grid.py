@@ -4,17 +4,17 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
+from streams.core.text import leftovers
 from streams.errors import ConfigError
-from streams.operations.importing import leftovers
+from streams.operations.importing.cut_texts import CutTexts, TextRow
 from streams.operations.importing.fields import Column, Columns, Record, Records, Unusable
 from streams.operations.sheets import Formatted
 
 HEADER_WITHIN = 50  # rows; titles and notes may stand above it
 _TOO_MANY_CELLS = Unusable("The row has more cells than the header: is a separator in a text without quotes?")
 _PAST_THE_HEADER = Unusable("The row has a cell in a column that has no name: name the column, or empty it.")
-_BROKEN_ROW = Unusable(
-    "The row ends early and seems to go on in the next line: is a line break in a text without quotes?"
-)
+_NEEDED = ("id", "source_text")
+_WORDING = (*_NEEDED, "tenant", "options.context")
 
 Line: TypeAlias = tuple[int, Sequence[Any] | Unusable]
 
@@ -52,8 +52,7 @@ def find_header(lines: Iterable[Line], columns: Columns) -> Header:
     return best
 
 
-def records(lines: Iterable[Line], header: Header, columns: Columns, *, is_text: bool = False) -> Records:
-    """`is_text` says that separators and line ends divide the cells, which a text without quotes can upset."""
+def records(lines: Iterable[Line], header: Header, columns: Columns) -> Records:
     header.require()
     fields = [columns.use(name) for name in header.names]
     for at, name in enumerate(fields):
@@ -67,23 +66,44 @@ def records(lines: Iterable[Line], header: Header, columns: Columns, *, is_text:
     width = max(at for at, name in enumerate(header.names) if name.strip()) + 1
     empty = dict.fromkeys(Column(name, at) for at, name in enumerate(header.names[:width]))
     names = [header.names[at] for at, _ in used]
-    text_at = fields.index("source_text") if "source_text" in fields else -1
-    needed = max((at + 1 for at, name in used if name in ("id", "language_to", "source_text")), default=0)
-    rows = ((line, cells) for line, cells in lines if line > header.line and not is_blank(cells))
-    for (line, cells), (_, following) in pairwise(chain(rows, [(0, header.names)])):
+    cut_texts = CutTexts(fields[:width])
+
+    def is_row(cells: Sequence[Any] | Unusable) -> bool:
+        """Files that were joined repeat the header."""
+        is_header = not isinstance(cells, Unusable) and [cells[at] for at, _ in used if at < len(cells)] == names
+        return not is_header and not is_blank(cells)
+
+    rows = ((line, cells) for line, cells in lines if line > header.line and is_row(cells))
+    for (line, cells), (_, following) in pairwise(chain(rows, [(0, ())])):
         if isinstance(cells, Unusable):
             yield Record(line, cells, empty, [cells.raw])
             continue
-        if [cells[at] for at, _ in used if at < len(cells)] == names:  # files that were joined repeat the header
-            continue
         own = empty | dict(zip(empty, cells, strict=False))
+        is_text = isinstance(cells, TextRow)
+        cut = cut_texts.fault(cells, following) if isinstance(cells, TextRow) else None
         # In a text file even a blank cell too many shows that the cells before it have moved.
         if not is_blank(cells[width:]) or (is_text and len(cells) > len(header.names)):
             yield Record(line, _TOO_MANY_CELLS if is_text else _PAST_THE_HEADER, own, cells[width:])
-        elif is_text and text_at + 1 == len(cells) < width and isinstance(following, list) and len(following) < needed:
-            yield Record(line, _BROKEN_ROW, own)
         else:
-            yield Record(line, {name: leftovers.checked(name, cells[at]) for at, name in used if at < len(cells)}, own)
+            yield Record(line, cut or _checked({name: cells[at] for at, name in used if at < len(cells)}), own)
+
+
+def _checked(values: dict[str, Any]) -> dict[str, Any]:
+    """With an Unusable in place of each leftover."""
+    has_document = any(_has_value(values.get(name)) for name in ("document", "document.uri"))
+    if has_document and not _has_value(values.get("source_text")):
+        values.pop("source_text", None)
+    for name, cell in values.items():
+        if isinstance(cell, str) and (
+            problem := leftovers.problem(cell, is_needed=name in _NEEDED, is_wording=name in _WORDING)
+        ):
+            values[name] = Unusable(f"{problem}. If it is meant as it stands, import the row as JSON", cell)
+    return values
+
+
+def _has_value(cell: Any) -> bool:
+    text = shown(cell).strip()
+    return bool(text) and text not in leftovers.NULLS
 
 
 def shown(cell: Any) -> str:

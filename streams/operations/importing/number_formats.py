@@ -1,4 +1,4 @@
-"""A number as its cell shows it, for the formats that look alike on every computer: digits and fixed text."""
+"""A value as its cell shows it, for the formats that look alike on every computer: digits and fixed text."""
 
 import re
 from decimal import Decimal
@@ -35,6 +35,21 @@ def shown(number: float, number_format: str) -> str | None:
         return None
     before = _filled([(kind, text[::-1]) for kind, text in reversed(pieces[:point])], whole.lstrip("0")[::-1])
     return sign + before[::-1] + _filled(pieces[point:], fraction)
+
+
+def shown_text(text: str, number_format: str) -> str:
+    """The last section of a format is the one for texts, if it has an @, as in "INV-"@."""
+    if "@" not in number_format:
+        return text
+    pieces: list[tuple[str, str]] = []
+    for piece in _PIECE.finditer(number_format):
+        if piece.lastgroup == "end":
+            pieces = []
+        elif piece.lastgroup:
+            pieces.append((piece.lastgroup, piece[piece.lastgroup]))
+    if ("general", "@") not in pieces or any(kind == "other" for kind, _ in pieces):
+        return text
+    return "".join(text if kind == "general" else fixed for kind, fixed in pieces)
 
 
 def _filled(pieces: list[tuple[str, str]], digits: str) -> str:
