@@ -32,7 +32,7 @@ def test_a_replay_is_free_after_a_move_to_more_partitions(pipeline, kafka, sandb
 
     assert "Wrote 21 jobs" in commands.run(pipeline, "table", "export", file).stdout
     assert file.stat().st_mode & 0o777 == 0o600
-    assert {key[:2] for key, _ in export_file.entries_of(file)} == {"r/", "j/", "s/", "p/"}
+    assert {key[:2] for key, _ in export_file.entries_of(file)} == {"r/", "j/", "s/", "t/", "p/"}
 
     with Pipeline(kafka.bootstrap, sandbox.url, folder) as wider:
         wider.configure(
