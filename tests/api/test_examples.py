@@ -83,7 +83,7 @@ def test_the_analytics_consumer_prints_recovery_rate_and_cost(pipeline, reporter
     receipts = asyncio.run(report_all())
     finished = pipeline.expect("success", 3, tenant="books") + pipeline.expect("dlq", 1, tenant="books")
     assert {(r.job_key, r.offset) for r in receipts} == {(e["job_key"], e["origin"]["offset"]) for e in finished}
-    assert ["'books'", "4", "75%", "0.0300"] in [
+    assert ["'books'", "4", "75%", "0.0100"] in [  # the same text is paid for once
         line.split() for line in example(pipeline, "analytics.py").splitlines()
     ]
 

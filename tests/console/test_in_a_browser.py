@@ -118,7 +118,7 @@ def test_a_support_person_clears_the_dead_letters(page, pipeline, sandbox):
         (action, "support desk")
         for action in ("redrive", "resolve", "discard", "pause", "resume", "hurry", "cancel", "move")
     }
-    assert commands == by_hand | {("label", "a script"), ("withdraw", "a script")}
+    assert commands == by_hand | {(action, "a script") for action in ("label", "forget", "withdraw")}
 
     page.goto(read_only_link)
     page.goto(f"{url}jobs?id=scripted")

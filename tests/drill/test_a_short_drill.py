@@ -37,7 +37,7 @@ def test_the_guarantees_hold_through_faults_and_nothing_is_left_behind(tmp_path)
     assert found["duplicates"] > found["records"] - found["jobs"], "the replay read nothing again"
     assert found["dead_letters"]["unreadable"] > 0
     assert found["documents"] == 8
-    assert found["commands"].keys() == {"withdraw", "redrive", "pause", "resume"}
+    assert found["commands"].keys() == {"forget", "withdraw", "redrive", "pause", "resume"}
     assert processes_that_use(tmp_path) == []
     assert list(tmp_path.glob("retranslate-drill-*")) == []
 
