@@ -1,6 +1,8 @@
 """The records that only the pipeline reads: on the tiers, on `control` and in the changelog."""
 
 import lzma
+from collections.abc import Callable
+from functools import cache
 
 import msgspec
 from msgspec.structs import asdict, astuple
@@ -105,7 +107,12 @@ def decode_part(value: bytes) -> Part:
 
 
 def encode_entry(entry: MemoryEntry) -> bytes:
-    return schema("memory").encode(asdict(entry))
+    return _entry_encoder()(entry)
+
+
+@cache
+def _entry_encoder() -> Callable[[MemoryEntry], bytes]:
+    return schema("memory").struct_encoder()
 
 
 def decode_entry(value: bytes) -> MemoryEntry:

@@ -21,21 +21,21 @@ def read(db: Rdict, digest: str) -> list[tuple[int, str]]:
 
 def update(db: Rdict, batch: WriteBatch, changes: Iterable[EntryChange]) -> None:
     """Add to `batch` what follows from the changes. No other write to the index may come between this and it."""
-    changed: dict[bytes, bytes] = {}
-    for partition, key, value in changes:
-        _, job_key, digest = key.split(b"/")
-        payer, index_key = partition + job_key, _PREFIX + digest
-        before = changed[index_key] if index_key in changed else db.get(index_key) or b""
-        after = b"".join(each for each in _each(before) if each != payer) if payer in before else before
+    entries = [(partition, *key.split(b"/")[1:], value) for partition, key, value in changes]
+    keys = list({_PREFIX + digest: None for _, _, digest, _ in entries})
+    stored: list[bytes | None] = db.get(keys) if keys else []  # type: ignore[assignment]  # a list for a list
+    payers = {key: value or b"" for key, value in zip(keys, stored, strict=True)}
+    for partition, job_key, digest, value in entries:
+        payer, key = partition + job_key, _PREFIX + digest
+        if payer in payers[key]:
+            payers[key] = b"".join(each for each in _each(payers[key]) if each != payer)
         if value and entry_has_answer(value):
-            after += payer
-        if after != before:
-            changed[index_key] = after
-    for index_key, payers in changed.items():
-        if payers:
-            batch.put(index_key, payers)
-        else:
-            batch.delete(index_key)
+            payers[key] += payer
+    for (key, after), before in zip(payers.items(), stored, strict=True):
+        if after and after != before:
+            batch.put(key, after)
+        elif before and not after:
+            batch.delete(key)
 
 
 def _each(value: bytes) -> list[bytes]:

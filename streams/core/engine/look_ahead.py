@@ -20,8 +20,9 @@ from streams.core.row import Row
 from streams.core.text.protection.patterns import OUT_OF_TIME
 
 _SLICE, _SLICE_CHARS, _REST_S = 100, 30_000, 0.05
-# Each job that is called takes so many out of the next slice. With many calls, CPU is short and hits have their turn.
+# Each job that is called takes so many out of the next slices. With many calls, CPU is short and hits get a turn.
 _FEWER_FOR_A_CALL = 4
+_MOST_CALLS_COUNTED = 250  # half a second of slices, since calls come in bursts
 # While a provider works, a pass over its backlog is followed by a rest that grows with the work.
 _REST_S_A_JOB, _REST_S_A_CHARACTER = 0.01, 0.0002
 
@@ -64,7 +65,8 @@ class LookAhead:
         if self._backlog and turn.s >= self._next_s:
             self._start_pass_if_due(turn)
             self._look_at_slice(_SLICE - _FEWER_FOR_A_CALL * self._called, turn)
-            self._called, self._next_s = 0, turn.s + _REST_S
+            self._called = min(max(0, self._called - _SLICE // _FEWER_FOR_A_CALL), _MOST_CALLS_COUNTED)
+            self._next_s = turn.s + _REST_S
         if self._arrived or self._pass:
             turn.wake_at(self._next_s)
 

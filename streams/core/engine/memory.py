@@ -1,7 +1,7 @@
 """The answers that jobs have paid for, for any later job that would send the same. A miss only costs money."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from enum import Enum, auto
 
 from msgspec import Struct
@@ -44,9 +44,9 @@ def sent_in(batch: Batch) -> Sent | None:
 def answered_in(call: Call, batch: Batch, failure: Failure | None, now_ms: int) -> Sent | None:
     """After the plan has accepted what it could of the batch."""
     if sent := sent_in(batch):
-        sent.entries = {
-            each.digest: entry for each in batch.segments if (entry := each.as_entry(call.provider, now_ms))
-        }
+        for segment in batch.segments:
+            if entry := segment.as_entry(call.provider, now_ms):
+                sent.entries[segment.digest] = entry
         if failure and (len(call.members) == 1 or failure.billed):
             sent.is_the_texts_fault = bool(failure.timeout) or failure.failure_class in (
                 "permanent",
@@ -155,11 +155,11 @@ class Memory:
                 newest, paid_after_ms = Hit(segment.digest, owner.number, payer, entry), entry.paid_ms
         return newest
 
-    def _payers(self, digest: str) -> Iterator[tuple[Partition, str]]:
+    def _payers(self, digest: str) -> Sequence[tuple[Partition, str]]:
         """Only in partitions that follow `control`: any other may have missed a rollback."""
-        for number, payer in self._table.payers(digest):
-            if (owner := self._partitions.get(number)) and owner.may_call:
-                yield owner, payer
+        if not (payers := self._table.payers(digest)):
+            return ()
+        return [(owner, key) for number, key in payers if (owner := self._partitions.get(number)) and owner.may_call]
 
 
 def _erase_answer(partition: Partition, key: str, digest: str, turn: Turn) -> None:

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from enum import IntEnum, auto
 from math import inf
 
@@ -116,12 +115,13 @@ class Partition:
 
     def put_entry(self, key: str, digest: str, entry: MemoryEntry, turn: Turn) -> None:
         """One that does not fit the changelog is left out, which only costs money."""
-        with suppress(TooLarge):
+        try:
             value = self._codec.encode_entry(entry)
-            self.table.put_entry(key, digest, value)
-            size = _ENTRY_KEY_BYTES + len(value)
-            self.changes.size += size
-            turn.bytes_left -= size
+        except TooLarge:
+            return
+        self.table.put_entry(key, digest, value)
+        self.changes.size += (size := _ENTRY_KEY_BYTES + len(value))
+        turn.bytes_left -= size
 
     def announce(self, event: AuditEvent) -> None:
         """Emit an event that no job's step has made."""
