@@ -152,7 +152,7 @@ def test_the_formula_guard_is_undone_exactly(ledger, world, tmp_path, save, cell
         ("later", {"decision": "accept", "translation": "Luego"}, "another translation"),
         ("later", {"decision": "accept", "answer": "Mucho más tarde"}, "answer was edited"),
         ("later", {"answer": "Mucho más tarde"}, "answer was edited"),
-        ("later", {"decision": "redrive", "source_text": "Mended"}, "source_text was edited"),
+        ("later", {"decision": "redrive", "source_text": "Mended"}, "source_text is not that of its job_key"),
         ("later", {"translation": "#¿NOMBRE?"}, "spreadsheet's error"),
         ("later", {"translation": "Позже"}, "lost letters"),
         ("later", {"translation": "Luego { 0 }"}, "0 }"),
@@ -174,7 +174,12 @@ def test_a_row_that_is_in_doubt_is_named_by_its_line_and_left_out(ledger, world,
 
 @pytest.mark.parametrize(
     ("language", "encoding", "text"),
-    [("pl", "cp1250", "Żółta łódź"), ("ru", "cp1251", "Позже"), ("zh", "gbk", "你好"), ("es", "mac-roman", "García")],
+    [
+        *(("pl", "cp1250", "Żółta łódź"), ("ru", "cp1251", "Позже"), ("zh", "gbk", "你好")),
+        *(("es", "mac-roman", text) for text in ("García", "El paquete llegó ayer", "¡Hola!")),
+        *(("it", "mac-roman", "È vero"), ("de", "cp850", "Die Straße"), ("fr", "iso8859-15", "Le cœur")),
+        ("ru", "mac-cyrillic", "Доставка это твоя забота"),
+    ],
 )
 def test_a_translation_is_never_published_in_a_wrongly_guessed_code_page(ledger, tmp_path, language, encoding, text):
     world = World(ledger.settings)
@@ -184,6 +189,42 @@ def test_a_translation_is_never_published_in_a_wrongly_guessed_code_page(ledger,
     guessed = planned(ledger, path)
     assert [each[1] for each in commands(guessed.plan).values()] == [text] or "--encoding" in guessed.left_out[0].why
     assert commands(plans.apply(ledger, sheet.read(path, Options(encoding=encoding))).plan)["a"][1] == text
+
+
+@pytest.mark.parametrize("decided", [{"translation": "Hola"}, {"decision": "discard"}])
+@pytest.mark.parametrize("other", [{"source_text": "Goodbye"}, {"language_to": "de"}])
+def test_rows_that_were_sorted_without_their_keys_are_left_out(ledger, tmp_path, decided, other):
+    world = World(ledger.settings)
+    world.report("a", REFUSED, source_text="Hello")
+    world.report("b", REFUSED, **{"source_text": "Hello"} | other)
+    world.feed(ledger)
+    b, a = exported(ledger, {"a": decided})
+    found = planned(ledger, as_xlsx(tmp_path / "s", [a | {"job_key": b["job_key"]}, b | {"job_key": a["job_key"]}]))
+    assert found.plan.targets == []
+    assert "is not that of its job_key" in found.left_out[0].why
+
+
+@pytest.mark.parametrize("saved", ["04-Mar", "Mar-04", "04. Mrz", "03/04/27", "3.4E+11", "-20.00%", "46085"])
+def test_a_date_or_number_that_a_spreadsheet_has_made_in_a_csv_is_no_translation(ledger, tmp_path, saved):
+    world = World(ledger.settings)
+    for id_ in ("changed", "kept"):
+        world.report(id_, REFUSED, source_text="3-4")
+    world.feed(ledger)
+    decided = {"changed": {"translation": saved}, "kept": {"translation": "3 a 4", "source_text": saved}}
+    found = planned(ledger, as_csv(tmp_path / "sheet", exported(ledger, decided)))
+    assert [(row.id, "a number or a date" in row.why) for row in found.left_out] == [("changed", True)]
+    assert commands(found.plan)["kept"][1] == "3 a 4"
+
+
+@pytest.mark.parametrize(
+    ("language", "text"), [("es", "¡Ya está!"), ("es", "¿Qué tal?"), ("de", "Schöne Grüße"), ("fr", "L’été à 5 €")]
+)
+def test_what_excel_saves_on_a_western_windows_needs_no_encoding(ledger, tmp_path, language, text):
+    world = World(ledger.settings)
+    world.report("a", REFUSED, language_to=language, source_text="Well?")
+    world.feed(ledger)
+    found = planned(ledger, as_csv(tmp_path / "sheet", exported(ledger, {"a": {"translation": text}}), "cp1252"))
+    assert commands(found.plan)["a"][1] == text
 
 
 def test_two_rows_that_disagree_about_a_job_are_both_left_out(ledger, world, tmp_path):

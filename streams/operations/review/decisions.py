@@ -26,6 +26,8 @@ DECISIONS = ("accept", "resolve", "redrive", "discard")
 _WORDS = {name: name for name in DECISIONS} | {"translate": "resolve", "retry": "redrive", "skip": None}
 _SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[^\Wa-z]{2,}(?:/0)?[!?]|#N/[ABD]|#NV|#{4,}|Err:5\d\d")
 _QUESTION_MARK = re.compile("[?？؟]")
+# What a spreadsheet saves in a CSV for a cell that it took for a number or a date: 3.4E+11, 20%, 04-Mar.
+_NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d.,/:-]*(?:E[-+]\d+| ?%)?|\d\d?(?:-|\. )[^\W\d]{3,4}|[^\W\d]{3,4}-\d\d")
 _LINE_END = re.compile(r"\r\n?|\n")
 _ENDED = {"success": "has its translation by now", "discarded": "was discarded"}
 
@@ -42,7 +44,7 @@ class Decision(NamedTuple):
 class Decider:
     def __init__(self, answers: Answers, sheet: Sheet, note: str, *, skip_checks: bool) -> None:
         self._answers, self._note, self._skip_checks = answers, note, skip_checks
-        self._code_page, self._is_guess = sheet.code_page, sheet.is_guess
+        self._code_page, self._is_guess, self._is_csv = sheet.code_page, sheet.is_guess, sheet.unit == "line"
 
     def decide(self, row: dict[str, Any], entry: Entry | None) -> Decision | None:
         """None if the row asks for nothing. Raises LeftOut."""
@@ -72,15 +74,13 @@ class Decider:
             raise LeftOut(str(error)) from None
 
     def _command(self, name: str, text: str, row: dict[str, Any], entry: Entry) -> Command:
+        self._require_own_job(row, entry)
         note = shown(row.get("note")).strip() or self._note
         if name == "discard":
             return new_command("discard", note or "Decided in a review sheet.", "dead")
         if not entry.language_to:
             raise LeftOut("Its event could not be read as a job, so it can only be discarded.")
         if name == "redrive":
-            cell = row.get("source_text")
-            if shown(cell).strip() and not self._is_same(cell, entry.source_text or ""):
-                raise LeftOut("Its source_text was edited: correct a text with `dlq redrive --text`.")
             return new_command("redrive", note, "dead")
         if name == "accept":
             answer = self._answers.accepted(entry)
@@ -96,13 +96,27 @@ class Decider:
             raise LeftOut(f"{problem} Correct it, or add --skip-checks if it is right as it is.")
         return replace(command, note=f"{note} (The checks of placeholders and tags were skipped.)".lstrip())
 
+    def _require_own_job(self, row: dict[str, Any], entry: Entry) -> None:
+        """The decision is about the text that the reviewer saw, and a sort of some columns parts that from its key."""
+        for name, text in (("source_text", entry.source_text), ("language_to", entry.language_to)):
+            if shown(cell := row.get(name)).strip() and not self._is_same(cell, text or ""):
+                or_misread = ", or needs --encoding" if self._code_page and self._is_guess else ""
+                raise LeftOut(
+                    f"Its {name} is not that of its job_key: it was edited, or sorted without that column{or_misread}. "
+                    "To correct a job, use `dlq redrive`."
+                )
+
+    def _is_converted(self, cell: Any) -> bool:
+        """Whether a spreadsheet may have taken it for a number, a date or a formula."""
+        return not isinstance(cell, str) or (self._is_csv and bool(_NUMBER_OR_DATE.fullmatch(cell)))
+
     def _translation(self, row: dict[str, Any], entry: Entry) -> str:
         cell, source = row["translation"], entry.source_text or ""
         if isinstance(cell, Unusable) or _SPREADSHEET_ERROR.fullmatch(shown(cell).strip()):
             raise LeftOut("Its translation is a spreadsheet's error: format the cell as text, and type it again.")
-        if not isinstance(cell, str):
-            raise LeftOut("Its translation has become a number or a date: format the cell as text, and type it again.")
-        if CUT.strip(" []") in cell or MAX_CELL_UNITS - 10 < measure(cell, "utf16") <= MAX_CELL_UNITS:
+        if self._is_converted(cell) and cell != source.strip():
+            raise LeftOut("Its translation has become a number or a date: type it again, in a text cell of an XLSX.")
+        if CUT.strip(" []") in cell or _fills_a_cell(cell):
             raise LeftOut("Its translation was cut to fit a cell: give the whole with `dlq resolve --text-file`.")
         if "\ufffd" in cell or (self._code_page and cell.count("?") > len(_QUESTION_MARK.findall(source))):
             raise LeftOut("Its translation seems to have lost letters when it was saved: save it as XLSX or UTF-8.")
@@ -119,12 +133,12 @@ class Decider:
 
     def _is_same(self, cell: Any, text: str) -> bool:
         """But for what exporting, opening and saving do to a text."""
-        if not isinstance(cell, str):  # a spreadsheet has taken it for a number, a date or a formula
+        if self._is_converted(cell):
             return True
         if self._code_page:
             text = text.encode(self._code_page, "replace").decode(self._code_page)
         whole = _comparable(text)
-        if cell.endswith(CUT):
+        if cell.endswith(CUT) or _fills_a_cell(cell):
             return whole.startswith(_comparable(cell.removesuffix(CUT)))
         return whole in (_comparable(cell), _comparable(unguarded(cell)))
 
@@ -142,6 +156,11 @@ def _asked(row: dict[str, Any]) -> tuple[str | None, bool]:
     if name in ("redrive", "discard") and typed:
         raise LeftOut(f"It says {word}, and has a translation: decide resolve, or empty that cell.")
     return name, typed
+
+
+def _fills_a_cell(text: str) -> bool:
+    """A spreadsheet cuts a longer text without a word."""
+    return MAX_CELL_UNITS - 10 < measure(text, "utf16") <= MAX_CELL_UNITS
 
 
 def _round(row: dict[str, Any]) -> int | None:

@@ -11,7 +11,7 @@ from streams.operations.importing import sources
 from streams.operations.importing.fields import Columns, Record, Unusable
 from streams.operations.sheets import unguarded
 
-_READ = ("job_key", "round", "since", "source_text", "answer", "decision", "translation", "note")
+_READ = ("job_key", "round", "since", "language_to", "source_text", "answer", "decision", "translation", "note")
 _BY_LETTERS = {name.replace("_", ""): name for name in _READ} | {"translatedtext": "translation"}
 
 
