@@ -59,8 +59,9 @@ def carry_over(connection: Connection, topic_ids: Mapping[Place, str], *, has_mo
     account: str = known if known is not None else old.account if has_moved else uuid.uuid4().hex
     if account == old.account:
         counted_ms = min(now_ms, connection.scalar(select(func.max(events.c.at_ms))) or old.current_ms or 0)
+        read_before = {topic_id for topic_id, _ in stored}  # a partition that is added to one of these has no copies
         for (_, partition), topic_id in topic_ids.items():
-            if (topic_id, partition) not in stored:
+            if topic_id not in read_before:
                 _save(connection, account, topic_id, partition, Mark(0, counted_ms))
     return account
 

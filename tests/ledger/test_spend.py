@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from streams.config.ledger import LedgerSettings
 from streams.errors import ConfigError
-from streams.ledger import spend, tables
+from streams.ledger import accounts, binding, spend, tables
 from streams.ledger.ledger import Ledger
 from streams.ledger.overview import overview
 from streams.ledger.pruning import prune
@@ -99,6 +99,20 @@ def test_a_call_of_audit_version_1_has_its_jobs_language_and_no_name_stops_the_l
     old.append(("audit", old[-1][1] | {"event_id": "odd", "tenant": wide, "provider": wide, "language_to": wide}))
     feed(ledger, [(topic, json.dumps(fields).encode()) for topic, fields in old])
     assert billed(ledger, "tenant", "language") == {(None, "de"): 3, (wide[:512], wide[:40]): 3}
+
+
+def test_a_partition_that_was_added_is_not_taken_for_a_copy(tmp_path):
+    with Ledger(settings_for(f"sqlite:///{tmp_path}/ledger.db")) as ledger, ledger.write() as connection:
+        connection.execute(tables.pipeline.insert().values(generation="g", prefix="", account="", current_ms=500))
+        offsets = {("audit", 0): 7}
+        binding.save_offsets(connection, binding.Position("g", "", {"audit": "A"}, offsets, offsets), offsets)
+        ids = {("audit", 0): "A", ("audit", 1): "A", ("success", 0): "replaced"}
+        accounts.carry_over(connection, ids, has_moved=False, now_ms=1000)
+        marks = accounts.marks(connection, ids)
+    assert [place for place, mark in marks.items() if mark.covers(offset=0, at_ms=400)] == [
+        ("audit", 0),
+        ("success", 0),
+    ]
 
 
 def test_no_rebuild_gap_or_new_topic_loses_or_doubles_spend(pipeline, kafka, sandbox, ledger_urls, tmp_path):
