@@ -105,7 +105,7 @@ class ImportedRows:
         notes = [
             f"Left out: {_LEFT_OUT[row.outcome]}." if row.outcome in _LEFT_OUT else "",
             result.reason,
-            *(_corrections(event, entry) if entry and result.translated_text else ()),
+            *(_corrections(self._rows.asked(record, row), entry) if entry and result.translated_text else ()),
             f"In no column: {', '.join(f'«{shown(cell)}»' for cell in record.rest)}" if record.rest else "",
         ]
         cells.update(zip(self._result_columns, result._replace(reason=" ".join(filter(None, notes))), strict=True))
@@ -145,7 +145,7 @@ def _result_of(entry: Entry) -> Result:
 
 def _corrections(event: dict[str, Any], entry: Entry) -> Iterator[str]:
     """Where a redrive has made the translation another than the row asked for."""
-    if "language_to" in event and keys.language(event["language_to"]) != entry.language_to:
+    if isinstance(target := event.get("language_to"), str) and keys.language(target) != entry.language_to:
         yield f"A redrive changed its target to {entry.language_to}."
     if entry.source_text and "source_text" in event and Stored().stored(event["source_text"]) != entry.source_text:
         yield f"A redrive corrected its text to «{entry.source_text}»."

@@ -90,6 +90,18 @@ def test_a_withdrawn_translation_is_not_taken_for_that_of_a_later_round(plan_of,
 
     assert exported(ledger, world)[1][0][3:5] == [None, "unknown"]
     assert list(Successes(ledger, EVERY)) == []
+    with ledger.read() as connection:
+        for view in ("current_translations", "failed_translations"):
+            assert not any(connection.exec_driver_sql(f"SELECT translated_text FROM {view}").scalars())
+
+
+@pytest.mark.parametrize(("cells", "sets"), [("es", []), ("", ["language_to=es"]), ("es;de", [])])
+def test_a_row_that_was_left_out_says_too_what_a_redrive_has_changed(plan_of, ledger, world, cells, sets):
+    event = plan_of("id,source_text,language_to\n" + f"1,Typo,{cells}\n" * 2, sets=sets, keep=True).events[0]
+    world.call(world.command(report(world, event, REFUSED), "redrive", text="Mended", language_to="fr"))
+    sent, repeated = (row[5] for row in exported(ledger, world)[1] if row[3])
+    assert "target to fr. A redrive corrected its text to «Mended»" in sent
+    assert repeated == f"Left out: it repeats an earlier row. {sent}"
 
 
 @pytest.mark.parametrize(

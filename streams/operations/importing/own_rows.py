@@ -6,7 +6,7 @@ from itertools import groupby, product, zip_longest
 from typing import Any, NamedTuple
 
 from streams.errors import ConfigError
-from streams.operations.importing.fields import Column, Columns, Record, Records, Unusable
+from streams.operations.importing.fields import Column, Columns, Record, Records, Unusable, event_of
 from streams.operations.importing.snapshots import Snapshot, SnapshotRow, check
 from streams.operations.importing.sources import Options, read_copy
 
@@ -25,6 +25,7 @@ class OwnRows:
     def __init__(self, snapshot: Snapshot) -> None:
         check(snapshot)
         self._snapshot, self.manifest = snapshot, snapshot.manifest()
+        self._defaults = Columns.parse((), self.manifest["options"].get("set", ())).defaults
         for reading in (*self._readings(), None):
             self._reading = reading
             if layout := self._layout():
@@ -38,6 +39,13 @@ class OwnRows:
     def __iter__(self) -> Iterator[tuple[Record, list[SnapshotRow]]]:
         """Each row, with what became of each of its targets."""
         return zip(self._records(), self._entries(), strict=True)
+
+    def asked(self, record: Record, row: SnapshotRow) -> dict[str, Any]:
+        """The event that a row stands for, also if it was left out. Not for a rejected row."""
+        if row.event or isinstance(record.values, Unusable):
+            return _sent_event([row])
+        event = event_of(record.values, self._defaults)
+        return event | {"language_to": row.target} if row.target else event
 
     def _readings(self) -> Iterator[tuple[Options, Columns]]:
         """Version 1 did not record `--set` and `--no-quotes`, so each possibility is tried."""
@@ -76,7 +84,7 @@ class OwnRows:
         return Layout({column: mapping.field_of(column.name) for column in filled}, blank, several)
 
 
-def sent_event(entries: list[SnapshotRow]) -> dict[str, Any]:
+def _sent_event(entries: list[SnapshotRow]) -> dict[str, Any]:
     return next((json.loads(entry.event) for entry in entries if entry.event), {})
 
 
@@ -87,9 +95,9 @@ def _is_same(record: Record, entries: list[SnapshotRow]) -> bool:
     if isinstance(record.values, Unusable):
         return entries[0].outcome == "rejected" or not record.values.raw
     text = record.values.get("source_text")
-    return not (isinstance(text, str) and text.strip()) or sent_event(entries).get("source_text", text) == text
+    return not (isinstance(text, str) and text.strip()) or _sent_event(entries).get("source_text", text) == text
 
 
 def _from_events(entries: list[SnapshotRow]) -> Record:
-    event = {"id": entries[0].id, "tenant": entries[0].tenant} | sent_event(entries)
+    event = {"id": entries[0].id, "tenant": entries[0].tenant} | _sent_event(entries)
     return Record(entries[0].line, {}, {column: event.get(column.name) for column in _OF_EVENTS})

@@ -32,6 +32,8 @@ def upgrade() -> None:
 def _views() -> None:
     is_sqlite = op.get_bind().dialect.name == "sqlite"
     time = "datetime({} / 1000, 'unixepoch')" if is_sqlite else "to_timestamp({} / 1000.0)"
+    # The topics are read in any order, and may have gaps, so the text may be of an earlier round that was withdrawn.
+    text_stands = "outcome_mark = state_mark"
     if is_sqlite:  # on PostgreSQL this would drop its grants
         op.execute("DROP VIEW failed_translations")
     op.execute(f"""
@@ -41,7 +43,8 @@ def _views() -> None:
             {time.format("last_call_ms")} AS last_retry_at,
             status,
             CASE WHEN status IN ('dlq', 'discarded') THEN reason END AS reason,
-            job_key, priority, metadata, provider, translated_text,
+            job_key, priority, metadata, provider,
+            CASE WHEN {text_stands} THEN translated_text END AS translated_text,
             {time.format("first_success_ms")} AS first_success_at,
             coalesce(calls_cost, success_cost) AS cost,
             version,
@@ -55,7 +58,7 @@ def _views() -> None:
             {time.format("j.changed_ms")} AS translated_at,
             j.job_key
         FROM ledger_current c JOIN ledger_jobs j ON j.job_key = c.job_key AND j.language_to = c.language_to
-        WHERE j.status = 'success' AND (j.translated_text IS NOT NULL OR j.artifact_uri IS NOT NULL)
+        WHERE j.status = 'success' AND {text_stands} AND (j.translated_text IS NOT NULL OR j.artifact_uri IS NOT NULL)
     """)
 
 
