@@ -15,6 +15,7 @@ from streams.operations.export import WRITERS
 from streams.operations.importing.sources import Options
 from streams.operations.review import plans, sheet
 from streams.operations.review.answers import Unacceptable
+from streams.operations.review.code_pages import doubt
 from streams.operations.sheets import CUT
 from tests.ledger.world import REFUSED, World, settings_for
 
@@ -225,6 +226,16 @@ def test_what_excel_saves_on_a_western_windows_needs_no_encoding(ledger, tmp_pat
     world.feed(ledger)
     found = planned(ledger, as_csv(tmp_path / "sheet", exported(ledger, {"a": {"translation": text}}), "cp1252"))
     assert commands(found.plan)["a"][1] == text
+
+
+def test_a_guess_of_another_page_is_believed_where_it_reads_like_the_usual_one():
+    assert doubt("Señor, más", "es", "cp1258") is None
+
+
+def test_a_csv_that_was_opened_in_the_wrong_encoding_and_saved_again_publishes_nothing(ledger, world, tmp_path):
+    rows = exported(ledger, {"later": {"translation": "Más tarde, señor".encode().decode("cp1252"), "answer": ""}})
+    found = planned(ledger, as_xlsx(tmp_path / "sheet", rows))
+    assert (found.plan.targets, "wrong encoding" in found.left_out[0].why) == ([], True)
 
 
 def test_two_rows_that_disagree_about_a_job_are_both_left_out(ledger, world, tmp_path):

@@ -1,10 +1,9 @@
 """Whether a typed translation can be believed, in a file whose code page had to be guessed.
 
 A sheet is mostly ASCII, and a few typed words read as well in one code page as in another. So a guess is believed only
-if it is Windows' page for the language, and no other page of that language makes other words of the same bytes.
+if each page of the language that makes words of these bytes makes the same ones.
 """
 
-import codecs
 import re
 from itertools import pairwise
 
@@ -35,16 +34,14 @@ def doubt(text: str, language_to: str, guessed: str) -> str | None:
     if text.isascii():
         return None
     language = language_to.partition("-")[0]
-    usual, *others = _PAGES.get(language, [""])
-    likely = [usual] if usual else []
-    if usual == codecs.lookup(guessed).name:
-        readings = {page: text.encode(usual).decode(page, "replace") for page in (usual, *others)}
-        likely = [page for page, reading in readings.items() if _is_spelled_in(language, reading)]
-        if not others or {readings[page] for page in likely} == {text}:
-            return None
+    pages, saved = _PAGES.get(language, []), text.encode(guessed, "replace")
+    readings = {page: saved.decode(page, "replace") for page in pages}
+    likely = [page for page in pages if len(pages) == 1 or _is_spelled_in(language, readings[page])]
+    if {readings[page] for page in likely} == {text}:
+        return None
     return (
         f"The file does not say its encoding, and as {guessed} the translation reads «{text[:40]}». "
-        f"Save it as XLSX or UTF-8, or give --encoding, such as {' or '.join(likely) or usual or 'cp1252'}."
+        f"Save it as XLSX or UTF-8, or give --encoding, such as {' or '.join(likely or pages or ['cp1252'])}."
     )
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from streams.core.job import Command
 from streams.core.text.measure import measure
+from streams.core.text.repair import repair
 from streams.errors import ConfigError
 from streams.ledger import json_views
 from streams.ledger.records import Entry
@@ -122,6 +123,10 @@ class Decider:
             raise LeftOut("Its translation seems to have lost letters when it was saved: save it as XLSX or UTF-8.")
         if self._code_page and self._is_guess and (why := doubt(cell, entry.language_to or "", self._code_page)):
             raise LeftOut(why)
+        if not self._skip_checks and "mojibake" in repair(cell)[1]:
+            raise LeftOut(
+                f"Its translation «{cell[:40]}» seems to have been opened in the wrong encoding: type it again."
+            )
         if _has_guards(row, entry):
             cell = unguarded(cell)
         text = _LINE_END.sub("\r\n" if "\r\n" in source else "\n", cell.strip())
