@@ -104,6 +104,8 @@ def import_(
             f"Every row has ended: {report.endings(ended, plan)}.\n"
             f"To get them back: retranslate export translated.xlsx --import {snapshot.id}"
         )
+    if ended and ended.get("dlq") and not (ended.get("success") or plan.left_out["succeeded"]):
+        raise RetranslateError(f"No row was translated: `retranslate dlq list --import {snapshot.id}` says why.")
     if plan.rejected and not is_usable:
         raise RetranslateError(
             "Every row was rejected. If a column has another name, give --map; if it is missing, --set."

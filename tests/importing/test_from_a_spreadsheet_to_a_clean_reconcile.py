@@ -38,6 +38,8 @@ def test_a_messy_spreadsheet_ends_in_a_clean_reconcile(pipeline, sandbox, tmp_pa
     assert {each["import_id"] for each in done} == {first["import_id"]}
     pipeline.expect("dlq", 1, id="0121")
 
+    # With only an address, as in the README, an admin client has no warning in its queue, and counts as false.
+    pipeline.configure(kafka=dict.fromkeys(pipeline.config["kafka"].keys() - {"bootstrap.servers"}))
     again = json.loads(commands.run(pipeline, "import", source, "--mapping", "night", "--json").stdout)
     assert (again["sent"], again["left_out"]) == (0, {"succeeded": 2, "dead_reopenable": 1, "repeated": 1})
     assert len(pipeline.records("failures")) == 3
@@ -58,3 +60,6 @@ def test_a_messy_spreadsheet_ends_in_a_clean_reconcile(pipeline, sandbox, tmp_pa
     ]
     [success] = commands.run(pipeline, "export", "-", "--format", "jsonl").stdout.splitlines()
     assert json.loads(success)["translated_text"] == parcel
+
+    (tmp_path / "bad.csv").write_text("id,source_text,language_to\n9,It always fails.,es\n")
+    assert "No row was translated" in pipeline.cli("import", tmp_path / "bad.csv", "--yes", "--wait", status=1).stderr

@@ -66,7 +66,7 @@ class ImportPlanner:
 
     def run(self, source: Source, snapshot: Snapshot, advance: Callable[[], None]) -> ImportPlan:
         with closing(self._forecast), closing(self._seen), closing(self.plan.bill), snapshot.rows.open("wb") as rows:
-            if self._target.admin:
+            if self._target.admin is not None:  # as a truth value, a client is the length of its queue
                 self._load_known_jobs(self._target.admin)
             for record in source.records:
                 for entry in self._entries(record.line, record.values, in_folder=source.kind == "folder"):
