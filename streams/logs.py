@@ -8,14 +8,31 @@ import os
 import sys
 import threading
 import traceback
-from typing import Any
+from typing import Any, cast
 
 import structlog
 from structlog.typing import EventDict
 
-log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
-
 _MAX_EXCEPTIONS, _MAX_FRAMES = 8, 30
+
+
+class _Log:
+    """Until it is configured, structlog prints every level on standard output, which belongs to the API's caller."""
+
+    def __init__(self) -> None:
+        self._configured = structlog.get_logger()
+        self._standard = structlog.wrap_logger(logging.getLogger("retranslate"), [_as_text])
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._configured if structlog.is_configured() else self._standard, name)
+
+
+def _as_text(logger: object, level: str, line: EventDict) -> str:
+    line = _exception(logger, level, line)
+    return " ".join([line.pop("event"), *(f"{name}={value}" for name, value in line.items())])
+
+
+log = cast(structlog.typing.FilteringBoundLogger, _Log())
 
 
 def configure(level: str) -> None:
