@@ -3,19 +3,30 @@
 import logging
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from streams.core.delivery.entries import Problem
+from streams.core.delivery.fields import text_sha256
 from streams.core.events import MAX_MESSAGE_CHARS
 from streams.errors import ConfigError, RetranslateError
+from streams.logs import log
+from streams.sink.tables import sinks
 
 _LOCK_WAIT_S = 5
-_FROZEN_AFTER_S = 20  # the server then ends the transaction, so that the team's rows do not stay locked
+_FROZEN_AFTER_S = 20  # its transaction is then ended, so that the team's rows do not stay locked
+# The server ends an idle transaction by itself, but one that stopped within a batch of statements is not idle.
+_END_FROZEN = text(
+    f"""SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE usename = session_user AND datname = current_database() AND wait_event IN ('ClientRead', 'ClientWrite')
+    AND state_change < now() - make_interval(secs => :seconds)
+    AND application_name = current_setting('application_name')
+    AND pid IN (SELECT pid FROM pg_locks WHERE relation = to_regclass('{sinks.name}') AND mode = 'RowShareLock')"""
+)
 # Without these, a server that vanishes in the middle of a statement is waited for for hours.
 _POSTGRES_DEFAULTS = {
     "connect_timeout": "5",
@@ -26,6 +37,7 @@ _POSTGRES_DEFAULTS = {
 }
 # Lost connections, read-only standbys, deadlocks, full disks, lock timeouts, shutdowns and damage.
 _POSTGRES_OUTAGES = ("08", "25", "28", "3D", "40", "53", "55006", "55P03", "57", "58", "XX001", "XX002")
+_LOCK_TIMEOUT = "55P03"
 _SQLITE_REFUSALS = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG)
 
 # psycopg would warn of the statements that were queued behind a refused one, which are run again.
@@ -79,6 +91,19 @@ class Database:
                     raise TransactionRefused(problem) from None
                 raise
 
+    def check_writable(self) -> None:
+        """Commits nothing. Planning a statement does not find a standby, or a file that may only be read."""
+        with self._transaction("BEGIN IMMEDIATE", "ISOLATION LEVEL READ COMMITTED") as connection:
+            if self.file:
+                connection.exec_driver_sql(f"PRAGMA user_version = {connection.scalar(text('PRAGMA user_version'))}")
+            elif connection.scalar(text("SHOW transaction_read_only")) == "on":
+                raise RetranslateError(f"The sink's database {self.name} is read-only.")
+
+    def sha256_of(self, column: str) -> str:
+        """SQL for what `text_sha256` gives."""
+        as_text = f"CAST({column} AS text)"
+        return f"text_sha256({as_text})" if self.file else f"encode(sha256(convert_to({as_text}, 'UTF8')), 'hex')"
+
     def refusal(self, error: Any) -> Problem | None:
         """The driver's error as a row's problem. None if it says nothing of the row, and waiting may cure it."""
         if self.file:
@@ -105,7 +130,9 @@ class Database:
     def _transaction(self, on_sqlite: str, postgres_mode: str) -> Iterator[Connection]:
         on_postgres = (
             f"SET TRANSACTION {postgres_mode}; SET LOCAL lock_timeout = '{_LOCK_WAIT_S}s';"
-            f"SET LOCAL idle_in_transaction_session_timeout = '{_FROZEN_AFTER_S}s'"
+            f"SET LOCAL idle_in_transaction_session_timeout = '{_FROZEN_AFTER_S}s';"
+            # So that the server notices within a minute that the sink's machine has gone, not after two hours.
+            "SET LOCAL tcp_keepalives_idle = 10; SET LOCAL tcp_keepalives_interval = 5"
         )
         try:
             with self._engine.connect() as connection:
@@ -114,10 +141,17 @@ class Database:
         except (DBAPIError, self.driver_error) as error:
             self._engine.dispose()
             cause: Any = error.orig if isinstance(error, DBAPIError) else error
+            if getattr(cause, "sqlstate", None) == _LOCK_TIMEOUT:
+                self._end_frozen_sinks()
             # A trigger can raise any code, with a message that quotes the row.
             is_raised = getattr(cause, "sqlstate", None) and cause.diag.context
             why = type(cause).__name__ if is_raised else _first_line(cause)
             raise RetranslateError(f"Cannot use the sink's database {self.name}: {why}.") from None
+
+    def _end_frozen_sinks(self) -> None:
+        with suppress(DBAPIError), self._engine.connect() as connection:
+            if any(connection.scalars(_END_FROZEN, {"seconds": _FROZEN_AFTER_S}).all()):
+                log.warning("the sink ended the transaction of one that had frozen")
 
 
 def _first_line(error: BaseException) -> str:
@@ -132,6 +166,7 @@ def _sqlite(path: Path) -> Engine:
 
     def prepare(connection: sqlite3.Connection, _: object) -> None:
         connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+        connection.create_function("text_sha256", 1, lambda found: None if found is None else text_sha256(found))
 
     engine = create_engine(URL.create("sqlite", database=str(path)), creator=connect, hide_parameters=True)
     event.listen(engine, "connect", prepare)

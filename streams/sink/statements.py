@@ -8,7 +8,7 @@ from sqlalchemy import Connection, inspect
 from streams.config.sink import OWN_TABLE, SinkSettings
 from streams.core.delivery import fields
 from streams.core.delivery.entries import Action, Entry, Problem
-from streams.core.delivery.statement import parse
+from streams.core.delivery.statement import compared_column, parse
 from streams.errors import ConfigError, RetranslateError
 from streams.sink.database import Database, TransactionRefused
 from streams.sink.tables import TRANSLATION_COLUMNS, translations
@@ -19,6 +19,11 @@ _UNMATCHED = Problem("unmatched", "no_row", "The statement matched no row.")
 _NO_STATEMENT = Problem("refused", "no_statement", "sink.withdraw is not set, so the translation is still there.")
 _DOCUMENT = Problem("refused", "document", "It is a document, and sink.deliver does not bind :artifact_uri.")
 _TEXT = Problem("refused", "text", "It is a text, and sink.deliver does not bind :translated_text.")
+_PURGED = Problem(
+    "refused",
+    "purged",
+    "Its text and metadata were purged, and sink.withdraw matched no row without them. It may still be there.",
+)
 _ONLY_THE_NULLS = ("NotNullViolation", "CheckViolation")  # a PostgreSQL domain checks a value as it is bound
 
 _OWN: dict[Action, str | None] = {
@@ -52,7 +57,9 @@ class Statements:
         for action, statement in self._parsed.items():
             driver.execute("SAVEPOINT retranslate")
             try:
-                driver.execute(explain + self._sql(action), [None] * len(statement.names)).close()
+                plan = driver.execute(explain + self._sql(statement.pieces), [None] * len(statement.names)).fetchall()
+                if self._database.file and not any(step[1] == "Transaction" and step[3] for step in plan):
+                    raise RetranslateError(f"sink.{action} writes nothing: use INSERT, UPDATE or DELETE.")
             except self._database.driver_error as error:
                 if not (problem := self._database.refusal(error)):
                     raise
@@ -64,24 +71,51 @@ class Statements:
         """For each row, why it changed nothing. Raises if the fault is the database's or the statement's."""
         if action not in self._parsed:
             return [_NO_STATEMENT] * len(rows)
-        binds = {name.partition("_")[0] for name in self._parsed[action].names} & {"translated", "artifact"}
-        # A statement that is only for texts would write NULL for a document, and the other way round.
-        needed = {"translated": "translated_text", "artifact": "artifact"}[binds.pop()] if len(binds) == 1 else None
-        runnable = [row for row in rows if action == "withdraw" or needed is None or needed in row[1].fields]
-        answers = self._in_halves(connection, action, [self._values(action, row) for row in runnable])
-        if any(answer and answer.cause == "refused" for answer in answers):
+        answers: dict[str, Problem | None] = {}
+        together: dict[str, list[Any]] = {}
+        for key, entry in rows:
+            if action == "deliver" and (problem := self._wrong_kind(entry)):
+                answers[key] = problem
+            elif entry.purged and not self.are_own:
+                answers[key] = self._withdraw_purged(connection, key, entry)
+            else:
+                together[key] = self._values(action, key, entry)
+        sql = self._sql(self._parsed[action].pieces)
+        answers.update(zip(together, self._in_halves(connection, sql, [*together.values()]), strict=True))
+        if any(answer and answer.cause == "refused" for answer in answers.values()):
             self.check(connection)
-        by_key = {key: answer for (key, _), answer in zip(runnable, answers, strict=True)}
-        return [by_key.get(key, _TEXT if needed == "artifact" else _DOCUMENT) for key, _ in rows]
+        return [answers[key] for key, _ in rows]
 
-    def _in_halves(self, connection: Connection, action: Action, rows: Sequence[list[Any]]) -> list[Problem | None]:
+    def _wrong_kind(self, entry: Entry) -> Problem | None:
+        """A statement that is only for texts would write NULL for a document, and the other way round."""
+        names = self._parsed["deliver"].names
+        for_texts, for_documents = "translated_text" in names, any(name.startswith("artifact") for name in names)
+        if for_texts and not for_documents and "translated_text" not in entry.fields:
+            return _DOCUMENT
+        return _TEXT if for_documents and not for_texts and "artifact" not in entry.fields else None
+
+    def _withdraw_purged(self, connection: Connection, key: str, entry: Entry) -> Problem | None:
+        """In `column = :name`, the column stands in for a purged value if it has that value's digest."""
+        statement, values = self._parsed["withdraw"], self._values("withdraw", key, entry)
+        pieces, lacks_a_value = [*statement.pieces], False
+        for at, name in enumerate(statement.names):
+            if name in entry.digests and (column := compared_column(statement.pieces[at])):
+                pieces[at] += f"CASE WHEN {self._database.sha256_of(column)} = "
+                pieces[at + 1] = f" THEN {column} END{pieces[at + 1]}"
+                values[at] = entry.digests[name]
+            elif fields.is_erased(name):
+                lacks_a_value = True
+        [answer] = self._in_halves(connection, self._sql(pieces), [values])
+        return _PURGED if answer is _UNMATCHED and lacks_a_value else answer
+
+    def _in_halves(self, connection: Connection, sql: str, rows: Sequence[list[Any]]) -> list[Problem | None]:
         """One savepoint for all, and more only to find a refused row: PostgreSQL slows down when there are many."""
         if not rows:
             return []
         driver: Any = connection.connection.driver_connection
         driver.execute("SAVEPOINT retranslate")
         try:
-            changed = self._execute(driver, self._sql(action), rows)
+            changed = self._execute(driver, sql, rows)
         except self._database.driver_error as error:
             if not (problem := self._database.refusal(error)):
                 raise
@@ -94,7 +128,7 @@ class Statements:
         if len(rows) == 1:
             return [problem]
         half = len(rows) // 2
-        return self._in_halves(connection, action, rows[:half]) + self._in_halves(connection, action, rows[half:])
+        return self._in_halves(connection, sql, rows[:half]) + self._in_halves(connection, sql, rows[half:])
 
     def _execute(self, driver: Any, sql: str, rows: Sequence[list[Any]]) -> list[int]:
         """How many rows each run changed. SQLAlchemy would give only the sum."""
@@ -112,12 +146,10 @@ class Statements:
                 cursor.nextset()
         return counts
 
-    def _sql(self, action: Action) -> str:
-        pieces = self._parsed[action].pieces
+    def _sql(self, pieces: Sequence[str]) -> str:
         return "?".join(pieces) if self._database.file else "%s".join(piece.replace("%", "%%") for piece in pieces)
 
-    def _values(self, action: Action, row: Row) -> list[Any]:
-        key, entry = row
+    def _values(self, action: Action, key: str, entry: Entry) -> list[Any]:
         given = {**entry.fields, "key": key, "sink": self._name} if self.are_own else entry.fields
         return [self._bound(fields.value(given, name)) for name in self._parsed[action].names]
 

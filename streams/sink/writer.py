@@ -37,7 +37,7 @@ class Writer:
         for outcome in outcomes:
             if not self._has_lost_its_key(outcome):
                 note = notes.get(outcome.stamp.job_key, JobNote())
-                by_key[fields.key_of(outcome.fields, self._key_fields)].append(_with_note(outcome, note))
+                by_key[fields.key_of(outcome.fields, self._key_fields)].append(self._with_note(outcome, note))
         before = self.store.things(by_key)
         things = dict(before)
         # What is due for a thing depends on how its last statement went, so each turn takes one outcome of each.
@@ -47,13 +47,13 @@ class Writer:
                     things[key] = entries.receive(things.get(key, ()), entry)
             self._run_due(things, by_key)
             by_key = {key: waiting for key, waiting in by_key.items() if waiting}
-        self.store.save(before, things)
+        self._save(before, things)
 
     def change(self, keys: Collection[str], changed: Callable[[Thing], Thing]) -> None:
         before = self.store.things(keys)
         things = {key: changed(thing) for key, thing in before.items()}
         self._run_due(things, before)
-        self.store.save(before, things)
+        self._save(before, things)
 
     def purge(self, purges: Sequence[Purge]) -> int:
         """Erase these jobs' text, also from successes that have yet to be read. Returns how many had any here."""
@@ -65,15 +65,24 @@ class Writer:
         self.store.save_notes(notes)
         before = self.store.things(self.store.keys_holding(notes))
         things: dict[str, Thing] = {}
-        hit: list[Row] = []
+        erased = 0
         for key, thing in before.items():
             named = [e for e in thing if not e.purged and _is_purged(e, notes.get(e.stamp.job_key, JobNote()))]
-            things[key] = [entries.purged(entry) if entry in named else entry for entry in thing]
-            hit += [(key, entry) for entry in named if not entry.stamp.withdrawn]
+            things[key] = [entries.purged(e, self._key_fields) if e in named else e for e in thing]
+            erased += sum(not entry.stamp.withdrawn for entry in named)
+        self._save(before, things)
+        return erased
+
+    def _save(self, before: dict[str, Thing], things: dict[str, Thing]) -> None:
         if self._own_table:
-            self.store.delete_translations([key for key, entry in hit if entry.is_written])
+            self.store.delete_translations([key for key, thing in things.items() if entries.is_purged(thing)])
         self.store.save(before, things)
-        return len(hit)
+
+    def _with_note(self, outcome: Entry, note: JobNote) -> list[Entry]:
+        if outcome.stamp.withdrawn:
+            return [Entry(outcome.stamp)]
+        success = entries.purged(outcome, self._key_fields) if _is_purged(outcome, note) else outcome
+        return [success, Entry(note.withdrawal)] if note.withdrawal else [success]
 
     def _has_lost_its_key(self, outcome: Entry) -> bool:
         """A withdrawal has no metadata if the job was purged, or if the record would not fit its topic."""
@@ -107,13 +116,6 @@ class Writer:
                 self.results[action, problem.cause if problem else "written"] += 1
                 if problem:
                     self.kept[action, problem.code].append(entry.stamp.job_key)
-
-
-def _with_note(outcome: Entry, note: JobNote) -> list[Entry]:
-    if outcome.stamp.withdrawn:
-        return [Entry(outcome.stamp)]
-    success = entries.purged(outcome) if _is_purged(outcome, note) else outcome
-    return [success, Entry(note.withdrawal)] if note.withdrawal else [success]
 
 
 def _is_purged(entry: Entry, note: JobNote) -> bool:

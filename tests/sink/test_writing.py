@@ -3,6 +3,7 @@
 import io
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from itertools import permutations
 from pathlib import Path
@@ -18,7 +19,9 @@ from streams.sink import database, reports
 from streams.sink.arrivals import arrival_of
 from streams.sink.reader import Record
 from streams.sink.sink import NameInUse
+from streams.sink.store import Store
 from tests.sink.shop import PARTITION, STATEMENTS, kept, purge, redriven, retry, success, withdrawal
+from tests.support.waiting import wait_for
 
 LOG = {
     "deliver": "INSERT INTO log VALUES (:id, :translated_text)",
@@ -150,6 +153,46 @@ def test_a_deadlock_is_an_outage_and_what_a_trigger_says_is_not_logged(shop):
     assert kept(sink) == {}
 
 
+@only_postgresql
+def test_a_sink_that_froze_between_two_rows_is_taken_over(shop, monkeypatch):
+    shop.list(a="Oak")
+    frozen, other, records = shop.sink(**STATEMENTS), shop.sink(**STATEMENTS), shop.records(success("a", "Oak"))
+
+    def has_written():
+        with suppress(RetranslateError):
+            other.write(records)
+        return shop.titles() == {"a": "es Oak"}
+
+    with ExitStack() as held, shop.connect() as bystander:
+        bystander.execute("SET application_name = 'retranslate sink'; BEGIN; SELECT * FROM listing, retranslate_sinks")
+        held.enter_context(suppress(RetranslateError))
+        connection = held.enter_context(frozen.database.write())
+        Store(connection, frozen.name).row(lock=True)
+        # As within a batch of statements, where PostgreSQL does not count it as idle.
+        held.enter_context((driver := connection.connection.driver_connection).pipeline())
+        driver.execute("UPDATE listing SET title_es = 'Half done' RETURNING sku").fetchall()
+        monkeypatch.setattr(database, "_LOCK_WAIT_S", 0.05)
+        assert not has_written()
+        monkeypatch.setattr(database, "_FROZEN_AFTER_S", 0.2)
+        wait_for(has_written)
+        bystander.execute("COMMIT")
+
+
+@only_postgresql
+def test_a_real_deadlock_loses_and_doubles_nothing(shop):
+    shop.list(a="Oak", b="Elm")
+    sink, records = shop.sink(**STATEMENTS), shop.records(success("a", "Oak"), success("b", "Elm"))
+    with shop.connect() as team, ThreadPoolExecutor(1) as thread:
+        team.execute("BEGIN; SET LOCAL deadlock_timeout = '1min'; UPDATE listing SET title = title WHERE sku = 'b'")
+        writing = thread.submit(sink.write, records)
+        wait_for(lambda: shop.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+        team.execute("UPDATE listing SET title = title WHERE sku = 'a'; COMMIT")
+        with pytest.raises(RetranslateError, match=r"(?i)deadlock|lock"):
+            writing.result()
+    sink.write(records)
+    assert (shop.titles(), kept(sink), sink.results.total()) == ({"a": "es Oak", "b": "es Elm"}, {}, 2)
+
+
 def test_values_are_bound_as_they_are_and_suit_the_columns_types(shop):
     shop.sql("CREATE TABLE t (n integer, sku text, title varchar(99), locale text, at timestamptz, tries int)")
     deliver = """WITH one AS (SELECT 1) INSERT INTO t SELECT :id, :metadata_sku, :source_text, :locale, :occurred_at,
@@ -250,6 +293,43 @@ def test_a_purge_leaves_no_text_whether_it_is_read_early_or_late_or_not_at_all(s
     assert not shop.is_sqlite or b"Secret" not in sink.database.file.read_bytes()
 
 
+def test_a_rollback_after_a_purge_reaches_the_table_and_still_spares_a_correction(shop):
+    shop.list(a="Secret ñ", b="Secret", c="Elm")
+    sink = shop.sink(**STATEMENTS)
+    written = [success("a", "Secret ñ"), success("b", "Secret"), success("c", "Elm")]
+    shop.give(sink, *written)
+    shop.sql("UPDATE listing SET title_es = 'Corrected' WHERE sku = 'b'")
+    shop.give(sink, *map(purge, written[:2]))
+    assert "Secret" not in str(shop.sql("SELECT * FROM retranslate_sink_entries"))
+    shop.give(sink, *(withdrawal(each, source_text=None) for each in written))
+    assert (shop.titles(), kept(sink)) == ({"a": None, "b": "Corrected", "c": None}, {"b": ("withdraw", "unmatched")})
+
+
+def test_a_rollback_after_a_purge_finds_its_row_by_the_keys_metadata_or_says_why_not(shop):
+    shop.sql("CREATE TABLE log (id text, field integer, text text)")
+    deliver = "INSERT INTO log VALUES (:id, :metadata_field, :translated_text)"
+    options = {"deliver": deliver, "key": BY_FIELD}
+    sink = shop.sink(**options, withdraw="DELETE FROM log WHERE id = :id AND text IN (:translated_text)")
+    title, body = (success("a", str(n), translated_text="Same", metadata={"field": n}) for n in (1, 2))
+    shop.give(sink, title, body)
+    shop.give(sink, purge(title), purge(body), withdrawal(title, metadata=None))
+    assert reports.standing(sink).codes == {"purged": 1}
+    sink.leave()
+    withdraw = """DELETE FROM log WHERE id = :id AND (log."field"=:metadata_field) AND text = :translated_text"""
+    retry(mended := shop.sink(**options, withdraw=withdraw))
+    assert (shop.sql("SELECT field FROM log"), kept(mended)) == ([(2,)], {})
+
+
+def test_the_own_table_has_no_older_version_in_place_of_a_purged_one(shop):
+    sink = shop.sink()
+    for n, order in enumerate(permutations(range(3))):
+        old, new = success(str(n), "Nut free bar", version="1"), success(str(n), "Bar, contains nuts", version="2")
+        events = [old, new, purge(new)]
+        for at in order:
+            shop.give(sink, events[at])
+    assert shop.sql("SELECT id, version FROM translations") == []
+
+
 def test_a_teams_own_table_of_translations_is_left_alone(shop):
     shop.sql("CREATE TABLE translations (key text, value text)")
     with pytest.raises(ConfigError, match="not the sink's"):
@@ -272,3 +352,23 @@ def test_doctor_checks_both_statements_and_changes_nothing(shop):
     assert shop.titles() == {"a": None}
     catalogue = "sqlite_master WHERE type = 'table'" if shop.is_sqlite else "pg_tables WHERE schemaname = 'public'"
     assert shop.sql(f"SELECT count(*) FROM {catalogue}") == [(1,)]
+
+
+def test_doctor_finds_a_database_that_cannot_be_written(shop):
+    shop.list(a="Oak")
+    if shop.is_sqlite:
+        with Path(shop.url.removeprefix("sqlite:///")).open("r+b") as file:
+            file.seek(18)  # the format's write version: unlike a file's mode, it also binds root
+            file.write(b"\x03")
+    else:
+        shop.url += "?options=-cdefault_transaction_read_only%3Don"
+    settings = shop.settings(**STATEMENTS)
+    with pytest.raises(RetranslateError, match=r"read-?only"):
+        list(examine(settings, settings.sink))
+
+
+@pytest.mark.parametrize("shop", ["sqlite"], indirect=True)
+def test_a_statement_that_sqlite_could_only_read_with_is_refused(shop):
+    shop.list(a="Oak")
+    with pytest.raises(RetranslateError, match=r"sink\.deliver writes nothing"):
+        shop.sink(deliver="SELECT :translated_text FROM listing WHERE sku = :id")

@@ -82,6 +82,8 @@ def test_parameters_are_found_only_outside_strings_comments_and_casts():
         ('-- into the shop\nUPDATE ONLY shop."Listing" SET a = :id', "listing"),
         ("WITH h AS (INSERT INTO history VALUES (:id)) update listing SET a = (1)", "listing"),
         ("INSERT OR REPLACE INTO listing(a) VALUES (:id) ON CONFLICT DO UPDATE SET a = 1", "listing"),
+        ("UPDATE `listing` SET a = :id", "listing"),
+        ("DELETE FROM main.[Listing] WHERE a = :id", "listing"),
         ("SELECT shop.save(:id)", "save"),
     ],
 )

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from streams.core.delivery.fields import without_text
+from streams.core.delivery.fields import digests, without_text
 from streams.core.ordering import Stamp, follows, newest, worth_keeping
 
 Action: TypeAlias = Literal["deliver", "withdraw"]
@@ -34,6 +34,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     written_ms: int | None = None  # set while the team's table holds it
     taken_back: bool = False  # a rollback has withdrawn it since it was written
     purged: bool = False
+    digests: dict[str, str] = {}  # of the values that were purged while the team's table held them
     problem: Problem | None = None
 
     @property
@@ -73,10 +74,18 @@ def after(thing: Thing, entry: Entry, problem: Problem | None, now_ms: int) -> T
     return _pruned([*replaced, replace(entry, written_ms=now_ms)])
 
 
-def purged(entry: Entry) -> Entry:
-    """It keeps its place in the order, and is never delivered."""
+def purged(entry: Entry, key: Sequence[str]) -> Entry:
+    """It keeps its place in the order, and is never delivered. If it has been, it can still be withdrawn."""
+    erased = replace(entry, fields=without_text(entry.fields), purged=True, problem=None)
+    if not entry.is_written:
+        return erased
     problem = entry.problem and replace(entry.problem, message="Its text was purged.")
-    return replace(entry, fields=without_text(entry.fields), purged=True, problem=problem if entry.is_written else None)
+    return replace(erased, digests=digests(entry.fields, key), problem=problem)
+
+
+def is_purged(thing: Thing) -> bool:
+    """Whether what was written, or the newest version, has been purged."""
+    return any(e.purged and (e.is_written or _same(e.stamp, newest(each.stamp for each in thing))) for e in thing)
 
 
 def _wanted(thing: Thing, action: Action) -> Entry | None:

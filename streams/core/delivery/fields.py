@@ -15,6 +15,7 @@ BINDABLE = (*SuccessEvent.__struct_fields__, "artifact_uri", "artifact_sha256")
 KEYABLE = ("tenant", "id", "language_to", "locale", "format", "version", "job_key")
 
 _TEXTS = ("source_text", "reported_text", "translated_text", "artifact", "left_out", "metadata")
+_COMPARED = ("source_text", "translated_text", "artifact_uri", "artifact_sha256")
 
 
 def metadata_name(name: str) -> str | None:
@@ -54,6 +55,24 @@ def key_of(fields: Fields, key: Sequence[str]) -> str:
 
 def without_text(fields: Fields) -> dict[str, Any]:
     return {name: found for name, found in fields.items() if name not in _TEXTS}
+
+
+def is_erased(name: str) -> bool:
+    """Whether a purge takes away this parameter's value."""
+    return name in _TEXTS or name.startswith(("artifact_", "metadata_"))
+
+
+def text_sha256(text: str) -> str:
+    return sha256(printable(text).encode()).hexdigest()
+
+
+def digests(fields: Fields, key: Sequence[str]) -> dict[str, str]:
+    """By parameter, what lets a rollback recognise the team's row after a purge.
+
+    Of the metadata it has only the key's, since the job's key and the thing's are digests of such values already.
+    """
+    names = [*_COMPARED, *(f"metadata_{inner}" for inner in map(metadata_name, key) if inner)]
+    return {name: text_sha256(as_text(found)) for name in names if (found := value(fields, name)) is not None}
 
 
 def check_key(key: Sequence[str]) -> None:

@@ -11,7 +11,9 @@ _TOKENS = re.compile(
     | "[^"]*" | :: | (?<!\w):(?P<name>[^\W\d]\w*)""",
     re.VERBOSE | re.DOTALL,
 )
-_NAME = r'(?:(?:"[^"]*"|\w+)\.)*("[^"]*"|\w+)'
+_WORD = r'(?:"[^"]*"|`[^`]*`|\[[^]]*]|\w+)'
+_NAME = rf"(?:{_WORD}\.)*({_WORD})"
+_COLUMN_EQUALS = re.compile(rf"(?<=[\s(])({_NAME})\s*=\s*\Z")
 _WRITTEN = re.compile(rf"\b(?:update(?:\s+only|\s+or\s+\w+)?|into|delete\s+from)\s+{_NAME}", re.IGNORECASE)
 _CALLED = re.compile(rf"\bselect\s+(?:\*\s*from\s+)?{_NAME}", re.IGNORECASE)
 
@@ -36,10 +38,15 @@ def parse(sql: str) -> Statement:
     return Statement([*pieces, sql[start:]], names)
 
 
+def compared_column(piece: str) -> str | None:
+    """The column, if the SQL before a parameter ends in `column =`."""
+    return found[1] if (found := _COLUMN_EQUALS.search(piece)) else None
+
+
 def target_of(sql: str) -> str:
     """The table that the main statement writes, or the function that it calls."""
     outer = _TOKENS.sub(lambda token: " " if token["skipped"] else token[0], sql)
     while (flatter := re.sub(r"\([^()]*\)", " ", outer)) != outer:
         outer = flatter
     found = _WRITTEN.search(outer) or _CALLED.search(outer)
-    return found[1].strip('"').lower() if found else "sink"
+    return found[1].strip('"`[]').lower() if found else "sink"

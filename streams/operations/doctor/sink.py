@@ -21,6 +21,7 @@ def examine(settings: Settings, options: SinkSettings) -> Iterator[Finding]:
         if sink.statements.are_own and sink.database.file and not sink.database.file.exists():
             yield Finding("ok", "sink", f"{sink.database.name} will be created.")
             return
+        sink.database.check_writable()
         with sink.database.read() as connection:
             sink.statements.check(connection)
             if (store := Store(connection, sink.name)).exists():
