@@ -44,11 +44,14 @@ class SinkSettings(Section, frozen=True, kw_only=True):
         return f"SinkSettings(key={self.key_fields}, name={self.name})"
 
     def _check(self, action: str, sql: str) -> None:
-        names = statement.parse(sql).names
-        if not names:
-            raise ValueError(f"{action} binds nothing: write its values as parameters with no quotes, such as :id")
+        how = "write its values as named parameters with no quotes, such as :id"
+        for written, name in statement.false_parameters(sql):
+            if name is None or _is_bindable(name):
+                raise ValueError(f"{action} has {written}, which is given no value: {how}")
+        if not (names := statement.parse(sql).names):
+            raise ValueError(f"{action} binds nothing: {how}")
         for name in names:
-            if name not in fields.BINDABLE and not fields.metadata_name(name):
+            if not _is_bindable(name):
                 nearest = get_close_matches(name.lower(), fields.BINDABLE, n=1)
                 hint = f"did you mean :{nearest[0]}" if nearest else f"for metadata, write :metadata_{name}"
                 raise ValueError(f"{action} binds :{name}, which a success does not have ({hint})")
@@ -58,3 +61,7 @@ class SinkSettings(Section, frozen=True, kw_only=True):
                     f"{action} binds :{name}, so set key to the fields that name one translated thing, "
                     f"such as {example}".replace("'", '"')
                 )
+
+
+def _is_bindable(name: str) -> bool:
+    return name in fields.BINDABLE or bool(fields.metadata_name(name))

@@ -1,5 +1,6 @@
 """Running `deliver` and `withdraw`: many rows at once, with an answer for each."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ from sqlalchemy import Connection, inspect
 from streams.config.sink import OWN_TABLE, SinkSettings
 from streams.core.delivery import fields
 from streams.core.delivery.entries import Action, Entry, Problem
-from streams.core.delivery.statement import compared_column, parse
+from streams.core.delivery.statement import Statement, compared_column, parse, with_backticks
 from streams.errors import ConfigError, RetranslateError
 from streams.sink.database import Database, TransactionRefused
 from streams.sink.tables import TRANSLATION_COLUMNS, translations
@@ -52,14 +53,11 @@ class Statements:
                     f"{self._database.name} has a table {OWN_TABLE} that is not the sink's: "
                     "set sink.deliver and sink.withdraw, or use another schema or database."
                 )
-        explain = "EXPLAIN " if self._database.file else "EXPLAIN (COSTS OFF) "
         driver: Any = connection.connection.driver_connection
         for action, statement in self._parsed.items():
             driver.execute("SAVEPOINT retranslate")
             try:
-                plan = driver.execute(explain + self._sql(statement.pieces), [None] * len(statement.names)).fetchall()
-                if self._database.file and not any(step[1] == "Transaction" and step[3] for step in plan):
-                    raise RetranslateError(f"sink.{action} writes nothing: use INSERT, UPDATE or DELETE.")
+                self._plan(driver, action, statement)
             except self._database.driver_error as error:
                 if not (problem := self._database.refusal(error)):
                     raise
@@ -85,6 +83,18 @@ class Statements:
         if any(answer and answer.cause == "refused" for answer in answers.values()):
             self.check(connection)
         return [answers[key] for key, _ in rows]
+
+    def _plan(self, driver: Any, action: Action, statement: Statement) -> None:
+        sql, nulls = self._sql(statement.pieces), [None] * len(statement.names)
+        if self._database.file:
+            steps = driver.execute(f"EXPLAIN {with_backticks(sql)}", nulls).fetchall()
+            if not any(opcode == "Transaction" and writes for _, opcode, _, writes, *_ in steps):
+                raise RetranslateError(f"sink.{action} writes nothing: use INSERT, UPDATE or DELETE.")
+            return
+        plan = "\n".join(line for (line,) in driver.execute(f"EXPLAIN (VERBOSE, COSTS OFF) {sql}", nulls))
+        for sequence in re.findall(r"nextval\('([^']+)'::regclass\)", plan):  # planning checks only tables' rights
+            if not driver.execute("SELECT has_sequence_privilege(%s, 'USAGE, UPDATE')", [sequence]).fetchone()[0]:
+                raise RetranslateError(f"The database cannot run sink.{action}: GRANT USAGE ON SEQUENCE {sequence}.")
 
     def _wrong_kind(self, entry: Entry) -> Problem | None:
         """A statement that is only for texts would write NULL for a document, and the other way round."""

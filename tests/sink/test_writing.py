@@ -20,7 +20,7 @@ from streams.sink.arrivals import arrival_of
 from streams.sink.reader import Record
 from streams.sink.sink import NameInUse
 from streams.sink.store import Store
-from tests.sink.shop import PARTITION, STATEMENTS, kept, purge, redriven, retry, success, withdrawal
+from tests.sink.shop import PARTITION, STATEMENTS, Shop, kept, purge, redriven, retry, success, withdrawal
 from tests.support.waiting import wait_for
 
 LOG = {
@@ -372,3 +372,30 @@ def test_a_statement_that_sqlite_could_only_read_with_is_refused(shop):
     shop.list(a="Oak")
     with pytest.raises(RetranslateError, match=r"sink\.deliver writes nothing"):
         shop.sink(deliver="SELECT :translated_text FROM listing WHERE sku = :id")
+
+
+def test_a_misspelled_column_in_quotes_is_found(shop):
+    shop.list(a="Oak")
+    deliver = """UPDATE "listing" SET title_es = :translated_text || '"' WHERE "{}" = :id"""
+    with pytest.raises(RetranslateError, match=r"sink\.deliver.*skuu"):
+        shop.sink(deliver=deliver.format("skuu"))
+    shop.give(shop.sink(deliver=deliver.format("sku")), success("a", "Oak"))
+    assert shop.titles() == {"a": 'es Oak"'}
+
+
+@only_postgresql
+def test_missing_rights_are_found_before_any_row_is_refused(shop):
+    owner = Shop(shop.url)
+    shop.url += "?options=-crole%3Dwriter"
+    owner.sql(
+        "CREATE ROLE writer",
+        "GRANT ALL ON SCHEMA public TO writer",
+        'CREATE TABLE log ("N" serial, m int GENERATED ALWAYS AS IDENTITY, text text)',
+    )
+    options = {"deliver": "INSERT INTO log (text) VALUES (:translated_text)"}
+    for lacking, right in (("table log", "INSERT ON log"), ("log_N_seq", 'USAGE ON SEQUENCE "log_N_seq"')):
+        with pytest.raises(RetranslateError, match=lacking):
+            shop.sink(**options)
+        owner.sql(f"GRANT {right} TO writer")
+    shop.give(shop.sink(**options), success("a", "Oak"))
+    assert owner.sql("SELECT text FROM log") == [("es Oak",)]

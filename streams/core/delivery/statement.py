@@ -8,7 +8,7 @@ from msgspec import Struct
 # SQLAlchemy's `text` takes `:id::int` for the parameter `:i`, and finds parameters in strings and comments.
 _TOKENS = re.compile(
     r"""(?P<skipped> \b[eE]'(?:[^'\\]|\\.|'')*' | '[^']*' | --[^\n]* | /\*.*?\*/ | (?P<tag>\$\w*\$).*?(?P=tag) )
-    | "[^"]*" | :: | (?<!\w):(?P<name>[^\W\d]\w*)""",
+    | "[^"]*" | :: | (?<![\w$])\$[0-9]+ | (?<!\w):(?P<name>[^\W\d]\w*)""",
     re.VERBOSE | re.DOTALL,
 )
 _WORD = r'(?:"[^"]*"|`[^`]*`|\[[^]]*]|\w+)'
@@ -36,6 +36,17 @@ def parse(sql: str) -> Statement:
             names.append(token["name"])
             start = token.end()
     return Statement([*pieces, sql[start:]], names)
+
+
+def false_parameters(sql: str) -> list[tuple[str, str | None]]:
+    """What only looks like a parameter: `$1`, and `':name'` with its name."""
+    found = (re.fullmatch(r"\$[0-9]+|':(\w+)'", token[0]) for token in _TOKENS.finditer(sql))
+    return [(each[0], each[1]) for each in found if each]
+
+
+def with_backticks(sql: str) -> str:
+    """SQLite takes an unknown name in double quotes for a string, but not one in backticks."""
+    return _TOKENS.sub(lambda token: f"`{token[0][1:-1]}`" if token[0].startswith('"') else token[0], sql)
 
 
 def compared_column(piece: str) -> str | None:
