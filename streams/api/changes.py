@@ -9,7 +9,7 @@ from time import monotonic
 from typing import Literal
 
 from confluent_kafka import KafkaException
-from msgspec import Struct
+from msgspec import Struct, ValidationError
 from sqlalchemy import URL
 
 from streams.api.config import Config, settings_for
@@ -24,6 +24,7 @@ from streams.errors import ConfigError, RetranslateError
 from streams.kafka import clients
 from streams.kafka.errors import explain_errors
 from streams.sink import tables
+from streams.sink.arrivals import Arrival
 from streams.sink.database import Database
 from streams.sink.reader import Reader, unread
 from streams.sink.store import Store
@@ -38,6 +39,13 @@ _CHECK_EVERY_S = 2.0
 class Change(Struct, frozen=True):
     action: Literal["set", "unset"]
     success: Success  # the translation to write, or the one that was set and must go
+    _purged_sha256: str | None = None
+
+    def is_translation(self, text: str | None) -> bool:
+        """Whether `text` is this translation. It can tell even after a purge has erased `success.translated_text`."""
+        if text is None:
+            return False
+        return text == self.success.translated_text or fields.text_sha256(text) == self._purged_sha256
 
 
 def changes(
@@ -86,7 +94,7 @@ def _read(database: Database, reader: Reader, key: Sequence[str], follow: bool) 
         if records := reader.fetch(0.2, _READ_AT_A_TIME):
             with database.write() as connection:
                 arrivals, lost = unread(store := Store(connection, _NAME), records)
-                Writer(store, key, None).take(arrivals)
+                Writer(store, key, None).take([each for each in arrivals if _can_be_given(each)])
             if lost:
                 warnings.warn(f"Retention deleted {lost} offsets of outcomes before they were read.", stacklevel=3)
         if reader.behind:  # what is superseded or withdrawn within the backlog is never set
@@ -113,11 +121,23 @@ def _due(database: Database) -> Generator[Change, None, None]:
             for key, thing in before.items():
                 for action in ACTIONS:
                     if entry := entries.due(thing, action):
-                        yield Change("set" if action == "deliver" else "unset", _success(entry))
+                        digest = entry.digests.get("translated_text")
+                        yield Change("set" if action == "deliver" else "unset", _success(entry), digest)
                         things[key] = thing = entries.after(thing, entry, None, now_ms())
         finally:
             with database.write() as connection:
                 Store(connection, _NAME).save(before, things)
+
+
+def _can_be_given(arrival: Arrival) -> bool:
+    """Anyone may have written to the topic, and a stored success that cannot be typed would stop every later run."""
+    try:
+        if isinstance(arrival, Entry) and not arrival.stamp.withdrawn:
+            _success(arrival)
+    except ValidationError:
+        warnings.warn("A record among the successes is not an outcome, and was skipped.", stacklevel=2)
+        return False
+    return True
 
 
 def _success(entry: Entry) -> Success:

@@ -156,7 +156,7 @@ def _view(entry: Entry) -> dict[str, Any]:
     elif entry.stamp.withdrawn:
         state, summary = "withdrawn", "withdrawn, and not in the table."
     elif entry.is_written:
-        state, summary = "written", f"written at {when(entry.written_ms)} UTC."
+        state, summary = "written", f"written at {when(entry.written_ms)} UTC{', then purged' * entry.purged}."
     else:
         state, summary = ("purged", "purged unwritten.") if entry.purged else ("superseded", "a newer version counts.")
     return {

@@ -59,7 +59,7 @@ class Store:
         if row and key_fields and json.loads(row.key_fields) != [*key_fields]:
             raise ConfigError(
                 f"The sink {self.name} has ordered its translations by the key {row.key_fields}. "
-                "Put that back, or start again from the first success under a new name."
+                "Put that back, or start again from the first success under a new name (for a feed, in a new folder)."
             )
         return row
 

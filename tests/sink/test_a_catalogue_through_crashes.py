@@ -96,19 +96,21 @@ def test_the_catalogue_ends_with_every_current_translation_and_no_other(pipeline
     assert sorted(change.success.id for change in [done, *rest]) == sorted(right)
     assert {(c.action, c.success.version) for c in rest if c.success.id != "edited"} == {("set", "2")}
     own = Shop(f"sqlite:///{tmp_path}/own.db")
-    own.list(s10="Bar 10, contains nuts", s11="Bar 11, contains nuts")
+    own.list(**{f"s{n}": f"Bar {n}, contains nuts" for n in (10, 11, 20)})
 
     def example():
         command = [sys.executable, DOCS / "examples" / "catalogue.py", tmp_path / "own.db", tmp_path / "example"]
         subprocess.run(command, env=environment({"RETRANSLATE_CONFIG": str(pipeline.config_path)}), check=True)
         return own.titles()
 
-    assert example() == {"s10": right["s10"], "s11": right["s11"]}
+    assert example() == {sku: right[sku] for sku in ("s10", "s11", "s20")}
 
+    pipeline.cli("purge", "--id", "s20", "--yes")
+    assert example()["s20"] == shop.titles()["s20"] == right["s20"]
     pipeline.cli("rollback", "--provider", "default", "--since", "1h", "--tenant", "bad", "--note", "Wrong", "--yes")
     withdrawn = {f"s{n}": None for n in range(10, ROWS + 1, 10)}
     pipeline.wait_for(lambda: shop.titles() == right | withdrawn)
-    assert example() == {"s10": None, "s11": right["s11"]}
+    assert example() == {"s10": None, "s11": right["s11"], "s20": None}
     pipeline.cli("dlq", "redrive", "--id", "s10", "--yes")
     del withdrawn["s10"]
     pipeline.wait_for(lambda: shop.titles() == right | withdrawn)
@@ -152,3 +154,5 @@ def test_retention_is_reported_and_re_created_topics_are_read_from_their_start(p
     pipeline.cli("setup")
     pipeline.send(success("d", "Hi"), topic="success", partition=0)
     wait_for_rows("a", "c", "d")
+    with pytest.warns(UserWarning, match="not an outcome"):  # `d` lacks fields that a `Success` has
+        assert not list(streams.changes(tmp_path / "feed", pipeline.config))
