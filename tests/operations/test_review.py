@@ -19,6 +19,8 @@ from streams.operations.review.code_pages import doubt
 from streams.operations.sheets import CUT
 from tests.ledger.world import REFUSED, World, settings_for
 
+HIDDEN = {"masking": {"patterns": [r"acct \d+"]}, "terms": {"keep": ["Ray-Ban"]}}
+
 
 def suspect(answer, code="numbers_changed", whole=True):
     return Failure("review", code, "Suspect.", billed=True, answer=answer, answer_is_whole=whole)
@@ -26,7 +28,7 @@ def suspect(answer, code="numbers_changed", whole=True):
 
 @pytest.fixture
 def ledger(tmp_path):
-    with Ledger(settings_for(f"sqlite:///{tmp_path}/ledger.db", masking={"patterns": [r"acct \d+"]})) as opened:
+    with Ledger(settings_for(f"sqlite:///{tmp_path}/ledger.db", **HIDDEN)) as opened:
         yield opened
 
 
