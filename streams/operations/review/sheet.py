@@ -10,7 +10,7 @@ from streams.errors import ConfigError
 from streams.operations.importing import sources
 from streams.operations.importing.fields import Columns, Record
 
-_READ = ("job_key", "round", "since", "source_text", "answer", "decision", "translation", "note")
+_READ = ("job_key", "round", "since", "language_to", "source_text", "answer", "decision", "translation", "note")
 _BY_LETTERS = {name.replace("_", ""): name for name in _READ} | {"translatedtext": "translation"}
 
 
