@@ -276,6 +276,7 @@ def test_a_sheet_without_its_keys_is_refused(ledger, world, tmp_path):
         ("Pay acct 12 now", suspect("Paga ｛０｝ ya", "short_output"), "marker"),
         ("Pay acct 12 now", suspect("Paga acct 12 y {1}", "short_output"), "{1}"),
         ("Pay acct 12 now", suspect("Paga (0) ya", "short_output"), "lost a masked value"),
+        ("Buy a Ray-Ban now", suspect("Compra (0) ya", "short_output"), "or a term"),
         ("Pay a masked value now", suspect("Paga (0) ya", "placeholders_changed"), "placeholder"),
     ],
 )
