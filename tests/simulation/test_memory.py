@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from streams.core.engine import turn
 from streams.core.engine.planner import Planner
 from streams.core.engine.settings import Rates
 from streams.core.text.protection.mask import Masker
@@ -131,6 +132,24 @@ def test_a_text_that_is_planned_off_the_loop_ends_during_a_hold_too():
     until(world, lambda: audits(world, "held"))
 
     assert [success.reused for success in translated(world, repeat(2), repeat(3))] == [LENGTH] * 2
+
+
+def test_one_providers_hits_leave_time_for_anothers_jobs(monkeypatch):
+    monkeypatch.setattr(turn, "_RECALL_CHARS", 1)
+    world = fleet()
+    translated(world, repeat(0))
+    pause(world)
+    world.command("pause", provider="batch")
+    *_, other = send(world, [*(repeat(n) for n in range(1, 400)), job(400, provider="batch")])
+    world.clock.run_for(2)
+    world.command("resume", provider="single")
+    world.command("resume", provider="batch")
+
+    finish(world)
+    [called] = calls(world, "job 400")
+    assert called.arrived_at * 1000 < max(
+        each.occurred_at for each in world.evidence.successes if each.job_key != other
+    )
 
 
 def test_a_pause_stops_hits_too():

@@ -235,6 +235,7 @@ class Engine:
             looked_at = builder.record_calls(self._committer.commit_s, turn)
             if self._settings.has_memory:
                 look_ahead.advance(looked_at, turn)
+            turn.renew_recall()  # or one provider's hits could keep the next from calling
         self._documents.advance(turn)
         self._attempt_builder.record_attempts(turn)
 

@@ -212,7 +212,7 @@ class SegmentPlan:
     def let_foreign_paragraphs_stay(self, whole: Prepared) -> None:
         """Alone, a quotation or a line of code fails checks that it would pass within its text."""
         text, named = whole.masked.text, language_of(self.job.language_from)
-        self._language = named.code if named else identify(prose_of(text[:_SAMPLE_CHARS], self.format)).code
+        self._language = identify(prose_of(text[:_SAMPLE_CHARS], self.format)).code or (named.code if named else "")
         self._may_stay = len(text) // 4
 
     def _is_harmless(self, suspect: Failure, segment: Segment, answer: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from streams.core.engine.effects import Effect, Log
 
-_RECALL_CHARS = 100_000  # that are looked up in the memory and checked in one turn
+_RECALL_CHARS = 100_000  # that are looked up in the memory and checked in one turn, for each provider
 
 
 class Now(NamedTuple):
@@ -32,6 +32,9 @@ class Turn:
     def wake_at(self, at_s: float) -> None:
         if at_s < self.wake_s:
             self.wake_s = at_s
+
+    def renew_recall(self) -> None:
+        self.recall_chars_left = _RECALL_CHARS
 
     def again(self) -> None:
         """There is more to do at once. Work is done in slices, so that events are not kept waiting."""
