@@ -107,7 +107,7 @@ def send_plan(ledger: Ledger, plan: CommandPlan, how: SendOptions, where: JobFil
         among = "" if where == JobFilter(ids=where.ids) else " and matches the other filters"
         state = plan.command.state or "unfinished" + " with another provider" * (plan.command.action == "move")
         raise RetranslateError(f"No job of that id is {state} now{among}: see `retranslate trace`.")
-    report_and_exit(plan, carry_out(ledger, plan, how), how, "job")
+    report_and_exit(plan, carry_out(ledger, plan, how), how, "job" if plan.targets else "partition")
 
 
 def carry_out(ledger: Ledger, plan: CommandPlan, how: SendOptions) -> Receipt:

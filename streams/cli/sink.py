@@ -8,16 +8,16 @@ from typing import Any
 import click
 
 from streams.cli.options import FILLED, confirm, yes_option
-from streams.cli.output import json_option, print_json, print_table, settings
-from streams.clock import now_ms
+from streams.cli.output import json_option, plain, print_json, print_table, settings
 from streams.config.settings import Settings
 from streams.core.delivery.entries import CAUSES, Entry
 from streams.errors import ConfigError, RetranslateError
 from streams.ledger.json_views import time
+from streams.operations.scope import scope
 from streams.sink import reports
 from streams.sink.reports import RowFilter
-from streams.sink.role import STALE_AFTER_MS
 from streams.sink.sink import Sink
+from streams.sink.watching import SinkState
 from streams.wording import counted, when
 
 _LISTED = 50
@@ -97,24 +97,22 @@ def _chosen(opened: Sink, where: RowFilter, everything: bool, plan: str, yes: bo
     if where == RowFilter() and not everything:
         raise ConfigError("Say which rows: give --id, --tenant, --cause or --code, or --all.")
     if keys := reports.kept_keys(opened, where):
-        confirm(plan.format(f"{counted(len(keys), 'kept row')} of {opened.database.name}"), yes)
+        rows = [entry.fields for entry in reports.kept_rows(opened, where)]
+        covered = scope(where, (row.get("tenant") for row in rows), (row.get("language_to") for row in rows))
+        what = plan.format(f"{counted(len(keys), 'kept row')} of {opened.database.name}")
+        confirm(plain(f"{what} {covered}"), yes)
     return keys
 
 
-def status_view(loaded: Settings) -> dict[str, Any] | None:
-    """A database that is down must not keep the rest of `status` from being shown."""
-    if loaded.sink is None:
-        return None
-    try:
-        with Sink(loaded) as opened:
-            now = reports.standing(opened)
-    except RetranslateError as error:
-        return {"problem": str(error)}
+def status_view(seen: SinkState) -> dict[str, Any]:
+    if seen.problem:
+        return {"problem": seen.problem}
+    now = seen.standing
     return {
         "problem": None,
-        "name": opened.name,
+        "name": seen.name,
         "as_of": time(now.current_ms),
-        "stale": now.current_ms is None or now_ms() - now.current_ms > STALE_AFTER_MS,
+        "stale": seen.is_behind,
         **now.kept,
         "codes": now.codes,
         "lost_offsets": now.lost_offsets,

@@ -10,6 +10,7 @@ from streams.ledger import json_views
 from streams.ledger.health import health
 from streams.ledger.ledger import Ledger
 from streams.ledger.overview import Overview, ProviderStatus, overview
+from streams.sink import watching
 from streams.wording import counted, duration, priced, when, worth
 
 
@@ -20,11 +21,13 @@ def status(stale_ok: bool, as_json: bool) -> None:
     """Say whether recovery is healthy, and show the jobs, tiers, providers, spend and top errors."""
     with Ledger(settings()) as ledger:
         freshness = catch_up(ledger, stale_ok)
+        seen = watching.look(ledger.settings)
         if not freshness.stale:
+            ledger.note_sink(seen)
             with closing(GroupWatcher(ledger.settings, ledger.admin)) as watcher:
                 ledger.watch_groups(watcher)
         now, verdict = overview(ledger), health(ledger)
-    in_sink = sink.status_view(ledger.settings)
+    in_sink = sink.status_view(seen) if seen else None
     if as_json:
         print_json(json_views.status(now, freshness, verdict) | {"sink": in_sink})
     else:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from sqlalchemy import Connection, func, select
 
 from streams.clock import now_ms
 from streams.config.settings import Settings
@@ -13,11 +14,13 @@ from streams.ledger.filters import UNFINISHED
 from streams.ledger.ledger import Ledger
 from streams.ledger.overview import ProviderStatus
 from streams.ledger.records import Entry
+from streams.ledger.tables import jobs
 from streams.ledger.tallies import counts
+from streams.sink.watching import SinkState
 from streams.wording import counted, duration
 
 State: TypeAlias = Literal[
-    "unknown", "stopped", "held", "throttled", "unread", "dying", "paused", "late", "idle", "healthy"
+    "unknown", "stopped", "held", "throttled", "unread", "dying", "undelivered", "paused", "late", "idle", "healthy"
 ]
 
 _RECENT_MS = 15 * 60_000
@@ -47,20 +50,23 @@ class Evidence(Struct, frozen=True, kw_only=True):
     problem: str | None  # why not
     providers: list[ProviderStatus]
     jobs: Mapping[str, int]  # by status
-    recent: Mapping[str, int]  # the events of the last `_RECENT_MS`, by kind
-    just_now: Mapping[str, int]  # and of the last `_JUST_NOW_MS`
+    died: int  # in the last `_RECENT_MS`
+    translated: int  # in the same time
+    just_now: Mapping[str, int]  # the events of the last `_JUST_NOW_MS`, by kind
     oldest_overdue: Entry | None
+    sinks: list[SinkState]
 
 
 def health(ledger: Ledger) -> Verdict:
-    """Asks only the database, where whoever keeps the ledger current has put what Kafka says of the groups."""
+    """Asks only the database, where whoever keeps the ledger current has put the state of groups and sinks."""
     now, providers = now_ms(), overview.provider_states(ledger)
 
     def events_within(window_ms: int) -> dict[str, int]:
         return {kind: round(sum(each)) for kind, each in overview.series(ledger, "events", window_ms).values.items()}
 
     with ledger.read() as connection:
-        groups, jobs = activity.latest(connection, now), counts(connection, "status")
+        groups, sinks = activity.latest(connection, now), activity.sinks(connection, now)
+        by_status, died = counts(connection, "status"), _died_since(connection, now - _RECENT_MS)
         is_called = all(each.state == "ok" for each in providers)
         oldest = overview.oldest_overdue(connection, now) if is_called else None
     evidence = Evidence(
@@ -69,25 +75,40 @@ def health(ledger: Ledger) -> Verdict:
         groups=groups,
         problem=ledger.groups_problem,
         providers=providers,
-        jobs=jobs,
-        recent=events_within(_RECENT_MS),
+        jobs=by_status,
+        died=died,
+        translated=events_within(_RECENT_MS).get("success", 0),
         just_now=events_within(_JUST_NOW_MS),
         oldest_overdue=oldest,
+        sinks=sinks,
     )
     return judge(evidence, ledger.settings)
+
+
+def _died_since(connection: Connection, since_ms: int) -> int:
+    """And are still dead. A rollback's dead letters are an operator's doing, and say nothing of recovery."""
+    lately = jobs.c.status == "dlq", jobs.c.changed_ms >= since_ms, jobs.c.reason != "withdrawn"
+    return connection.scalar(select(func.count()).where(*lately)) or 0
 
 
 def judge(seen: Evidence, settings: Settings) -> Verdict:
     not_known = "The state of recovery is not known"
     if seen.is_stale:
         return Verdict("unknown", not_known, "The figures are the last that were read.")
-    if trouble := _stopped(seen) or _not_called(seen) or _unread(seen) or _dying(seen) or _delayed(seen, settings):
+    trouble = _stopped(seen) or _not_called(seen) or _unread(seen) or _dying(seen) or _undelivered(seen)
+    if trouble := trouble or _delayed(seen, settings):
         return trouble
     if seen.groups is None:
         return Verdict("unknown", not_known, seen.problem or "Kafka has not said yet which roles are running.")
+    if settings.sink and not seen.sinks:
+        return Verdict("unknown", not_known, "The sink's database has not answered yet.")
     if not any(seen.jobs.values()) and not seen.groups.unread:
         return Verdict("idle", "No failures yet", f"Jobs appear as they reach {settings.topics.name('failures')}.")
-    return Verdict("healthy", "Recovery is healthy", f"{_waiting(seen)} None is late, and no provider is held.")
+    detail = f"{_waiting(seen)} None is late, and no provider is held."
+    # No trouble in itself: a row that was edited or deleted meanwhile is meant not to match.
+    if unmatched := sum(sink.standing.kept.get("unmatched", 0) for sink in seen.sinks):
+        detail += f" The sink found no row for {counted(unmatched, 'job')}: see `retranslate sink list`."
+    return Verdict("healthy", "Recovery is healthy", detail)
 
 
 def _stopped(seen: Evidence) -> Verdict | None:
@@ -124,11 +145,26 @@ def _unread(seen: Evidence) -> Verdict | None:
 
 
 def _dying(seen: Evidence) -> Verdict | None:
-    dead, translated = seen.recent.get("dlq", 0), seen.recent.get("success", 0)
+    dead, translated = seen.died, seen.translated
     if dead < _MANY_DEAD or dead <= translated:
         return None
     detail = f"In the last {duration(_RECENT_MS)}, {dead:,} became dead letters and {translated:,} got translated."
     return Verdict("dying", "Most jobs are not recovering", detail)
+
+
+def _undelivered(seen: Evidence) -> Verdict | None:
+    for sink in seen.sinks:
+        if sink.problem:
+            return Verdict("undelivered", "The sink's database cannot be used", sink.problem)
+        if sink.is_behind:
+            current_ms = sink.standing.current_ms
+            how = f"is {duration(sink.seen_ms - current_ms)} behind" if current_ms else "has not caught up yet"
+            detail = f"The sink {sink.name} {how}. Check that it runs, and read its log."
+            return Verdict("undelivered", "The sink is behind", detail)
+        if refused := sink.standing.kept.get("refused"):
+            detail = f"{counted(refused, 'row')} of {sink.name} could not be written: see `retranslate sink list`."
+            return Verdict("undelivered", "The sink's database has refused rows", detail)
+    return None
 
 
 def _delayed(seen: Evidence, settings: Settings) -> Verdict | None:

@@ -20,6 +20,7 @@ from streams.ledger.database import Database
 from streams.ledger.projector import Projector
 from streams.ledger.tables import pipeline
 from streams.logs import log
+from streams.sink.watching import SinkState, SinkWatcher
 
 _REFRESH_EVERY_S, _PRUNE_EVERY_S, _RETRY_S = 2.0, 60.0, 2.0
 _WATCH_AFTER_PROBLEM_S = 10.0  # each try may wait for seconds, during which nothing is projected
@@ -56,6 +57,8 @@ class Ledger(Database):
         """Project every outcome that is committed by now. With `stale_ok`, a failure to is reported, not raised."""
         try:
             self._read_to_end(afresh=False, progress=progress)
+            if self.freshness().stale:  # the reading took long, and reached only what there was when it began
+                self._read_to_end(afresh=False, progress=progress)
         except RetranslateError as error:
             if not stale_ok or isinstance(error, ConfigError):
                 raise
@@ -77,6 +80,11 @@ class Ledger(Database):
         with self.write() as connection:
             activity.save(connection, groups)
         self.groups_problem = None
+
+    def note_sink(self, sink: SinkState | None) -> None:
+        if sink:
+            with self.write() as connection:
+                activity.save_sink(connection, sink)
 
     def rebuild(self, progress: Progress | None = None) -> None:
         """Empty the ledger, whoever it belonged to, and fill it from the dedupe table and the outcome topics."""
@@ -118,12 +126,17 @@ class Ledger(Database):
         self._problem = None
 
     def _follow(self, stop: threading.Event) -> None:
-        with self.projector() as projector, closing(GroupWatcher(self.settings, self.admin)) as watcher:
+        with (
+            self.projector() as projector,
+            closing(GroupWatcher(self.settings, self.admin)) as watcher,
+            closing(SinkWatcher(self.settings)) as sink,
+        ):
             refresh_at, prune_at, watch_at = monotonic() + _REFRESH_EVERY_S, 0.0, 0.0
             while not stop.is_set():
                 projector.step(0.2)
                 if monotonic() >= watch_at:
                     self.watch_groups(watcher)
+                    self.note_sink(sink.latest)
                     watch_at = monotonic() + (_WATCH_AFTER_PROBLEM_S if self.groups_problem else _REFRESH_EVERY_S)
                 if projector.behind:
                     continue

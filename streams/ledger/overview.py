@@ -22,6 +22,7 @@ QUEUE = "queue"  # in place of a tier, for the jobs that went straight to a work
 _TOP_ERRORS, _ERRORS_WINDOW_MS = 10, 24 * HOUR_MS
 _RANKS = "call", "refusal", "hold", "pause"  # each outranks those before it
 _THROTTLED_AFTER_MS = 5000  # with no other answer: a refusal now and then only sets the pace
+_REFUSAL_IS_OLD_MS = 60_000
 _THROTTLED = "Its latest calls were all refused for its rate limit. Jobs wait, and spend no attempts."
 
 
@@ -104,7 +105,7 @@ def series(ledger: Database, metric: Metric, window_ms: int, points: int = 60) -
 
 
 def provider_states(ledger: Database) -> list[ProviderStatus]:
-    """Every configured provider, and any other that is not in order."""
+    """Every configured provider, and any other that has jobs and is not in order."""
     states, now = {name: ProviderStatus(name, "ok") for name in ledger.settings.providers}, now_ms()
     with ledger.read() as connection:
         rows = connection.execute(providers.select().where(providers.c.active).order_by(providers.c.heard_ms))
@@ -121,10 +122,19 @@ def provider_states(ledger: Database) -> list[ProviderStatus]:
                 if now - flag.heard_ms <= HOLD_LASTS_MS or (groups and not groups.has_worker):
                     states[name] = ProviderStatus(name, "held", flag.detail, *error)
             elif flag.kind == "refusal" and called_ms.get(name, 0) < min(flag.heard_ms, now - _THROTTLED_AFTER_MS):
-                has_jobs = exists().where(jobs.c.due_ms.is_not(None), jobs.c.provider == name)
-                if connection.scalar(select(has_jobs)):
+                # An old refusal is evidence only for a job that met one, not for one that waits for its first call.
+                met_one = [jobs.c.failure_class == "rate_limited", jobs.c.last_call_ms.is_not(None)]
+                if _has_jobs(connection, name, *(met_one if now - flag.heard_ms > _REFUSAL_IS_OLD_MS else ())):
                     states[name] = ProviderStatus(name, "throttled", _THROTTLED, *error)
-    return list(states.values())
+        # One that has left the configuration cannot be resumed. A configuration with none says nothing about that.
+        known = ledger.settings.providers
+        return [each for name, each in states.items() if name in known or not known or _has_jobs(connection, name)]
+
+
+def _has_jobs(connection: Connection, provider: str, *conditions: ColumnElement[bool]) -> bool:
+    """That are unfinished."""
+    found = exists().where(jobs.c.due_ms.is_not(None), jobs.c.provider == provider, *conditions)
+    return bool(connection.scalar(select(found)))
 
 
 def oldest_overdue(connection: Connection, now: int, paused: Collection[str] = ()) -> Entry | None:

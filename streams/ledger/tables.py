@@ -101,6 +101,7 @@ pipeline = Table(
     Column("current_ms", BigInteger),
     Column("account", Text, nullable=False, server_default=""),
     Column("groups", Text),  # JSON
+    Column("sinks", Text),  # JSON
 )
 
 positions = Table(

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from streams.clock import now_ms
 from streams.config.settings import Settings
+from streams.config.sink import OWN_TABLE
 from streams.core.table import JOB
 from streams.documents.artifacts import erase as erase_artifacts
 from streams.errors import ConfigError, RetranslateError
@@ -79,11 +80,19 @@ def plan(ledger: Ledger, tenant: str | None, ids: tuple[str, ...] = ()) -> Purge
     documents = frozenset(each.job_key for each in (*in_table.values(), *in_ledger.values()) if not each.characters)
     summary = (
         f"Erase the text of {counted(len(targets), 'job')} from the dedupe table, the ledger, translated documents and "
-        f"import snapshots. Those that are unfinished or dead are discarded. That is final. {scope_of(where, targets)}"
+        f"import snapshots. Those that are unfinished or dead are discarded. {_about_the_sink(ledger.settings)}"
+        f"That is final. {scope_of(where, targets)}"
     )
     commands = CommandPlan(command=new_command("purge", ""), targets=targets, summary=summary)
     in_tiers = frozenset(target.job_key for target in targets if target.round == 0)
     return PurgePlan(commands, frozenset(in_ledger | in_table), documents, in_tiers, tenant, frozenset(ids))
+
+
+def _about_the_sink(settings: Settings) -> str:
+    if settings.sink is None:
+        return ""
+    what = "erases its copy" if settings.sink.deliver else f"deletes their rows from its table `{OWN_TABLE}`"
+    return f"The sink {what}, also for older jobs that match and that only it remembers. "
 
 
 def finish(ledger: Ledger, purge: PurgePlan, receipt: Receipt, wait_s: float = 10.0) -> Purged:

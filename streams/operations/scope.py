@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
-from streams.ledger.filters import JobFilter
 from streams.wording import when
 
 _MOST_NAMED, _NAME_CHARS = 10, 64
@@ -21,8 +21,8 @@ _WORDS = {
 }
 
 
-def scope(where: JobFilter | None, tenants: Iterable[str | None], languages: Iterable[str | None]) -> str:
-    """Takes each job's tenant and target language."""
+def scope(where: Struct | None, tenants: Iterable[str | None], languages: Iterable[str | None]) -> str:
+    """Takes the filter of jobs or of a sink's rows, and each job's tenant and target language."""
     counts = {"Tenants": Counter(name or "" for name in tenants), "Into": Counter(tag or "" for tag in languages)}
     parts = [f"Chosen by: {filter_words(where)}."] if where is not None else []
     return " ".join([*parts, *(f"{title}: {tally(found)}." for title, found in counts.items() if found)])
@@ -33,7 +33,7 @@ def tally(counts: Mapping[str, int]) -> str:
     return _listed([f"{_name(name)} ({count:,})" for name, count in largest_first], ", ", _MOST_NAMED)
 
 
-def filter_words(where: JobFilter) -> str:
+def filter_words(where: Struct) -> str:
     words = []
     for field, value in asdict(where).items():
         if value is None or value == ():

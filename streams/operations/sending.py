@@ -4,7 +4,7 @@ import re
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import product, takewhile
+from itertools import chain, takewhile
 from time import monotonic
 
 from confluent_kafka import Producer
@@ -43,7 +43,7 @@ class Sent(Struct, frozen=True):
 
     command_id: str
     action: str
-    count: int  # of jobs; of partitions for a pause or a resume
+    count: int  # of jobs; of partitions if the plan has no job
     forgets: tuple[str, ...] = ()  # the id of each `forget` that went ahead of a rollback, once for each partition
 
 
@@ -99,14 +99,18 @@ def send_without_ledger(
     ]
     producer = clients.producer(settings, limit)
     _, problem = writing.write(producer, control, tier_records.copies(settings, admin, topics, plan.targets))
-    forgets = list(_forgets(settings, admin, topics, template, plan))
+    forgets = {
+        command.id: [writing.Outgoing(None, _encoded(command, limit), number) for number in range(topics.partitions)]
+        for command in _forgets(settings, admin, topics, template, plan)
+    }
+    # With nothing to withdraw, the answers to the last `forget` say whether the rollback is done.
+    command_id, records = forgets.popitem() if forgets and not records else (template.id, records)
     if forgets and not problem:  # first, so that no job is withdrawn while its answer is still served
-        outgoing = (writing.Outgoing(None, _encoded(command, limit), partition) for partition, command in forgets)
-        _, problem = writing.write(producer, control, outgoing)
+        _, problem = writing.write(producer, control, chain.from_iterable(forgets.values()))
     if problem:
         raise RetranslateError(f"Cannot write to Kafka: {problem}.")
     _write_commands(producer, control, records, plan, on_sent)
-    return Sent(template.id, plan.action, len(records), tuple(command.id for _, command in forgets))
+    return Sent(command_id, plan.action, len(records), tuple(forgets) * topics.partitions)
 
 
 def _write_commands(
@@ -195,11 +199,9 @@ def _commands(plan: CommandPlan, template: Command, topics: Topology) -> Iterato
 
 def _forgets(
     settings: Settings, admin: AdminClient, topics: Topology, template: Command, plan: CommandPlan
-) -> Iterator[tuple[int, Command]]:
-    if template.action == "withdraw":
-        keys = [*(target.job_key for target in plan.targets), *plan.also_forgotten]
-        commands = rollback.forget_commands(settings, admin, topics, template, keys) if keys else []
-        yield from product(range(topics.partitions), commands)
+) -> list[Command]:
+    keys = [*(target.job_key for target in plan.targets), *plan.also_forgotten] if template.action == "withdraw" else []
+    return rollback.forget_commands(settings, admin, topics, template, keys) if keys else []
 
 
 def _encoded(command: Command, limit: int) -> bytes:

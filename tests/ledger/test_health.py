@@ -19,14 +19,18 @@ from streams.kafka import clients
 from streams.kafka.groups import Groups, GroupWatcher
 from streams.ledger import notify
 from streams.ledger.health import Evidence, health, judge
+from streams.ledger.ledger import Ledger
 from streams.ledger.overview import ProviderStatus, overview, provider_states
 from streams.ledger.records import Entry
+from streams.sink import watching
+from streams.sink.watching import SinkState
 from tests.console.support import mark_current
 from tests.ledger.test_following_kafka import expire, settings_of
 from tests.ledger.webhook import Webhook
-from tests.ledger.world import feed, settings_for
+from tests.ledger.world import REFUSED, World, feed, settings_for
 from tests.monitoring.support import ANY_PORT, Endpoint
 from tests.operations import commands
+from tests.sink.shop import STATEMENTS, Shop, success
 from tests.support.pipeline import failure
 
 TOO_MANY = Failure("rate_limited", "429", "Slow down.")
@@ -38,9 +42,11 @@ WELL = Evidence(
     problem=None,
     providers=[],
     jobs={"pending": 1},
-    recent={},
+    died=0,
+    translated=0,
     just_now={},
     oldest_overdue=None,
+    sinks=[],
 )
 OLD_BACKLOG = replace(RUNNING, unread=9, unread_for_long=9)
 
@@ -56,7 +62,8 @@ def test_each_trouble_outranks_those_before_it():
         ("unknown", {"groups": None}),
         ("late", {"oldest_overdue": overdue(91)}),
         ("paused", {"providers": [ProviderStatus("a", "paused")]}),
-        ("dying", {"recent": {"dlq": 10, "success": 9}}),
+        ("undelivered", {"sinks": [SinkState("shop", 0)]}),
+        ("dying", {"died": 10, "translated": 9}),
         ("unread", {"groups": OLD_BACKLOG}),
         ("throttled", {"providers": [ProviderStatus("a", "paused"), ProviderStatus("b", "throttled")]}),
         ("held", {"providers": [ProviderStatus("a", "held"), ProviderStatus("b", "throttled")]}),
@@ -73,8 +80,8 @@ def test_each_trouble_outranks_those_before_it():
     [
         ({"jobs": {}}, "idle"),
         ({"oldest_overdue": overdue(90)}, "healthy"),
-        ({"recent": {"dlq": 9}}, "healthy"),
-        ({"recent": {"dlq": 10, "success": 10}}, "healthy"),
+        ({"died": 9}, "healthy"),
+        ({"died": 10, "translated": 10}, "healthy"),
         ({"groups": replace(RUNNING, unread=9), "jobs": {}}, "healthy"),
         ({"groups": OLD_BACKLOG, "just_now": {"scheduled": 1}}, "healthy"),
         ({"groups": replace(RUNNING, unread=1), "just_now": {"scheduled": 1, "registry_down": 1}}, "unread"),
@@ -138,7 +145,7 @@ def test_only_the_jobs_of_a_provider_that_is_not_paused_are_overdue(ledger, worl
 def test_status_the_console_and_the_metrics_follow_a_pipeline_that_is_throttled_held_stopped_and_mended(
     pipeline, sandbox
 ):
-    pipeline.configure(metrics=ANY_PORT)
+    pipeline.configure(metrics=ANY_PORT, sink={"url": f"sqlite:///{pipeline.folder}/shop.db"})
     run = pipeline.start("classifier", "worker")
     metrics = Endpoint.of(pipeline, pipeline.start("ledger"))
     console = pipeline.spawn("console", "--listen=127.0.0.1:0")
@@ -165,6 +172,8 @@ def test_status_the_console_and_the_metrics_follow_a_pipeline_that_is_throttled_
         sandbox.api.api_key = None
         pipeline.start("classifier", "worker")
         pipeline.expect("audit", 1, kind="resumed")
+        everywhere("undelivered", "has not caught up yet")
+        pipeline.start("sink")
         everywhere("healthy", "no provider is held")
 
 
@@ -180,3 +189,75 @@ def test_unread_events_are_counted_from_the_first_that_is_left_and_by_their_age(
     with closing(GroupWatcher(settings, pipeline.admin)) as watcher:
         seen = watcher.look()
     assert (seen.has_classifier, seen.has_worker, seen.unread, seen.unread_for_long) == (False, False, 3, 2)
+
+
+def test_an_old_refusal_says_nothing_of_a_job_that_waits_for_its_first_call(ledger, world):
+    refused = world.report("refused", TOO_MANY)
+    world.report("waits", retry_after=86_400)
+    world.feed(ledger)
+    assert provider_states(ledger)[0].state == "throttled"
+    world.command(refused, "cancel", note="No.")
+    world.feed(ledger)
+    assert provider_states(ledger)[0].state == "ok"
+
+
+def test_the_pause_of_a_provider_that_has_left_the_configuration_counts_only_while_it_has_jobs(ledger):
+    world = World(settings_for(None, providers={"old": {"kind": "http", "url": "http://127.0.0.1:8089"}}))
+    key = world.report("a", provider="old")
+    answer = outcome(Command(id="c", action="pause", operator=""), True, partition=0)
+    world.emit(replace(events.notice("command", "c", world.now_ms), provider="old", command=answer))
+    world.feed(ledger)
+    mark_current(ledger)
+    assert health(ledger).state == "paused"
+    world.command(key, "cancel", note="No.")
+    world.feed(ledger)
+    assert health(ledger).state == "healthy"
+
+
+def test_a_rollback_is_no_sign_that_jobs_are_dying(ledger):
+    world = World(ledger.settings)
+    keys = [world.call(world.report(f"good {number}")) for number in range(10)]
+    world.now_ms = now_ms() - 300_000
+    for key in keys:
+        world.command(key, "withdraw")
+    world.feed(ledger)
+    mark_current(ledger)
+    assert health(ledger).state == "healthy"
+    for number in range(10):
+        world.report(f"bad {number}", REFUSED)
+    world.feed(ledger)
+    assert health(ledger).state == "dying"
+
+
+def test_a_sink_that_is_behind_or_has_refused_rows_is_not_healthy(ledger, world, tmp_path):
+    world.call(world.report("a"))
+    world.feed(ledger)
+    mark_current(ledger)
+
+    def seen():
+        ledger.note_sink(watching.look(shop.settings(**STATEMENTS)))
+        verdict = health(ledger)  # also for a reader of the ledger whose own configuration has no sink
+        return f"{verdict.state}: {verdict.detail}"
+
+    with Shop(f"sqlite:///{tmp_path}/shop.db") as shop:
+        assert judge(WELL, shop.settings()).state == "unknown"
+        assert seen().startswith("undelivered: Cannot use the sink's database")
+        shop.list(a="Bad")
+        assert seen().startswith("undelivered: The sink translation.listing has not caught up yet")
+        sink = shop.sink(**STATEMENTS)
+        sink.show_life(now_ms() - 600_000)
+        assert re.match("undelivered: .* is 10 m.* behind", seen())
+        sink.show_life(now_ms() + 600_000)
+        shop.give(sink, success("gone", "Fine"))
+        assert re.match("healthy: .* The sink found no row for 1 job", seen())
+        shop.give(sink, success("a", "Bad"))
+        assert seen().startswith("undelivered: 1 row of translation.listing could not be written")
+
+
+def test_a_ledger_that_took_long_to_catch_up_is_current_afterwards(pipeline, monkeypatch):
+    clock = iter([now_ms() - 60_000])
+    monkeypatch.setattr("streams.ledger.projector.now_ms", lambda: next(clock, now_ms()))
+    pipeline.setup()
+    with Ledger(settings_of(pipeline)) as ledger:
+        ledger.catch_up()
+        assert not ledger.freshness().stale

@@ -2,10 +2,12 @@
 
 import os
 import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 
 import pytest
+import tomli_w
 
 from streams.config.load import load
 from streams.errors import Interrupted
@@ -13,7 +15,9 @@ from streams.ledger.ledger import Ledger
 from streams.local.sandbox.pseudo import translate
 from streams.operations import plans, sending
 from streams.operations.targets import Target
-from tests.support.pipeline import failure
+from tests.operations import commands
+from tests.sink.shop import STATEMENTS, Shop, success
+from tests.support.pipeline import COMMAND, environment, failure
 
 
 def test_plans_receipts_and_corrections(pipeline, sandbox):
@@ -39,6 +43,9 @@ def test_plans_receipts_and_corrections(pipeline, sandbox):
     for command in ("purge", "rollback"):
         said = cli(command, "--id", "42", status=2)
         assert "Chosen by: id 42. Tenants: acme (1), globex (1). Into: es (1), fr (1)." in said
+    with_sink = {"RETRANSLATE_SINK__URL": f"sqlite:///{pipeline.folder}/shop.db"}
+    said = commands.run(pipeline, "purge", "--id", "42", status=2, env=with_sink).stderr
+    assert "The sink deletes their rows from its table `translations`" in said
     assert "No job matches tenant acne" in cli("purge", "--tenant", "acne", "--yes", status=1)
     assert "Applied to 1 job" in cli("purge", "--tenant", "gone", "--yes")  # it is in its first tier for an hour
     assert pipeline.read("audit", kind="command", id="waits")[0]["state"] == "discarded"
@@ -61,6 +68,10 @@ def test_plans_receipts_and_corrections(pipeline, sandbox):
         label = ["dlq", "label", "--id", "dead", "--yes", "--wait", "0"]
         for said in pool.map(lambda name: cli(*label, name, status=1), ("legal", "urgent")):
             assert "Sent, but not done" in said
+    with Ledger(load(pipeline.config_path, {})) as ledger:  # a rollback that only has answers to take out of the memory
+        keys = [pipeline.read("success", id="stray")[0]["job_key"]]
+        plan = plans.CommandPlan(command=plans.new_command("withdraw", ""), targets=[], summary="", also_forgotten=keys)
+        assert sending.wait(ledger, sending.send(ledger, plan, "ana"), 0).unanswered == 2
     waiting = pipeline.spawn("dlq", "redrive", "--id", "dead", "--language", "de", "--yes", "--wait", "60")
     waiting.may_exit = True
     pipeline.wait_for(lambda: "Sent" in waiting.output())
@@ -87,3 +98,16 @@ def test_ctrl_c_while_commands_are_sent_says_exactly_how_many_have_gone(pipeline
     with Ledger(load(pipeline.config_path, {})) as ledger, pytest.raises(Interrupted, match="sent for 3 of 10 jobs"):
         sending.send(ledger, plan, "ana")
     assert len(pipeline.records("control")) == 3
+
+
+def test_a_plan_for_the_sinks_rows_names_its_filter_tenants_and_languages(tmp_path):
+    config = tmp_path / "retranslate.toml"
+    with Shop(f"sqlite:///{tmp_path}/shop.db") as shop:
+        shop.list()
+        rows = success("42", "Oak", tenant="acme"), success("42", "Elm", tenant="globex", language_to="fr")
+        shop.give(shop.sink(**STATEMENTS), *rows)
+    no_kafka = {"bootstrap.servers": "127.0.0.1:1"}
+    config.write_text(tomli_w.dumps({"kafka": no_kafka, "sink": {"url": shop.url, **STATEMENTS}}))
+    line = [*COMMAND, "--config", config, "sink", "dismiss", "--id", "42"]
+    said = subprocess.run(line, input="", capture_output=True, text=True, env=environment()).stderr
+    assert "Chosen by: id 42. Tenants: acme (1), globex (1). Into: es (1), fr (1)." in said

@@ -79,12 +79,13 @@ def test_a_damaged_or_newer_file_is_refused(tmp_path):
             (export_file.header_of(path), list(export_file.entries_of(path)))
 
 
-def test_a_pause_the_spending_and_each_age_survive_a_move():
+def test_a_pause_a_hold_the_spending_and_each_age_survive_a_move():
     idle = ProviderState(day=8, characters=900, stopped_ms=50)
     paused = ProviderState(paused=True, day=9, characters=7, stopped_ms=100, stopped_since_ms=700)
-    merged = provider_states.merged([idle, paused, ProviderState(day=9, characters=4)], 1000)
+    merged = provider_states.merged([idle, paused, ProviderState(day=9, characters=4, held="auth")], 1000)
     shares = provider_states.split_among(merged, 3)
     assert [(state.paused, state.characters) for state in shares] == [(True, 4), (True, 4), (True, 3)]
+    assert {state.held for state in shares} == {"auth"}
     times = {"due_ms": 0, "started_ms": 400, "ended_ms": 0}
     row = Row(
         state="queued", round=1, lane=("p", "", "", "es", "text"), priority=0, tier=0, call="", origins={}, **times

@@ -22,7 +22,7 @@ def retry(row: Row | None, record: Retry, at: StepContext, stored: Job | None = 
         return Step(row)
     if row and row.copied_records and (name := _name_of(record, job)) in row.copied_records:
         return Step(replace(row, copied_records=tuple(each for each in row.copied_records if each != name)))
-    if row and not _reopens(row, job, record.classified_ms):
+    if row and not _reopens(row, stored, job, record.classified_ms):
         return _duplicate(row, job, at)
     job = with_corrections(job, stored, at)
     due_ms = record.due_ms - beyond_skew(record.classified_ms - at.now_ms)
@@ -44,7 +44,7 @@ def verdict(row: Row | None, stored: Job | None, record: Verdict, at: StepContex
         # The round ends here, so the dead letter stands for the event that began it; this one is its duplicate.
         row, letter = _die(replace(row, origins=named_by(row.origins, job)), stored, record, at)
         return Step(row, [letter, *_duplicate(row, job, at).events])
-    if row and (row.reason == record.reason or not _reopens(row, job, record.classified_ms)):
+    if row and (row.reason == record.reason or not _reopens(row, stored, job, record.classified_ms)):
         return _duplicate(row, job, at)
     job = with_corrections(job, stored, at)
     if row and job is not record.job and record.reason not in ("review", "discard"):
@@ -72,8 +72,10 @@ def with_corrections(reported: Job, stored: Job | None, at: StepContext) -> Job:
         job = replace(job, idempotency_key="")
     if stored.moved_from == job.provider and stored.provider in at.policy.providers:
         job = with_provider(job, stored.provider)
-    # The remote job that the event names is in the old language, or with the old provider.
-    return job if job is reported else replace(job, document=stored.document)
+    if job is not reported and job.document and stored.document:
+        # The remote job that the event names is in the old language, or with the old provider.
+        job = replace(job, document=replace(stored.document, uri=job.document.uri))
+    return job
 
 
 def discard(row: Row, job: Job, why: str, at: StepContext) -> tuple[Row, events.AuditEvent]:
@@ -97,14 +99,18 @@ def _name_of(record: Retry, job: Job) -> str:
     return f"{job.origin['partition']} {job.origin['offset']} {record.classified_ms}"
 
 
-def _reopens(row: Row, job: Job, classified_ms: int) -> bool:
+def _reopens(row: Row, stored: Job | None, job: Job, classified_ms: int) -> bool:
     may = row.state == "dead" and row.reason not in STICKY and not row.purged and classified_ms > row.ended_ms
-    return may and not _is_past_its_round(row, job)
+    return may and not _is_past_its_round(row, stored, job)
 
 
-def _is_past_its_round(row: Row, job: Job) -> bool:
-    """Whether the job has died since an import made its plan. Never for a replay, which has a plan of its own."""
-    if job.original is None or named_by(row.origins, job) is row.origins:
+def _is_past_its_round(row: Row, stored: Job | None, job: Job) -> bool:
+    """Whether the job has died since an import made its plan.
+
+    Never for an event that someone sends again on purpose: a replay, or a dead letter's `original` with its headers.
+    """
+    is_sent_again = named_by(row.origins, job) is row.origins or (stored and stored.import_id == job.import_id)
+    if job.original is None or not job.import_id or is_sent_again:
         return False
     last = next((header["value"] for header in job.original["headers"] if header["key"] == ROUND_HEADER), None)
     return last is not None and last.isdigit() and len(last) < 10 and int(last) <= row.round

@@ -8,12 +8,13 @@ from streams.core.row import OPEN, ProviderState, Row
 
 
 def merged(states: Sequence[ProviderState], now_ms: int) -> ProviderState:
-    """One state for all partitions: paused if any was, with the day's whole spending and an age clock at `now_ms`."""
+    """One state for all partitions: paused or held if any was, with the day's spending and an age clock at `now_ms`."""
     day = max(state.day for state in states)
     return replace(
         next((state for state in states if state.paused), states[0]),
         stopped_ms=0,
         stopped_since_ms=now_ms if any(state.stopped_since_ms for state in states) else 0,
+        held=max(state.held for state in states),
         day=day,
         characters=sum(state.characters for state in states if state.day == day),
     )

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from streams.core.calls import Failure
-from streams.core.job import Retry
+from streams.core.job import Document, Retry
 from tests.unit.lifecycle.world import TEXT, World
 
 REFUSED = Failure("permanent", "400")
@@ -59,3 +59,13 @@ def test_a_new_event_still_brings_its_own_provider_and_metadata():
     world.step(Retry(replace(world.event(), provider="other", metadata="{}"), 0, world.now_ms, world.now_ms))
     job = world.job
     assert (job.text, job.reported_text, job.provider, job.metadata) == ("Mended.", TEXT, "other", "{}")
+
+
+def test_a_corrected_document_is_read_from_where_the_new_event_says_and_not_resumed_in_its_old_language():
+    world = dead(text="", document=Document("file:///old.docx", "a" * 64, "remote", "its key"))
+    world.command("redrive", language_to="fr")
+    world.fail(REFUSED)
+    world.now_ms += 1
+    moved = Document("file:///new.docx", "a" * 64, "remote", "its key")
+    world.step(Retry(replace(world.event(), document=moved), 0, world.now_ms, world.now_ms))
+    assert (world.job.language_to, world.job.document.uri, world.row.remote) == ("fr", moved.uri, None)

@@ -1,4 +1,4 @@
-"""The groups' state, a kind for each provider's flag, and the producers' error codes apart from those of our calls."""
+"""The state of groups and sinks, a kind for each provider's flag, and the producers' error codes apart from ours."""
 
 import json
 from collections import Counter
@@ -17,6 +17,7 @@ _METRICS = {"scheduled": "reported_errors", "verdict": "reported_errors", "attem
 
 def upgrade() -> None:
     op.add_column("ledger_pipeline", Column("groups", Text))
+    op.add_column("ledger_pipeline", Column("sinks", Text))
     op.create_table(
         "ledger_flags",
         Column("provider", Text, primary_key=True),
