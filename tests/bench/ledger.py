@@ -56,7 +56,8 @@ def fill(ledger, jobs=1_000_000):
         def copy(table, count, **changed):
             columns = ", ".join(changed.get(name, f'"{name}"') for name in table.c.keys())  # noqa: SIM118
             numbers = f"WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < {count})"
-            run(f"{numbers} INSERT INTO {table.name} SELECT {columns} FROM copies CROSS JOIN temp.model")
+            names = ", ".join(f'"{column.name}"' for column in table.c)  # migrations have added theirs at the end
+            run(f"{numbers} INSERT INTO {table.name} ({names}) SELECT {columns} FROM copies CROSS JOIN temp.model")
 
         def take(table, where="1"):
             run("DROP TABLE IF EXISTS temp.model")
