@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from streams.documents.attempt import AttemptFailed
 from streams.documents.formats import pdf, text
+from streams.documents.formats.bidi import Glyph, reading_order
 from streams.documents.formats.pdf_lines import BROKEN
 from streams.documents.formats.pdf_paragraphs import with_hyphens
 from tests.documents.support import FIXTURES
@@ -93,6 +94,13 @@ def test_right_to_left_text_that_a_browser_printed_is_not_read_backwards(folder)
     assert text.load(folder / "text").blocks == (FIXTURES / "browser.txt").read_text("utf-8").splitlines()
 
 
+@pytest.mark.parametrize("ligature", ["لا", "ال"], ids=["as it is read", "as LibreOffice's is given"])
+def test_lam_and_alef_in_one_glyph_are_read_in_that_order(ligature):
+    glyphs = [ligature, " ", "ا", "ل", "س", ligature, "م"]
+    line = [Glyph(letter, -place) for place, letters in enumerate(glyphs) for letter in letters]
+    assert reading_order(line) == "لا السلام"
+
+
 def test_an_answer_follows_its_question(folder):
     assert read(folder, FIXTURES / "filled-form.pdf") == [
         "Complaint form",
@@ -175,6 +183,12 @@ def test_cells_that_stand_apart_make_a_row_however_wide_it_is_and_whatever_it_st
     rows = [("oak desk with two drawers and a lock", "sold out"), ("small reading lamp in polished brass", "in stock")]
     content = "".join(at(50, 700 - 12 * n, name) + at(510, 700 - 12 * n, state) for n, (name, state) in enumerate(rows))
     assert read(folder, content) == ["\t".join(row) for row in rows]
+
+
+def test_a_row_whose_cells_nearly_touch_is_known_by_the_columns_of_its_neighbour(folder):
+    rows = [("green pear", "six"), ("green peas", "ten"), ("fig", "five"), ("green bean", "two"), ("green plum", "one")]
+    content = "".join(at(50, 700 - 12 * n, name) + at(104, 700 - 12 * n, count) for n, (name, count) in enumerate(rows))
+    assert read(folder, content + at(50, 640, "all fresh")) == [*("\t".join(row) for row in rows), "all fresh"]
 
 
 def test_a_narrow_column_wraps_also_before_a_name(folder):
