@@ -10,7 +10,7 @@ from streams.config import monitoring
 from streams.config.load import settings_of
 from streams.config.monitoring import MetricsSettings
 from streams.errors import ConfigError
-from streams.monitoring import dead_letters, endpoint
+from streams.monitoring import endpoint, ledger_gauges
 from streams.monitoring.endpoint import Exporter, serving
 from streams.monitoring.health import Health
 from tests.monitoring.support import ANY_PORT, Endpoint
@@ -78,10 +78,10 @@ def test_connections_past_the_limit_are_refused_until_others_close():
 
 
 def test_a_ledger_database_that_hangs_is_not_ready_and_holds_up_no_scrape(monkeypatch):
-    monkeypatch.setattr(dead_letters, "_ANSWER_S", 0.05)
+    monkeypatch.setattr(ledger_gauges, "_ANSWER_S", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"postgresql://127.0.0.1:{silent.getsockname()[1]}/ledger?connect_timeout=600"
-        gauges, health = dead_letters.LedgerGauges(settings_of({"ledger": {"url": url}})), Health(["ledger"])
+        gauges, health = ledger_gauges.LedgerGauges(settings_of({"ledger": {"url": url}})), Health(["ledger"])
         health.watch("ledger", gauges.is_current)
         exporter = Exporter(["ledger"], [health.samples, gauges.samples])
         with serving(MetricsSettings(**ANY_PORT), health, exporter) as port:

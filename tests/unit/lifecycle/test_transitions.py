@@ -113,7 +113,7 @@ def test_a_replay_does_not_undo_the_redrive_of_a_reviewed_job():
 def test_an_imports_event_opens_only_the_round_that_its_plan_showed(world):
     def imported(last_round, offset=None):
         world.now_ms += 1
-        job = world.event(offset)
+        job = replace(world.event(offset), import_id=f"of {world.now_ms}")
         job.original["headers"].append({"key": "retranslate-round", "value": last_round})
         return world.step(Retry(job, 0, world.now_ms, world.now_ms)).row
 
