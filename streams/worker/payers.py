@@ -1,7 +1,7 @@
 """The local table's index from a segment to the jobs that have paid for it, so that one read covers all partitions."""
 
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 from rocksdict import Rdict, WriteBatch
 
@@ -21,11 +21,11 @@ def read(db: Rdict, digest: str) -> list[tuple[int, str]]:
 
 def update(db: Rdict, batch: WriteBatch, changes: Iterable[EntryChange]) -> None:
     """Add to `batch` what follows from the changes. No other write to the index may come between this and it."""
-    entries = [(partition, *key.split(b"/")[1:], value) for partition, key, value in changes]
-    keys = list({_PREFIX + digest: None for _, _, digest, _ in entries})
-    stored: list[bytes | None] = db.get(keys) if keys else []  # type: ignore[assignment]  # a list for a list
+    entries = [(partition, key.split(b"/"), value) for partition, key, value in changes]
+    keys: list[Any] = list({_PREFIX + digest: None for _, (_, _, digest), _ in entries})
+    stored = cast("list[bytes | None]", db.get(keys) if keys else [])
     payers = {key: value or b"" for key, value in zip(keys, stored, strict=True)}
-    for partition, job_key, digest, value in entries:
+    for partition, (_, job_key, digest), value in entries:
         payer, key = partition + job_key, _PREFIX + digest
         if payer in payers[key]:
             payers[key] = b"".join(each for each in _each(payers[key]) if each != payer)
