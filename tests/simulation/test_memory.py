@@ -65,6 +65,18 @@ def test_it_outlasts_a_restart_and_a_lost_disk(fault, seed):
     assert len(billed(world)) == 40
 
 
+@pytest.mark.parametrize("reads", range(1, 40, 3))
+def test_no_job_waits_for_a_call_that_a_damaged_disk_kept_from_being_recorded(reads):
+    world = fleet()
+    world.command("pause", provider="batch")
+    send(world, (job(n, sentences=9, provider="batch") for n in range(6)))
+    world.clock.run_for(1)
+    world.hosts[0].disk.uses_until_damage = reads
+    world.command("resume", provider="batch")
+
+    finish(world)
+
+
 def test_texts_and_documents_share_their_paragraphs():
     world = fleet()
     translated(world, repeat(1, 1))

@@ -338,6 +338,10 @@ class Engine:
     def _rebuild_table(self, why: str, turn: Turn) -> None:
         turn.log("warning", "the local store is rebuilt", why=f"it is damaged: {why}")
         self._let_go(self._ownership.start_over(turn, reset_table=True), turn)
+        # The damage may have been met while a call was filled. Nothing would end the wait for that call's segments.
+        members = (member for each in self._providers.values() for call in each.calls for member in call.members)
+        in_calls = [segment.digest for member in members for segment in member.batch.segments if segment.digest]
+        self._memory.in_flight.count_anew([*in_calls, *self._replies.digests_in_flight()])
 
     def _let_go(self, gone: list[Partition], turn: Turn) -> None:
         """Calls in flight go on, since they are paid for, and their replies wait for the partition to come back."""

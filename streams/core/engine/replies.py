@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -84,6 +85,12 @@ class Replies:
 
     def unstepped(self, number: int) -> list[Reply]:
         return [*self._boxes[number].waiting, *(reply for reply, _, _ in self._boxes[number].awaiting_probe)]
+
+    def digests_in_flight(self) -> list[str]:
+        """Of the segments that other jobs may still wait for."""
+        stepped = (reply for box in self._boxes.values() for _, reply in box.stepped)
+        replies = {id(reply): reply for reply in chain(stepped, *map(self.unstepped, self._boxes))}.values()
+        return [digest for reply in replies if reply.sent and reply.is_in_flight for digest in reply.sent.digests]
 
     def concern(self, partition: Partition) -> bool:
         """Whether a reply that is not stepped yet is for one of its jobs, or has a refund for it."""

@@ -1,6 +1,7 @@
 """The segments that are being paid for, and the jobs that wait for them in order not to pay again."""
 
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Iterable
 from itertools import islice
 from typing import TypeAlias
 
@@ -41,6 +42,9 @@ class SegmentsInFlight:
 
     def add(self, digest: str) -> None:
         self._calls[digest] = self._calls.get(digest, 0) + 1
+
+    def count_anew(self, digests: Iterable[str]) -> None:
+        self._calls = dict(Counter(digests))
 
     def wait(self, digest: str, job: JobPlace) -> None:
         self._lines.setdefault(digest, _Line()).jobs[job] = None
