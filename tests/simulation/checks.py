@@ -110,6 +110,8 @@ def _only_its_own_refusal_ends_a_job(world, case):
 def _bounded_repeats(world, case):
     """A round's lost answers are bounded by `max_attempts`, except those that were the provider's fault."""
     had_outage = any(fault.kind in PROVIDER_FAULTS for fault in world.evidence.faults)
+    if any(fault.kind == "freeze-worker" for fault in world.evidence.faults):  # its probe times out like a real one
+        had_outage |= any(audit.kind == "held" and audit.error_code == "timeout" for audit in world.evidence.audits)
     for key, job in case.jobs.items():
         if not job.event.document:
             lost = Counter(audit.round for audit in job.audited("attempt") if audit.possibly_billed)
