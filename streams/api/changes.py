@@ -141,4 +141,5 @@ def _can_be_given(arrival: Arrival) -> bool:
 
 
 def _success(entry: Entry) -> Success:
-    return typed({name: entry.fields.get(name) for name in SuccessEvent.__struct_fields__}, Success)
+    found = {name: entry.fields.get(name) for name in SuccessEvent.__struct_fields__}
+    return typed(found | {"left_out": found["left_out"] or []}, Success)  # a purge erases it, and version 1 has none
