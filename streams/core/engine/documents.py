@@ -251,10 +251,8 @@ class DocumentAttempts:
             reused=attempt.plan.reused if attempt.plan else 0,
         )
         reply = self._end(attempt, answer)
-        reply.refunds, reply.hits = (
-            part_of(attempt.upload_charges or (), -more),
-            attempt.plan.hits if attempt.plan else (),
-        )
+        reply.refunds = part_of(attempt.upload_charges or (), -more)
+        reply.hits = attempt.plan.hits if attempt.plan else ()
 
     def _fail(self, attempt: DocumentAttempt, failure: Failure, elapsed_s: float, turn: Turn) -> None:
         provider, losses = self._providers[attempt.provider], attempt.losses

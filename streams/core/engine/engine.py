@@ -340,7 +340,7 @@ class Engine:
         self._let_go(self._ownership.start_over(turn, reset_table=True), turn)
         # The damage may have been met while a call was filled. Nothing would end the wait for that call's segments.
         members = (member for each in self._providers.values() for call in each.calls for member in call.members)
-        in_calls = [segment.digest for member in members for segment in member.batch.segments if segment.digest]
+        in_calls = [digest for member in members for digest in member.batch.digests()]
         self._memory.in_flight.count_anew([*in_calls, *self._replies.digests_in_flight()])
 
     def _let_go(self, gone: list[Partition], turn: Turn) -> None:

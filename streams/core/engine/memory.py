@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from streams.core.calls import Failure
+from streams.core.calls import REFUSALS, Failure
 from streams.core.engine.calls import Call
 from streams.core.engine.partition import Partition
 from streams.core.engine.ports import Table
@@ -37,8 +37,7 @@ class Sent(Struct, gc=False):
 
 
 def sent_in(batch: Batch) -> Sent | None:
-    digests = [segment.digest for segment in batch.segments if segment.digest]
-    return Sent(digests) if digests else None
+    return Sent(digests) if (digests := batch.digests()) else None
 
 
 def answered_in(call: Call, batch: Batch, failure: Failure | None, now_ms: int) -> Sent | None:
@@ -48,11 +47,7 @@ def answered_in(call: Call, batch: Batch, failure: Failure | None, now_ms: int) 
             if entry := segment.as_entry(call.provider, now_ms):
                 sent.entries[segment.digest] = entry
         if failure and (len(call.members) == 1 or failure.billed):
-            sent.is_the_texts_fault = bool(failure.timeout) or failure.failure_class in (
-                "permanent",
-                "review",
-                "fixable",
-            )
+            sent.is_the_texts_fault = bool(failure.timeout) or failure.failure_class in REFUSALS
     return sent
 
 

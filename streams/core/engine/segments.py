@@ -75,6 +75,10 @@ class Batch(Struct, gc=False):
     characters: int = 0
     size: int = 0  # of the largest, in the provider's unit
 
+    def digests(self) -> list[str]:
+        """Empty without the memory."""
+        return [segment.digest for segment in self.segments if segment.digest]
+
     def billed(self, result: Translated | Failure, first: int) -> int:
         """Its characters, or what the provider says that it billed for them. Its texts begin at `first`."""
         if isinstance(result, Failure) or result.billed is None:
