@@ -18,7 +18,7 @@ demo: $(VENV)/.plain java ## Recover a batch of failed translations through a re
 	$(BIN)/retranslate demo $(ARGS)
 
 quick: $(VENV)/.dev ## Run the unit tests and a short simulation, with no broker: under a minute
-	$(BIN)/pytest -q -m 'not broker and not slow' tests/unit tests/simulation $(ARGS)
+	$(BIN)/pytest -q -m 'not broker and not slow' tests/unit tests/docs tests/simulation $(ARGS)
 
 test: $(VENV)/.dev java apertium ## Run the tests (as root on Debian, this installs Apertium)
 	$(if $(ARGS),$(BIN)/pytest $(ARGS),tests/run $(BIN)/pytest)

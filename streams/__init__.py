@@ -1,4 +1,4 @@
-"""Report failed translation jobs, and read what became of them. docs/api.md describes these names.
+"""Report failed translation jobs, and read what became of them. docs/reference/api.md describes these names.
 
 Each is imported when it is first used, so that `import streams` loads no Kafka client.
 """

@@ -1,4 +1,4 @@
-"""Fixtures that every folder of tests shares. docs/testing.md describes them."""
+"""Fixtures that every folder of tests shares. docs/internals/testing.md describes them."""
 
 import os
 

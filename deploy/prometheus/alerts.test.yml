@@ -14,7 +14,7 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: No process of the pipeline is being scraped.
-              runbook_url: docs/alerts.md#retranslatemissing
+              runbook_url: docs/operating/alerts.md#retranslatemissing
 
   - name: one of ours is down, and so is a target that is not
     interval: 1m
@@ -30,7 +30,7 @@ tests:
           - exp_labels: {job: r, instance: a, severity: warning}
             exp_annotations:
               summary: a does not answer.
-              runbook_url: docs/alerts.md#retranslateprocessdown
+              runbook_url: docs/operating/alerts.md#retranslateprocessdown
 
   - name: a loop stops turning
     interval: 1m
@@ -44,7 +44,7 @@ tests:
           - exp_labels: {job: r, instance: a, role: worker, severity: warning}
             exp_annotations:
               summary: The worker on a has stalled.
-              runbook_url: docs/alerts.md#retranslateloopstalled
+              runbook_url: docs/operating/alerts.md#retranslateloopstalled
 
   - name: one classifier is enough, none is not
     interval: 1m
@@ -61,7 +61,7 @@ tests:
           - exp_labels: {job: r, severity: critical}
             exp_annotations:
               summary: No classifier is reading failures.
-              runbook_url: docs/alerts.md#retranslatenoclassifier
+              runbook_url: docs/operating/alerts.md#retranslatenoclassifier
 
   - name: a rebalance passes, and later half the table stays unowned
     interval: 1m
@@ -79,7 +79,7 @@ tests:
           - exp_labels: {job: r, severity: critical}
             exp_annotations:
               summary: Some partitions have no worker.
-              runbook_url: docs/alerts.md#retranslatepartitionsunowned
+              runbook_url: docs/operating/alerts.md#retranslatepartitionsunowned
 
   - name: no worker runs at all
     interval: 1m
@@ -93,7 +93,7 @@ tests:
           - exp_labels: {job: r, severity: critical}
             exp_annotations:
               summary: Some partitions have no worker.
-              runbook_url: docs/alerts.md#retranslatepartitionsunowned
+              runbook_url: docs/operating/alerts.md#retranslatepartitionsunowned
 
   - name: a running process finds a gap
     interval: 1m
@@ -108,7 +108,7 @@ tests:
           - exp_labels: {job: r, severity: critical}
             exp_annotations:
               summary: Retention deleted records before they were read.
-              runbook_url: docs/alerts.md#retranslaterecordslost
+              runbook_url: docs/operating/alerts.md#retranslaterecordslost
 
   - name: a process has found a gap by its first scrape
     interval: 1m
@@ -123,7 +123,7 @@ tests:
           - exp_labels: {job: r, severity: critical}
             exp_annotations:
               summary: Retention deleted records before they were read.
-              runbook_url: docs/alerts.md#retranslaterecordslost
+              runbook_url: docs/operating/alerts.md#retranslaterecordslost
 
   - name: jobs stay overdue after the hold that explained it
     interval: 1m
@@ -139,7 +139,7 @@ tests:
           - exp_labels: {job: r, severity: warning}
             exp_annotations:
               summary: Due jobs have waited for more than 15 minutes.
-              runbook_url: docs/alerts.md#retranslatejobsoverdue
+              runbook_url: docs/operating/alerts.md#retranslatejobsoverdue
 
   - name: the backlog passes four fifths
     interval: 1m
@@ -154,7 +154,7 @@ tests:
           - exp_labels: {job: r, instance: a, severity: warning}
             exp_annotations:
               summary: a is close to worker.max_backlog.
-              runbook_url: docs/alerts.md#retranslatebacklognearlimit
+              runbook_url: docs/operating/alerts.md#retranslatebacklognearlimit
 
   - name: a key is refused
     interval: 1m
@@ -169,7 +169,7 @@ tests:
           - exp_labels: {job: r, provider: deepl, state: auth, severity: critical}
             exp_annotations:
               summary: deepl is held for auth.
-              runbook_url: docs/alerts.md#retranslateproviderrefuses
+              runbook_url: docs/operating/alerts.md#retranslateproviderrefuses
 
   - name: a short outage passes, a long one does not
     interval: 1m
@@ -184,7 +184,7 @@ tests:
           - exp_labels: {job: r, provider: deepl, severity: warning}
             exp_annotations:
               summary: deepl is down.
-              runbook_url: docs/alerts.md#retranslateproviderdown
+              runbook_url: docs/operating/alerts.md#retranslateproviderdown
 
   - name: the budget runs out
     interval: 1m
@@ -198,7 +198,7 @@ tests:
           - exp_labels: {job: r, provider: deepl, severity: warning}
             exp_annotations:
               summary: The daily budget of deepl is spent.
-              runbook_url: docs/alerts.md#retranslatebudgetspent
+              runbook_url: docs/operating/alerts.md#retranslatebudgetspent
 
   - name: a few dead letters are no rate, many are
     interval: 1m
@@ -213,7 +213,7 @@ tests:
           - exp_labels: {job: r, severity: warning}
             exp_annotations:
               summary: More than a fifth of the jobs end as dead letters.
-              runbook_url: docs/alerts.md#retranslaterecoveryratelow
+              runbook_url: docs/operating/alerts.md#retranslaterecoveryratelow
 
   - name: nine in ten recover, and then none
     interval: 1m
@@ -228,7 +228,7 @@ tests:
           - exp_labels: {job: r, severity: warning}
             exp_annotations:
               summary: More than a fifth of the jobs end as dead letters.
-              runbook_url: docs/alerts.md#retranslaterecoveryratelow
+              runbook_url: docs/operating/alerts.md#retranslaterecoveryratelow
 
   - name: a trickle, then a burst
     interval: 1m
@@ -242,7 +242,7 @@ tests:
           - exp_labels: {job: r, reason: invalid, severity: warning}
             exp_annotations:
               summary: More than 100 dead letters in an hour for invalid.
-              runbook_url: docs/alerts.md#retranslatedeadlettersgrowing
+              runbook_url: docs/operating/alerts.md#retranslatedeadlettersgrowing
 
   - name: a provider's call can never be confirmed stopped, a parser can
     interval: 1m
@@ -257,7 +257,7 @@ tests:
           - exp_labels: {job: r, instance: a, stage: parse, severity: warning}
             exp_annotations:
               summary: Work at the stage parse may still be running on a.
-              runbook_url: docs/alerts.md#retranslatestopunconfirmed
+              runbook_url: docs/operating/alerts.md#retranslatestopunconfirmed
 
   - name: one crash is not many lost answers
     interval: 1m
@@ -272,7 +272,7 @@ tests:
           - exp_labels: {job: r, provider: deepl, severity: warning}
             exp_annotations:
               summary: deepl may have charged for over 100 lost answers in an hour.
-              runbook_url: docs/alerts.md#retranslatepossiblybilled
+              runbook_url: docs/operating/alerts.md#retranslatepossiblybilled
 
   - name: the ledger loses its database
     interval: 1m
@@ -286,7 +286,7 @@ tests:
           - exp_labels: {job: r, instance: a, role: ledger, severity: warning}
             exp_annotations:
               summary: The ledger on a is not current.
-              runbook_url: docs/alerts.md#retranslateledgerbehind
+              runbook_url: docs/operating/alerts.md#retranslateledgerbehind
 
   - name: the registry is away for a moment, and later for long
     interval: 1m
@@ -300,7 +300,7 @@ tests:
           - exp_labels: {job: r, severity: critical}
             exp_annotations:
               summary: Failure events wait for the schema registry.
-              runbook_url: docs/alerts.md#retranslateregistrydown
+              runbook_url: docs/operating/alerts.md#retranslateregistrydown
 
   - name: recovery is paused, and later stops
     interval: 1m
@@ -315,7 +315,7 @@ tests:
           - exp_labels: {job: r, state: stopped, severity: warning}
             exp_annotations:
               summary: "Recovery is not healthy (stopped): `retranslate status` says why."
-              runbook_url: docs/alerts.md#retranslateunhealthy
+              runbook_url: docs/operating/alerts.md#retranslateunhealthy
 
   - name: a provider refuses some calls, and later all
     interval: 1m
@@ -330,4 +330,4 @@ tests:
           - exp_labels: {job: r, provider: p, severity: warning}
             exp_annotations:
               summary: p refuses every call for its rate limit.
-              runbook_url: docs/alerts.md#retranslateproviderthrottles
+              runbook_url: docs/operating/alerts.md#retranslateproviderthrottles

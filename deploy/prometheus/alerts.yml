@@ -1,4 +1,4 @@
-# Each alert has an entry in docs/alerts.md and a case in *.test.yml. One Prometheus job is one pipeline.
+# Each alert has an entry in docs/operating/alerts.md and a case in *.test.yml. One Prometheus job is one pipeline.
 groups:
   - name: retranslate
     rules:
@@ -8,7 +8,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "No process of the pipeline is being scraped."
-          runbook_url: docs/alerts.md#retranslatemissing
+          runbook_url: docs/operating/alerts.md#retranslatemissing
 
       - alert: RetranslateProcessDown
         expr: up == 0 and on (job, instance) last_over_time(retranslate_build_info[7d])
@@ -16,7 +16,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} does not answer."
-          runbook_url: docs/alerts.md#retranslateprocessdown
+          runbook_url: docs/operating/alerts.md#retranslateprocessdown
 
       - alert: RetranslateLoopStalled
         expr: retranslate_loop_age_seconds > 120
@@ -24,7 +24,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The {{ $labels.role }} on {{ $labels.instance }} has stalled."
-          runbook_url: docs/alerts.md#retranslateloopstalled
+          runbook_url: docs/operating/alerts.md#retranslateloopstalled
 
       - alert: RetranslateNoClassifier
         expr: |
@@ -34,7 +34,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "No classifier is reading failures."
-          runbook_url: docs/alerts.md#retranslatenoclassifier
+          runbook_url: docs/operating/alerts.md#retranslatenoclassifier
 
       - alert: RetranslateUnhealthy
         # A pause, and a ledger that is behind, have alerts of their own that wait longer.
@@ -43,7 +43,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Recovery is not healthy ({{ $labels.state }}): `retranslate status` says why."
-          runbook_url: docs/alerts.md#retranslateunhealthy
+          runbook_url: docs/operating/alerts.md#retranslateunhealthy
 
       - alert: RetranslateRegistryDown
         expr: sum by (job) (increase(retranslate_registry_down_total[3m])) > 0
@@ -51,7 +51,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Failure events wait for the schema registry."
-          runbook_url: docs/alerts.md#retranslateregistrydown
+          runbook_url: docs/operating/alerts.md#retranslateregistrydown
 
       - alert: RetranslatePartitionsUnowned
         expr: |
@@ -61,7 +61,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Some partitions have no worker."
-          runbook_url: docs/alerts.md#retranslatepartitionsunowned
+          runbook_url: docs/operating/alerts.md#retranslatepartitionsunowned
 
       - alert: RetranslateRecordsLost
         # A gap is usually found at start-up, before the first scrape, where increase() cannot see it.
@@ -71,7 +71,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Retention deleted records before they were read."
-          runbook_url: docs/alerts.md#retranslaterecordslost
+          runbook_url: docs/operating/alerts.md#retranslaterecordslost
 
       - alert: RetranslateJobsOverdue
         expr: |
@@ -81,7 +81,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Due jobs have waited for more than 15 minutes."
-          runbook_url: docs/alerts.md#retranslatejobsoverdue
+          runbook_url: docs/operating/alerts.md#retranslatejobsoverdue
 
       - alert: RetranslateBacklogNearLimit
         expr: retranslate_unfinished_jobs / retranslate_unfinished_jobs_limit > 0.8
@@ -89,7 +89,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} is close to worker.max_backlog."
-          runbook_url: docs/alerts.md#retranslatebacklognearlimit
+          runbook_url: docs/operating/alerts.md#retranslatebacklognearlimit
 
       - alert: RetranslateProviderRefuses
         expr: max by (job, provider, state) (retranslate_provider_state{state=~"auth|quota"}) == 1
@@ -97,7 +97,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.provider }} is held for {{ $labels.state }}."
-          runbook_url: docs/alerts.md#retranslateproviderrefuses
+          runbook_url: docs/operating/alerts.md#retranslateproviderrefuses
 
       - alert: RetranslateProviderDown
         expr: max by (job, provider) (retranslate_provider_state{state="outage"}) == 1
@@ -105,7 +105,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.provider }} is down."
-          runbook_url: docs/alerts.md#retranslateproviderdown
+          runbook_url: docs/operating/alerts.md#retranslateproviderdown
 
       - alert: RetranslateProviderThrottles
         expr: |
@@ -115,7 +115,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.provider }} refuses every call for its rate limit."
-          runbook_url: docs/alerts.md#retranslateproviderthrottles
+          runbook_url: docs/operating/alerts.md#retranslateproviderthrottles
 
       - alert: RetranslateBudgetSpent
         expr: max by (job, provider) (retranslate_provider_state{state="budget"}) == 1
@@ -123,7 +123,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The daily budget of {{ $labels.provider }} is spent."
-          runbook_url: docs/alerts.md#retranslatebudgetspent
+          runbook_url: docs/operating/alerts.md#retranslatebudgetspent
 
       - alert: RetranslateProviderLeftPaused
         expr: max by (job, provider) (retranslate_provider_state{state="paused"}) == 1
@@ -131,7 +131,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.provider }} has been paused for four hours."
-          runbook_url: docs/alerts.md#retranslateproviderleftpaused
+          runbook_url: docs/operating/alerts.md#retranslateproviderleftpaused
 
       - alert: RetranslateRecoveryRateLow
         expr: |
@@ -141,14 +141,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "More than a fifth of the jobs end as dead letters."
-          runbook_url: docs/alerts.md#retranslaterecoveryratelow
+          runbook_url: docs/operating/alerts.md#retranslaterecoveryratelow
 
       - alert: RetranslateDeadLettersGrowing
         expr: sum by (job, reason) (increase(retranslate_dead_letters_total[1h])) > 100
         labels: {severity: warning}
         annotations:
           summary: "More than 100 dead letters in an hour for {{ $labels.reason }}."
-          runbook_url: docs/alerts.md#retranslatedeadlettersgrowing
+          runbook_url: docs/operating/alerts.md#retranslatedeadlettersgrowing
 
       - alert: RetranslateDeadLettersNeglected
         expr: max by (job, reason) (max_over_time(retranslate_dlq_jobs[1h])) > 0
@@ -156,7 +156,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "There have been open dead letters for {{ $labels.reason }} for three days."
-          runbook_url: docs/alerts.md#retranslatedeadlettersneglected
+          runbook_url: docs/operating/alerts.md#retranslatedeadlettersneglected
 
       - alert: RetranslateLedgerBehind
         expr: retranslate_ready{role="ledger"} == 0
@@ -164,7 +164,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The ledger on {{ $labels.instance }} is not current."
-          runbook_url: docs/alerts.md#retranslateledgerbehind
+          runbook_url: docs/operating/alerts.md#retranslateledgerbehind
 
       - alert: RetranslateStopUnconfirmed
         expr: |
@@ -174,21 +174,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Work at the stage {{ $labels.stage }} may still be running on {{ $labels.instance }}."
-          runbook_url: docs/alerts.md#retranslatestopunconfirmed
+          runbook_url: docs/operating/alerts.md#retranslatestopunconfirmed
 
       - alert: RetranslatePossiblyBilled
         expr: sum by (job, provider) (increase(retranslate_possibly_billed_total[1h])) > 100
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.provider }} may have charged for over 100 lost answers in an hour."
-          runbook_url: docs/alerts.md#retranslatepossiblybilled
+          runbook_url: docs/operating/alerts.md#retranslatepossiblybilled
 
       - alert: RetranslateSinkBehind
         expr: retranslate_sink_age_seconds > 900
         labels: {severity: warning}
         annotations:
           summary: "The sink on {{ $labels.instance }} has not been current for 15 minutes."
-          runbook_url: docs/alerts.md#retranslatesinkbehind
+          runbook_url: docs/operating/alerts.md#retranslatesinkbehind
 
       - alert: RetranslateSinkKeepsRows
         expr: |
@@ -198,7 +198,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Translations are not reaching their table: {{ $labels.cause }}."
-          runbook_url: docs/alerts.md#retranslatesinkkeepsrows
+          runbook_url: docs/operating/alerts.md#retranslatesinkkeepsrows
 
       # A sink finds the loss as it starts, so its first sample may have it already.
       - alert: RetranslateSinkLostOutcomes
@@ -210,4 +210,4 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Retention deleted outcomes before the sink read them."
-          runbook_url: docs/alerts.md#retranslatesinklostoutcomes
+          runbook_url: docs/operating/alerts.md#retranslatesinklostoutcomes

@@ -15,7 +15,7 @@ tests:
           - exp_labels: {job: r, instance: a, severity: warning}
             exp_annotations:
               summary: The sink on a has not been current for 15 minutes.
-              runbook_url: docs/alerts.md#retranslatesinkbehind
+              runbook_url: docs/operating/alerts.md#retranslatesinkbehind
       - {alertname: RetranslateSinkLostOutcomes, eval_time: 20m}
       - alertname: RetranslateSinkLostOutcomes
         eval_time: 22m
@@ -23,7 +23,7 @@ tests:
           - exp_labels: {job: r, severity: critical}
             exp_annotations:
               summary: Retention deleted outcomes before the sink read them.
-              runbook_url: docs/alerts.md#retranslatesinklostoutcomes
+              runbook_url: docs/operating/alerts.md#retranslatesinklostoutcomes
 
   - name: a few rows have been edited; later one is refused, and then no statement matches
     interval: 1m
@@ -38,8 +38,8 @@ tests:
           - exp_labels: {job: r, cause: refused, severity: warning}
             exp_annotations:
               summary: "Translations are not reaching their table: refused."
-              runbook_url: docs/alerts.md#retranslatesinkkeepsrows
+              runbook_url: docs/operating/alerts.md#retranslatesinkkeepsrows
           - exp_labels: {job: r, cause: unmatched, severity: warning}
             exp_annotations:
               summary: "Translations are not reaching their table: unmatched."
-              runbook_url: docs/alerts.md#retranslatesinkkeepsrows
+              runbook_url: docs/operating/alerts.md#retranslatesinkkeepsrows

@@ -14,7 +14,7 @@ tests:
           - exp_labels: {job: r, provider: deepl, severity: warning}
             exp_annotations:
               summary: deepl has been paused for four hours.
-              runbook_url: docs/alerts.md#retranslateproviderleftpaused
+              runbook_url: docs/operating/alerts.md#retranslateproviderleftpaused
 
   - name: a process that stays down is not forgotten
     interval: 30m
@@ -28,7 +28,7 @@ tests:
           - exp_labels: {job: r, instance: a, severity: warning}
             exp_annotations:
               summary: a does not answer.
-              runbook_url: docs/alerts.md#retranslateprocessdown
+              runbook_url: docs/operating/alerts.md#retranslateprocessdown
 
   - name: dead letters stay open across a restart of the ledger
     interval: 30m
@@ -43,5 +43,5 @@ tests:
           - exp_labels: {job: r, reason: review, severity: warning}
             exp_annotations:
               summary: There have been open dead letters for review for three days.
-              runbook_url: docs/alerts.md#retranslatedeadlettersneglected
+              runbook_url: docs/operating/alerts.md#retranslatedeadlettersneglected
 

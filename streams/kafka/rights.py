@@ -4,7 +4,7 @@ from confluent_kafka import KafkaError
 
 from streams.errors import RetranslateError
 
-LISTED = "docs/security.md lists what each role needs"
+LISTED = "docs/operating/security.md lists what each role needs"
 
 
 def denial(error: KafkaError, operation: str, topic: str | None = None) -> RetranslateError:

@@ -1,4 +1,4 @@
-"""Every metric, once. The code and docs/monitoring.md both come from this list."""
+"""Every metric, once. The code and docs/operating/monitoring.md both come from this list."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,6 +1,7 @@
 """A console as a team deploys it: on a secured cluster, with a PostgreSQL ledger, behind nginx with TLS.
 
-Each process has only the rights that docs/security.md lists, and nginx has the settings that docs/console.md shows.
+Each process has only the rights that docs/operating/security.md lists.
+nginx has the settings that docs/operating/console.md shows.
 """
 
 import re
@@ -64,7 +65,7 @@ def deployed(folder, ledger_url):
 
 
 def _nginx_conf(inside, outside):
-    [location] = re.findall(r"```nginx\n(.+?)```", (ROOT / "docs" / "console.md").read_text(), re.S)
+    [location] = re.findall(r"```nginx\n(.+?)```", (ROOT / "docs/operating/console.md").read_text(), re.S)
     folders = "".join(f"{name}_temp_path {name};" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     return f"""
         daemon off; master_process off; pid nginx.pid;

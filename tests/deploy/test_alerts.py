@@ -28,6 +28,6 @@ def test_every_alert_has_a_case_where_it_fires_and_one_where_it_does_not():
 
 
 def test_every_alert_links_to_its_own_runbook_entry():
-    entries = re.findall(r"^## (Retranslate\w+)$", (ROOT / "docs" / "alerts.md").read_text(), re.MULTILINE)
+    entries = re.findall(r"^## (Retranslate\w+)$", (ROOT / "docs/operating/alerts.md").read_text(), re.MULTILINE)
     linked = {rule["alert"]: rule["annotations"]["runbook_url"] for rule in RULES}
-    assert linked == {entry: f"docs/alerts.md#{entry.lower()}" for entry in entries}
+    assert linked == {entry: f"docs/operating/alerts.md#{entry.lower()}" for entry in entries}

@@ -55,7 +55,7 @@ def exported(observed, **options):
 
 
 def test_the_docs_list_every_metric_as_the_code_defines_it():
-    assert catalogue.table() in (Path(__file__).parents[2] / "docs" / "monitoring.md").read_text()
+    assert catalogue.table() in (Path(__file__).parents[2] / "docs/operating/monitoring.md").read_text()
 
 
 def test_a_recovery_is_timed_from_the_producers_failure_and_priced_for_its_tenant():

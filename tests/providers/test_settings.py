@@ -16,7 +16,7 @@ from streams.providers.client import Provider
 from tests.providers import aws
 from tests.providers.vendor_server import KEY, provider_table, request, service_account_file
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "providers.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/using/providers.md").read_text()
 EXAMPLES = [tomllib.loads(block)["providers"] for block in re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)]
 TABLES = [table for example in EXAMPLES for table in example.values()]
 

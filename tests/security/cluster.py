@@ -1,4 +1,4 @@
-"""A broker that takes TLS and SCRAM only, denies what no ACL allows, and grants what docs/security.md lists."""
+"""A broker that takes TLS and SCRAM only, and grants no right but those in docs/operating/security.md."""
 
 import re
 import subprocess
@@ -23,7 +23,7 @@ from streams.local.broker import Broker
 from streams.local.process import LOOPBACK, free_ports
 from tests.support.waiting import wait_for
 
-DOCS = Path(__file__).parents[2] / "docs" / "security.md"
+DOCS = Path(__file__).parents[2] / "docs/operating/security.md"
 PASSWORD = "correct horse, battery=staple"
 
 

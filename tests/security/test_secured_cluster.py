@@ -1,4 +1,4 @@
-"""TLS, SCRAM and ACLs on a real broker, with only the rights that docs/security.md lists."""
+"""TLS, SCRAM and ACLs on a real broker, with only the rights that docs/operating/security.md lists."""
 
 import json
 import re

@@ -50,7 +50,7 @@ CREATE TRIGGER watch AFTER UPDATE ON listing FOR EACH ROW EXECUTE FUNCTION watch
 
 
 def documented_statements():
-    blocks = re.findall(r"```toml\n(.*?)```", (DOCS / "sink.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```toml\n(.*?)```", (DOCS / "using/sink.md").read_text(), re.DOTALL)
     table = next(table for table in map(tomllib.loads, blocks) if "deliver" in table["sink"])["sink"]
     return {name: table[name] for name in ("deliver", "withdraw")}
 

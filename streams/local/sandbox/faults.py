@@ -44,7 +44,7 @@ _PLACEHOLDER = re.compile(
 
 
 class Fault(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """One rule. It applies to a whole request as soon as one of its texts is selected; see docs/local.md."""
+    """One rule. It applies to a whole request as soon as one of its texts is selected; see docs/reference/local.md."""
 
     match: str = ""
     max_chars: Annotated[int, Meta(ge=0)] | None = None

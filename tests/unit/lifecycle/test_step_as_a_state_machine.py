@@ -28,7 +28,7 @@ AVRO = OutcomeEncoder("avro", dict.fromkeys(OUTCOMES, 1_000_000))
 
 
 def documented_transitions():
-    page = (Path(__file__).parents[3] / "docs" / "architecture.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/internals/architecture.md").read_text()
     rows = [line.split("|")[1:4] for line in page.split("## A job's states")[1].split("##")[0].splitlines()]
     return {each for cells in rows if cells for each in product(*(re.findall(r"\w+", cell) for cell in cells))}
 

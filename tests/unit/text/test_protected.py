@@ -150,7 +150,7 @@ def test_an_unmasked_text_is_not_cut_within_what_must_be_checked():
 
 
 def test_the_docs_show_every_family_and_kind_with_its_examples():
-    page = (Path(__file__).parents[3] / "docs/text.md").read_text().replace("\\|", "|")
+    page = (Path(__file__).parents[3] / "docs/using/text.md").read_text().replace("\\|", "|")
     for each in (*FAMILIES, *KINDS):
         row = next(line for line in page.splitlines() if line.startswith(f"| {each.name} |"))
         shown = [code.strip() for _, code in re.findall("(`+)(.+?)\\1(?!`)", row)]

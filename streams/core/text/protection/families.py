@@ -1,4 +1,4 @@
-"""The placeholder syntaxes in use. The tests try each example, and hold the table in docs/text.md to this one."""
+"""The placeholder syntaxes in use. The tests try each example, and hold the table in docs/using/text.md to this one."""
 
 import re
 from typing import NamedTuple
