@@ -10,6 +10,7 @@ import click
 import msgspec
 from msgspec.structs import replace
 
+from streams import progress
 from streams.cli.ledger import (
     SendOptions,
     carry_out,
@@ -124,7 +125,11 @@ def export(file: Path, where: JobFilter, format: str | None, stale_ok: bool, as_
     with current_ledger(stale_ok) as ledger:
         entries = dead_letters.each(ledger, where, full=True)
         if to_output:
-            print_json([json_views.full(entry) for entry in entries]) if as_json else write(entries, sys.stdout.buffer)
+            if as_json:
+                print_json([json_views.full(entry) for entry in entries])
+            else:
+                with progress.beside_output():
+                    write(entries, sys.stdout.buffer)
             return
         try:
             with open(file, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as opened:
@@ -231,7 +236,8 @@ def apply(file: Path, sheet: str | None, encoding: str | None, skip_checks: bool
     from streams.operations.review import plans as review
     from streams.operations.review.sheet import read
 
-    saved = read(file, Options(sheet=sheet, encoding=encoding))
+    with progress.task("Opening the sheet"):
+        saved = read(file, Options(sheet=sheet, encoding=encoding))
     with current_ledger() as ledger:
         planned = review.apply(ledger, saved, note, skip_checks=skip_checks)
         for row in planned.left_out:

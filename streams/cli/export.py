@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import click
 from msgspec.structs import replace
 
+from streams import progress
 from streams.cli.ledger import current_ledger
 from streams.cli.options import job_filters
 from streams.cli.output import json_option, plain, print_json, settings
@@ -71,7 +72,8 @@ def _opened(file: Path) -> Iterator[BinaryIO]:
     """A file is private, and appears whole or not at all."""
     try:
         if str(file) == "-":
-            yield sys.stdout.buffer
+            with progress.beside_output():
+                yield sys.stdout.buffer
         elif file.exists() and not file.is_file():  # a pipe or a device
             with file.open("wb") as opened:
                 yield opened

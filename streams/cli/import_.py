@@ -1,15 +1,12 @@
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
-from math import inf
 from time import monotonic
 
 import click
 from msgspec.structs import replace
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from streams import progress
 from streams.cli.options import confirm, operator_option, yes_option
 from streams.cli.output import json_option, plain, print_json, settings
 from streams.config.providers import ProviderSettings
@@ -21,7 +18,7 @@ from streams.operations.importing.plan import ImportPlanner
 from streams.operations.importing.sources import Options, open_source
 from streams.wording import counted
 
-_LINE_EVERY_S, _QUIET_S = 5.0, 30.0
+_QUIET_S, _STALLED = 30.0, "No job has ended lately, and `retranslate status` says why"
 
 
 @click.command("import")
@@ -72,7 +69,8 @@ def import_(
     save_to = mappings.path_of(config, save_mapping) if save_mapping is not None else None
     columns, options = Columns.parse(used.map, used.set), Options(query, sheet, encoding, not no_quotes)
     with snapshots.draft(config) as snapshot, _explain_interruption(snapshot):
-        opened = open_source(source, options, columns, snapshot)
+        with progress.task("Opening the source"):
+            opened = open_source(source, options, columns, snapshot)
         if opened.samples and yes and not dry_run:
             line, sample = opened.samples[0]
             raise ConfigError(
@@ -81,8 +79,7 @@ def import_(
                 "or leave out --yes to see more and answer at the prompt."
             )
         pipeline, unchecked = _pipeline(config, dry_run=dry_run, offline=offline)
-        with _progress("Reading", None) as advance:
-            plan = ImportPlanner(config, pipeline, columns, reopen_dead=reopen_dead).run(opened, snapshot, advance)
+        plan = ImportPlanner(config, pipeline, columns, reopen_dead=reopen_dead).run(opened, snapshot)
         if plan.rows and columns.unmatched:
             raise ConfigError(
                 f"--map names {next(iter(columns.unmatched.values()))!r}, which the source does not have."
@@ -98,8 +95,7 @@ def import_(
             click.echo(f"Saved the mapping {save_mapping} as {plain(save_to)}.", err=True)
         if keeps:
             snapshot.keep(operator, {"options": asdict(options) | {"map": used.map, "set": used.set}, "plan": facts})
-            with _progress("Sending", plan.jobs) as advance:
-                target.send(config, pipeline, snapshot, plan.jobs, advance)
+            target.send(config, pipeline, snapshot, plan.jobs)
             sent = f"Sent {counted(plan.jobs, 'job')} as" if plan.jobs else f"{text}\nThe rows are kept as"
             text = f"{sent} the import {snapshot.id}. Its snapshot is {plain(snapshot.folder)}."
     if not as_json:
@@ -138,21 +134,18 @@ def _wait(config: Settings, snapshot: snapshots.Snapshot) -> dict[str, int]:
     from streams.ledger.ledger import Ledger
     from streams.operations.importing import waiting
 
-    is_terminal, said, said_s, changed_s = sys.stderr.isatty(), "", -inf, monotonic()
     goes_on = f"The import {snapshot.id} is sent, and its jobs go on."
     try:
         with Ledger(config) as ledger, closing(waiting.progress(ledger, snapshot)) as steps:
             catch_up(ledger)
-            count = 0
-            for ended, left in steps:
-                if ended.total() != count:
-                    count, changed_s = ended.total(), monotonic()
-                line = f"{count:,} of {counted(count + left, 'job')} ended"
-                if left and monotonic() - changed_s > _QUIET_S:
-                    line += "; none lately: `retranslate status` says why"
-                if line != said and (is_terminal or not left or monotonic() - said_s > _LINE_EVERY_S):
-                    click.echo(f"\r\x1b[K{line}" if is_terminal else line, err=True, nl=not (is_terminal and left))
-                    said, said_s = line, monotonic()
+            click.echo("Waiting for the jobs to end. Ctrl-C stops only the waiting.", err=True)
+            with progress.task("Waiting", unit="jobs ended") as task:
+                changed_s = monotonic()
+                for ended, left in steps:
+                    if ended.total() != task.done:
+                        task.done, changed_s = ended.total(), monotonic()
+                    task.total = task.done + left
+                    task.what = _STALLED if monotonic() - changed_s > _QUIET_S else "Waiting"
     except KeyboardInterrupt:
         click.echo(err=True)
         raise Interrupted(f"Stopped waiting. {goes_on}") from None
@@ -171,14 +164,3 @@ def _pipeline(config: Settings, *, dry_run: bool, offline: bool) -> tuple[target
         if not dry_run:
             raise
         return target.without_kafka(), str(error)
-
-
-@contextmanager
-def _progress(what: str, total: int | None) -> Iterator[Callable[[], None]]:
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        yield lambda: None
-        return
-    with Progress(what, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=console, transient=True) as bar:
-        task = bar.add_task(what, total=total)
-        yield lambda: bar.advance(task)

@@ -10,6 +10,7 @@ from typing import Any
 import click
 import msgspec
 
+from streams import progress
 from streams.cli.options import confirm, operator_option, yes_option
 from streams.cli.output import json_option, plain, print_json, settings
 from streams.clock import now_ms
@@ -72,8 +73,7 @@ def require_note(note: str, where: JobFilter) -> None:
 
 
 def catch_up(ledger: Ledger, stale_ok: bool = False) -> Freshness:
-    with _progress() as progress:
-        freshness = ledger.catch_up(stale_ok=stale_ok, progress=progress)
+    freshness = ledger.catch_up(stale_ok=stale_ok)
     if freshness.stale:
         age = f"as of {when(freshness.as_of_ms)} UTC" if freshness.as_of_ms else "and has never been up to date"
         click.echo(f"The ledger is stale, {age}. {freshness.problem}", err=True)
@@ -85,20 +85,6 @@ def current_ledger(stale_ok: bool = False) -> Iterator[Ledger]:
     with Ledger(settings()) as opened:
         catch_up(opened, stale_ok)
         yield opened
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[int], None] | None]:
-    def show(left: int) -> None:
-        click.echo(f"\r\x1b[KReading the outcomes: about {left:,} to go", err=True, nl=False)
-
-    if not sys.stderr.isatty():
-        yield None
-        return
-    try:
-        yield show
-    finally:
-        click.echo("\r\x1b[K", err=True, nl=False)
 
 
 def send_plan(ledger: Ledger, plan: CommandPlan, how: SendOptions, where: JobFilter) -> None:
@@ -183,12 +169,12 @@ def ledger() -> None:
 @json_option
 def rebuild(yes: bool, as_json: bool) -> None:
     """Empty the ledger and fill it again from Kafka. No job is changed, and spend is kept."""
-    with Ledger(settings()) as opened, _progress() as progress:
+    with Ledger(settings()) as opened:
         confirm(
             f"Rebuild the ledger at {opened.name}. Timelines that Kafka no longer has are lost; spend is not.",
             yes,
         )
-        opened.rebuild(progress)
+        opened.rebuild()
         with opened.read() as connection:
             jobs = sum(counts(connection, "status").values())
     print_json({"jobs": jobs}) if as_json else click.echo(f"Rebuilt, with {counted(jobs, 'job')}.")
@@ -198,8 +184,8 @@ def rebuild(yes: bool, as_json: bool) -> None:
 @json_option
 def prune(as_json: bool) -> None:
     """Delete the jobs that finished more than ledger.keep ago. `run --role ledger` does this by itself."""
-    with current_ledger() as opened:
-        total = last = pruning.prune(opened, now_ms())
+    with current_ledger() as opened, progress.task("Pruning", unit="jobs") as task:
+        last = pruning.BATCH
         while last == pruning.BATCH:
-            total += (last := pruning.prune(opened, now_ms()))
-    print_json({"pruned": total}) if as_json else click.echo(f"Pruned {counted(total, 'job')}.")
+            task.done += (last := pruning.prune(opened, now_ms()))
+    print_json({"pruned": task.done}) if as_json else click.echo(f"Pruned {counted(task.done, 'job')}.")

@@ -9,6 +9,7 @@ from typing import Any
 import click
 import msgspec
 
+from streams import progress
 from streams.cli.ledger import current_ledger, stale_option
 from streams.cli.options import job_filters
 from streams.cli.output import json_option, print_table
@@ -41,8 +42,9 @@ def list_command(listing: Listing, layout: Layout) -> click.Command:
             entries = islice(listing.each(ledger, where), limit)
             if as_json:
                 click.echo("[", nl=False)
-                for number, entry in enumerate(entries):
-                    sys.stdout.buffer.write((b",\n" if number else b"") + msgspec.json.encode(layout.document(entry)))
+                with progress.beside_output():
+                    for number, document in enumerate(map(layout.document, entries)):
+                        sys.stdout.buffer.write((b",\n" if number else b"") + msgspec.json.encode(document))
                 click.echo("]")
                 return
             rows = [layout.row(entry) for entry in entries]

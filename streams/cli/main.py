@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from streams import progress
 from streams.errors import RetranslateError
 from streams.version import __version__
 
@@ -17,6 +18,7 @@ COMMANDS = [
     for module in pkgutil.iter_modules([str(Path(__file__).parent)])
     if module.name not in _SHARED
 ]
+_SERVICES, _WITH_OWN_PROGRESS = {"run", "console"}, {"demo", "drill"}
 
 
 class _Commands(click.Group):
@@ -42,6 +44,8 @@ class _Commands(click.Group):
 def cli(ctx: click.Context, config: Path | None) -> None:
     """Recover failed translation jobs from Kafka: none lost, none translated twice, none stuck behind another."""
     ctx.obj = config
+    if ctx.invoked_subcommand not in _WITH_OWN_PROGRESS:
+        ctx.with_resource(progress.shown(in_log=ctx.invoked_subcommand in _SERVICES))
 
 
 def main() -> None:

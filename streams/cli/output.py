@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from streams import logs
+from streams import logs, progress
 from streams.config.load import load
 from streams.config.settings import Settings
 
@@ -38,9 +38,11 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title:
     table = Table(box=None, title=title, title_justify="left", title_style="bold", pad_edge=False)
     for column in columns:
         table.add_column(column, overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(plain(cell)) for cell in row))
     console = Console()
     if not console.is_terminal:
         console.width = 1000  # a pipe has no width to wrap at
-    console.print(table)
+    with progress.task("Laying out the table"), console.capture() as laid_out:
+        for row in rows:
+            table.add_row(*(Text(plain(cell)) for cell in row))
+        console.print(table)
+    click.echo(laid_out.get(), nl=False, color=True)

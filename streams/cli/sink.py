@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from streams import progress
 from streams.cli.options import FILLED, confirm, yes_option
 from streams.cli.output import json_option, plain, print_json, print_table, settings
 from streams.config.settings import Settings
@@ -70,7 +71,8 @@ def retry(where: RowFilter, everything: bool, yes: bool, as_json: bool) -> None:
     """Run the statements again for kept rows. It costs no translation. Exits 1 if any is still kept."""
     with Sink(settings()) as opened:
         if keys := _chosen(opened, where, everything, "Run the statements again for {}.", yes):
-            opened.retry(keys)
+            with progress.task("Running the statements again"):
+                opened.retry(keys)
     done = {result: sum(n for (_, r), n in opened.results.items() if r == result) for result in ("written", *CAUSES)}
     if as_json:
         print_json(done)

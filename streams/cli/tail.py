@@ -4,6 +4,7 @@ from itertools import islice
 
 import click
 
+from streams import progress
 from streams.cli.output import settings
 from streams.core.events import OUTCOMES
 from streams.errors import ConfigError
@@ -22,7 +23,7 @@ def tail(topic: str, follow: bool, limit: int | None) -> None:
     if outcome is None:
         raise ConfigError(f"{topic} is not an outcome topic: choose one of {', '.join(OUTCOMES)}.")
     records = reading.read_topic(config, clients.admin(config), config.topics.name(outcome), follow=follow)
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), progress.beside_output():
         for record in islice(records, limit):
             try:
                 event = outcomes.decode(outcome, record.value() or b"")

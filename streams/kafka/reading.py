@@ -1,7 +1,7 @@
 """Reading partitions outside any group, up to an end that is found by position."""
 
 from collections.abc import Generator, Iterable, Mapping
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from time import monotonic
 
 from confluent_kafka import (
@@ -15,6 +15,7 @@ from confluent_kafka import (
 )
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
+from streams import progress
 from streams.config.settings import Settings
 from streams.errors import RetranslateError
 from streams.kafka import clients, rights
@@ -123,7 +124,13 @@ def read(
     left = {place for place, start in starts.items() if ends is None or start < ends[place]}
     if not left:
         return
-    with closing(clients.consumer(settings, "reader")) as consumer:
+    reached = {place: max(0, starts[place]) for place in left}
+    total = ends and sum(ends[place] - start for place, start in reached.items())
+    topics = ", ".join(sorted({topic for topic, _ in left}))
+    with (
+        progress.task(f"Reading {topics}", total) if ends else nullcontext(progress.Task("")) as task,
+        closing(clients.consumer(settings, "reader")) as consumer,
+    ):
         find_leaders(consumer, (topic for topic, _ in left))
         consumer.assign([TopicPartition(*place, starts[place]) for place in left])
         heard = monotonic()
@@ -132,6 +139,8 @@ def read(
                 place, position = place_of(message), position_after(message)
                 if position is None or place not in left:
                     continue
+                task.done += position - reached[place]
+                reached[place] = position
                 if not message.error() and (ends is None or position <= ends[place]):
                     yield message
                 if ends is not None and position >= ends[place]:

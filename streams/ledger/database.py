@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from time import monotonic, sleep
 from typing import Self
@@ -18,6 +18,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
+from streams import progress
 from streams.config.ledger import LedgerSettings
 from streams.config.settings import Settings
 from streams.errors import ConfigError, RetranslateError
@@ -47,7 +48,7 @@ class Database:
         if not current:
             from streams.ledger.migrations import upgrade  # Alembic takes longer to import than `status` to run
 
-            with self.write() as connection:
+            with progress.task("Upgrading the ledger"), self.write() as connection:
                 upgrade(connection, _revision(connection))
 
     @contextmanager
@@ -59,7 +60,10 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction, which begins once every other writer, in any process, has ended."""
-        with self._transaction("BEGIN IMMEDIATE", f"SELECT pg_advisory_xact_lock({_POSTGRES_LOCK})") as connection:
+        begin = self._transaction("BEGIN IMMEDIATE", f"SELECT pg_advisory_xact_lock({_POSTGRES_LOCK})")
+        with ExitStack() as transaction:
+            with progress.task("Waiting for another process that writes to the ledger"):
+                connection = transaction.enter_context(begin)
             yield connection
 
     def erase_deleted_data(self) -> list[str]:
@@ -70,7 +74,7 @@ class Database:
         if self.file is None:  # PostgreSQL's own vacuum removes its old rows
             return []
         try:
-            with self._transaction("VACUUM"):
+            with progress.task("Rewriting the ledger's file"), self._transaction("VACUUM"):
                 pass
             if self.truncate_log():
                 return []
@@ -86,7 +90,7 @@ class Database:
             return True
         deadline = monotonic() + _READER_WAIT_S
         # Many short tries: a checkpoint blocks the writers while it waits, and fails at once if another is running.
-        with self._transaction("PRAGMA busy_timeout = 200") as connection:
+        with progress.task("Emptying the ledger's log"), self._transaction("PRAGMA busy_timeout = 200") as connection:
             try:
                 while (busy := connection.exec_driver_sql(_CHECKPOINT).scalar()) and monotonic() < deadline:
                     sleep(0.1)

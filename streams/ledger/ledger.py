@@ -1,7 +1,7 @@
 """The ledger of one pipeline: its database, and the ways to bring it up to date."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from time import monotonic
@@ -10,6 +10,7 @@ from confluent_kafka.admin import AdminClient
 from msgspec import Struct
 from sqlalchemy import select
 
+from streams import progress
 from streams.clock import now_ms
 from streams.errors import ConfigError, RetranslateError
 from streams.kafka import clients
@@ -25,8 +26,6 @@ from streams.sink.watching import SinkState, SinkWatcher
 _REFRESH_EVERY_S, _PRUNE_EVERY_S, _RETRY_S = 2.0, 60.0, 2.0
 _WATCH_AFTER_PROBLEM_S = 10.0  # each try may wait for seconds, during which nothing is projected
 _STALE_AFTER_MS = 15_000
-
-Progress = Callable[[int], object]  # is told how many offsets are left
 
 
 class Freshness(Struct, frozen=True):
@@ -53,12 +52,12 @@ class Ledger(Database):
         ):
             yield opened
 
-    def catch_up(self, *, stale_ok: bool = False, progress: Progress | None = None) -> Freshness:
+    def catch_up(self, *, stale_ok: bool = False) -> Freshness:
         """Project every outcome that is committed by now. With `stale_ok`, a failure to is reported, not raised."""
         try:
-            self._read_to_end(afresh=False, progress=progress)
+            self._read_to_end(afresh=False)
             if self.freshness().stale:  # the reading took long, and reached only what there was when it began
-                self._read_to_end(afresh=False, progress=progress)
+                self._read_to_end(afresh=False)
         except RetranslateError as error:
             if not stale_ok or isinstance(error, ConfigError):
                 raise
@@ -86,9 +85,9 @@ class Ledger(Database):
             with self.write() as connection:
                 activity.save_sink(connection, sink)
 
-    def rebuild(self, progress: Progress | None = None) -> None:
+    def rebuild(self) -> None:
         """Empty the ledger, whoever it belonged to, and fill it from the dedupe table and the outcome topics."""
-        self._read_to_end(afresh=True, progress=progress)
+        self._read_to_end(afresh=True)
         self.truncate_log()
 
     def follow(self, stop: threading.Event) -> None:
@@ -114,15 +113,15 @@ class Ledger(Database):
         old = as_of_ms is None or now_ms() - as_of_ms > _STALE_AFTER_MS
         return Freshness(old or self._problem is not None, as_of_ms, self._problem)
 
-    def _read_to_end(self, *, afresh: bool, progress: Progress | None) -> None:
-        with self.projector(afresh=afresh) as projector:
-            was_behind = projector.behind
-            while projector.behind:
-                projector.step(0.2)
-                if progress:
-                    progress(projector.behind)
-        if was_behind:  # where no role runs, this is all the pruning that there is
-            pruning.prune(self, now_ms())
+    def _read_to_end(self, *, afresh: bool) -> None:
+        with progress.task("Bringing the ledger up to date") as task:
+            with self.projector(afresh=afresh) as projector:
+                task.total = was_behind = projector.behind
+                while projector.behind:
+                    projector.step(0.2)
+                    task.done = max(0, was_behind - projector.behind)
+            if was_behind:  # where no role runs, this is all the pruning that there is
+                pruning.prune(self, now_ms())
         self._problem = None
 
     def _follow(self, stop: threading.Event) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import Connection, Select, func, select, tuple_
 
+from streams import progress
 from streams.errors import ConfigError
 from streams.ledger.database import Database
 from streams.ledger.entries import entry_of
@@ -42,9 +43,11 @@ class Listing(Struct, frozen=True):
         """All that match, a page in memory at a time."""
         queries, after = self._queries(ledger, jobs.select() if full else previews(), where), None
         limit = 100 if full else MAX_PAGE
-        with ledger.read() as connection:
+        with ledger.read() as connection, progress.task("Reading the ledger", unit="jobs") as task:
+            task.total = self.tallied(connection, where)
             while entries := _after(connection, queries, after, limit):
                 yield from entries
+                task.done += len(entries)
                 after = _cursor(entries[-1])
 
     def count(self, ledger: Database, where: JobFilter = _EVERY) -> int:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from streams import progress
 from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.config.sink import OWN_TABLE
@@ -102,11 +103,14 @@ def finish(ledger: Ledger, purge: PurgePlan, receipt: Receipt, wait_s: float = 1
     entries, in_ledger = erase_from_ledger(ledger, purge.keys)
     scratches: list[Path | None] = list(settings.state_dir().glob("worker-*/scratch")) or [None]
     try:
-        artifacts = sum(erase_artifacts(settings.documents, key, at) for key in purge.documents for at in scratches)
+        documents = progress.track(purge.documents, "Erasing translated documents", "jobs")
+        artifacts = sum(erase_artifacts(settings.documents, key, at) for key in documents for at in scratches)
     except OSError as error:
         raise RetranslateError(f"Cannot delete {error.filename}: {error.strerror}. Run the purge again.") from None
-    rows, in_snapshots = snapshots.erase(settings, set(purge.keys), purge.tenant, purge.ids)
-    in_tables = purge_tables.erase(settings.state_dir(), wait_s) if purge.keys else []
+    with progress.task("Erasing from import snapshots"):
+        rows, in_snapshots = snapshots.erase(settings, set(purge.keys), purge.tenant, purge.ids)
+    with progress.task("Erasing from the workers' tables"):
+        in_tables = purge_tables.erase(settings.state_dir(), wait_s) if purge.keys else []
     sink_rows, in_sink = _erase_from_sink(settings, purge)
     still_in = [*in_tables, *in_ledger, *in_snapshots, *in_sink]
     return Purged(receipt, entries, artifacts, rows, sink_rows, on_the_way, copies(ledger), still_in)
@@ -116,7 +120,7 @@ def _erase_from_sink(settings: Settings, purge: PurgePlan) -> tuple[int, list[st
     if settings.sink is None:
         return 0, []
     try:
-        with Sink(settings) as sink:
+        with progress.task("Erasing from the sink"), Sink(settings) as sink:
             return sink.purge(purge.keys, purge.tenant, purge.ids), []
     except RetranslateError as error:
         return 0, [f"The sink's tables. {error}"]
@@ -125,7 +129,7 @@ def _erase_from_sink(settings: Settings, purge: PurgePlan) -> tuple[int, list[st
 def erase_from_ledger(ledger: Database, keys: frozenset[str]) -> tuple[int, list[str]]:
     """Returns how many entries it erased, and the files that may still hold their text."""
     erased = 0
-    for chunk in chunks(keys):
+    for chunk in chunks(progress.track(keys, "Erasing from the ledger", "jobs")):
         with ledger.write() as connection:
             entries = Entries(connection, chunk)
             for entry in entries.by_key.values():

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import select
 
+from streams import progress
 from streams.config.settings import Settings
 from streams.errors import ConfigError
 from streams.ledger.bulk import chunks
@@ -21,7 +22,7 @@ def refuse_merged_languages(ledger: Database, targets: Sequence[Target], languag
     chosen, by_id = {target.job_key for target in targets}, defaultdict(list)
     query = select(*jobs.c["job_key", "tenant", "id", "version", "characters", "language_to"])
     with ledger.read() as connection:
-        for chunk in chunks(sorted(ids)):
+        for chunk in chunks(progress.track(sorted(ids), "Comparing the languages", "ids")):
             for job in connection.execute(query.where(jobs.c.id.in_(chunk), jobs.c.status != "discarded")):
                 by_id[job.tenant, job.id].append(job)
     merged = []

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import select
 
+from streams import progress
 from streams.core import keys
 from streams.core.job import Command, Job, with_provider
 from streams.ledger.bulk import chunks
@@ -28,7 +29,7 @@ def redrive_bill(ledger: Database, job_keys: Iterable[str], command: Command, mo
     """Of the dead letters as `command` corrects them. `moved` has, by job key, a provider in place of its own."""
     classifier = DryRunClassifier(replace(ledger.settings, registry=None), usual_topology())
     with closing(Bill(ledger.settings)) as bill, ledger.read() as connection:
-        for chunk in chunks(job_keys, 200):
+        for chunk in chunks(progress.track(job_keys, "Working out the cost", "jobs"), 200):
             for row in connection.execute(select(*jobs.c[_COLUMNS]).where(jobs.c.job_key.in_(chunk))):
                 provider, text = row.fallback_from or row.provider or "", command.text or row.source_text
                 goes_to = command.provider or moved.get(row.job_key, provider)

@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import func, select
 
+from streams import progress
 from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.job import Command
@@ -95,7 +96,7 @@ def send_without_ledger(
     limit = topics.limits[CONTROL]
     records = [  # all are encoded first, so that one that does not fit stops the plan before any is sent
         writing.Outgoing(command.job_key or command.provider, _encoded(command, limit), partition)
-        for partition, command in _commands(plan, template, topics)
+        for partition, command in progress.track(_commands(plan, template, topics), "Preparing", "commands")
     ]
     producer = clients.producer(settings, limit)
     _, problem = writing.write(producer, control, tier_records.copies(settings, admin, topics, plan.targets))
@@ -118,6 +119,10 @@ def _write_commands(
 ) -> None:
     confirmed: list[object] = []
 
+    def confirm(_: object) -> None:
+        confirmed.append(None)
+        task.done += 1
+
     def so_far(at_least: str = "") -> str:
         total = counted(len(records), "job" if plan.targets else "partition")
         return f"The {name_of(plan.action)} was sent for {at_least}{len(confirmed):,} of {total}"
@@ -126,7 +131,8 @@ def _write_commands(
     try:
         with stop_requests() as stop:
             wanted = takewhile(lambda _: not stop.is_set(), records)
-            _, problem = writing.write(producer, topic, wanted, on_confirmed=lambda _: confirmed.append(None))
+            with progress.task("Sending", len(records), "commands") as task:
+                _, problem = writing.write(producer, topic, wanted, on_confirmed=confirm)
             if records and len(confirmed) == len(records):
                 on_sent()
     except KeyboardInterrupt:
@@ -156,7 +162,7 @@ def receipt(ledger: Ledger, sent: Sent) -> Receipt:
     """The answers that the ledger has now. Asks nothing of Kafka."""
     query = select(events.c.body, jobs.c.id).outerjoin(jobs, jobs.c.job_key == events.c.job_key)
     applied, refused = 0, []
-    with ledger.read() as connection:
+    with ledger.read() as connection, progress.task("Reading the answers"):
         for body, id_ in connection.execute(query.where(events.c.command_id == sent.command_id)):
             event = event_of(body)
             if event.command and event.command.applied:
@@ -170,13 +176,14 @@ def receipt(ledger: Ledger, sent: Sent) -> Receipt:
 def wait(ledger: Ledger, sent: Sent, wait_s: float = 10.0) -> Receipt:
     """Follow the outcomes until every command is answered, or none has been for `wait_s`."""
     query = select(func.count()).where(events.c.command_id.in_({sent.command_id, *sent.forgets}))
-    with ledger.projector() as projector:
-        answered, give_up_at = 0, monotonic() + wait_s
-        while answered < sent.count + len(sent.forgets) and (projector.behind or monotonic() < give_up_at):
+    expected = sent.count + len(sent.forgets)
+    with progress.task("Waiting for the workers", expected, "answers") as task, ledger.projector() as projector:
+        give_up_at = monotonic() + wait_s
+        while task.done < expected and (projector.behind or monotonic() < give_up_at):
             projector.step(0.1)
             with ledger.read() as connection:
-                before, answered = answered, connection.scalar(query) or 0
-            if answered > before:
+                before, task.done = task.done, connection.scalar(query) or 0
+            if task.done > before:
                 give_up_at = monotonic() + wait_s
         projector.refresh_ends()  # what the commands led to is on other topics than their answers
         while projector.behind:

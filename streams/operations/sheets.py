@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
 
+from streams import progress
 from streams.core.text.measure import measure
 from streams.errors import ConfigError
 
@@ -85,7 +86,8 @@ def write_xlsx(file: BinaryIO, title: str, columns: Sequence[str], rows: Iterabl
                 f"A sheet holds at most {MAX_SHEET_ROWS:,} rows and {MAX_SHEET_COLUMNS:,} columns: export as csv."
             )
         sheet.append([cell_of(value) for value in row])
-    book.save(file)
+    with progress.task("Saving the workbook"):
+        book.save(file)
     return Written(count, cut)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from msgspec import Struct
 from sqlalchemy import ColumnElement, func, select
 
+from streams import progress
 from streams.errors import ConfigError
 from streams.ledger.database import Database
 from streams.ledger.filters import JobFilter
@@ -31,7 +32,7 @@ def find_targets(ledger: Database, wanted: list[ColumnElement[bool]], limit: int
         raise ConfigError("The limit must be at least 1, and below two thousand million.")
     own = {"provider": func.coalesce(jobs.c.fallback_from, jobs.c.provider)}  # where its next call would go
     query = select(*(own.get(name, jobs.c[name]) for name in Target.__struct_fields__)).where(*wanted)
-    with ledger.read() as connection:
+    with ledger.read() as connection, progress.task("Finding the jobs"):
         rows = connection.execute(query.order_by(jobs.c.changed_ms, jobs.c.job_key).limit(limit))
         return [Target(*row) for row in rows]
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from streams import progress
 from streams.clock import now_ms
 from streams.core import keys
 from streams.ledger import json_views, results
@@ -86,7 +87,8 @@ class ImportedRows:
     def __iter__(self) -> Iterator[list[Any]]:
         is_filtered = self._where != JobFilter()
         with self._ledger.read() as connection:
-            targets = ((record, row, len(rows) > 1) for record, rows in self._rows for row in rows)
+            own_rows = progress.track(self._rows, "Exporting", "rows")
+            targets = ((record, row, len(rows) > 1) for record, rows in own_rows for row in rows)
             for chunk in chunks(targets, 200):
                 job_keys = (row.job_key for _, row, _ in chunk if row.job_key)
                 found = results.entries(self._ledger, connection, job_keys, self._where)

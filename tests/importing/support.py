@@ -23,9 +23,7 @@ def planned(settings, source, *, maps=(), sets=(), keep=False, **options):
     columns = Columns.parse(maps, sets)
     with snapshots.draft(settings) as snapshot:
         opened = open_source(str(source), Options(**options), columns, snapshot)
-        plan = ImportPlanner(settings, target.without_kafka(), columns, reopen_dead=False).run(
-            opened, snapshot, lambda: None
-        )
+        plan = ImportPlanner(settings, target.without_kafka(), columns, reopen_dead=False).run(opened, snapshot)
         facts = report.document(plan, opened, columns, None)
         events = [json.loads(entry.event) for entry in snapshot.entries() if entry.event]
         if keep:

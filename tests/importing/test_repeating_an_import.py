@@ -4,9 +4,8 @@ import json
 import os
 import signal
 import subprocess
-from contextlib import nullcontext
 
-from streams.cli import import_
+from streams.kafka import writing
 from tests.operations import commands
 from tests.support.pipeline import COMMAND, environment
 
@@ -65,19 +64,23 @@ def test_ctrl_c_says_what_has_gone_and_the_same_command_sends_the_rest(pipeline,
 
     presses = [signal.SIGINT]
 
-    def on_delivery():
-        if presses:
-            os.kill(os.getpid(), presses.pop())
+    def write(*arguments, on_confirmed, write=writing.write, **options):
+        def on_delivery(message):
+            on_confirmed(message)
+            if presses:
+                os.kill(os.getpid(), presses.pop())
+
+        return write(*arguments, on_confirmed=on_delivery, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(import_, "_progress", lambda _, total: nullcontext(on_delivery if total else lambda: None))
+        patch.setattr(writing, "write", write)
         said = commands.run(pipeline, "import", source, "--yes", status=130).stderr
     gone = len(pipeline.records("failures"))
     assert 0 < gone < 100
     assert f"{gone} of its 100 jobs were sent" in said
 
     rest = pipeline.spawn("import", source, "--yes", "--wait")
-    pipeline.wait_for(lambda: "0 of 100 jobs ended" in rest.output())
+    pipeline.wait_for(lambda: "Waiting for the jobs to end" in rest.output())
     rest.may_exit = True
     os.kill(rest.pid, signal.SIGINT)
     assert rest.wait() == 130

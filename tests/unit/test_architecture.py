@@ -29,7 +29,7 @@ PURE |= {"decimal", "unicodedata"}
 
 # The packages and modules of streams/, lowest first. Each may import only those before it.
 LAYERS = [
-    *("version", "errors", "clock", "wording", "logs"),
+    *("version", "errors", "clock", "wording", "logs", "progress"),
     *("core", "config", "state", "wire", "kafka", "providers", "documents"),
     *("sink", "api", "__init__"),
     *("classifier", "ledger", "monitoring", "worker", "service"),

@@ -2,13 +2,14 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
 import msgspec
 from confluent_kafka.admin import AdminClient
 
+from streams import progress
 from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.events import printable
@@ -65,15 +66,14 @@ class ImportPlanner:
         self._seen = scratch("CREATE TABLE seen (key BLOB PRIMARY KEY, line INT, extras INT) WITHOUT ROWID")
         self.plan = ImportPlan(settings)
 
-    def run(self, source: Source, snapshot: Snapshot, advance: Callable[[], None]) -> ImportPlan:
+    def run(self, source: Source, snapshot: Snapshot) -> ImportPlan:
         with closing(self._forecast), closing(self._seen), closing(self.plan.bill), snapshot.rows.open("wb") as rows:
             if self._target.admin is not None:  # as a truth value, a client is the length of its queue
                 self._load_known_jobs(self._target.admin)
-            for record in source.records:
+            for record in progress.track(source.records, "Reading the source", "rows"):
                 for entry in self._entries(record.line, record.values, in_folder=source.kind == "folder"):
                     rows.write(msgspec.json.encode(entry) + b"\n")
                 self.plan.rows += 1
-                advance()
         return self.plan
 
     def _load_known_jobs(self, admin: AdminClient) -> None:

@@ -1,11 +1,12 @@
 """The pipeline that an import goes to, and sending the planned rows to it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
 from confluent_kafka.admin import AdminClient
 
+from streams import progress
 from streams.config.settings import Settings
 from streams.core.intake.validate import IMPORT_HEADER
 from streams.core.job import ROUND_HEADER
@@ -41,33 +42,30 @@ def without_kafka() -> ImportTarget:
     return ImportTarget(usual_topology(), USUAL_LIMIT, None)
 
 
-def send(settings: Settings, target: ImportTarget, snapshot: Snapshot, jobs: int, advance: Callable[[], None]) -> None:
+def send(settings: Settings, target: ImportTarget, snapshot: Snapshot, jobs: int) -> None:
     """Returns once the brokers have every row. Ctrl-C stops it at a row, so that it can say exactly what has gone."""
     producer, topic = clients.producer(settings, target.limit), settings.topics.name("failures")
-    taken = 0
 
     def confirmed(_: object) -> None:
-        nonlocal taken
-        taken += 1
-        advance()
+        task.done += 1
 
     try:
-        with stop_requests() as stop:
+        with progress.task("Sending", jobs, "jobs") as task, stop_requests() as stop:
             rows = takewhile(lambda _: not stop.is_set(), _records(snapshot))
             _, problem = writing.write(
                 producer, topic, rows, headers={IMPORT_HEADER: snapshot.id}, on_confirmed=confirmed
             )
     except KeyboardInterrupt:
-        raise Interrupted(_stopped(snapshot, f"at least {taken:,}", jobs)) from None
+        raise Interrupted(_stopped(snapshot, f"at least {task.done:,}", jobs)) from None
     if problem:
         raise RetranslateError(
-            f"The import {snapshot.id} stopped after {counted(taken, 'job')} ({problem}): "
+            f"The import {snapshot.id} stopped after {counted(task.done, 'job')} ({problem}): "
             "run it again to send the rest."
         )
-    if taken == jobs:
+    if task.done == jobs:
         snapshot.finish()
     if stop.is_set():
-        raise Interrupted(_stopped(snapshot, f"{taken:,}", jobs))
+        raise Interrupted(_stopped(snapshot, f"{task.done:,}", jobs))
 
 
 def _records(snapshot: Snapshot) -> Iterator[writing.Outgoing]:

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from streams import progress
 from streams.core.job import Command
 from streams.ledger import dead_letters, jobs
 from streams.ledger.database import Database
@@ -71,8 +72,8 @@ def apply(ledger: Database, sheet: Sheet, note: str = "", *, skip_checks: bool =
     redrive = new_command("redrive", note, "dead")
     decider = Decider(Answers(ledger.settings), sheet, note, skip_checks=skip_checks)
     decided: dict[str, list[tuple[int, Target, Decision]]] = {}
-    left_out, rows = [], 0
-    while some := list(islice(sheet.rows, _ROWS_AT_ONCE)):
+    left_out, rows, unread = [], 0, progress.track(sheet.rows, "Reading the sheet", "rows")
+    while some := list(islice(unread, _ROWS_AT_ONCE)):
         entries, rows = jobs.by_keys(ledger, map(_key, some)), rows + len(some)
         for row in some:
             entry = entries.get(_key(row))

@@ -10,6 +10,7 @@ from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 from msgspec.structs import replace
 
+from streams import progress
 from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.row import ProviderState
@@ -54,7 +55,7 @@ def export(settings: Settings, admin: AdminClient, path: Path, *, leave_unread: 
         header = export_file.Header(
             export_file.KIND, export_file.FORMAT, __version__, time, settings.topics.prefix, len(table.ends)
         )
-        export_file.write(path, header, _entries(table, states))
+        export_file.write(path, header, progress.track(_entries(table, states), "Writing the file", "entries"))
     left = {"unread": unread.total(), "unclassified": unclassified}
     return {"file": str(path), "jobs": states.total(), "states": dict(states), **left}
 
@@ -93,6 +94,7 @@ class TableImport:
             self._producer.init_transactions(30)
         self.target = topology.inspect(settings, admin)
         self._require_empty()
+        self._count = 0
         self.states = self._checked()
 
     def write(self) -> None:
@@ -102,14 +104,16 @@ class TableImport:
         with explain_errors("import the table"):
             producer.begin_transaction()
             try:
-                records = (writing.Outgoing(*record) for record in self._records())
+                entries = progress.track(self._records(), "Importing", "entries", self._count)
+                records = (writing.Outgoing(*entry) for entry in entries)
                 _, problem = writing.write(
                     producer, self._changelog, records, headers={MOVED_HEADER: None}, timeout_s=timeout_s
                 )
                 if problem:
                     raise KafkaException(problem)
                 refuse_while_running(self._settings, self._admin, "worker")
-                producer.commit_transaction()
+                with progress.task("Committing"):
+                    producer.commit_transaction()
             except BaseException:
                 with suppress(KafkaException):
                     producer.abort_transaction(clients.REQUEST_TIMEOUT_S)
@@ -127,7 +131,8 @@ class TableImport:
     def _checked(self) -> Counter[str]:
         states = Counter[str]()
         try:
-            for key, value, _ in self._records():
+            for key, value, _ in progress.track(self._records(), "Checking the file", "entries"):
+                self._count += 1
                 if not key.encode().startswith(_CARRIED):
                     raise ValueError
                 if len(value) > self.target.limits[CHANGELOG]:
