@@ -125,7 +125,7 @@ def read(
     if not left:
         return
     reached = {place: max(0, starts[place]) for place in left}
-    total = ends and sum(ends[place] - start for place, start in reached.items())
+    total = sum(ends[place] - start for place, start in reached.items()) if ends else None
     topics = ", ".join(sorted({topic for topic, _ in left}))
     with (
         progress.task(f"Reading {topics}", total) if ends else nullcontext(progress.Task("")) as task,

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from streams.kafka.reading import Place
+from streams.ledger import packed_events
 from streams.ledger.bulk import upsert
-from streams.ledger.tables import events, pipeline, positions, spend_gaps, spend_marks
+from streams.ledger.tables import events, jobs, pipeline, positions, spend_gaps, spend_marks
 
 UNKNOWN = "(unknown)"  # in place of a tenant or a language
 
@@ -58,9 +59,9 @@ def carry_over(connection: Connection, topic_ids: Mapping[Place, str], *, has_mo
         _save(connection, old.account, row.topic_id, row.partition, mark)
     known = connection.scalar(select(spend_marks.c.account).where(spend_marks.c.topic_id.in_(topic_ids.values())))
     account: str = known if known is not None else old.account if has_moved else uuid.uuid4().hex
-    if account == old.account:
-        counted_ms = min(now_ms, connection.scalar(select(func.max(events.c.at_ms))) or old.current_ms or 0)
-        read_before = {topic_id for topic_id, _ in stored}  # a partition that is added to one of these has no copies
+    read_before = {topic_id for topic_id, _ in stored}  # a partition that is added to one of these has no copies
+    if account == old.account and not read_before.issuperset(topic_ids.values()):
+        counted_ms = min(now_ms, _latest_event_ms(connection) or old.current_ms or 0)
         for (_, partition), topic_id in topic_ids.items():
             if topic_id not in read_before:
                 _save(connection, account, topic_id, partition, Mark(0, counted_ms))
@@ -76,6 +77,12 @@ def gaps(connection: Connection, account: str, since_ms: int | None, until_ms: i
     query = select(spend_gaps.c.since_ms, spend_gaps.c.until_ms).where(spend_gaps.c.account == account)
     found = sorted(Gap(*row) for row in connection.execute(query))
     return [gap for gap in found if gap.until_ms > (since_ms or 0) and (until_ms is None or gap.since_ms < until_ms)]
+
+
+def _latest_event_ms(connection: Connection) -> int:
+    timelines = connection.scalars(select(jobs.c.timeline), execution_options={"yield_per": 5000})
+    packed = max((packed_events.latest_ms(packed_events.decode(each)) for each in timelines), default=0)
+    return max(packed, connection.scalar(select(func.max(events.c.at_ms))) or 0)
 
 
 def _marks_by_id(connection: Connection) -> dict[tuple[str, int], Mark]:

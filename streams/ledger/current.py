@@ -3,23 +3,27 @@
 The order is the sink's. It is kept apart from the jobs, so that pruning the newest brings back no older version.
 """
 
-import json
 from collections import defaultdict
 from hashlib import sha256
+from json.encoder import encode_basestring_ascii as _quoted
+from operator import attrgetter
+from typing import cast
 
-import msgspec
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, exists
 
 from streams.core import ordering
 from streams.core.events import printable
 from streams.core.job import Job
 from streams.core.ordering import Stamp
 from streams.core.row import Row
-from streams.ledger.bulk import chunks, upsert
-from streams.ledger.records import Arrival, ms_of
-from streams.ledger.tables import current, jobs
+from streams.ledger.arrivals import Arrival
+from streams.ledger.bulk import find, insert, update
+from streams.ledger.packed_events import decode, encode, full_id, short_id
+from streams.ledger.tables import Stored, current, jobs
 
-_stamps_of = msgspec.json.Decoder(list[Stamp]).decode
+_ID = cast("Stored", current.c.id.type)
+_REST = "version", "failed_ms", "reported_ms", "partition", "offset", "round", "occurred_ms", "withdrawn"
+_rest = attrgetter(*_REST)
 
 
 class CurrentChanges:
@@ -32,22 +36,22 @@ class CurrentChanges:
         if id and language:
             self._stamps[tenant or "", id, language].append(stamp)
 
-    def add_outcome(self, arrival: Arrival) -> None:
-        event, content = arrival.event, arrival.content
-        if (event.kind == "success" or event.withdrawn_event_id) and event.job_key and event.origin:
+    def add_outcome(self, event: Arrival) -> None:
+        """A success, or the dead letter that withdraws one."""
+        if event.job_key and event.origin:
             stamp = Stamp(
                 event_id=event.event_id,
                 job_key=event.job_key,
-                version=content.version and printable(content.version),
-                failed_ms=ms_of(content.failed_at) if content.failed_at else None,
-                reported_ms=ms_of(content.reported_at) if content.reported_at else None,
+                version=event.version and printable(event.version),
+                failed_ms=event.failed_ms,
+                reported_ms=event.reported_ms,
                 partition=event.origin["partition"],
                 offset=event.origin["offset"],
                 round=event.round or 0,
-                occurred_ms=arrival.at_ms,
+                occurred_ms=event.at_ms,
                 withdrawn=event.kind != "success",
             )
-            self.add(content.tenant, content.id, content.language_to, stamp)
+            self.add(event.tenant, event.id, event.language_to, stamp)
 
     def add_row(self, row: Row, job: Job) -> None:
         """From the dedupe table, for an outcome that retention may have deleted."""
@@ -67,26 +71,48 @@ class CurrentChanges:
             self.add(job.tenant, job.id, job.language_to, stamp)
 
     def save(self, connection: Connection) -> None:
-        for chunk in chunks(self._stamps):
-            things = {sha256(json.dumps(names).encode()).hexdigest()[:32]: names for names in chunk}
-            query = select(current.c.thing, current.c.stamps).where(current.c.thing.in_(things))
-            before = {thing: _stamps_of(stamps) for thing, stamps in connection.execute(query)}
-            rows = []
-            for thing, names in things.items():
-                stamps = [*before.get(thing, ()), *self._stamps[names]]
-                kept = ordering.worth_keeping(stamps) if len(stamps) > 1 else stamps
-                newest = ordering.newest(kept) if len(kept) > 1 else kept[0]
-                rows.append(
-                    {
-                        "thing": thing,
-                        "id": names[1],
-                        "language_to": names[2],
-                        "job_key": None if newest.withdrawn else newest.job_key,
-                        "changed_ms": max(stamp.occurred_ms for stamp in stamps),
-                        "stamps": msgspec.json.encode(kept).decode(),
-                    }
-                )
-            upsert(connection, current, rows)
+        ids = [id_ for _, id_, _ in self._stamps]
+        if not _ID.changes_none_of(ids):
+            ids = list(map(_ID.stored, ids))
+        things = dict(zip(zip(ids, map(_thing, self._stamps), strict=True), self._stamps, strict=True))
+        stored = {(row[0], row[1]): tuple(row) for row in find(connection, current, things)}
+        new, changed = [], []
+        for key, names in things.items():
+            stamps, before = self._stamps[names], stored.get(key)
+            if before:
+                stamps = [*_unpacked(before[5], before[3]), *stamps]
+            newest, changed_ms = stamps[0], stamps[0].occurred_ms
+            if len(stamps) > 1:
+                changed_ms, stamps = max(stamp.occurred_ms for stamp in stamps), ordering.worth_keeping(stamps)
+                newest = ordering.newest(stamps) if len(stamps) > 1 else stamps[0]
+            job_key = None if newest.withdrawn else newest.job_key
+            row = *key, names[2], job_key, changed_ms, _packed(stamps, job_key)
+            if before is None:
+                new.append(row)
+            elif row != before:
+                changed.append((before, row))
+        update(connection, current, changed)
+        insert(connection, current, new)
+
+
+def _thing(names: tuple[str, str, str]) -> int:
+    """Sixty bits of a hash of `json.dumps(names)`. They need only tell apart the things that have one id."""
+    tenant, id_, language = names
+    return int(sha256(f"[{_quoted(tenant)}, {_quoted(id_)}, {_quoted(language)}]".encode()).hexdigest()[:15], 16)
+
+
+def _packed(stamps: list[Stamp], job_key: str | None) -> bytes:
+    """A MessagePack list of each stamp's values, without the job key that the row has."""
+    return encode(
+        [(short_id(each.event_id), None if each.job_key == job_key else each.job_key, *_rest(each)) for each in stamps]
+    )
+
+
+def _unpacked(packed: bytes, job_key: str) -> list[Stamp]:
+    return [
+        Stamp(event_id=full_id(event_id), job_key=key or job_key, **dict(zip(_REST, rest, strict=True)))
+        for event_id, key, *rest in decode(packed)
+    ]
 
 
 def forget_unused(connection: Connection, before_ms: int) -> None:

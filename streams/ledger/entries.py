@@ -3,13 +3,15 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import astuple
 from sqlalchemy import Connection
 
-from streams.ledger.bulk import chunks, upsert
+from streams.ledger.bulk import chunks, find, insert, update
 from streams.ledger.records import Entry
-from streams.ledger.tables import events, jobs
+from streams.ledger.tables import events, jobs, lines_of
 from streams.ledger.tallies import TallyChanges
+
+_LABELS = Entry.__struct_fields__.index("labels")
 
 
 def entry_of(row: Sequence[Any]) -> Entry:
@@ -22,31 +24,34 @@ class Entries:
     def __init__(self, connection: Connection, keys: Iterable[str]) -> None:
         self.tally = TallyChanges()
         self._connection = connection
-        self._before = {
-            row.job_key: entry_of(row)
-            for chunk in chunks(keys)
-            for row in connection.execute(jobs.select().where(jobs.c.job_key.in_(chunk)))
-        }
-        self.by_key = {key: replace(entry) for key, entry in self._before.items()}
+        self.by_key: dict[str, Entry] = {}
+        self._before: dict[str, tuple[Any, ...]] = {}
+        for row in find(connection, jobs, [(key,) for key in sorted(keys)]):
+            entry = Entry(*row)
+            entry.labels, entry.purged = lines_of(row[_LABELS]), bool(entry.purged)
+            self.by_key[entry.job_key], self._before[entry.job_key] = entry, astuple(entry)
+            self.tally.count_entry(entry, -1)
+            self.tally.count_recovery(entry, -1)
 
     def save(self) -> None:
-        changed = [entry for key, entry in self.by_key.items() if entry != self._before.get(key)]
+        new, changed = [], []
+        for key, entry in self.by_key.items():
+            self.tally.count_entry(entry, 1)
+            self.tally.count_recovery(entry, 1)
+            row, before = astuple(entry), self._before.get(key)
+            if before is None:
+                new.append(row)
+            elif row != before:
+                changed.append((before, row))
         gone = self._before.keys() - self.by_key.keys()
-        for entry in changed:
-            self._count(entry, 1)
-            if before := self._before.get(entry.job_key):
-                self._count(before, -1)
-        for key in gone:
-            self.tally.count_entry(self._before[key], -1)
-        upsert(self._connection, jobs, [asdict(entry) for entry in changed])
+        for key in gone:  # its recovery stays in the charts
+            self.tally.count_recovery(entry_of(self._before[key]), 1)
+        update(self._connection, jobs, changed)
+        insert(self._connection, jobs, new)
         for chunk in chunks(gone):
             self._connection.execute(jobs.delete().where(jobs.c.job_key.in_(chunk)))
             self._connection.execute(events.delete().where(events.c.job_key.in_(chunk)))
         self.tally.save(self._connection)
-
-    def _count(self, entry: Entry, sign: int) -> None:
-        self.tally.count_entry(entry, sign)
-        self.tally.count_recovery(entry, sign)
 
 
 def remove(connection: Connection, keys: Collection[str]) -> None:

@@ -3,8 +3,9 @@
 from msgspec.structs import asdict
 from sqlalchemy import Connection
 
+from streams.ledger.arrivals import Arrival
 from streams.ledger.bulk import upsert
-from streams.ledger.records import ALL_PARTITIONS, Arrival, FlagKind, ProviderFlag
+from streams.ledger.records import ALL_PARTITIONS, FlagKind, ProviderFlag
 from streams.ledger.tables import providers
 
 HOLD_LASTS_MS = 150_000  # a running worker repeats a hold each minute
@@ -19,44 +20,45 @@ class Flags:
         self._flags = {(row["provider"], row["kind"], row["partition"]): ProviderFlag(**row) for row in rows}
         self._changed: set[tuple[str, FlagKind, int]] = set()
 
-    def note(self, arrival: Arrival) -> bool:
+    def note(self, event: Arrival) -> bool:
         """Returns whether the event begins, changes or ends its provider's hold."""
-        event, answer = arrival.event, arrival.event.command
+        answer = event.command
         if not (provider := event.provider):
             return False
         if event.kind == "attempt":
-            self._note_call(provider, arrival)
+            self._note_call(provider, event)
         elif answer and answer.applied and answer.partition is not None:
-            self._set(provider, "pause", answer.partition, answer.action == "pause", arrival)
+            self._set(provider, "pause", answer.partition, answer.action == "pause", event)
         elif event.kind in ("held", "resumed"):
-            return self._note_hold(provider, arrival)
+            return self._note_hold(provider, event)
         return False
 
     def save(self) -> None:
         upsert(self._connection, providers, [asdict(self._flags[key]) for key in self._changed])
 
-    def _note_call(self, provider: str, arrival: Arrival) -> None:
+    def _note_call(self, provider: str, event: Arrival) -> None:
         """Partitions are read in any order, so the times decide which call was last."""
-        event, at_ms = arrival.event, arrival.at_ms
+        at_ms = event.at_ms
         if event.error_code == "paused":  # no request was sent
             return
         kind: FlagKind = "refusal" if event.failure_class == "rate_limited" else "call"
-        last, other = (self._flags.get((provider, each, ALL_PARTITIONS)) for each in (kind, "call"))
+        last = self._flags.get((provider, kind, ALL_PARTITIONS))
         if last is None or at_ms > last.heard_ms:
+            other = self._flags.get((provider, "call", ALL_PARTITIONS))
             goes_on = last and last.since_ms > (other.heard_ms if other else 0)
-            self._set(provider, kind, ALL_PARTITIONS, True, arrival, last.since_ms if last and goes_on else at_ms)
+            self._set(provider, kind, ALL_PARTITIONS, True, event, last.since_ms if last and goes_on else at_ms)
 
-    def _note_hold(self, provider: str, arrival: Arrival) -> bool:
+    def _note_hold(self, provider: str, event: Arrival) -> bool:
         """Each worker speaks for its own partitions. Version 1 of `audit` names none, and speaks for all."""
-        event, at_ms = arrival.event, arrival.at_ms
+        at_ms = event.at_ms
         before = self._holds(provider, at_ms)
         is_held, named = event.kind == "held", set(event.partitions)
         ended = [key[2] for key in self._flags if key[:2] == (provider, "hold") and (not named or key[2] < 0)]
         since_ms = min((flag.since_ms for flag in before if flag.failure_class == event.failure_class), default=at_ms)
         for partition in ended:
-            self._set(provider, "hold", partition, False, arrival)
+            self._set(provider, "hold", partition, False, event)
         for partition in named or {ALL_PARTITIONS}:
-            self._set(provider, "hold", partition, is_held, arrival, since_ms)
+            self._set(provider, "hold", partition, is_held, event, since_ms)
         if is_held:
             return all(flag.failure_class != event.failure_class for flag in before)
         return not self._holds(provider, at_ms)
@@ -66,12 +68,12 @@ class Flags:
         return [flag for flag in flags if flag.active and now_ms - flag.heard_ms <= HOLD_LASTS_MS]
 
     def _set(
-        self, provider: str, kind: FlagKind, partition: int, active: bool, arrival: Arrival, since_ms: int | None = None
+        self, provider: str, kind: FlagKind, partition: int, active: bool, event: Arrival, since_ms: int | None = None
     ) -> None:
-        event, key = arrival.event, (provider, kind, partition)
+        key = provider, kind, partition
         if since_ms is None:
             before = self._flags.get(key)
-            since_ms = before.since_ms if before and before.active == active else arrival.at_ms
+            since_ms = before.since_ms if before and before.active == active else event.at_ms
         self._changed.add(key)
         self._flags[key] = ProviderFlag(
             provider=provider,
@@ -79,7 +81,7 @@ class Flags:
             partition=partition,
             active=active,
             since_ms=since_ms,
-            heard_ms=arrival.at_ms,
+            heard_ms=event.at_ms,
             operator=event.operator,
             failure_class=event.failure_class,
             error_code=event.error_code,

@@ -4,14 +4,13 @@ Each topic keeps a job's events in order, but the four arrive in any order among
 its mark, the round and then how far the state is into that round, and changes only what is not further on already.
 """
 
-import json
-
 from streams.core.events import printable
 from streams.core.job import Job
 from streams.core.lifecycle.provider_change import next_provider
 from streams.core.row import OPEN, Row, State
+from streams.ledger.arrivals import Arrival, JobSummary
 from streams.ledger.filters import Status
-from streams.ledger.records import TEXT_FIELDS, Arrival, Content, Entry, Event, JobDetails, ms_of
+from streams.ledger.records import TEXT_FIELDS, Entry
 
 # A round may go from a success to a withdrawn dead letter, and from a dead letter to discarded, but never back.
 _ENDS: dict[State, tuple[int, Status]] = {
@@ -23,29 +22,29 @@ _STATE_OF: dict[str, State] = {"success": "succeeded", "dlq": "dead"}
 CALLS = ("attempt", "interrupted")
 
 
-def fold(entry: Entry, arrival: Arrival, forgets_after_ms: int) -> Entry:
+def fold(entry: Entry, event: Arrival, forgets_after_ms: int) -> Entry:
     """The entry with the event in it; the one given is used up. An event must not be folded twice.
 
     A job that the table has forgotten starts again at round 1. Where marks and clocks disagree by more than
     `forgets_after_ms`, that is what happened, and the clocks decide.
     """
-    event, content, at_ms = arrival.event, arrival.content, arrival.at_ms
+    at_ms = event.at_ms
     state = _STATE_OF.get(event.kind, event.state)
     if state and event.round:
         mark = _mark(event.round, state)
         if mark > entry.state_mark > 0 and at_ms < entry.heard_ms - forgets_after_ms:
             return entry
         if mark < entry.state_mark and at_ms > entry.heard_ms + forgets_after_ms:
-            entry = Entry(job_key=entry.job_key)
+            entry = Entry(job_key=entry.job_key, timeline=entry.timeline)
         if _advance_state(entry, event.round, state, at_ms) and event.kind != "duplicate":
             if entry.provider is None or _names_provider(event, state):
                 entry.provider = event.provider
             if state in OPEN:
                 _apply_wait(entry, event, at_ms)
         if event.kind in _STATE_OF:
-            _apply_outcome(entry, arrival, mark)
+            _apply_outcome(entry, event, mark)
     elif event.kind in ("scheduled", "verdict"):
-        _apply_classification(entry, arrival)
+        _apply_classification(entry, event)
     if event.kind in CALLS:
         _apply_call(entry, event, at_ms)
     elif event.kind == "discarded":
@@ -53,7 +52,7 @@ def fold(entry: Entry, arrival: Arrival, forgets_after_ms: int) -> Entry:
     elif event.command:
         _apply_command(entry, event)
     if entry.id is None:
-        entry.id, entry.tenant, entry.version = content.id, content.tenant, content.version
+        entry.id, entry.tenant, entry.version = event.id, event.tenant, event.version
     if entry.purged:
         erase(entry)
     return entry
@@ -63,7 +62,7 @@ def seed(entry: Entry, row: Row, job: Job, tiers: list[str], now_ms: int) -> Ent
     """The entry as the dedupe table has the job, which is right whatever events retention has deleted."""
     mark = _mark(row.round, row.state)
     if mark < entry.state_mark:  # forgotten, and sent again
-        entry = Entry(job_key=entry.job_key)
+        entry = Entry(job_key=entry.job_key, timeline=entry.timeline)
     is_open = row.state in OPEN
     _advance_state(entry, row.round, row.state, min(row.due_ms or now_ms, now_ms) if is_open else row.ended_ms)
     entry.id, entry.tenant, entry.version = job.id, job.tenant, job.version
@@ -106,7 +105,7 @@ def _mark(round_: int, state: State) -> int:
     return 4 * round_ + (_ENDS[state][0] if state in _ENDS else 0)
 
 
-def _names_provider(event: Event, state: State) -> bool:
+def _names_provider(event: Arrival, state: State) -> bool:
     """Whether the entry is to have the event's provider. An event about a call has the one that was called."""
     if state == "succeeded":
         return event.kind == "success"
@@ -131,60 +130,59 @@ def _advance_state(entry: Entry, round_: int, state: State, at_ms: int) -> bool:
     return True
 
 
-def _apply_wait(entry: Entry, event: Event, at_ms: int) -> None:
-    if event.due_at or event.kind in CALLS:
-        entry.tier, entry.due_ms = event.tier, ms_of(event.due_at) if event.due_at else at_ms
+def _apply_wait(entry: Entry, event: Arrival, at_ms: int) -> None:
+    if event.due_ms is not None or event.kind in CALLS:
+        entry.tier, entry.due_ms = event.tier, at_ms if event.due_ms is None else event.due_ms
     if entry.status == "pending" and (event.failure_class or event.kind == "interrupted"):
         entry.status, entry.changed_ms = "retrying", at_ms
 
 
-def _apply_classification(entry: Entry, arrival: Arrival) -> None:
+def _apply_classification(entry: Entry, event: Arrival) -> None:
     """Only the first event that names a job describes it: the others are its duplicates."""
-    event, details = arrival.event, arrival.event.job or JobDetails()
+    details = event.job or JobSummary()
     if entry.first_seen_ms is not None:
         return
-    entry.first_seen_ms, entry.reported_code = arrival.at_ms, event.error_code
+    entry.first_seen_ms, entry.reported_code = event.at_ms, event.error_code
     entry.producer_retries = details.retry_count
     if not entry.error_mark and entry.error_code is None:
         entry.failure_class, entry.error_code = event.failure_class, event.error_code
     if not entry.outcome_mark and entry.language_to is None:
-        _describe(entry, details, arrival.content)
+        _describe(entry, details, event.metadata)
     entry.characters = entry.characters or details.characters or 0
     if not entry.round:
-        entry.provider, entry.changed_ms, entry.tier = event.provider, arrival.at_ms, event.tier
-        entry.due_ms = ms_of(event.due_at) if event.due_at else arrival.at_ms
+        entry.provider, entry.changed_ms, entry.tier = event.provider, event.at_ms, event.tier
+        entry.due_ms = event.at_ms if event.due_ms is None else event.due_ms
 
 
-def _describe(entry: Entry, details: JobDetails, content: Content) -> None:
+def _describe(entry: Entry, details: JobSummary | Arrival, metadata: str | None) -> None:
     entry.language_from, entry.language_to, entry.format = details.language_from, details.language_to, details.format
     entry.priority, entry.import_id = details.priority or 0, details.import_id
-    entry.metadata = None if content.metadata is None else json.dumps(content.metadata, ensure_ascii=False)
+    entry.metadata = metadata
 
 
-def _apply_outcome(entry: Entry, arrival: Arrival, mark: int) -> None:
-    event, content = arrival.event, arrival.content
+def _apply_outcome(entry: Entry, event: Arrival, mark: int) -> None:
     if event.kind == "success":
-        entry.first_success_ms = min(entry.first_success_ms or arrival.at_ms, arrival.at_ms)
+        entry.first_success_ms = min(entry.first_success_ms or event.at_ms, event.at_ms)
         entry.success_cost = event.cost
     elif mark >= entry.error_mark:
         entry.failure_class, entry.error_code = event.failure_class, event.error_code
-        entry.error_message, entry.error_mark = content.error_message, mark
-    entry.document_uri = content.document_uri or entry.document_uri
-    entry.reported_text = content.reported_text or entry.reported_text
+        entry.error_message, entry.error_mark = event.error_message, mark
+    entry.document_uri = event.document_uri or entry.document_uri
+    entry.reported_text = event.reported_text or entry.reported_text
     if mark < entry.outcome_mark:
         return
-    if entry.reported_text is None and content.source_text not in (None, entry.source_text):
+    if entry.reported_text is None and event.source_text not in (None, entry.source_text):
         entry.reported_text = entry.source_text  # a dead letter does not carry it
-    _describe(entry, content, content)
-    entry.outcome_mark, entry.reason, entry.letter = mark, event.reason, arrival.letter
-    entry.attempts, entry.resolved_by, entry.locale = event.attempts, event.operator, content.locale
+    _describe(entry, event, event.metadata)
+    entry.outcome_mark, entry.reason, entry.letter = mark, event.reason, event.letter
+    entry.attempts, entry.resolved_by, entry.locale = event.attempts, event.operator, event.locale
     entry.fallback_from, entry.copied = event.fallback_from, event.copied
-    entry.source_text, entry.translated_text = content.source_text, content.translated_text
-    entry.artifact_uri = content.artifact.get("uri") if content.artifact else None
-    entry.characters = len(content.source_text or "") or entry.characters
+    entry.source_text, entry.translated_text = event.source_text, event.translated_text
+    entry.artifact_uri = event.artifact.get("uri") if event.artifact else None
+    entry.characters = len(event.source_text or "") or entry.characters
 
 
-def _apply_call(entry: Entry, event: Event, at_ms: int) -> None:
+def _apply_call(entry: Entry, event: Arrival, at_ms: int) -> None:
     entry.calls += event.state != "calling"  # a document reports its segments while its one attempt goes on
     entry.last_call_ms = max(entry.last_call_ms or 0, at_ms)
     if event.cost is not None and not event.possibly_billed:
@@ -194,7 +192,7 @@ def _apply_call(entry: Entry, event: Event, at_ms: int) -> None:
         entry.error_message, entry.error_mark = None, mark
 
 
-def _apply_command(entry: Entry, event: Event) -> None:
+def _apply_command(entry: Entry, event: Arrival) -> None:
     assert event.command
     action = event.command.action
     if event.state:

@@ -19,6 +19,7 @@ from streams.ledger.tables import jobs
 
 MAX_FILTER_VALUES, MAX_SEARCH_CHARS = 10_000, 1000
 PREVIEW_CHARS = 200
+_NOT_IN_A_PREVIEW = "translated_text", "metadata", "letter", "reported_text", "timeline"
 
 
 class Known(Struct, frozen=True, gc=False):
@@ -67,8 +68,8 @@ def by_keys(ledger: Database, keys: Iterable[str]) -> dict[str, Entry]:
 
 
 def previews() -> Select[Any]:
-    """Entries for a list: the start of each source text, and no translation, metadata or letter."""
-    short: dict[str, Any] = dict.fromkeys(("translated_text", "metadata", "letter", "reported_text"), null())
+    """Entries for a list: the start of each source text, and no translation, metadata, letter or timeline."""
+    short: dict[str, Any] = dict.fromkeys(_NOT_IN_A_PREVIEW, null())
     short["source_text"] = func.substr(jobs.c.source_text, 1, PREVIEW_CHARS)
     return select(*(short.get(column.name, column).label(column.name) for column in jobs.c))
 

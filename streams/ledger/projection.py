@@ -1,17 +1,20 @@
 """Putting a batch of outcomes into the tables. An event that is there already changes nothing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from streams.config.settings import Settings
-from streams.ledger.bulk import chunks, upsert
+from streams.ledger import packed_events
+from streams.ledger.arrivals import Arrival
+from streams.ledger.bulk import find, upsert
 from streams.ledger.current import CurrentChanges
 from streams.ledger.entries import Entries
 from streams.ledger.flags import Flags
 from streams.ledger.fold import fold
-from streams.ledger.records import Arrival, Entry
+from streams.ledger.packed_events import Packed
+from streams.ledger.records import Entry
 from streams.ledger.spend import SpendChanges
 from streams.ledger.tables import events
 
@@ -31,62 +34,67 @@ def project(
     `in_spend` has the ids of those that were counted as spend before a rebuild, and `old_news` of those that the
     webhook is not to be told of.
     """
-    keys = {arrival.event.job_key for arrival in arrivals if arrival.event.job_key}
-    entries, flags = Entries(connection, keys), Flags(connection)
-    seen = _seen(connection, entries.by_key.keys(), [a.event.event_id for a in arrivals if not _names_job(a)])
+    entries = Entries(connection, {event.job_key for event in arrivals if event.job_key})
+    by_key, flags, spend, current = entries.by_key, Flags(connection), SpendChanges(), CurrentChanges()
+    timelines = {key: packed_events.decode(entry.timeline) for key, entry in by_key.items()}
+    seen = _seen(connection, timelines, [event.event_id for event in arrivals if not (event.job_key and event.origin)])
     forgets_after_ms = min(_MAX_SKEW_MS, settings.retry.dedupe_window.ms)
+    new: list[Arrival] = []
     rows: list[dict[str, Any]] = []
-    spend, current = SpendChanges(), CurrentChanges()
-    for arrival in arrivals:
-        event, key = arrival.event, arrival.event.job_key or ""
-        if event.event_id in seen:
+    for event in arrivals:
+        event_id, kind, key = event.event_id, event.kind, event.job_key or ""
+        if event_id in seen:
             continue
-        seen.add(event.event_id)
-        entries.tally.count_event(arrival)
-        entry = entries.by_key.get(key)
-        if event.event_id not in in_spend:
-            spend.count(arrival, entry)
-        current.add_outcome(arrival)
-        is_news = (flags.note(arrival) or event.kind in ("dlq", "gap")) and event.event_id not in old_news
-        if not _names_job(arrival):
-            rows.append(_row("", arrival, is_news))
+        seen.add(event_id)
+        new.append(event)
+        entry = by_key.get(key)
+        if event_id not in in_spend:
+            spend.count(event, entry)
+        if kind == "success" or event.withdrawn_event_id:
+            current.add_outcome(event)
+        is_news = (flags.note(event) or kind in ("dlq", "gap")) and event_id not in old_news
+        if not (key and event.origin):  # a command for a job that the table does not have is refused with no origin
+            rows.append(_row("", event, is_news))
             if entry:  # the table has forgotten the job, but a purge must still reach this entry
-                entries.by_key[key] = fold(entry, arrival, forgets_after_ms)
-        elif event.round and event.event_id in before_seed and not (entry and entry.round):
+                by_key[key] = fold(entry, event, forgets_after_ms)
+        elif event_id in before_seed and event.round and not (entry and entry.round):
             # Only a closed job is ever forgotten. It may have been purged, so nothing of it comes back.
             if event.state:
-                entries.by_key.pop(key, None)
+                by_key.pop(key, None)
+                timelines.pop(key, None)
         else:
-            entries.by_key[key] = fold(entry or Entry(job_key=key), arrival, forgets_after_ms)
-            rows.append(_row(key, arrival, is_news))
+            by_key[key] = fold(entry or Entry(key), event, forgets_after_ms)
+            timeline = timelines.setdefault(key, [])
+            if is_news or kind == "dlq" or event.stage or event.command or len(timeline) >= packed_events.MOST:
+                rows.append(_row(key, event, is_news))
+            else:
+                packed_events.append(timeline, event)
+    for key, timeline in timelines.items():
+        by_key[key].timeline = packed_events.encode(timeline) if timeline else None
+    entries.tally.count_events(new)
     entries.save()
     spend.save(connection)
     current.save(connection)
-    upsert(connection, events, [row for row in rows if not row["job_key"] or row["job_key"] in entries.by_key])
+    upsert(connection, events, [row for row in rows if not row["job_key"] or row["job_key"] in by_key])
     flags.save()
 
 
-def _names_job(arrival: Arrival) -> bool:
-    """A command for a job that the table does not have is refused with the key, but no origin."""
-    return bool(arrival.event.job_key and arrival.event.origin)
+def _seen(connection: Connection, timelines: Mapping[str, list[Packed]], others: list[str]) -> set[str]:
+    """The ids of these jobs' events, and those of the `others`, which are about no job, that are stored."""
+    found = {packed_events.full_id(packed[0]) for timeline in timelines.values() for packed in timeline}
+    for keys in ([(key,) for key in timelines], [("", event_id) for event_id in others]):
+        found.update(event_id for (event_id,) in find(connection, events, keys, [events.c.event_id]))
+    return found
 
 
-def _seen(connection: Connection, keys: Collection[str], others: list[str]) -> set[str]:
-    ids = select(events.c.event_id)
-    queries = [ids.where(events.c.job_key.in_(chunk)) for chunk in chunks(keys)]
-    queries += [ids.where(events.c.job_key == "", events.c.event_id.in_(chunk)) for chunk in chunks(others)]
-    return {event_id for query in queries for event_id in connection.scalars(query)}
-
-
-def _row(key: str, arrival: Arrival, notify: bool) -> dict[str, Any]:
-    event = arrival.event
+def _row(key: str, event: Arrival, notify: bool) -> dict[str, Any]:
     return {
         "job_key": key,
         "event_id": event.event_id,
-        "at_ms": arrival.at_ms,
+        "at_ms": event.at_ms,
         "command_id": event.command.id if event.command else None,
-        "unsent_ms": arrival.at_ms if notify else None,
+        "unsent_ms": event.at_ms if notify else None,
         "urgency": 2 * (event.next == "dlq") + (not event.stop_confirmed) if event.stage else None,
         "stage": event.stage,
-        "body": arrival.body,
+        "body": packed_events.body_of(event),
     }

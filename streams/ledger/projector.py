@@ -2,7 +2,7 @@
 
 from time import monotonic
 
-from confluent_kafka import Consumer, Message, TopicPartition
+from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from sqlalchemy import Connection
 
@@ -12,10 +12,10 @@ from streams.errors import RetranslateError
 from streams.kafka import clients, reading
 from streams.kafka.reading import Place
 from streams.ledger import accounts, binding
+from streams.ledger.arrivals import Arrival, arrival_of
 from streams.ledger.binding import Position
 from streams.ledger.database import Database
 from streams.ledger.projection import project
-from streams.ledger.records import Arrival, arrival_of
 from streams.ledger.tables import pipeline
 from streams.logs import log
 from streams.wire.avro import UnknownSchema
@@ -23,6 +23,8 @@ from streams.wire.avro import UnknownSchema
 _BATCH_RECORDS, _BATCH_BYTES = 10_000, 32_000_000
 _STALL_S = 60.0
 _NEWS_OF_A_NEW_LEDGER_MS = 3_600_000  # it cannot know what another has told the webhook
+
+_Record = tuple[Place, int, Arrival]  # with its offset
 
 
 class Projector:
@@ -47,8 +49,8 @@ class Projector:
 
     def step(self, timeout_s: float) -> None:
         """Project what has arrived, or arrives within the timeout, in one transaction."""
-        messages, reached = self._fetch(timeout_s)
-        if reached is None or not self._apply(messages, reached):
+        records, reached = self._fetch(timeout_s)
+        if reached is None or not self._apply(records, reached):
             self.close()
             self.refresh_ends()
         elif reached:
@@ -80,71 +82,70 @@ class Projector:
                 connection.execute(pipeline.update().where(ours).values(current_ms=self._ends_read_ms))
             self._ends_read_ms = None
 
-    def _fetch(self, timeout_s: float) -> tuple[list[Message], dict[Place, int] | None]:
+    def _fetch(self, timeout_s: float) -> tuple[list[_Record], dict[Place, int] | None]:
         """The records, and the positions that have moved; none if retention has deleted what was to come next."""
         if self._consumer is None:
             self._consumer = clients.consumer(self._database.settings, "reader")
             reading.find_leaders(self._consumer, (topic for topic, _ in self._read))
             self._consumer.assign([TopicPartition(*place, offset) for place, offset in self._read.items()])
-        messages: list[Message] = []
-        reached: dict[Place, int] = {}
-        size = 0
-        while len(messages) < _BATCH_RECORDS and size < _BATCH_BYTES:
-            fetched = reading.fetch(self._consumer, 0 if reached else timeout_s)
+        records: list[_Record] = []
+        reached, count, size = dict(self._read), 0, 0
+        while count < _BATCH_RECORDS and size < _BATCH_BYTES:
+            fetched = reading.fetch(self._consumer, timeout_s if reached == self._read else 0)
             if not fetched:
                 break
+            count += len(fetched)
             for message in fetched:
-                place, after = reading.place_of(message), reading.position_after(message)
-                expected = reached.get(place, self._read[place])
-                if after is None or after <= expected:
+                place, offset, error = reading.place_of(message), message.offset() or 0, message.error()
+                after = reading.position_after(message) if error else offset + 1
+                if after is None or after <= (expected := reached[place]):
                     continue
-                if reading.lost_to_retention(self._consumer, place, expected, message.offset() or 0):
+                if offset > expected and reading.lost_to_retention(self._consumer, place, expected, offset):
                     return [], None
                 reached[place] = after
-                if not message.error():
-                    messages.append(message)
-                    size += len(message)
-        return messages, reached
+                if not error:
+                    size += len(value := message.value() or b"")
+                    if arrival := self._decode(place, offset, value):
+                        records.append((place, offset, arrival))
+        return records, {place: offset for place, offset in reached.items() if offset != self._read[place]}
 
-    def _apply(self, messages: list[Message], reached: dict[Place, int]) -> bool:
+    def _apply(self, records: list[_Record], reached: dict[Place, int]) -> bool:
         """False if the ledger has been rebuilt meanwhile."""
         if not reached:
             return True
-        decoded = [(reading.place_of(m), m.offset() or 0, arrival) for m in messages if (arrival := self._decode(m))]
         with self._database.write() as connection:
             stored = binding.position_of(connection)
             if stored is None or stored.generation != self._generation:
                 return False
-            if new := [record for record in decoded if record[1] >= stored.offsets[record[0]]]:
-                self._project(connection, stored, new)
+            if stored.offsets != self._read:  # another projector has been at work
+                records = [record for record in records if record[1] >= stored.offsets[record[0]]]
+            if records:
+                self._project(connection, stored, records)
             moved = {place: offset for place, offset in reached.items() if offset > stored.offsets[place]}
             binding.save_offsets(connection, stored, moved)
         return True
 
-    def _project(self, connection: Connection, stored: Position, new: list[tuple[Place, int, Arrival]]) -> None:
+    def _project(self, connection: Connection, stored: Position, new: list[_Record]) -> None:
         marks = accounts.marks(connection, {place: stored.ids[place[0]] for place in stored.offsets})
         before_seed, read_before, history = set(), set(), set()
         history_ends_ms = now_ms() - _NEWS_OF_A_NEW_LEDGER_MS
         for place, offset, arrival in new:
-            event_id, mark = arrival.event.event_id, marks.get(place)
-            if mark and mark.covers(offset, arrival.at_ms):
-                read_before.add(event_id)
+            if (mark := marks.get(place)) and mark.covers(offset, arrival.at_ms):
+                read_before.add(arrival.event_id)
             if offset < stored.seeded[place]:
-                before_seed.add(event_id)
+                before_seed.add(arrival.event_id)
                 if mark is None and arrival.at_ms < history_ends_ms:
-                    history.add(event_id)
+                    history.add(arrival.event_id)
         arrivals = [arrival for _, _, arrival in new]
         project(connection, self._database.settings, arrivals, before_seed, read_before, read_before | history)
 
-    def _decode(self, message: Message) -> Arrival | None:
-        topic, partition = reading.place_of(message)
+    def _decode(self, place: Place, offset: int, value: bytes) -> Arrival | None:
+        topic, partition = place
         try:
-            return arrival_of(self._topics[topic], message.value() or b"")
+            return arrival_of(self._topics[topic], value)
         except UnknownSchema:
-            where = f"Offset {message.offset()} of {topic} partition {partition}"
+            where = f"Offset {offset} of {topic} partition {partition}"
             raise RetranslateError(f"{where} is from a newer retranslate: upgrade this one.") from None
         except (ValueError, TypeError, RecursionError):
-            log.warning(
-                "skipped a record that is no outcome", topic=topic, partition=partition, offset=message.offset()
-            )
+            log.warning("skipped a record that is no outcome", topic=topic, partition=partition, offset=offset)
             return None

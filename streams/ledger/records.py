@@ -1,26 +1,22 @@
 """What the ledger keeps: an entry for each job, its events, and each provider's pauses and hold."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, TypedDict
 
 import msgspec
 from msgspec import Meta, Struct
 
-from streams.core.events import Outcome
-from streams.core.job import Origin
-from streams.core.left_out import LeftOut
 from streams.core.row import State
 from streams.ledger.filters import Status
-from streams.wire import outcomes
 
 _EPOCH, _MILLISECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(milliseconds=1)
 
 # Anyone with the right to write can put anything on an outcome topic, and one record must not stop the ledger.
 _Key = Annotated[str, Meta(pattern=r"\A[!-~]{1,64}\Z")]
-_Name = Annotated[str, Meta(max_length=2000)]
-_Int = Annotated[int, Meta(ge=-(2**40), le=2**40)]
+Name = Annotated[str, Meta(max_length=2000)]
+Int = Annotated[int, Meta(ge=-(2**40), le=2**40)]
 _Amount = Annotated[float, Meta(ge=0, le=1e18)]
-_Time = Annotated[datetime, Meta(tz=True)]
+Time = Annotated[datetime, Meta(tz=True)]
 
 ALL_PARTITIONS = -1
 # A refusal is the provider's latest call that met a rate limit; a call is its latest other one.
@@ -81,6 +77,8 @@ class Entry(Struct, gc=False):
     error_mark: int = 0
     heard_ms: int = 0  # the time of the latest event in the present state
 
+    timeline: bytes | None = None  # see packed_events.py
+
     # Users' text: what a purge erases. It comes last, where a database need not read it to filter on the rest.
     error_message: str | None = None
     document_uri: str | None = None
@@ -95,63 +93,76 @@ class Entry(Struct, gc=False):
 TEXT_FIELDS = Entry.__struct_fields__[Entry.__struct_fields__.index("error_message") :]
 
 
-class JobDetails(Struct, frozen=True, omit_defaults=True, gc=False):
-    language_from: _Name | None = None
-    language_to: _Name | None = None
-    format: _Name | None = None
-    priority: _Int | None = None
-    import_id: _Name | None = None
-    characters: _Int | None = None
-    retry_count: _Int = 0
-    failed_at: _Time | None = None
+class JobFacts(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What the classifier says of a job, but for a time, which is held in two ways."""
+
+    language_from: Name | None = None
+    language_to: Name | None = None
+    format: Name | None = None
+    priority: Int | None = None
+    import_id: Name | None = None
+    characters: Int | None = None
+    retry_count: Int = 0
+
+
+class JobDetails(JobFacts, frozen=True):
+    failed_at: Time | None = None
+
+
+class LeftOut(TypedDict):
+    place: str
+    characters: Int
+
+
+class Origin(TypedDict):
+    topic: Name
+    partition: Int
+    offset: Annotated[int, Meta(ge=-1, le=2**62)]
 
 
 class CommandAnswer(Struct, frozen=True, omit_defaults=True, gc=False):
     """A worker's answer to a command."""
 
-    id: _Name
+    id: Name
     action: str
     applied: bool
-    partition: _Int | None = None
+    partition: Int | None = None
     labels: tuple[str, ...] = ()
     labels_added: tuple[str, ...] = ()
     labels_removed: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()
 
 
-class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
-    """An outcome without users' text. The fields are described in schemas/."""
+class EventFacts(Struct, omit_defaults=True, gc=False):
+    """An outcome without users' text and without its times. The fields are described in schemas/."""
 
     event_id: _Key
     kind: _Key  # an audit event's own; else success, dlq or timeout-evidence
-    occurred_at: _Time
     job_key: _Key | None = None
-    round: _Int | None = None
+    round: Int | None = None
     state: State | None = None
     origin: Origin | None = None
-    provider: _Name | None = None
-    failure_class: _Name | None = None
-    error_code: _Name | None = None
+    provider: Name | None = None
+    failure_class: Name | None = None
+    error_code: Name | None = None
     reason: _Key | None = None
     detail: str | None = None
-    tier: _Name | None = None
-    due_at: _Time | None = None
-    job: JobDetails | None = None
-    attempt: _Int | None = None
-    attempts: _Int = 0
+    tier: Name | None = None
+    attempt: Int | None = None
+    attempts: Int = 0
     spent: bool | None = None
     possibly_billed: bool | None = None
-    characters: _Int | None = None
+    characters: Int | None = None
     cost: _Amount | None = None
-    reused: _Int = 0
-    elapsed_s: float | None = None
+    reused: Int = 0
+    elapsed_s: _Amount | None = None
     model: str | None = None
     parameters: str | None = None
     product_version: str | None = None
     repairs: tuple[str, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
-    fallback_from: _Name | None = None
-    copied: _Name | None = None
+    fallback_from: Name | None = None
+    copied: Name | None = None
     operator: str | None = None
     command: CommandAnswer | None = None
     withdrawn_event_id: str | None = None
@@ -162,7 +173,15 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     remote_job_id: str | None = None
     next: str | None = None
     advice: str | None = None  # of a timeout
-    partitions: tuple[_Int, ...] = ()
+    partitions: tuple[Int, ...] = ()
+
+
+class Event(EventFacts, kw_only=True):
+    """A line of a timeline."""
+
+    occurred_at: Time
+    due_at: Time | None = None
+    job: JobDetails | None = None
 
 
 class Letter(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -174,33 +193,6 @@ class Letter(Struct, frozen=True, omit_defaults=True, gc=False):
     history: tuple[dict[str, str], ...] = ()
     original: dict[str, Any] | None = None
     original_sha256: str | None = None
-
-
-class Content(JobDetails, frozen=True):
-    """The part of an outcome that goes into the job's entry, and not into its timeline."""
-
-    id: _Name | None = None
-    tenant: _Name | None = None
-    version: _Name | None = None
-    locale: _Name | None = None
-    reported_at: _Time | None = None
-    metadata: Any = None
-    source_text: str | None = None
-    reported_text: str | None = None
-    translated_text: str | None = None
-    error_message: str | None = None
-    document_uri: str | None = None
-    artifact: dict[str, str] | None = None
-
-
-class Arrival(Struct, frozen=True, gc=False):
-    """One record of an outcome topic."""
-
-    event: Event
-    at_ms: int
-    body: str  # the event as it is stored
-    content: Content
-    letter: str | None
 
 
 class ProviderFlag(Struct, kw_only=True, gc=False):
@@ -216,18 +208,6 @@ class ProviderFlag(Struct, kw_only=True, gc=False):
     failure_class: str | None = None
     error_code: str | None = None
     detail: str | None = None
-
-
-def arrival_of(topic: Outcome, value: bytes) -> Arrival:
-    """Raises ValueError, TypeError or RecursionError for a record that is not an outcome."""
-    fields = outcomes.decode(topic, value)
-    if topic != "audit":
-        fields["kind"] = topic
-    # A dead letter's advice may quote the job, so it is kept only where a purge erases it.
-    event = msgspec.convert(fields | {"advice": None} if topic == "dlq" else fields, Event)
-    letter = msgspec.json.encode(msgspec.convert(fields, Letter)).decode() if topic == "dlq" else None
-    body = msgspec.json.encode(event).decode()
-    return Arrival(event, ms_of(event.occurred_at), body, msgspec.convert(fields, Content), letter)
 
 
 event_of = msgspec.json.Decoder(Event).decode

@@ -3,7 +3,7 @@
 Kafka cannot give it back once `audit` has expired. So a rebuild keeps it, and `accounts` says what it has counted.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -13,10 +13,11 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from streams.core.policy import ProviderFacts
 from streams.errors import ConfigError
 from streams.ledger import accounts
+from streams.ledger.arrivals import Arrival
 from streams.ledger.bulk import upsert
 from streams.ledger.database import Database
 from streams.ledger.fold import CALLS
-from streams.ledger.records import Arrival, Entry, time_of
+from streams.ledger.records import Entry, time_of
 from streams.ledger.tables import spend
 from streams.ledger.tallies import HOUR_MS, MINUTE_MS, MINUTES_KEPT_MS
 from streams.wording import counted, when
@@ -72,34 +73,46 @@ class SpendChanges:
     """Additions, to be saved in the transaction that stores their events."""
 
     def __init__(self) -> None:
-        self._sums: defaultdict[tuple[Any, ...], dict[str, float]] = defaultdict(lambda: dict.fromkeys(_SUMS, 0))
+        # By minute, tenant, provider, language and whether it is only possibly billed: characters, cost and unpriced.
+        self._calls: defaultdict[tuple[int, str, str, str, bool], list[float]] = defaultdict(lambda: [0, 0, 0])
+        self._reused = Counter[tuple[int, str, str, str]]()
 
-    def count(self, arrival: Arrival, entry: Entry | None) -> None:
+    def count(self, event: Arrival, entry: Entry | None) -> None:
         """Version 1 of `audit` names no language, so its calls count under the one that `entry` has."""
-        event, content = arrival.event, arrival.content
-        if event.kind == "success" and event.reused:
-            amounts: dict[str, float] = {"reused_characters": event.reused}
-        elif event.kind in CALLS and event.characters:
-            price = ("unpriced_characters", event.characters) if event.cost is None else ("cost", event.cost)
-            prefix = "possibly_billed_" if event.possibly_billed else ""
-            amounts = {f"{prefix}characters": event.characters, prefix + price[0]: price[1]}
-        else:
+        is_call = event.kind in CALLS
+        if not (characters := event.characters if is_call else event.kind == "success" and event.reused):
             return
-        language = content.language_to or (entry and entry.language_to) or accounts.UNKNOWN
-        provider, start_ms = event.provider or "", arrival.at_ms - arrival.at_ms % MINUTE_MS
-        self._add((MINUTE_MS, start_ms, content.tenant or "", provider, language), amounts)
-        self._add((_EVER, 0, "", provider, ""), amounts)
+        language = event.language_to or (entry and entry.language_to) or accounts.UNKNOWN
+        key = event.at_ms // MINUTE_MS, event.tenant or "", event.provider or "", language
+        if not is_call:
+            self._reused[key] += characters
+            return
+        sums = self._calls[*key, bool(event.possibly_billed)]
+        sums[0] += characters
+        if event.cost is None:
+            sums[2] += characters
+        else:
+            sums[1] += event.cost
 
     def save(self, connection: Connection) -> None:
-        if self._sums:
-            account = accounts.current(connection)
-            rows = [dict(zip(_KEYS, (account, *key), strict=True)) | sums for key, sums in self._sums.items()]
-            upsert(connection, spend, rows, add=_SUMS)
-
-    def _add(self, key: tuple[Any, ...], amounts: Mapping[str, float]) -> None:
-        sums = self._sums[key]
-        for name, amount in amounts.items():
-            sums[name] += amount
+        added: list[tuple[tuple[Any, ...], dict[str, float]]]
+        added = [(key, {"reused_characters": count}) for key, count in self._reused.items()]
+        for key, amounts in self._calls.items():
+            names = ("possibly_billed_" * key[4] + name for name in ("characters", "cost", "unpriced_characters"))
+            added.append((key[:4], dict(zip(names, amounts, strict=True))))
+        if not added:
+            return
+        sums: defaultdict[tuple[Any, ...], dict[str, float]] = defaultdict(lambda: dict.fromkeys(_SUMS, 0))
+        for (minute, tenant, provider, language), by_name in added:
+            for row in (
+                sums[MINUTE_MS, minute * MINUTE_MS, tenant, provider, language],
+                sums[_EVER, 0, "", provider, ""],
+            ):
+                for name, amount in by_name.items():
+                    row[name] += amount
+        account = accounts.current(connection)
+        rows = [dict(zip(_KEYS, (account, *key), strict=True)) | row for key, row in sums.items()]
+        upsert(connection, spend, rows, add=_SUMS)
 
 
 def merge_old_minutes(connection: Connection, now_ms: int) -> None:

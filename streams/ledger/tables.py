@@ -1,5 +1,6 @@
 """The tables. A change here needs a migration in migrations/versions, and REVISION set to its name."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from sqlalchemy import (
     Double,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     PrimaryKeyConstraint,
     Table,
@@ -21,7 +23,7 @@ from sqlalchemy import (
 from streams.core.events import printable
 from streams.ledger.records import Entry, ProviderFlag
 
-REVISION = "0006"
+REVISION = "0007"
 VERSION_TABLE = "ledger_version"
 
 _MAX_INDEXED_CHARS = 600  # PostgreSQL refuses an index entry of more than about 2,700 bytes
@@ -35,6 +37,11 @@ class Stored(TypeDecorator[Any]):
     def stored(self, value: Any) -> str:
         return printable(value).replace("\0", "␀")
 
+    def changes_none_of(self, values: Sequence[Any]) -> bool:
+        """Whether all are stored as they are, which is far quicker to see for many at once."""
+        text = "".join(filter(None, values))
+        return "\0" not in text and printable(text) == text
+
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
         return None if value is None else self.stored(value)
 
@@ -45,6 +52,9 @@ class _Indexed(Stored):
     def stored(self, value: str) -> str:
         text = super().stored(value)
         return text[: 4 * _MAX_INDEXED_CHARS if text.isascii() else _MAX_INDEXED_CHARS]
+
+    def changes_none_of(self, values: Sequence[Any]) -> bool:
+        return max(map(len, filter(None, values)), default=0) <= _MAX_INDEXED_CHARS and super().changes_none_of(values)
 
 
 class _Short(Stored):
@@ -59,6 +69,9 @@ class _Short(Stored):
     def stored(self, value: str) -> str:
         return super().stored(value).encode()[: self.most_bytes].decode(errors="ignore")
 
+    def changes_none_of(self, values: Sequence[Any]) -> bool:
+        return False
+
 
 class _Lines(Stored):
     """Each item between two line ends, so that one can be looked for as a substring."""
@@ -68,13 +81,21 @@ class _Lines(Stored):
     def stored(self, value: tuple[str, ...]) -> str:
         return super().stored("\n".join(["", *(item.replace("\n", " ") for item in value), ""])) if value else ""
 
+    def changes_none_of(self, values: Sequence[Any]) -> bool:
+        return False
+
     def process_result_value(self, value: str | None, dialect: Dialect) -> tuple[str, ...]:
-        return tuple(value.split("\n")[1:-1]) if value else ()
+        return lines_of(value)
+
+
+def lines_of(stored: str | None) -> tuple[str, ...]:
+    return tuple(stored.split("\n")[1:-1]) if stored else ()
 
 
 def _columns(record: type[msgspec.Struct], *indexed: str) -> list[Column[Any]]:
     """A column for each field of the record, in its order."""
-    kinds = {int: BigInteger, int | None: BigInteger, float | None: Double, bool: Boolean, tuple[str, ...]: _Lines}
+    kinds: dict[object, Any] = {bytes | None: LargeBinary, tuple[str, ...]: _Lines}
+    kinds |= {int: BigInteger, int | None: BigInteger, float | None: Double, bool: Boolean}
     return [
         Column(
             field.name,
@@ -115,10 +136,11 @@ positions = Table(
 )
 
 jobs = Table("ledger_jobs", metadata, *_columns(Entry, "id", "tier"), PrimaryKeyConstraint("job_key"))
-Index("ledger_jobs_by_status", jobs.c.status, jobs.c.changed_ms, jobs.c.job_key)
+Index("ledger_jobs_by_status", jobs.c.status, jobs.c.changed_ms)
 Index("ledger_jobs_by_id", jobs.c.id)
 _only_with("ledger_jobs_by_due_time", jobs.c.due_ms, jobs.c.tier)
 
+# The events that are not packed into their job's row.
 events = Table(
     "ledger_events",
     metadata,
@@ -154,12 +176,13 @@ tallies = Table(
 current = Table(
     "ledger_current",
     metadata,
-    Column("thing", Text, primary_key=True),  # a hash of the three
-    Column("id", _Indexed, nullable=False),
+    Column("id", _Indexed, primary_key=True),  # first, so that ids which come in order are written to few pages
+    Column("thing", BigInteger, primary_key=True),  # a hash of the three
     Column("language_to", Stored, nullable=False),
     Column("job_key", Text),  # of the newest; none if that is withdrawn
     Column("changed_ms", BigInteger, nullable=False),
-    Column("stamps", Text, nullable=False),  # JSON
+    Column("stamps", LargeBinary, nullable=False),  # see current.py
+    sqlite_with_rowid=False,
 )
 Index("ledger_current_by_time", current.c.changed_ms)
 

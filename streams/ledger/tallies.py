@@ -1,15 +1,17 @@
 """The sums behind the overview: what is in the ledger now, and what has happened in each minute, each hour and ever."""
 
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from sqlalchemy import Connection, select
 
 from streams.core.events import safe_code
+from streams.ledger.arrivals import Arrival
 from streams.ledger.bulk import upsert
 from streams.ledger.fold import CALLS
-from streams.ledger.records import Arrival, Entry
+from streams.ledger.records import Entry
 from streams.ledger.tables import tallies
 
 MINUTE_MS, HOUR_MS = 60_000, 3_600_000
@@ -54,21 +56,25 @@ class TallyChanges:
             for label in set(entry.labels):
                 self._gauges["label", label] += sign
 
-    def count_event(self, arrival: Arrival) -> None:
-        event, at_ms = arrival.event, arrival.at_ms
-        self._add("events", at_ms, event.kind)
-        if event.tier:
-            self._add("sent_to", at_ms, event.tier)
-        if event.failure_class and event.kind in ("scheduled", "verdict", "attempt"):
-            self._add("errors", at_ms, code := safe_code(event.error_code) or "none")
-            self._add("call_errors" if event.kind == "attempt" else "reported_errors", at_ms, code)
-        if event.kind in CALLS and event.characters:
-            provider, unsure = event.provider or "", event.possibly_billed
-            self._add("unsure_characters" if unsure else "characters", at_ms, provider, event.characters)
-            if event.cost is not None:
-                self._add("unsure_cost" if unsure else "cost", at_ms, provider, event.cost)
-        if event.kind == "success" and event.reused:
-            self._add("reused", at_ms, event.provider or "", event.reused)
+    def count_events(self, events: Sequence[Arrival]) -> None:
+        """Those that are alike are counted first, which leaves little to do for each."""
+        alike = Counter([(e.at_ms // MINUTE_MS, e.kind, e.tier, e.failure_class, e.error_code) for e in events])
+        for (minute, kind, tier, failure_class, error_code), count in alike.items():
+            at_ms = minute * MINUTE_MS
+            self._add("events", at_ms, kind, count)
+            if tier:
+                self._add("sent_to", at_ms, tier, count)
+            if failure_class and kind in ("scheduled", "verdict", "attempt"):
+                self._add("errors", at_ms, code := safe_code(error_code) or "none", count)
+                self._add("call_errors" if kind == "attempt" else "reported_errors", at_ms, code, count)
+        for event in events:
+            if event.kind in CALLS and event.characters:
+                at_ms, provider, unsure = event.at_ms, event.provider or "", event.possibly_billed
+                self._add("unsure_characters" if unsure else "characters", at_ms, provider, event.characters)
+                if event.cost is not None:
+                    self._add("unsure_cost" if unsure else "cost", at_ms, provider, event.cost)
+            elif event.reused and event.kind == "success":
+                self._add("reused", event.at_ms, event.provider or "", event.reused)
 
     def count_recovery(self, entry: Entry, sign: int) -> None:
         """Like `count_entry`. It needs the entry, because the start and the success come on different topics."""
@@ -89,7 +95,7 @@ class TallyChanges:
         rows = [dict(zip(names, (*key, value), strict=True)) for key, value in sums.items() if value]
         upsert(connection, tallies, rows, add=["value"])
 
-    def _add(self, metric: Metric, at_ms: int, key: str, value: float = 1) -> None:
+    def _add(self, metric: Metric, at_ms: int, key: str, value: float) -> None:
         self._minutes[metric, at_ms - at_ms % MINUTE_MS, key] += value
 
 

@@ -7,11 +7,11 @@ from msgspec import Struct
 from sqlalchemy import select
 
 from streams.clock import now_ms
-from streams.ledger import descriptions
+from streams.ledger import descriptions, packed_events
 from streams.ledger.database import Database
 from streams.ledger.overview import provider_states
-from streams.ledger.records import Entry, Event, Letter, event_of
-from streams.ledger.tables import events
+from streams.ledger.records import Entry, Event, Letter, event_of, ms_of
+from streams.ledger.tables import events, jobs
 
 MAX_TIMELINE = 1000
 
@@ -35,11 +35,14 @@ class JobTimeline(Struct, frozen=True):
 
 def timeline_of(ledger: Database, entry: Entry) -> JobTimeline:
     """`entry` is one that `jobs.find` gave."""
-    query = select(events.c.at_ms, events.c.body).where(events.c.job_key == entry.job_key)
+    query = select(events.c.body).where(events.c.job_key == entry.job_key)
     with ledger.read() as connection:
-        rows = connection.execute(query.order_by(events.c.at_ms.desc()).limit(MAX_TIMELINE)).all()
-    lines = [TimelineEvent(at_ms, descriptions.describe_event(event := event_of(body)), event) for at_ms, body in rows]
+        found = list(map(event_of, connection.scalars(query.order_by(events.c.at_ms.desc()).limit(MAX_TIMELINE))))
+        packed = connection.scalar(select(jobs.c.timeline).where(jobs.c.job_key == entry.job_key))
+    found += packed_events.events(packed_events.decode(packed), entry.job_key)
+    lines = [TimelineEvent(ms_of(event.occurred_at), descriptions.describe_event(event), event) for event in found]
     lines.sort(key=lambda line: (line.at_ms, _ORDER.get(line.event.kind, 1), line.event.event_id))
+    del lines[:-MAX_TIMELINE]
     letter = letter_of(entry)
     value = letter and letter.original and letter.original.get("value")
     stopped = next((p.state for p in provider_states(ledger) if p.name == entry.provider and p.state != "ok"), None)

@@ -1,23 +1,28 @@
-"""`python -m tests.bench.ledger`: how fast outcomes are projected, and how fast a million-job ledger answers."""
+"""`python -m tests.bench.ledger`: what a job costs the ledger, and how fast a million-job ledger answers."""
 
 import subprocess
 import tempfile
 from pathlib import Path
 from statistics import median
-from time import perf_counter
+from time import perf_counter, process_time
 
 import click
+import psutil
 from msgspec.structs import replace
+from sqlalchemy import select
 
 from streams.clock import now_ms
+from streams.config.ledger import LedgerSettings
 from streams.config.load import load
 from streams.ledger import dead_letters, jobs, tables, timeouts
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
 from streams.ledger.overview import overview, series
-from streams.ledger.tallies import HOUR_MS, MINUTE_MS, MINUTES_KEPT_MS
+from streams.ledger.records import TEXT_FIELDS
+from streams.ledger.tallies import HOUR_MS, MINUTE_MS, MINUTES_KEPT_MS, counts
 from streams.ledger.timeline import timeline_of
 from streams.local.broker import Broker
+from tests.bench.arena import US, Arena
 from tests.ledger.world import BUSY, PROVIDERS, REFUSED, SUSPECT, World, timed_out
 from tests.support.pipeline import COMMAND, Pipeline, environment
 
@@ -89,16 +94,61 @@ def timed(name, work, runs):
     click.echo(f"{name:<44}{median(seconds):8.3f} s  ({min(seconds):.3f} to {max(seconds):.3f})")
 
 
-def projection(pipeline, settings, count, url):
-    world = World(settings)
-    for number in range(count):
-        live(world, number)
-    with Ledger(replace(settings, ledger=replace(settings.ledger, url=url))) as ledger:
-        ledger.catch_up()  # first, because these jobs are in no dedupe table
-        for topic in dict(world.records):
-            pipeline.send(*(value for name, value in world.records if name == topic), topic=topic, key=b"in order")
-        timed(f"project {count:,} jobs, {len(world.records):,} events", ledger.catch_up, 1)
-        assert sum(overview(ledger).jobs.values()) == count
+def cost(broker, jobs=50_000, postgres=None):
+    """CPU and room for each job that the real pipeline translates at its first call, in batches of 50.
+
+    Three ledgers read the same topics: one follows them as they are written, one catches up afterwards, and one is
+    new, and so reads the dedupe table too. `postgres` is the URL of an empty database for the second.
+    """
+    with Arena(broker, US, in_flight=64, batch=50) as arena:
+        pipeline, settings = arena.pipeline, load(arena.pipeline.config_path, {})
+        urls = [f"sqlite:///{pipeline.folder}/{name}.db" for name in ("following", "behind", "new")]
+        following, behind, new = (
+            arena.enter_context(Ledger(replace(settings, ledger=LedgerSettings(url=url))))
+            for url in (urls[0], postgres or urls[1], urls[2])
+        )
+        behind.catch_up()
+        empty_bytes = _stored_bytes(behind)
+        role = psutil.Process(pipeline.start("ledger", state="ledger", config={"ledger": {"url": urls[0]}}).pid)
+        arena.wait_for(lambda: not following.freshness().stale)
+        arena.send(jobs)
+        idle_s = sum(role.cpu_times()[:2])
+        arena.start()
+        arena.await_calls(jobs)
+        arena.wait_for(lambda: _is_whole(following, jobs))
+        seconds = {"the pipeline": arena.cpu_s(), "following": sum(role.cpu_times()[:2]) - idle_s}
+        for process in pipeline.processes:
+            process.terminate()
+        for name, ledger in {"catching up": behind, "a new ledger": new}.items():
+            started_s = process_time()  # of every thread, so with the Kafka client's
+            ledger.catch_up()
+            seconds[name] = process_time() - started_s
+            assert _is_whole(ledger, jobs)
+        return {f"CPU µs/job, {name}": each / jobs * 1e6 for name, each in seconds.items()} | {
+            f"bytes/job besides text, {name}": (_stored_bytes(ledger) - empty - _text_bytes(ledger)) / jobs
+            for name, ledger, empty in (("following", following, 0), ("catching up", behind, empty_bytes))
+        }
+
+
+def _is_whole(ledger, jobs):
+    with ledger.read() as connection:
+        events = counts(connection, "events")
+    return [events.get(kind) for kind in ("scheduled", "attempt", "success")] == [jobs] * 3
+
+
+def _stored_bytes(ledger):
+    """Tables and indexes, with their free room."""
+    if ledger.is_sqlite:
+        assert ledger.truncate_log()
+        return ledger.file.stat().st_size
+    with ledger.read() as connection:
+        return connection.exec_driver_sql("SELECT pg_database_size(current_database())").scalar()
+
+
+def _text_bytes(ledger):
+    with ledger.read() as connection:
+        rows = connection.execute(select(*tables.jobs.c[TEXT_FIELDS]))
+        return sum(len(text.encode()) for row in rows for text in row if text)
 
 
 def reads(ledger, runs):
@@ -119,10 +169,10 @@ def reads(ledger, runs):
 
 @click.command()
 @click.option("--jobs", "size", default=1_000_000, show_default=True, help="In the ledger that is read; 0 to skip.")
-@click.option("--projected", default=50_000, show_default=True, help="Jobs that are read from Kafka; 0 to skip.")
-@click.option("--postgres", metavar="URL", help="Project into this empty database instead of SQLite.")
+@click.option("--translated", default=50_000, show_default=True, help="Jobs whose cost is measured; 0 to skip.")
+@click.option("--postgres", metavar="URL", help="Catch up in this empty database instead of SQLite.")
 @click.option("--runs", default=5, show_default=True)
-def main(size, projected, postgres, runs):
+def main(size, translated, postgres, runs):
     with (
         tempfile.TemporaryDirectory() as name,
         Broker((folder := Path(name)) / "kafka") as broker,
@@ -142,8 +192,9 @@ def main(size, projected, postgres, runs):
                 line = [*COMMAND, "--config", pipeline.config_path, *words.split()]
                 options = {"env": environment(), "stdout": subprocess.DEVNULL, "check": True}
                 timed(f"retranslate {words}", lambda line=line, options=options: subprocess.run(line, **options), runs)
-        if projected:
-            projection(pipeline, settings, projected, postgres or f"sqlite:///{folder}/projected.db")
+        if translated:
+            for name, figure in cost(broker, translated, postgres).items():
+                click.echo(f"{name:<44}{figure:8,.0f}")
 
 
 if __name__ == "__main__":

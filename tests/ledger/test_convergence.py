@@ -4,12 +4,15 @@ from collections import Counter
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from streams.core.events import OUTCOMES
 from streams.core.lifecycle.inputs import CallRecorded, Interrupted
 from streams.core.row import OPEN
 from streams.ledger import jobs, tables
+from streams.ledger.entries import entry_of
 from streams.ledger.overview import overview
+from streams.ledger.timeline import timeline_of
 from tests.ledger.world import BUSY, REFUSED, SUSPECT, World, feed, timed_out
 
 CALLS = {"answer": None, "busy": BUSY, "refused": REFUSED, "suspect": SUSPECT, "timeout": timed_out()}
@@ -68,8 +71,12 @@ def contents(ledger, batches):
         feed(ledger, batch)
     with ledger.read() as connection:
         sums = {tuple(row[:-1]): round(row.value, 6) for row in connection.execute(tables.tallies.select())}
-        rows = [connection.execute(t.select().order_by(*t.primary_key)) for t in (tables.jobs, tables.events)]
-        return [row._asdict() for found in rows for row in found], {key: n for key, n in sums.items() if n}
+        entries = [entry_of(row) for row in connection.execute(tables.jobs.select().order_by("job_key"))]
+        news = connection.execute(
+            tables.events.select().where(tables.events.c.unsent_ms > 0).order_by("event_id")
+        ).all()
+    stories = [(replace(entry, timeline=None), timeline_of(ledger, entry).events) for entry in entries]
+    return stories, news, {key: n for key, n in sums.items() if n}
 
 
 lives = st.lists(

@@ -223,6 +223,6 @@ def test_only_jobs_that_finished_long_enough_ago_are_pruned(ledger, world):
     assert prune(ledger, prune_at_ms) == 2
     assert jobs.known(ledger, old + kept).keys() == set(kept)
     with ledger.read() as connection:
-        assert set(connection.scalars(text("SELECT job_key FROM ledger_events"))) == set(kept)
+        assert set(connection.scalars(text("SELECT job_key FROM ledger_events"))) == {kept[0]}
     now = overview(ledger)
     assert (now.jobs["success"], now.jobs["discarded"], now.events["success"]) == (1, 0, 2)

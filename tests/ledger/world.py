@@ -14,8 +14,8 @@ from streams.core.job import Command
 from streams.core.lifecycle.inputs import Answered, CallRecorded, Failed
 from streams.core.lifecycle.moves import StepContext
 from streams.core.lifecycle.step import step
+from streams.ledger.arrivals import arrival_of
 from streams.ledger.projection import project
-from streams.ledger.records import arrival_of
 from streams.wire.outcomes import OutcomeEncoder
 from tests.support.pipeline import failure
 
@@ -113,4 +113,4 @@ class World:
 def feed(ledger, records, before_seed=False):
     arrivals = [arrival_of(topic, value) for topic, value in records]
     with ledger.write() as connection:
-        project(connection, ledger.settings, arrivals, {a.event.event_id for a in arrivals if before_seed})
+        project(connection, ledger.settings, arrivals, {a.event_id for a in arrivals if before_seed})

@@ -7,6 +7,8 @@ from typing import Any
 from alembic import op
 from sqlalchemy import BigInteger, Column, Connection, Double, Integer, Text, text
 
+from streams import progress
+
 revision = "0003"
 down_revision = "0002"
 
@@ -65,7 +67,8 @@ def _of_timelines(connection: Connection) -> _Sums:
         SELECT e.at_ms, e.body, j.tenant, j.language_to FROM ledger_events e JOIN ledger_jobs j ON j.job_key = e.job_key
     """)
     sums = _empty()
-    for at_ms, body, tenant, language in connection.execute(query, execution_options={"yield_per": 5000}):
+    rows = connection.execute(query, execution_options={"yield_per": 5000})
+    for at_ms, body, tenant, language in progress.track(rows, "Upgrading the ledger's spend", "events"):
         event = json.loads(body)
         characters = event.get("characters") if event["kind"] in ("attempt", "interrupted") else 0
         if not (characters or event.get("reused")):

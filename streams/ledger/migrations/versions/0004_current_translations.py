@@ -1,12 +1,17 @@
 """The view of current translations, filled from the timelines; and `version` and `locale` in the analysts' view."""
 
+import json
+from collections import defaultdict
+from hashlib import sha256
 from itertools import groupby
 
+import msgspec
 from alembic import op
-from sqlalchemy import BigInteger, Column, Connection, Text, text
+from sqlalchemy import BigInteger, Column, Connection, Text, column, table, text
 
+from streams import progress
+from streams.core import ordering
 from streams.core.ordering import Stamp
-from streams.ledger.current import CurrentChanges
 from streams.ledger.records import event_of, ms_of
 
 revision = "0004"
@@ -66,11 +71,14 @@ def _fill(connection: Connection) -> None:
     query = text("""
         SELECT j.job_key, j.tenant, j.id, j.language_to, j.version, e.at_ms, e.body
         FROM ledger_jobs j JOIN ledger_events e ON e.job_key = j.job_key
-        WHERE j.first_success_ms IS NOT NULL OR j.reason = 'withdrawn' ORDER BY j.job_key, e.at_ms
+        WHERE j.first_success_ms IS NOT NULL OR j.reason = 'withdrawn' ORDER BY j.id, j.job_key, e.at_ms
     """)
     rows = connection.execute(query, execution_options={"yield_per": 5000})
-    changes = CurrentChanges()
-    for number, ((key, tenant, id_, language, version), timeline) in enumerate(groupby(rows, lambda row: row[:5]), 1):
+    things: defaultdict[tuple[str, str, str], list[Stamp]] = defaultdict(list)
+    timelines = progress.track(groupby(rows, lambda row: row[:5]), "Upgrading the ledger's translations", "jobs")
+    for (key, tenant, id_, language, version), timeline in timelines:
+        if len(things) >= 10_000 and next(reversed(things))[1] != id_:  # the jobs of one id are saved together
+            _save(connection, things)
         reports = {}  # by origin: when the producer's call failed, which only the classifier's event has
         for *_, at_ms, body in timeline:
             if not (event := event_of(body)).origin:
@@ -78,7 +86,7 @@ def _fill(connection: Connection) -> None:
             origin = event.origin["partition"], event.origin["offset"]
             if event.job and event.job.failed_at:
                 reports[origin] = ms_of(event.job.failed_at)
-            if event.kind == "success" or event.withdrawn_event_id:
+            if (event.kind == "success" or event.withdrawn_event_id) and id_ and language:
                 stamp = Stamp(
                     event_id=event.event_id,
                     job_key=key,
@@ -91,8 +99,24 @@ def _fill(connection: Connection) -> None:
                     occurred_ms=at_ms,
                     withdrawn=event.kind != "success",
                 )
-                changes.add(tenant, id_, language, stamp)
-        if number % 10_000 == 0:
-            changes.save(connection)
-            changes = CurrentChanges()
-    changes.save(connection)
+                things[tenant or "", id_, language].append(stamp)
+    _save(connection, things)
+
+
+def _save(connection: Connection, things: dict[tuple[str, str, str], list[Stamp]]) -> None:
+    rows = []
+    for names, stamps in things.items():
+        newest = ordering.newest(kept := ordering.worth_keeping(stamps))
+        rows.append(
+            {
+                "thing": sha256(json.dumps(names).encode()).hexdigest()[:32],
+                "id": names[1],
+                "language_to": names[2],
+                "job_key": None if newest.withdrawn else newest.job_key,
+                "changed_ms": max(stamp.occurred_ms for stamp in stamps),
+                "stamps": msgspec.json.encode(kept).decode(),
+            }
+        )
+    if rows:
+        connection.execute(table("ledger_current", *map(column, rows[0])).insert(), rows)
+    things.clear()
