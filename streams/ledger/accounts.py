@@ -81,7 +81,7 @@ def gaps(connection: Connection, account: str, since_ms: int | None, until_ms: i
 
 def _latest_event_ms(connection: Connection) -> int:
     timelines = connection.scalars(select(jobs.c.timeline), execution_options={"yield_per": 5000})
-    packed = max((packed_events.latest_ms(packed_events.decode(each)) for each in timelines), default=0)
+    packed = max(map(packed_events.latest_ms, timelines), default=0)
     return max(packed, connection.scalar(select(func.max(events.c.at_ms))) or 0)
 
 

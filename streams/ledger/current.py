@@ -9,6 +9,7 @@ from json.encoder import encode_basestring_ascii as _quoted
 from operator import attrgetter
 from typing import cast
 
+from msgspec import msgpack
 from sqlalchemy import Connection, exists
 
 from streams.core import ordering
@@ -18,7 +19,7 @@ from streams.core.ordering import Stamp
 from streams.core.row import Row
 from streams.ledger.arrivals import Arrival
 from streams.ledger.bulk import find, insert, update
-from streams.ledger.packed_events import decode, encode, full_id, short_id
+from streams.ledger.packed_events import full_id, short_id
 from streams.ledger.tables import Stored, current, jobs
 
 _ID = cast("Stored", current.c.id.type)
@@ -103,7 +104,7 @@ def _thing(names: tuple[str, str, str]) -> int:
 
 def _packed(stamps: list[Stamp], job_key: str | None) -> bytes:
     """A MessagePack list of each stamp's values, without the job key that the row has."""
-    return encode(
+    return msgpack.encode(
         [(short_id(each.event_id), None if each.job_key == job_key else each.job_key, *_rest(each)) for each in stamps]
     )
 
@@ -111,7 +112,7 @@ def _packed(stamps: list[Stamp], job_key: str | None) -> bytes:
 def _unpacked(packed: bytes, job_key: str) -> list[Stamp]:
     return [
         Stamp(event_id=full_id(event_id), job_key=key or job_key, **dict(zip(_REST, rest, strict=True)))
-        for event_id, key, *rest in decode(packed)
+        for event_id, key, *rest in msgpack.decode(packed)
     ]
 
 

@@ -148,6 +148,7 @@ def _sqlite(url: URL, path: Path) -> Engine:
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute("PRAGMA page_size = 8192").close()  # of a new file: the jobs fill such pages better
     deadline = monotonic() + 10
     while True:
         try:

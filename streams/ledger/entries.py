@@ -26,7 +26,7 @@ class Entries:
         self._connection = connection
         self.by_key: dict[str, Entry] = {}
         self._before: dict[str, tuple[Any, ...]] = {}
-        for row in find(connection, jobs, [(key,) for key in sorted(keys)]):
+        for row in find(connection, jobs, [(key,) for key in keys]):
             entry = Entry(*row)
             entry.labels, entry.purged = lines_of(row[_LABELS]), bool(entry.purged)
             self.by_key[entry.job_key], self._before[entry.job_key] = entry, astuple(entry)

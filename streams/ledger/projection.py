@@ -13,7 +13,6 @@ from streams.ledger.current import CurrentChanges
 from streams.ledger.entries import Entries
 from streams.ledger.flags import Flags
 from streams.ledger.fold import fold
-from streams.ledger.packed_events import Packed
 from streams.ledger.records import Entry
 from streams.ledger.spend import SpendChanges
 from streams.ledger.tables import events
@@ -34,10 +33,9 @@ def project(
     `in_spend` has the ids of those that were counted as spend before a rebuild, and `old_news` of those that the
     webhook is not to be told of.
     """
-    entries = Entries(connection, {event.job_key for event in arrivals if event.job_key})
+    entries = Entries(connection, {event.job_key: None for event in arrivals if event.job_key})
     by_key, flags, spend, current = entries.by_key, Flags(connection), SpendChanges(), CurrentChanges()
-    timelines = {key: packed_events.decode(entry.timeline) for key, entry in by_key.items()}
-    seen = _seen(connection, timelines, [event.event_id for event in arrivals if not (event.job_key and event.origin)])
+    seen = _seen(connection, by_key, [event.event_id for event in arrivals if not (event.job_key and event.origin)])
     forgets_after_ms = min(_MAX_SKEW_MS, settings.retry.dedupe_window.ms)
     new: list[Arrival] = []
     rows: list[dict[str, Any]] = []
@@ -61,16 +59,13 @@ def project(
             # Only a closed job is ever forgotten. It may have been purged, so nothing of it comes back.
             if event.state:
                 by_key.pop(key, None)
-                timelines.pop(key, None)
         else:
-            by_key[key] = fold(entry or Entry(key), event, forgets_after_ms)
-            timeline = timelines.setdefault(key, [])
-            if is_news or kind == "dlq" or event.stage or event.command or len(timeline) >= packed_events.MOST:
+            by_key[key] = entry = fold(entry or Entry(key), event, forgets_after_ms)
+            is_looked_for = is_news or kind == "dlq" or event.stage or event.command
+            if is_looked_for or packed_events.count(entry.timeline) >= packed_events.MOST:
                 rows.append(_row(key, event, is_news))
             else:
-                packed_events.append(timeline, event)
-    for key, timeline in timelines.items():
-        by_key[key].timeline = packed_events.encode(timeline) if timeline else None
+                entry.timeline = packed_events.with_event(entry.timeline, event)
     entries.tally.count_events(new)
     entries.save()
     spend.save(connection)
@@ -79,10 +74,10 @@ def project(
     flags.save()
 
 
-def _seen(connection: Connection, timelines: Mapping[str, list[Packed]], others: list[str]) -> set[str]:
+def _seen(connection: Connection, entries: Mapping[str, Entry], others: list[str]) -> set[str]:
     """The ids of these jobs' events, and those of the `others`, which are about no job, that are stored."""
-    found = {packed_events.full_id(packed[0]) for timeline in timelines.values() for packed in timeline}
-    for keys in ([(key,) for key in timelines], [("", event_id) for event_id in others]):
+    found = {event_id for entry in entries.values() for event_id in packed_events.ids(entry.timeline)}
+    for keys in ([(key,) for key in entries], [("", event_id) for event_id in others]):
         found.update(event_id for (event_id,) in find(connection, events, keys, [events.c.event_id]))
     return found
 

@@ -58,7 +58,7 @@ class TallyChanges:
 
     def count_events(self, events: Sequence[Arrival]) -> None:
         """Those that are alike are counted first, which leaves little to do for each."""
-        alike = Counter([(e.at_ms // MINUTE_MS, e.kind, e.tier, e.failure_class, e.error_code) for e in events])
+        alike = Counter((e.at_ms // MINUTE_MS, e.kind, e.tier, e.failure_class, e.error_code) for e in events)
         for (minute, kind, tier, failure_class, error_code), count in alike.items():
             at_ms = minute * MINUTE_MS
             self._add("events", at_ms, kind, count)

@@ -39,7 +39,7 @@ def timeline_of(ledger: Database, entry: Entry) -> JobTimeline:
     with ledger.read() as connection:
         found = list(map(event_of, connection.scalars(query.order_by(events.c.at_ms.desc()).limit(MAX_TIMELINE))))
         packed = connection.scalar(select(jobs.c.timeline).where(jobs.c.job_key == entry.job_key))
-    found += packed_events.events(packed_events.decode(packed), entry.job_key)
+    found += packed_events.events(packed, entry.job_key)
     lines = [TimelineEvent(ms_of(event.occurred_at), descriptions.describe_event(event), event) for event in found]
     lines.sort(key=lambda line: (line.at_ms, _ORDER.get(line.event.kind, 1), line.event.event_id))
     del lines[:-MAX_TIMELINE]
