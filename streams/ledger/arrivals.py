@@ -75,7 +75,10 @@ def arrival_of(topic: Outcome, value: bytes) -> Arrival:
 
 def any_arrival_of(topic: Outcome, value: bytes) -> Arrival:
     """Of any topic, format and version, and several times slower."""
-    fields = outcomes.decode(topic, value)
+    try:
+        fields = outcomes.decode(topic, value)
+    except OverflowError:
+        raise ValueError("a time is out of range") from None
     if topic != "audit":
         fields["kind"] = topic
     letter = msgspec.json.encode(msgspec.convert(fields, Letter)).decode() if topic == "dlq" else None

@@ -162,7 +162,7 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     # A power cut may lose the last commits, but their positions with them. Freed pages are overwritten.
     connection.executescript(
         "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -65536;"
-        "PRAGMA mmap_size = 2147418112; PRAGMA journal_size_limit = 67108864;"
+        "PRAGMA mmap_size = 2147418112; PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4000;"
     )
     connection.create_function("casefold", 1, lambda text: text and text.casefold(), deterministic=True)
 

@@ -24,6 +24,7 @@ from streams.logs import log
 from streams.sink.watching import SinkState, SinkWatcher
 
 _REFRESH_EVERY_S, _PRUNE_EVERY_S, _RETRY_S = 2.0, 60.0, 2.0
+_GATHER_S = 0.2  # each transaction has a fixed cost, and writes every page that it touches
 _WATCH_AFTER_PROBLEM_S = 10.0  # each try may wait for seconds, during which nothing is projected
 _STALE_AFTER_MS = 15_000
 
@@ -145,4 +146,4 @@ class Ledger(Database):
                     refresh_at = monotonic() + _REFRESH_EVERY_S
                 if monotonic() >= prune_at and pruning.prune(self, now_ms()) < pruning.BATCH:
                     prune_at = monotonic() + _PRUNE_EVERY_S
-                stop.wait(0.05)  # lets a batch gather, and another writer have its turn
+                stop.wait(_GATHER_S)  # lets a batch gather, and another writer have its turn

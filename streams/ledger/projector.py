@@ -20,7 +20,7 @@ from streams.ledger.tables import pipeline
 from streams.logs import log
 from streams.wire.avro import UnknownSchema
 
-_BATCH_RECORDS, _BATCH_BYTES = 10_000, 32_000_000
+_BATCH_RECORDS, _BATCH_BYTES = 30_000, 32_000_000
 _STALL_S = 60.0
 _NEWS_OF_A_NEW_LEDGER_MS = 3_600_000  # it cannot know what another has told the webhook
 
