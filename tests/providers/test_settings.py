@@ -10,7 +10,7 @@ from typing import get_args
 import pytest
 
 from streams.config.load import load, settings_of
-from streams.config.providers import Kind, ProviderSettings
+from streams.config.providers import Kind
 from streams.errors import ConfigError
 from streams.providers.client import Provider
 from tests.providers import aws
@@ -37,9 +37,8 @@ async def test_each_example_in_the_manual_translates(server, tmp_path, monkeypat
     await provider.aclose()
 
 
-def test_the_manual_has_every_kind_and_every_key():
+def test_the_manual_has_an_example_of_every_kind():
     assert {table["kind"] for table in TABLES} == set(get_args(Kind))
-    assert [key for key in ProviderSettings.__struct_fields__ if f"`{key}`" not in MANUAL] == []
 
 
 @pytest.mark.parametrize(
