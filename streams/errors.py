@@ -13,6 +13,10 @@ class ConfigError(RetranslateError):
     exit_status = 2
 
 
+class Crashed(RetranslateError):
+    """A role stopped on an error that nobody foresaw, so a restart may cure it."""
+
+
 class Interrupted(RetranslateError):
     """Ctrl-C. The message says what had been done by then."""
 

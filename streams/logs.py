@@ -35,11 +35,17 @@ def _as_text(logger: object, level: str, line: EventDict) -> str:
 log = cast(structlog.typing.FilteringBoundLogger, _Log())
 
 
-def configure(level: str) -> None:
+def configure(level: str, **every_line: str) -> None:
     """One JSON object a line, or columns where a person is watching."""
     renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
     structlog.configure(
-        processors=[structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), _exception, renderer],
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper("iso"),
+            _exception,
+            lambda _, __, line: {**line, **every_line},
+            renderer,
+        ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
         cache_logger_on_first_use=True,

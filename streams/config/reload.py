@@ -4,7 +4,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from streams.config.settings import Settings
-from streams.errors import ConfigError
+from streams.errors import ConfigError, RetranslateError
+from streams.logs import log, summary
 
 _LIVE = ("providers", "rules", "masking", "terms")
 
@@ -34,6 +35,11 @@ def reloaded(started: Settings, running: Reloaded, read: Settings) -> Reloaded:
     if new.providers and started.providers and new.drain_s() > started.drain_s():
         left.append("worker.drain, which follows the longest timeout")
     return Reloaded(new, replace(new, providers=new.providers | removed), left)
+
+
+def log_refusal(error: Exception) -> None:
+    why = str(error) if isinstance(error, RetranslateError) else summary(error)
+    log.error("configuration not reloaded; the old one stays", reason=why)
 
 
 def _has_default(settings: Settings) -> bool:

@@ -17,8 +17,16 @@ class Metric:
     meaning: str
     buckets: tuple[float, ...] = ()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A metric is equal only to itself, so another process must find its own."""
+        return _named, (self.name,)
+
 
 METRICS: list[Metric] = []
+
+
+def _named(name: str) -> Metric:
+    return next(metric for metric in METRICS if metric.name == name)
 
 
 def _define(name: str, role: Role, labels: str, meaning: str, buckets: tuple[float, ...] = ()) -> Metric:
@@ -129,6 +137,9 @@ SINK_LOST = _define(
 GAPS = _define("retention_gaps_total", "any", "", "Times that retention was found to have deleted unread records.")
 READY = _define("ready", "any", "role", "1 while the role passes /readyz.")
 LOOP_AGE = _define("loop_age_seconds", "any", "role", "Time since the role's loop last turned.")
+RESTARTS = _define(
+    "process_restarts_total", "any", "process", "Child processes that `run --workers` has started again."
+)
 INFO = _define("build_info", "any", "version", "Always 1.")
 
 

@@ -23,7 +23,7 @@ from streams.errors import ConfigError
 from streams.logs import log
 from streams.monitoring import catalogue
 from streams.monitoring.catalogue import Metric
-from streams.monitoring.health import Health
+from streams.monitoring.health import Probes
 from streams.monitoring.tally import Sample
 from streams.version import __version__
 
@@ -89,7 +89,7 @@ class _Server(ThreadingTCPServer):
     allow_reuse_address = daemon_threads = True
     request_queue_size = MAX_CONNECTIONS
 
-    def __init__(self, host: str, port: int, health: Health, registry: CollectorRegistry) -> None:
+    def __init__(self, host: str, port: int, health: Probes, registry: CollectorRegistry) -> None:
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         self.health, self.registry = health, registry
         self._places = threading.Semaphore(MAX_CONNECTIONS)
@@ -110,11 +110,13 @@ class _Server(ThreadingTCPServer):
 
 
 @contextmanager
-def serving(settings: MetricsSettings, health: Health, exporter: Exporter) -> Iterator[int | None]:
-    """Gives the port, or None if there is none to listen on."""
+def serving(
+    settings: MetricsSettings, health: Probes, exporter: Exporter, usage: Collector | None = None
+) -> Iterator[int | None]:
+    """Gives the port, or None if there is none to listen on. `usage` replaces this process's own CPU and memory."""
     registry = CollectorRegistry()
     registry.register(exporter)
-    ProcessCollector(registry=registry)
+    registry.register(usage or ProcessCollector(registry=None))
     server = _bind(settings, health, registry)
     if server is None:
         yield None
@@ -129,7 +131,7 @@ def serving(settings: MetricsSettings, health: Health, exporter: Exporter) -> It
             server.shutdown()
 
 
-def _bind(settings: MetricsSettings, health: Health, registry: CollectorRegistry) -> _Server | None:
+def _bind(settings: MetricsSettings, health: Probes, registry: CollectorRegistry) -> _Server | None:
     address = settings.address()
     if address is None:
         return None

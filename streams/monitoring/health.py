@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from time import monotonic
+from typing import Protocol
 
 from streams.monitoring import catalogue
 from streams.monitoring.tally import Sample
@@ -10,6 +11,13 @@ from streams.monitoring.tally import Sample
 # The worker's loop never waits for Kafka. The classifier's does, for several request timeouts in a row during an
 # outage, which a restart would not cure.
 STALLED_AFTER_S = {"worker": 30.0, "classifier": 120.0}
+
+
+class Probes(Protocol):
+    """The roles that fail /healthz, and those that fail /readyz."""
+
+    def stalled(self) -> list[str]: ...
+    def unready(self) -> list[str]: ...
 
 
 @dataclass(frozen=True)

@@ -24,5 +24,5 @@ class Labels(dict[str | None, str]):
         return value
 
 
-def codes() -> Labels:
-    return Labels(MAX_CODES, _HTTP_STATUSES)
+def codes(*always: str) -> Labels:
+    return Labels(MAX_CODES, [*_HTTP_STATUSES, *always])

@@ -1,21 +1,19 @@
-"""Running roles in one process, until a signal or a failure stops them all."""
+"""The roles of one process, each on a thread, until a signal or a failure stops them all."""
 
 import gc
-import signal
 import sys
 import threading
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol, TypeAlias
 
 from confluent_kafka.admin import AdminClient
 
 from streams import logs
-from streams.config.reload import Reloaded, reloaded
+from streams.config.reload import Reloaded, log_refusal, reloaded
 from streams.config.settings import Settings
 from streams.core.events import Event
-from streams.errors import RetranslateError
+from streams.errors import Crashed, RetranslateError
 from streams.kafka import clients, topology
 from streams.kafka.topology import Topology
 from streams.logs import log
@@ -43,29 +41,6 @@ class Engine(Protocol):
     def reconfigure(self, settings: Settings) -> None: ...
 
 
-def serve(settings: Settings, names: Collection[str], engine: str, read_settings: Callable[[], Settings]) -> None:
-    stop, hung_up = threading.Event(), list[int]()
-    signal.signal(signal.SIGHUP, lambda number, _: hung_up.append(number))
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    logs.guard()
-    service = _Service(settings, names)
-    with service.endpoint():
-        roles = service.roles(engine)
-        _tune_interpreter()
-        log.info("started", roles=list(names), version=__version__)
-        with ThreadPoolExecutor(len(roles), "role") as threads:
-            running = [threads.submit(_run, name, role, stop) for name, role in roles.items()]
-            while not wait(running, _WATCH_S, FIRST_COMPLETED).done:
-                if hung_up:
-                    hung_up.clear()
-                    service.reload(read_settings)
-            stop.set()
-    for role in running:
-        role.result()
-    log.info("stopped")
-
-
 def _run(name: str, role: Role, stop: threading.Event) -> None:
     try:
         role(stop)
@@ -73,61 +48,67 @@ def _run(name: str, role: Role, stop: threading.Event) -> None:
         raise
     except Exception as error:
         log.error("crashed", role=name, exc_info=error)
-        raise RetranslateError(
+        raise Crashed(
             f"The {name} stopped on an unexpected error ({logs.summary(error)}); the log says where."
         ) from None
 
 
-class _Service:
+class Roles:
     """Makes the roles and connects them to monitoring. Each imports its own code, so that start-up stays short."""
 
-    def __init__(self, settings: Settings, names: Collection[str]) -> None:
-        self._settings, self._reloaded = settings, Reloaded(settings, settings, [])
-        self._names = names
+    def __init__(self, settings: Settings, names: Collection[str], reloaded: Reloaded | None = None) -> None:
+        """`reloaded` is for a process that replaces one which had reloaded `settings`."""
+        self.reloaded = reloaded or Reloaded(settings, settings, [])
+        self.health = Health(names)
+        self.sources: list[Callable[[], Iterable[Sample]]] = [self.health.samples]
+        self._settings, self._names = settings, names
+        self._roles: dict[str, Role] = {}
         self._reconfigure: list[Callable[[Reloaded], None]] = []  # first those that may refuse
         self._is_pipeline = bool({"classifier", "worker"} & set(names))
         if self._is_pipeline:
             settings.policy()  # a mistake in the configuration is told before Kafka is asked
-        self._health = Health(names)
-        self._tally = Tally(settings.metrics, settings.provider_facts()) if settings.metrics.address() else None
-        self._sources: list[Callable[[], Iterable[Sample]]] = [self._health.samples]
+        self._tally: Tally | None = None
+        if settings.metrics.address():
+            self._tally = Tally(settings.metrics, self.reloaded.for_unfinished_jobs.provider_facts())
+            self.sources.append(self._tally.samples)
 
-    def endpoint(self) -> AbstractContextManager[object]:
-        if self._tally is None:
-            return nullcontext()
-        from streams.monitoring.endpoint import Exporter, serving
-
-        self._sources.append(self._tally.samples)
-        return serving(self._settings.metrics, self._health, Exporter(self._names, self._sources))
-
-    def roles(self, engine: str) -> dict[str, Role]:
-        roles: dict[str, Role] = {}
+    def make(self, engine: str) -> None:
         if self._is_pipeline:
             admin = clients.admin(self._settings)
             topics = topology.inspect(self._settings, admin)
             if "classifier" in self._names:
-                roles["classifier"] = self._classifier(topics, engine)
+                self._roles["classifier"] = self._classifier(topics, engine)
             if "worker" in self._names:
-                roles["worker"] = self._worker(topics, admin)
+                self._roles["worker"] = self._worker(topics, admin)
         if "ledger" in self._names:
-            roles["ledger"] = self._ledger()
+            self._roles["ledger"] = self._ledger()
         if "sink" in self._names:
-            roles["sink"] = self._sink()
-        return roles
+            self._roles["sink"] = self._sink()
+
+    def run(self, stop: threading.Event, between_waits: Callable[[], None]) -> None:
+        """Until `stop` is set, or one role ends."""
+        _tune_interpreter()
+        log.info("started", roles=list(self._names), version=__version__)
+        with ThreadPoolExecutor(len(self._roles), "role") as threads:
+            running = [threads.submit(_run, name, role, stop) for name, role in self._roles.items()]
+            while not wait(running, _WATCH_S, FIRST_COMPLETED).done:
+                between_waits()
+            stop.set()
+        for role in running:
+            role.result()
 
     def reload(self, read_settings: Callable[[], Settings]) -> None:
         """All of the change or none of it."""
         try:
-            new = reloaded(self._settings, self._reloaded, read_settings())
+            new = reloaded(self._settings, self.reloaded, read_settings())
             if self._tally:
                 self._tally.add_providers(new.for_new_jobs.provider_facts())
             for reconfigure in self._reconfigure:
                 reconfigure(new)
         except Exception as error:
-            why = str(error) if isinstance(error, RetranslateError) else logs.summary(error)
-            log.error("configuration not reloaded; the old one stays", reason=why)
+            log_refusal(error)
             return
-        self._reloaded = new
+        self.reloaded = new
         log.info("configuration reloaded")
         if new.left:
             log.warning("some changes need a restart", changes=new.left)
@@ -140,14 +121,14 @@ class _Service:
         if engine == "faust":
             from streams.classifier.faust_agent import FaustClassifier
 
-            agent = FaustClassifier(self._settings, topics)
+            agent = FaustClassifier(self.reloaded.for_new_jobs, topics)
         else:
             from streams.classifier.agent import Classifier
 
-            agent = Classifier(self._settings, topics)
+            agent = Classifier(self.reloaded.for_new_jobs, topics)
         agent.observers.extend(self._observers())
         self._reconfigure.append(lambda new: agent.reconfigure(new.for_new_jobs))
-        self._health.watch("classifier", lambda: agent.ready, lambda: agent.ticked_s)
+        self.health.watch("classifier", lambda: agent.ready, lambda: agent.ticked_s)
         return agent.run
 
     def _worker(self, topics: Topology, admin: AdminClient) -> Role:
@@ -156,11 +137,11 @@ class _Service:
         from streams.monitoring.gauges import worker_gauges
         from streams.worker.loop import Worker
 
-        worker = Worker(self._settings, topics, admin)
+        worker = Worker(self.reloaded.for_unfinished_jobs, topics, admin)
         worker.observers.extend(self._observers())
         self._reconfigure.insert(0, lambda new: worker.reconfigure(new.for_unfinished_jobs))
-        self._sources.append(lambda: worker_gauges(worker.status, topics.partitions, self._settings.worker.max_backlog))
-        self._health.watch("worker", lambda: worker.ready, lambda: worker.ticked_s)
+        self.sources.append(lambda: worker_gauges(worker.status, topics.partitions, self._settings.worker.max_backlog))
+        self.health.watch("worker", lambda: worker.ready, lambda: worker.ticked_s)
         return lambda stop: uvloop.run(worker.run(stop))
 
     def _ledger(self) -> Role:
@@ -168,8 +149,8 @@ class _Service:
         from streams.monitoring.ledger_gauges import LedgerGauges
 
         gauges = LedgerGauges(self._settings)
-        self._sources.append(gauges.samples)
-        self._health.watch("ledger", gauges.is_current)
+        self.sources.append(gauges.samples)
+        self.health.watch("ledger", gauges.is_current)
         return lambda stop: run(self._settings, stop)
 
     def _sink(self) -> Role:
@@ -177,8 +158,8 @@ class _Service:
         from streams.sink.role import SinkRole
 
         role = SinkRole(self._settings)
-        self._sources.append(SinkMetrics(role).samples)
-        self._health.watch("sink", role.is_ready)
+        self.sources.append(SinkMetrics(role).samples)
+        self.health.watch("sink", role.is_ready)
         return role.run
 
 

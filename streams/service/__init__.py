@@ -1,0 +1,1 @@
+"""What `run` does: the roles in one process, or in child processes under one parent."""

@@ -1,0 +1,34 @@
+"""Plain `run`: every role in this process."""
+
+import signal
+import threading
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
+
+from streams import logs
+from streams.config.settings import Settings
+from streams.logs import log
+from streams.service.roles import Roles
+
+
+def serve(settings: Settings, names: Collection[str], engine: str, read_settings: Callable[[], Settings]) -> None:
+    stop, hung_up = threading.Event(), list[int]()
+    signal.signal(signal.SIGHUP, lambda number, _: hung_up.append(number))
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    logs.guard()
+    roles = Roles(settings, names)
+
+    def reload_if_asked() -> None:
+        if hung_up:
+            hung_up.clear()
+            roles.reload(read_settings)
+
+    with ExitStack() as stack:
+        if settings.metrics.address():
+            from streams.monitoring.endpoint import Exporter, serving
+
+            stack.enter_context(serving(settings.metrics, roles.health, Exporter(names, roles.sources)))
+        roles.make(engine)
+        roles.run(stop, reload_if_asked)
+    log.info("stopped")
