@@ -74,13 +74,14 @@ class Endpoint:
 
     def __init__(self, url: httpx.URL, headers: Mapping[str, str], content_type: str = JSON) -> None:
         self.url = url
-        fixed = {"Content-Type": content_type, "User-Agent": USER_AGENT, **headers}
+        fixed = {"Host": url.netloc.decode(), "Content-Type": content_type, "User-Agent": USER_AGENT, **headers}
         self._headers = httpx.Headers(fixed, encoding="ascii")
 
     def post(self, body: bytes, url: httpx.URL | None = None) -> httpx.Request:
-        # Given a stream, httpx skips working out Host and Content-Length, which the transport adds anyway.
+        # Given a stream, httpx skips working out Host and Content-Length, which it does slowly.
         request = httpx.Request("POST", url or self.url, headers=self._headers, stream=httpx.ByteStream(body))
         request.headers.encoding = "ascii"
+        request.headers["Content-Length"] = str(len(body))
         request.read()
         return request
 

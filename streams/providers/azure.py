@@ -1,6 +1,7 @@
 """Azure AI Translator, text API v3."""
 
 import re
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Annotated
 
@@ -63,6 +64,7 @@ class Azure(Adapter):
             join_url(base, "/translator/text/v3.0/translate" if own_domain else "/translate"),
             {name: value for name, value in headers.items() if value},
         )
+        self._url_with = lru_cache(256)(self._endpoint.url.copy_merge_params)  # which parses the whole URL again
 
     def build(self, request: Request) -> httpx.Request:
         query = {
@@ -72,7 +74,7 @@ class Azure(Adapter):
             "textType": "html" if request.format == "html" else "plain",
             "category": self.settings.category,
         }
-        url = self._endpoint.url.copy_merge_params({name: value for name, value in query.items() if value})
+        url = self._url_with(tuple((name, value) for name, value in query.items() if value))
         return self._endpoint.post(msgspec.json.encode([{"Text": item.text} for item in request.items]), url)
 
     def read(self, reply: Reply, request: Request) -> Translated:

@@ -94,7 +94,7 @@ async def test_a_connection_is_reused_until_it_has_been_idle(connect, server, mo
     await provider.probe(PROBE)
     await provider.probe(PROBE)
     assert server.requests[0].protocol is server.requests[1].protocol
-    monkeypatch.setattr("aiohttp.connector.monotonic", lambda: time.monotonic() + 2)
+    monkeypatch.setattr("streams.providers.network.pool.monotonic", lambda: time.monotonic() + 2)
     await provider.probe(PROBE)
     assert server.requests[2].protocol is not server.requests[1].protocol
 
