@@ -7,6 +7,8 @@ from streams.core.job import Job, Origin
 
 def _digest(*fields: str) -> str:
     """SHA-256 over netstrings, so that no two lists of fields give the same bytes."""
+    if (whole := "".join([f"{len(field)}:{field}," for field in fields])).isascii():
+        return sha256(whole.encode()).hexdigest()
     encoded = [field.encode("utf-8", "surrogatepass") for field in fields]
     return sha256(b"".join([b"%d:%s," % (len(field), field) for field in encoded])).hexdigest()
 

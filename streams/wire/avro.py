@@ -1,9 +1,9 @@
 """Avro's single-object encoding, over every version of the schemas in schemas/."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any, cast
@@ -47,11 +47,9 @@ class Schema:
         """`header` replaces the single-object one, for another framing."""
         return self._write(fields, header or self.header)
 
-    def struct_encoder(self, header: bytes | None = None) -> Callable[[Any], bytes]:
-        """As `encode`, of an object that has the fields as attributes."""
-        return partial(
-            compiled.struct_writer(json.loads(self.text, object_hook=_plain_times)), head=header or self.header
-        )
+    def struct_encoder(self, header: bytes | None = None, given: Sequence[str] = ()) -> compiled.StructWriter:
+        """As `encode`, of an object that has the fields as attributes. Those `given` are passed after it instead."""
+        return compiled.struct_writer(json.loads(self.text, object_hook=_plain_times), header or self.header, given)
 
     def wrote(self, value: bytes) -> bool:
         return value[:HEADER_BYTES] in self._versions

@@ -1,41 +1,46 @@
 """The records that only the pipeline reads: on the tiers, on `control` and in the changelog."""
 
 import lzma
-from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 import msgspec
 from msgspec.structs import asdict, astuple
 
 from streams.core.calls import Document, Options
 from streams.core.job import Command, Job, Retry, Verdict
-from streams.core.row import OPEN, MemoryEntry, Part, ProviderState, Row
+from streams.core.row import OPEN, Lane, MemoryEntry, Part, ProviderState, Row
 from streams.core.table import TooLarge
 from streams.wire import shared_text
 from streams.wire.avro import HEADER_BYTES, schema
+from streams.wire.compiled import StructWriter
 
 ENVELOPE_BYTES = 5000  # room for a verdict's own fields around a job
 _XZ = b"\xfd7zXZ"
 _ROW_FIELDS = msgspec.structs.fields(Row)
-_NO_DETAIL = tuple(field.default for field in _ROW_FIELDS[[field.name for field in _ROW_FIELDS].index("attempts") :])
+_FIRST_DETAIL = [field.name for field in _ROW_FIELDS].index("attempts")
+_NO_DETAIL = tuple(field.default for field in _ROW_FIELDS[_FIRST_DETAIL:])
+_lane = lru_cache(1024)(Lane)
 # A row begins with its state, and Avro writes a short string as its doubled length and its bytes.
 _SUCCEEDED = b"\x12succeeded"
 _OPEN_STATES = tuple(bytes([len(state) * 2]) + state.encode() for state in OPEN)
 
 
+@cache
+def _encoder(name: str, *given: str) -> StructWriter:
+    return schema(name).struct_encoder(given=given)
+
+
 def encode_job(job: Job, limit: int) -> bytes:
-    """A job holds its text twice, once within the original event. If that does not fit, the text is stored once."""
-    fields, room = asdict(job), limit - ENVELOPE_BYTES
-    text = fields["text"] = job.text.encode("utf-8", "surrogatepass")
-    fields["document"] = job.document and asdict(job.document)
-    fields["options"] = job.options and asdict(job.options)
-    whole = schema("job").encode(fields)
-    if len(whole) <= room:
-        return whole
-    if job.original and (prefix := shared_text.prefix(text, job.original["value"] or b"")):
-        value = prefix + schema("job").encode(fields | {"text": b""})
-        if len(value) <= room:
-            return value
+    """A job holds its text twice, once within the original event. Where it is found there, it is stored once."""
+    text, room = job.text.encode("utf-8", "surrogatepass"), limit - ENVELOPE_BYTES
+    encode = _encoder("job", "text", "document", "options")
+    document, options = job.document and asdict(job.document), job.options and asdict(job.options)
+    event = job.original and len(text) > shared_text.PREFIX_BYTES and job.original["value"]
+    prefix = shared_text.prefix(text, event) if event else None
+    value = prefix + encode(job, b"", document, options) if prefix else encode(job, text, document, options)
+    if len(value) <= room:
+        return value
+    whole = encode(job, text, document, options)
     # This takes ten times as long, but looks back far enough to store anything once.
     value = lzma.compress(whole, filters=[{"id": lzma.FILTER_LZMA2, "preset": 1, "dict_size": 1 << 24}])
     if len(value) > room:
@@ -57,17 +62,16 @@ def decode_job(value: bytes) -> Job:
 
 def encode_input(record: Retry | Verdict | Command, job: bytes = b"") -> bytes:
     """A record for a tier or for `control`, with its job as `encode_job` gave it."""
-    name = "retry" if isinstance(record, Retry) else "verdict" if isinstance(record, Verdict) else "command"
-    fields = asdict(record)
-    fields["job"] = job
-    return schema(name).encode(fields)
+    if isinstance(record, Command):
+        return _encoder("command")(record)
+    return _encoder("retry" if isinstance(record, Retry) else "verdict", "job")(record, job)
 
 
 def decode_input(value: bytes) -> tuple[Retry | Verdict | Command, bytes]:
     """The record, and its job still encoded, so that the table can store that as it came."""
-    if schema("command").wrote(value):
-        return Command(**schema("command").decode(value)), b""
     is_retry = schema("retry").wrote(value)
+    if not is_retry and schema("command").wrote(value):
+        return Command(**schema("command").decode(value)), b""
     fields = schema("retry" if is_retry else "verdict").decode(value)
     job = fields["job"]
     fields["job"] = decode_job(job) if job else None
@@ -75,15 +79,15 @@ def decode_input(value: bytes) -> tuple[Retry | Verdict | Command, bytes]:
 
 
 def encode_row(row: Row) -> bytes:
-    fields = asdict(row)
-    fields["detail"] = None if astuple(row)[-len(_NO_DETAIL) :] == _NO_DETAIL else fields
-    return schema("row").encode(fields)
+    return _encoder("row", "detail")(row, None if astuple(row)[_FIRST_DETAIL:] == _NO_DETAIL else asdict(row))
 
 
 def decode_row(value: bytes) -> Row:
     fields = schema("row").decode(value)
-    fields.update(fields.pop("detail") or ())
-    return msgspec.convert(fields, Row)
+    if detail := fields.pop("detail"):
+        return msgspec.convert(fields | detail, Row)
+    fields["lane"] = _lane(*fields["lane"])
+    return Row(**fields)
 
 
 def row_is_unfinished(value: bytes) -> bool:
@@ -99,7 +103,7 @@ def row_is_purged(value: bytes) -> bool:
 
 
 def encode_part(part: Part) -> bytes:
-    return schema("part").encode(asdict(part))
+    return _encoder("part")(part)
 
 
 def decode_part(value: bytes) -> Part:
@@ -107,12 +111,7 @@ def decode_part(value: bytes) -> Part:
 
 
 def encode_entry(entry: MemoryEntry) -> bytes:
-    return _entry_encoder()(entry)
-
-
-@cache
-def _entry_encoder() -> Callable[[MemoryEntry], bytes]:
-    return schema("memory").struct_encoder()
+    return _encoder("memory")(entry)
 
 
 def decode_entry(value: bytes) -> MemoryEntry:
@@ -125,7 +124,7 @@ def entry_has_answer(value: bytes) -> bool:
 
 
 def encode_provider(state: ProviderState) -> bytes:
-    return schema("provider-state").encode(asdict(state))
+    return _encoder("provider-state")(state)
 
 
 def decode_provider(value: bytes) -> ProviderState:

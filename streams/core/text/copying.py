@@ -41,7 +41,7 @@ def copy_reason(text: str, format: Format, language_from: str | None, language_t
     elif source == target:
         same = not _is_clearly_another(prose, target)
     else:
-        same = _is_clearly_in(prose, target) and _may_be_mislabelled(source, target)
+        same = _may_be_mislabelled(source, target) and _is_clearly_in(prose, target)
     return "already_in_target_language" if same else None
 
 
@@ -73,6 +73,8 @@ def _may_be_mislabelled(source: Language | None, target: Language) -> bool:
 
 def _is_clearly_in(prose: str, target: Language) -> bool:
     code = target.code
+    if code != "en" and not ONLY_ENGLISH.isdisjoint(prose.lower().split()):  # what a text is most often mixed with
+        return False
     found = identify(prose)
     if found.code != code or found.percent < _MIN_PERCENT or found.score < _MIN_SCORE or weight(prose) < _MIN_LENGTH:
         return False
@@ -94,8 +96,6 @@ def _is_clearly_in(prose: str, target: Language) -> bool:
         return False
     if code == "en":
         return _is_all_english(words)
-    if not ONLY_ENGLISH.isdisjoint(prose.lower().split()):  # what a text is most often mixed with
-        return False
     return all(identify(part, target).code in allowed for size in (3, 4, 5) for part in _windows(words, size))
 
 

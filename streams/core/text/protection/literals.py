@@ -5,7 +5,7 @@ The text may have `FILLED` in place of each character of a placeholder, which an
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import regex
@@ -284,15 +284,18 @@ _OUTLINE = bytes.maketrans(
     b"a" * 26 + b"A" * 26 + b"0" * 10 + b" " * 3,
 )
 _SIGNS = tuple(dict.fromkeys(sign for kind in KINDS for sign in kind.signs))
-_PLAIN = b"aA ,.?!'-"
-_PLAIN_SIGNS = tuple(sign for sign in _SIGNS if not sign.encode().translate(None, _PLAIN))
 
 
 def signs_in(text: str) -> set[str]:
     """Most sentences have none, and cost no more than this."""
     outline = _outline(text)
-    signs = _SIGNS if outline.translate(None, _PLAIN) else _PLAIN_SIGNS
-    return set(filter(outline.decode().__contains__, signs))
+    return set(filter(outline.decode().__contains__, _signs_made_of(frozenset(outline.translate(None, b"a ")))))
+
+
+@lru_cache(1024)
+def _signs_made_of(characters: frozenset[int]) -> list[str]:
+    """Of an outline, besides its small letters and spaces."""
+    return [sign for sign in _SIGNS if characters.issuperset(sign.encode().translate(None, b"a "))]
 
 
 def literals_in(text: str, signs: set[str]) -> list[tuple[int, int, Shape]]:

@@ -7,7 +7,8 @@ from streams.core.text.protection.protected import protected_in
 
 def prose_of(text: str, format: Format) -> str:
     """The text with one space for each run of white space, tags and protected spans, and with entities decoded."""
-    spans = [(begin, end) for begin, end, _ in protected_in(text, format)]
+    protected = protected_in(text, format)
+    spans = [(begin, end) for begin, end, _ in protected] if protected else []
     if spans and "$" in text:  # only English words tell $1 from a price, so a text and its answer both keep it
         spans = [(begin, end) for begin, end in spans if not (text[begin] == "$" and text[begin + 1 : end].isdigit())]
     if format == "html" and "<" in text:
