@@ -150,7 +150,7 @@ def test_a_text_of_terms_alone_needs_no_call(text, language, output):
     [
         ("text", "Our lab", "Nuestro I&D <b>*1*"),
         ("html", "Our lab", "Nuestro I&amp;D &lt;b&gt;*1*"),
-        ("markdown", "# Our lab", r"# Nuestro I\&D \<b\>\*1\*"),
+        ("markdown", "# Our lab", r"# Nuestro I&amp;D &lt;b\>\*1\*"),
     ],
 )
 def test_a_target_stays_text(format, text, output):
