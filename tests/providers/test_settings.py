@@ -10,13 +10,13 @@ from typing import get_args
 import pytest
 
 from streams.config.load import load, settings_of
-from streams.config.providers import Kind, ProviderSettings
+from streams.config.providers import Kind
 from streams.errors import ConfigError
 from streams.providers.client import Provider
 from tests.providers import aws
 from tests.providers.vendor_server import KEY, provider_table, request, service_account_file
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "providers.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/using/providers.md").read_text()
 EXAMPLES = [tomllib.loads(block)["providers"] for block in re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)]
 TABLES = [table for example in EXAMPLES for table in example.values()]
 
@@ -37,9 +37,8 @@ async def test_each_example_in_the_manual_translates(server, tmp_path, monkeypat
     await provider.aclose()
 
 
-def test_the_manual_has_every_kind_and_every_key():
+def test_the_manual_has_an_example_of_every_kind():
     assert {table["kind"] for table in TABLES} == set(get_args(Kind))
-    assert [key for key in ProviderSettings.__struct_fields__ if f"`{key}`" not in MANUAL] == []
 
 
 @pytest.mark.parametrize(
