@@ -84,7 +84,10 @@ class Transactions:
             producer.begin_transaction()
             produce = producer.produce
             for topic, value, key, partition, headers in records:
-                produce(topic, value, key, partition, headers=headers)
+                if headers:
+                    produce(topic, value, key, partition, headers=headers)
+                else:  # a keyword makes the call half as slow again
+                    produce(topic, value, key, partition)
             for (topic, value, key, partition, _), delivered in watched:
                 produce(topic, value, key, partition, on_delivery=delivered)
             # The offsets share a connection with the records, and would spend their own short timeout behind them.

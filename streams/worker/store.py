@@ -221,6 +221,8 @@ def _options() -> Options:
     blocks.set_pin_l0_filter_and_index_blocks_in_cache(True)
     options = Options(raw_mode=True)
     options.set_block_based_table_factory(blocks)
+    options.set_memtable_prefix_bloom_ratio(0.02)  # the same for what is not written to a file yet
+    options.set_memtable_whole_key_filtering(True)
     options.set_write_buffer_size(32 << 20)
     options.set_max_write_buffer_number(2)
     options.set_compression_type(DBCompressionType.lz4())

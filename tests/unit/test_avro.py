@@ -18,7 +18,7 @@ SCALARS = {
     "string": TEXT,
     "bytes": st.binary(max_size=70),
     "int": st.integers(-(2**31), 2**31 - 1),
-    "long": st.integers(-(2**63), 2**63 - 1) | st.sampled_from([63, 64, 8191, 8192]),
+    "long": st.integers(-(2**63), 2**63 - 1) | st.sampled_from([63, 64, 8191, 8192, 1_800_000_000_000, -(2**40)]),
     "double": st.floats(allow_nan=False),
     "boolean": st.booleans(),
 }

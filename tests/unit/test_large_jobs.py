@@ -1,4 +1,4 @@
-"""A job that does not fit its topic with the text held twice."""
+"""A job stores its text once, though its original event holds it too."""
 
 import json
 import lzma
@@ -7,6 +7,7 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import asdict
 
 from streams.core.job import Job
 from streams.core.table import TooLarge
@@ -46,7 +47,7 @@ def one_byte_too_few(job):
 def test_it_is_stored_without_compression_however_the_event_spells_the_text(event):
     job = job_of(TEXT, event)
 
-    value = encode_job(job, one_byte_too_few(job))
+    value = encode_job(job, NO_LIMIT)
 
     assert event in value
     assert len(value) < len(event) + 100
@@ -57,7 +58,7 @@ def test_it_is_stored_without_compression_however_the_event_spells_the_text(even
 def test_any_text_comes_back_whatever_comes_before_it_in_the_event(text, before):
     job = job_of(text * 100, before + as_json(text * 100))
 
-    assert decode_job(encode_job(job, one_byte_too_few(job))) == job
+    assert decode_job(encode_job(job, NO_LIMIT)) == job
 
 
 @pytest.mark.parametrize(
@@ -76,9 +77,10 @@ def test_what_release_0_1_0_wrote_is_read_and_what_fitted_then_still_fits():
     text = random.Random(1).randbytes(20_000).hex()
     job = job_of(text, as_json(text))
     filters = [{"id": lzma.FILTER_LZMA2, "preset": 1, "dict_size": 1 << 24}]
-    written = lzma.compress(encode_job(job, NO_LIMIT), filters=filters)
+    with_the_text_twice = schema("job").encode(asdict(job) | {"text": text.encode()})
+    written = lzma.compress(with_the_text_twice, filters=filters)
 
-    assert decode_job(written) == job
+    assert decode_job(with_the_text_twice) == decode_job(written) == job
     assert decode_job(encode_job(job, len(written) + ENVELOPE_BYTES)) == job
     with pytest.raises(TooLarge):
         encode_job(job, len(written) + ENVELOPE_BYTES - 1)
@@ -86,7 +88,7 @@ def test_what_release_0_1_0_wrote_is_read_and_what_fitted_then_still_fits():
 
 def test_a_reader_that_knows_only_the_schema_takes_it_for_a_newer_version():
     job = job_of(TEXT, as_json(TEXT))
-    value = encode_job(job, one_byte_too_few(job))
+    value = encode_job(job, NO_LIMIT)
 
     assert value.startswith(b"\xc3\x01text-at1")
     with pytest.raises(UnknownSchema):

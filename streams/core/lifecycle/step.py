@@ -44,7 +44,11 @@ def step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> St
 
 
 def _step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> Step:
-    match input_:
+    match input_:  # what every job goes through comes first
+        case CallRecorded() if row and job:
+            return calling.recorded(row, job, input_, at)
+        case Answered() if row and job and input_.call == row.call:
+            return calling.answered(row, job, input_, at)
         case Retry():
             return arrivals.retry(row, input_, at, job)
         case Verdict():
@@ -60,10 +64,6 @@ def _step(row: Row | None, job: Job | None, input_: Input, at: StepContext) -> S
     if row is None or job is None:
         return Step(row)
     match input_:
-        case CallRecorded():
-            return calling.recorded(row, job, input_, at)
-        case Answered() if input_.call == row.call:
-            return calling.answered(row, job, input_, at)
         case Failed() if input_.call == row.call:
             return failures.failed(row, job, input_, at)
         case Released() if input_.call == row.call:

@@ -28,7 +28,7 @@ _BOUNDARY = regex.compile(rf"{SENTENCE_END.pattern} | \n | </(?:p|div|li|h[1-6]|
 def weight(text: str) -> int:
     """Length, with a Han character worth three letters and a syllable sign two."""
     total = len(text)
-    if _MAY_BE_DENSE.search(text):
+    if not text.isascii() and _MAY_BE_DENSE.search(text):
         total += sum(2 * len(han) + len(syllables) for han, syllables in _DENSE.findall(text))
     return total
 

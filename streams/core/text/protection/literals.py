@@ -284,18 +284,20 @@ _OUTLINE = bytes.maketrans(
     b"a" * 26 + b"A" * 26 + b"0" * 10 + b" " * 3,
 )
 _SIGNS = tuple(dict.fromkeys(sign for kind in KINDS for sign in kind.signs))
+# The small letter, which nearly every text has, and all that is in no sign.
+_SAYS_NOTHING = b"a" + bytes(range(128)).translate(None, "".join(_SIGNS).encode())
 
 
 def signs_in(text: str) -> set[str]:
     """Most sentences have none, and cost no more than this."""
     outline = _outline(text)
-    return set(filter(outline.decode().__contains__, _signs_made_of(frozenset(outline.translate(None, b"a ")))))
+    possible = _signs_made_of(frozenset(outline.translate(None, _SAYS_NOTHING)))
+    return set(filter(outline.decode().__contains__, possible))
 
 
 @lru_cache(1024)
 def _signs_made_of(characters: frozenset[int]) -> list[str]:
-    """Of an outline, besides its small letters and spaces."""
-    return [sign for sign in _SIGNS if characters.issuperset(sign.encode().translate(None, b"a "))]
+    return [sign for sign in _SIGNS if characters.issuperset(sign.encode().translate(None, _SAYS_NOTHING))]
 
 
 def literals_in(text: str, signs: set[str]) -> list[tuple[int, int, Shape]]:

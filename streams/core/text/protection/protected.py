@@ -27,7 +27,7 @@ class Protected(NamedTuple):
 
 def protected_in(text: str, format: Format) -> list[Protected]:
     """In no order. A literal may hold placeholders and an element anything; no literal lies within another."""
-    found = [Protected(*each) for each in placeholders.placeholders_in(text)]
+    found = list(map(Protected._make, placeholders.placeholders_in(text)))
     fills: list[_Fill] = []
     if "<" in text and (tags := tags_in(text)):
         marked = list(_untranslatable(text, tags, format))
