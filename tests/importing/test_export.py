@@ -2,9 +2,7 @@
 
 import io
 import json
-import shutil
 from datetime import datetime
-from pathlib import Path
 
 import openpyxl
 import pytest
@@ -19,6 +17,7 @@ from streams.operations.importing.mappings import SavedMapping
 from streams.operations.translations import ImportedRows, Successes
 from tests.importing.support import planned, workbook
 from tests.ledger.world import BUSY, REFUSED, World
+from tests.upgrade import recording
 
 DONE = "La traducción."
 EVERY = JobFilter()
@@ -165,24 +164,15 @@ def test_a_snapshot_that_is_missing_or_damaged_is_named(plan_of, ledger, world):
 def test_snapshots_leave_the_cache_where_those_of_version_1_are_still_found(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
-    settings = settings_of({"providers": {"default": {"kind": "http", "url": "http://127.0.0.1:1"}}})
-    old = tmp_path / "cache/retranslate/state/translation/imports/20260301-220000-36a9cd"
-    shutil.copytree(Path(__file__).with_name("snapshot_v1"), old)
+    provider = {"kind": "http", "url": "http://127.0.0.1:1"}
+    settings = settings_of({"topics": {"prefix": "released."}, "providers": {"default": provider}})
+    recording.unpack(recording.RELEASED, tmp_path)
+    [old] = (tmp_path / recording.STATE / "imports").iterdir()
     (tmp_path / "new.csv").write_text("id,source_text,language_to\n007,Hi,es\n")
     new = planned(settings, tmp_path / "new.csv", keep=True).folder
-    assert new.parent == tmp_path / "data/retranslate/translation/imports"
+    assert new.parent == tmp_path / "data/retranslate/released/imports"
     assert snapshots.find(settings, "last").folder == new
-
-    world = World(settings)
-    world.call(report(world, {"id": "007", "source_text": '"Red" coat', "language_to": "es"}))
-    with Ledger(settings) as ledger:
-        columns, rows, _ = exported(ledger, world, import_id=old.name)
-    assert columns[:4] == ["SKU", "Body", "Notes", "translated_text"]
-    assert [row[:5] for row in rows] == [
-        ["007", '"Red" coat', "keep", DONE, "success"],
-        ["008", "", "empty", None, "rejected"],
-        ["007", '"Red" coat', "again", DONE, "success"],
-    ]
+    assert snapshots.find(settings, old.name).folder == old
     assert snapshots.erase(settings, set(), None, {"007"}) == (3, [])
 
 
