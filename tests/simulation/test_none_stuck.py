@@ -45,7 +45,7 @@ def test_an_urgent_job_takes_the_place_of_calls_that_were_recorded_ahead():
     send(world, map(job, range(10)))
     until(world, lambda: len(succeeded(world)) == 10)
     send(world, (job(n, HANGS) for n in range(10, 30)))
-    until(world, lambda: status(world).providers["single"].unstarted == 4 and len(calls(world, HANGS)) == 2)
+    until(world, lambda: status(world).providers["single"].unstarted >= 4 and len(calls(world, HANGS)) == 2)
     world.send(job(99, "is urgent", priority=5))
     until(world, lambda: calls(world, "is urgent"))
 
@@ -163,3 +163,17 @@ def test_a_clock_that_was_ahead_for_only_a_moment_is_noticed_too():
     world.providers.faults.clear()
 
     assert until(world, lambda: succeeded(world)) < 2
+
+
+@pytest.mark.parametrize("commit_s", [0.3, 1.3])
+def test_a_distant_broker_does_not_leave_the_provider_idle(commit_s):
+    world = fleet(concurrency=8, latency_s=0.1, commit_s=commit_s)
+    send(world, map(job, range(4000)))
+    until(world, lambda: len(world.evidence.successes) >= 1500, 600)
+
+    in_flight = []
+    for _ in range(200):
+        world.clock.run_for(0.013)
+        in_flight.append(status(world).providers["single"].in_flight)
+
+    assert sum(in_flight) / len(in_flight) >= 0.9 * 8

@@ -1,7 +1,7 @@
 """One provider, as a worker sees it: whether it may be called now, and which of its recorded calls starts next."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from math import ceil, inf
+from math import inf
 
 from msgspec import Struct
 
@@ -12,15 +12,13 @@ from streams.core.engine.partition import Partition
 from streams.core.engine.probes import Probes
 from streams.core.engine.settings import EngineSettings
 from streams.core.engine.turn import Turn
+from streams.core.flow.ahead import CallsAhead
 from streams.core.flow.breaker import Breaker, UploadQuota
 from streams.core.flow.rates import Buckets, Throttle
 from streams.core.flow.same_answers import SameAnswers
 from streams.core.flow.shares import TenantShares
 from streams.core.lifecycle.inputs import AttemptGivenBack
 
-_COMMITS_AHEAD = 5  # an answer waits for the commit under way, then its successor for the next; and both vary
-_MOST_AHEAD = 2  # times the concurrency
-_SMOOTHING = 0.1
 _MOST_FORBIDDEN = 10_000
 
 
@@ -43,7 +41,7 @@ class ProviderScheduler:
         self.changed_s = -inf  # when a reload last gave it another address, key or model
         self.results = 0  # counts what it has heard: only with a new one can a failure's blame become known
         self._forbidden: dict[str, tuple[int, str]] = {}  # by job, how many tries have met `auth`, and the last
-        self._call_s = 0.0
+        self._ahead = CallsAhead()
         self._follow(settings)
 
     def reconfigure(self, settings: EngineSettings, now_s: float) -> None:
@@ -83,8 +81,8 @@ class ProviderScheduler:
 
     def capacity(self, commit_s: float, now_s: float) -> int:
         """The slots, and as many calls again as will end before the next ones can be committed."""
-        ahead = min(_MOST_AHEAD, _COMMITS_AHEAD * commit_s / self._call_s) if self._call_s else 0
-        return ceil(self.slots(now_s) * (1 + ahead))
+        slots = self.slots(now_s)
+        return slots + self._ahead.count(slots, commit_s)
 
     def record(self, call: Call, share: float, now_s: float) -> None:
         """`share` is this worker's part of the fleet's rates."""
@@ -145,7 +143,7 @@ class ProviderScheduler:
         else:
             self.learn(result, keys, call.started_s, now_s)
         if not isinstance(result, Failure):
-            self._call_s += _SMOOTHING * (elapsed_s - self._call_s) if self._call_s else elapsed_s
+            self._ahead.answered(elapsed_s, len(call.members), call.characters)
             self.shares.answered(call.tenant, len(call.members), now_s)
             return call
         if result.timeout:
