@@ -87,7 +87,9 @@ def latest_ms(timeline: bytes | None) -> int:
 
 
 def events(timeline: bytes | None, job_key: str | None) -> list[Event]:
-    first_origin, *packed = _decode(timeline) if timeline else [None]
+    if not timeline:
+        return []
+    first_origin, *packed = _decode(timeline)
     found = []
     for event_id, origin, job, words, *values in packed:
         kind, state, class_ = (_WORDS[word] if isinstance(word, int) else word for word in words)
