@@ -65,6 +65,8 @@ def seed(entry: Entry, row: Row, job: Job, tiers: list[str], now_ms: int) -> Ent
         entry = Entry(job_key=entry.job_key, timeline=entry.timeline)
     is_open = row.state in OPEN
     _advance_state(entry, row.round, row.state, min(row.due_ms or now_ms, now_ms) if is_open else row.ended_ms)
+    if is_open and entry.changed_ms == now_ms:  # a list would have to sort all that are not yet due, for each page
+        entry.changed_ms = min(row.started_ms or now_ms, now_ms)
     entry.id, entry.tenant, entry.version = job.id, job.tenant, job.version
     if entry.outcome_mark != mark:  # else its outcome has said it, and a success may name a fallback
         entry.provider, entry.fallback_from, entry.copied = next_provider(row, job) or None, None, None

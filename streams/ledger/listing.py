@@ -1,6 +1,9 @@
 """The jobs of some statuses, newest first: a page of them, or all."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from heapq import merge
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
@@ -17,6 +20,8 @@ from streams.ledger.tables import jobs
 
 MAX_PAGE = 1000
 _EVERY = JobFilter()
+_NEWEST_FIRST = jobs.c.changed_ms.desc(), jobs.c.job_key.desc()
+_order = attrgetter("changed_ms", "job_key")
 
 
 class Page(Struct, frozen=True):
@@ -41,14 +46,15 @@ class Listing(Struct, frozen=True):
 
     def each(self, ledger: Database, where: JobFilter = _EVERY, *, full: bool = False) -> Iterator[Entry]:
         """All that match, a page in memory at a time."""
-        queries, after = self._queries(ledger, jobs.select() if full else previews(), where), None
-        limit = 100 if full else MAX_PAGE
-        with ledger.read() as connection, progress.task("Reading the ledger", unit="jobs") as task:
-            task.total = self.tallied(connection, where)
-            while entries := _after(connection, queries, after, limit):
-                yield from entries
-                task.done += len(entries)
-                after = _cursor(entries[-1])
+        queries = self._queries(ledger, jobs.select() if full else previews(), where)
+        in_pages = {"yield_per": 100 if full else MAX_PAGE}
+        with ledger.read() as connection, ExitStack() as results:
+            total = self.tallied(connection, where)
+            found = (
+                connection.execute(query.order_by(*_NEWEST_FIRST), execution_options=in_pages) for query in queries
+            )
+            entries = merge(*(map(entry_of, results.enter_context(rows)) for rows in found), key=_order, reverse=True)
+            yield from progress.track(entries, "Reading the ledger", "jobs", total)
 
     def count(self, ledger: Database, where: JobFilter = _EVERY) -> int:
         with ledger.read() as connection:
@@ -83,7 +89,6 @@ def _after(connection: Connection, queries: Sequence[Select[Any]], cursor: str |
     if cursor is not None:
         is_older = tuple_(jobs.c.changed_ms, jobs.c.job_key) < read_cursor(cursor)
         queries = [query.where(is_older) for query in queries]
-    newest_first = jobs.c.changed_ms.desc(), jobs.c.job_key.desc()
-    rows = [row for query in queries for row in connection.execute(query.order_by(*newest_first).limit(limit))]
-    rows.sort(key=lambda row: (row.changed_ms, row.job_key), reverse=True)
+    rows = [row for query in queries for row in connection.execute(query.order_by(*_NEWEST_FIRST).limit(limit))]
+    rows.sort(key=_order, reverse=True)
     return [entry_of(row) for row in rows[:limit]]

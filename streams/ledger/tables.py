@@ -136,6 +136,7 @@ positions = Table(
 )
 
 jobs = Table("ledger_jobs", metadata, *_columns(Entry, "id", "tier"), PrimaryKeyConstraint("job_key"))
+# Without the job key, which would triple its size: lists sort the jobs of one millisecond as they read them.
 Index("ledger_jobs_by_status", jobs.c.status, jobs.c.changed_ms)
 Index("ledger_jobs_by_id", jobs.c.id)
 _only_with("ledger_jobs_by_due_time", jobs.c.due_ms, jobs.c.tier)
