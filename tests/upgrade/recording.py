@@ -67,6 +67,8 @@ def load(pipeline, folder, began_ms):
     ids = {topics[name]["id"]: new for name, new in _ids(pipeline.admin, list(topics)).items()}
     _write(pipeline, topics, ids, began_ms)
     wait_for(lambda: _ends(pipeline.admin, ends) == ends)
+    # Members that an earlier test has left in these groups would make the commits fail.
+    wait_for(lambda: not any(_has_members(pipeline.admin, group) for group in saved["groups"]))
     for group, offsets in saved["groups"].items():
         with closing(Consumer({**pipeline.client, "group.id": group})) as consumer:
             consumer.commit(offsets=[TopicPartition(*each) for each in offsets], asynchronous=False)
@@ -165,6 +167,11 @@ def _ends(admin, places):
     asked = {TopicPartition(*place): OffsetSpec.latest() for place in places}
     answers = admin.list_offsets(asked, request_timeout=10)
     return {(at.topic, at.partition): each.result().offset for at, each in answers.items() if not each.exception()}
+
+
+def _has_members(admin, group):
+    described = admin.describe_consumer_groups([group], request_timeout=10)[group]
+    return not described.exception() and bool(described.result().members)
 
 
 def _ids(admin, names):

@@ -37,7 +37,7 @@ def upgraded(kafka, sandbox, tmp_path, monkeypatch):
 
 
 def test_every_job_ends_once_and_nothing_is_paid_for_twice(upgraded, sandbox):
-    earlier = {topic: upgraded.read(topic) for topic in ("success", "dlq")}
+    earlier = {topic: len(upgraded.read(topic)) for topic in ("success", "dlq")}
     the_ledger_opens_whole_or_is_rebuilt(upgraded)
     running = unfinished_jobs_end_on_the_old_disk(upgraded, sandbox)
     the_old_jobs_can_be_traced_exported_and_redriven(upgraded)
@@ -45,17 +45,25 @@ def test_every_job_ends_once_and_nothing_is_paid_for_twice(upgraded, sandbox):
     assert [each.terminate() for each in running] == [0, 0]
     held_jobs_end_and_a_replay_is_free_on_a_new_disk(upgraded)
 
-    new = {topic: [each for each in upgraded.read(topic) if each not in old] for topic, old in earlier.items()}
-    assert named(new["success"]) == sorted(
-        (name, KEYS[name]) for name in IN_THE_TOPICS | IN_THE_TABLE | HELD | REDRIVEN
-    )
-    assert named(new["dlq"]) == [("verdict", KEYS["verdict"])]
+    new = {topic: upgraded.read(topic)[count:] for topic, count in earlier.items()}
+    assert named(new["success"]) == with_keys(IN_THE_TOPICS | IN_THE_TABLE | HELD | REDRIVEN)
+    assert named(new["dlq"]) == with_keys({"verdict"})
     for success in new["success"]:
         if artifact := success["artifact"]:
             assert restore(Path(urlsplit(artifact["uri"]).path).read_text()) == Path("inbox/document.md").read_text()
         else:
             assert restore(success["translated_text"]) == success["source_text"]
     assert sent_again(sandbox) == ["Text of job suspect. Hello {name}.", "Text of job withdrawn."]
+
+
+def test_the_unfinished_jobs_end_from_kafka_alone(upgraded, sandbox):
+    earlier, unfinished = len(upgraded.read("success")), IN_THE_TOPICS | IN_THE_TABLE
+    shutil.rmtree("cache")
+    running = upgraded.run("classifier", "worker")
+    upgraded.expect("success", earlier + len(unfinished))
+    assert running.terminate() == 0
+    assert named(upgraded.read("success")[earlier:]) == with_keys(unfinished)
+    assert sent_again(sandbox) == []
 
 
 def test_an_exported_table_goes_on_under_a_new_prefix(kafka, sandbox, tmp_path, monkeypatch):
@@ -66,9 +74,7 @@ def test_an_exported_table_goes_on_under_a_new_prefix(kafka, sandbox, tmp_path, 
         pipeline.cli("setup")
         assert pipeline.json("table", "import", "table.gz", "--yes")["states"] == Counter(FACTS["rows"].values())
         pipeline.run("worker")
-        assert named(pipeline.expect("success", len(IN_THE_TABLE))) == sorted(
-            (name, KEYS[name]) for name in IN_THE_TABLE
-        )
+        assert named(pipeline.expect("success", len(IN_THE_TABLE))) == with_keys(IN_THE_TABLE)
     assert sent_again(sandbox) == []
 
 
@@ -120,8 +126,7 @@ def the_sink_and_the_spend_have_both_releases(pipeline, sandbox):
     pipeline.wait_for(lambda: written() == current)
 
     spend = pipeline.json("spend")
-    billed = FACTS["billed"] + [call.text for call in sandbox.calls() if call.text != "hello"]
-    assert sum(line["characters"] for line in spend) == sum(map(len, billed))
+    assert sum(line["characters"] for line in spend) == sum(map(len, billed(sandbox)))
     assert {line["tenant"] for line in spend} == {None, "acme", "gone"}
 
 
@@ -131,13 +136,14 @@ def held_jobs_end_and_a_replay_is_free_on_a_new_disk(pipeline):
     duplicates = len(pipeline.read("audit", kind="duplicate"))
     pipeline.cli("replay", "--to-earliest", "--yes")
     pipeline.configure(providers={"budget": {"daily_characters": 1000}})
-    pipeline.run("classifier", "worker")
+    running = pipeline.run("classifier", "worker")
     pipeline.cli("resume", "paused")
     for name in HELD:
         pipeline.expect("success", id=name)
     # An event that was reported as a third try is in the last tier, for ten minutes.
     pipeline.expect("audit", duplicates + len(pipeline.records("failures")) - 1, kind="duplicate")
     pipeline.cli("reconcile")
+    assert running.terminate() == 0
 
 
 def written():
@@ -149,9 +155,18 @@ def named(outcomes):
     return sorted((each["id"], each["job_key"]) for each in outcomes)
 
 
+def with_keys(ids):
+    return sorted((name, KEYS[name]) for name in ids)
+
+
+def billed(sandbox):
+    """The texts of both releases' calls, without the probes."""
+    return FACTS["billed"] + [call.text for call in sandbox.calls() if call.text != "hello"]
+
+
 def sent_again(sandbox):
     """The sentences that were paid for and then sent once more, however a text was cut or masked each time."""
-    texts = FACTS["billed"] + [call.text for call in sandbox.calls() if call.text != "hello"]
+    texts = billed(sandbox)
     sentences = Counter(
         sentence.split(" tells ")[0] for text in texts for sentence in re.split(r"(?<=today\.) ", text.strip())
     )
