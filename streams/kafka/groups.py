@@ -1,6 +1,14 @@
-"""Whether a classifier and a worker are running, and how much of `failures` is unread."""
+"""Whether a classifier and a worker are running, how much of `failures` is unread, and who may join a group.
 
-from confluent_kafka import Consumer, ConsumerGroupState, IsolationLevel, KafkaException
+The admin client's calls about one group can crash the process when the group's coordinator goes away. So this lists
+all groups, which asks no coordinator, and asks the rest through a consumer that joins none.
+"""
+
+import uuid
+from collections.abc import Collection
+from contextlib import closing
+
+from confluent_kafka import Consumer, ConsumerGroupState, IsolationLevel, KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient, OffsetSpec
 from msgspec import Struct
 
@@ -16,6 +24,8 @@ UNREAD_FOR_LONG_MS = 60_000
 
 _TIMEOUT_S = 5.0
 _WITHOUT_MEMBERS = ConsumerGroupState.EMPTY, ConsumerGroupState.DEAD
+_READS = {"classifier": "failures", "worker": CONTROL}
+_ABOUT_THE_TOPIC = KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError.TOPIC_AUTHORIZATION_FAILED
 
 
 class Groups(Struct, frozen=True, kw_only=True):
@@ -27,38 +37,46 @@ class Groups(Struct, frozen=True, kw_only=True):
 
 
 class GroupWatcher:
-    """For one thread. It joins no group, and needs only the right to describe.
-
-    The admin client's calls about one group can crash the process when the group's coordinator goes away. So it lists
-    all groups, which asks no coordinator, and gets offsets through a consumer.
-    """
+    """For one thread. It needs only the right to describe."""
 
     def __init__(self, settings: Settings, admin: AdminClient) -> None:
         self._settings, self._admin = settings, admin
         self._consumers: dict[str, Consumer] = {}
 
     def look(self) -> Groups:
-        name, now = self._settings.topics.name, now_ms()
+        now = now_ms()
         with explain_errors("ask Kafka which roles are running"):
-            listed = self._admin.list_consumer_groups(request_timeout=_TIMEOUT_S).result()
-            states = {group.group_id: group.state for group in listed.valid}
-            if listed.errors and not {name("classifier"), name("worker")} <= states.keys():
-                raise KafkaException(listed.errors[0])
-            if name("worker") not in states:  # Kafka also leaves out a group that this user may not see
-                self._committed("worker", [(name(CONTROL), 0)])
+            running = self.running("classifier", "worker")
             unread, unread_for_long = self._unread(now - UNREAD_FOR_LONG_MS)
-        running = {group for group, state in states.items() if state not in _WITHOUT_MEMBERS}
         return Groups(
             seen_ms=now,
-            has_classifier=name("classifier") in running,
-            has_worker=name("worker") in running,
+            has_classifier="classifier" in running,
+            has_worker="worker" in running,
             unread=unread,
             unread_for_long=unread_for_long,
         )
 
+    def running(self, *roles: str) -> set[str]:
+        """Those of the roles whose group has a member."""
+        name, states = self._settings.topics.name, self._states(roles)
+        if unlisted := [role for role in roles if role not in states]:
+            # Kafka also leaves out a group that this user may not see, or that its coordinator has yet to load.
+            for role in unlisted:
+                self._committed(role, [(name(_READS[role]), 0)])
+            states = self._states(roles)
+        return {role for role, state in states.items() if state not in _WITHOUT_MEMBERS}
+
     def close(self) -> None:
         while self._consumers:
             self._consumers.popitem()[1].close()
+
+    def _states(self, roles: Collection[str]) -> dict[str, ConsumerGroupState]:
+        listed = self._admin.list_consumer_groups(request_timeout=_TIMEOUT_S).result()
+        role_of = {self._settings.topics.name(role): role for role in roles}
+        states = {role_of[group.group_id]: group.state for group in listed.valid if group.group_id in role_of}
+        if listed.errors and len(states) < len(roles):
+            raise KafkaException(listed.errors[0])
+        return states
 
     def _unread(self, old_ms: int) -> tuple[int, int]:
         admin, places = self._admin, reading.partitions_of(self._admin, self._settings.topics.name("failures"))
@@ -77,19 +95,43 @@ class GroupWatcher:
 
     def _committed(self, group: str, places: list[Place]) -> dict[Place, int]:
         if group not in self._consumers:
-            # With `read_committed` it would wait for the open transaction of a classifier that was killed.
-            fixed = {"isolation.level": "read_uncommitted", "error_cb": lambda _: None}
-            self._consumers[group] = clients.consumer(self._settings, group, fixed)
+            self._consumers[group] = _outside(self._settings, group)
         consumer = self._consumers[group]
         try:
             return offsets.committed(consumer, places, _TIMEOUT_S)
         except KafkaException as error:
-            # If the search for the coordinator is denied, the call only times out, and the denial comes as a message.
-            causes = [error.args[0], *(message.error() for message in consumer.consume(1000, 0))]
+            denials = _denials(consumer, error)
             self._consumers.pop(group).close()  # a consumer reports a denial only once
-            if not any(cause and clients.is_denied(cause) for cause in causes):
+            if not denials:
                 raise
             raise RetranslateError(
                 "The Kafka user lacks Describe on the groups `classifier` and `worker`, or on the topics `failures` "
                 f"and `control`: {rights.LISTED}."
             ) from None
+
+
+def has_right(settings: Settings, group: str, right: str) -> bool:
+    """Read or Describe. It names a topic that does not exist: Kafka checks the group first, and then stores nothing."""
+    place = settings.topics.name(f"no-topic-{uuid.uuid4().hex}"), 0
+    with closing(_outside(settings, group)) as consumer:
+        try:
+            offsets.committed(consumer, [place], _TIMEOUT_S)
+            if right == "Read":
+                offsets.reset(consumer, {place: 0})
+        except KafkaException as error:
+            if KafkaError.GROUP_AUTHORIZATION_FAILED in _denials(consumer, error):
+                return False
+            if error.args[0].code() not in _ABOUT_THE_TOPIC:
+                raise
+    return True
+
+
+def _outside(settings: Settings, group: str) -> Consumer:
+    # With `read_committed` it would wait for the open transaction of a classifier that was killed.
+    return clients.consumer(settings, group, {"isolation.level": "read_uncommitted", "error_cb": lambda _: None})
+
+
+def _denials(consumer: Consumer, error: KafkaException) -> list[int]:
+    """If the search for the coordinator is denied, a call only times out, and the denial comes as a message."""
+    causes = [error.args[0], *(message.error() for message in consumer.consume(1000, 0))]
+    return [cause.code() for cause in causes if cause and clients.is_denied(cause)]

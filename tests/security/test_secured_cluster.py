@@ -8,7 +8,9 @@ import pytest
 
 import streams
 from streams.config.load import load
+from streams.errors import RetranslateError
 from streams.kafka import clients, groups, writing
+from streams.operations.table.view import refuse_while_running
 from tests.operations.commands import document, run
 from tests.security.cluster import PASSWORD, Right, SecuredCluster, certificate, documented_rights
 from tests.sink.shop import Shop
@@ -168,3 +170,16 @@ def test_a_group_that_the_user_may_not_see_is_not_taken_for_a_stopped_one(secure
     blind = secured.user("console", without=Right("Group", "worker", "Describe"))
     said = run(secured, "status", env=blind).stdout
     assert said.startswith("The state of recovery is not known\n  The Kafka user lacks Describe on the groups")
+    blind = secured.user("table import", without=Right("Group", "worker", "Describe"))
+    with pytest.raises(RetranslateError, match="lacks Describe on the groups"):
+        refuse_while_running(settings := load(secured.config_path, blind), clients.admin(settings), "worker")
+
+
+def test_doctor_names_the_rights_on_groups_that_its_user_lacks(secured, cluster, monkeypatch):
+    monkeypatch.setattr(groups, "_TIMEOUT_S", 2)  # which a denial waits out
+    secured.setup()
+    rights = [each for role in ("classifier", "worker") for each in documented_rights(role) if each.resource != "Group"]
+    rights += Right("Group", "classifier", "Read"), Right("Group", "worker", "Describe")
+    user = cluster.user(secured.prefix, rights)
+    lacking = re.findall(r"lacks (\w+) on the group (\S+)\.", run(secured, "doctor", env=user, status=1).stdout)
+    assert lacking == [("Read", secured.topic("worker")), ("Describe", secured.topic("reader"))]

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
@@ -129,3 +130,10 @@ def test_a_schema_stands_alone_and_every_field_has_a_doc(path):
         return node
 
     assert fastavro.parse_schema(json.loads(path.read_text(), object_hook=documented))["fields"]
+
+
+def test_no_command_makes_an_admin_call_that_can_crash_when_a_coordinator_moves():
+    """The drill's is made before its first fault."""
+    call = re.compile(r"\.(describe_consumer_groups|(list|alter)_consumer_group_offsets)\(")
+    found = [path for path in (ROOT / "streams").rglob("*.py") if call.search(path.read_text())]
+    assert found == [ROOT / "streams/local/topics.py"]

@@ -14,7 +14,7 @@ from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.events import OUTCOMES
 from streams.errors import ConfigError
-from streams.kafka import clients, reading, topology, writing
+from streams.kafka import clients, groups, reading, topology, writing
 from streams.kafka.clients import REQUEST_TIMEOUT_S
 from streams.kafka.topology import CHANGELOG
 from streams.operations.doctor import findings
@@ -84,16 +84,9 @@ class Cluster:
                 if granted is not None and operation not in granted:
                     only_for = _NOT_FOR_THE_PIPELINE.get((shorts[name], right))
                     yield _lacks(right, "topic", name, only_for)
-        groups = {self._name("classifier"): "Read", self._name("worker"): "Read", self._name("reader"): "Describe"}
-        for name, future in self._admin.describe_consumer_groups([*groups], **asked).items():
-            try:
-                granted = future.result().authorized_operations
-            except KafkaException as error:
-                if not clients.is_denied(error.args[0]):
-                    raise
-                granted = []
-            if granted is not None and AclOperation[groups[name].upper()] not in granted:
-                yield _lacks(groups[name], "group", name)
+        for group, right in (("classifier", "Read"), ("worker", "Read"), ("reader", "Describe")):
+            if not groups.has_right(self._settings, group, right):
+                yield _lacks(right, "group", self._name(group))
         for role in ("classifier", "worker"):
             yield from self._transactions(self._name(f"{role}-"))
 

@@ -1,18 +1,19 @@
 """What the pipeline knows of each job, read from Kafka alone: the table, and the records on their way into it."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from streams.config.settings import Settings
 from streams.core import events
-from streams.core.job import Command, Retry, Verdict
+from streams.core.job import Command, Job, Retry, Verdict
 from streams.core.row import Row
-from streams.core.table import INPUTS, PROVIDER, ROW
+from streams.core.table import INPUTS, JOB, PROVIDER, ROW
 from streams.errors import RetranslateError
 from streams.kafka import clients, reading, topology
 from streams.kafka.changelog import Change, Changelog
-from streams.kafka.clients import REQUEST_TIMEOUT_S
+from streams.kafka.groups import GroupWatcher
 from streams.kafka.reading import Place
 from streams.kafka.topology import CONTROL, topic_ids
 from streams.operations.scratch import scratch
@@ -20,19 +21,14 @@ from streams.wire import internal
 from streams.wire.avro import UnknownSchema, schema
 
 
-def members(settings: Settings, admin: AdminClient, group: str) -> list[str]:
-    """The host of each running member of a group."""
-    [future] = admin.describe_consumer_groups([settings.topics.name(group)], request_timeout=REQUEST_TIMEOUT_S).values()
-    return sorted(member.host.lstrip("/") for member in future.result().members)
-
-
 def refuse_while_running(settings: Settings, admin: AdminClient, role: str) -> None:
-    if hosts := members(settings, admin, role):
-        raise RetranslateError(
-            f"A {role} is running on {', '.join(dict.fromkeys(hosts))} ({len(hosts)} in the group "
-            f"{settings.topics.name(role)}): stop every `retranslate run` that has the {role} role, then try again. "
-            f"One that was killed leaves the group within {clients.session_timeout_s(settings):g} s."
-        )
+    with closing(GroupWatcher(settings, admin)) as groups:
+        if groups.running(role):
+            raise RetranslateError(
+                f"A {role} is running in the group {settings.topics.name(role)}: stop every `retranslate run` that has "
+                f"the {role} role, then try again. "
+                f"One that was killed leaves the group within {clients.session_timeout_s(settings):g} s."
+            )
 
 
 class FailureOffsets:
@@ -79,6 +75,10 @@ class TableView:
     def row(self, job_key: str) -> Row | None:
         value, _ = self.get(ROW + job_key.encode())
         return internal.decode_row(value) if value else None
+
+    def job(self, job_key: str) -> Job | None:
+        value, _ = self.get(JOB + job_key.encode())
+        return internal.decode_job(value) if value else None
 
     def put_row(self, job_key: str, row: Row) -> None:
         """Changes this copy alone."""
