@@ -1,5 +1,7 @@
 """A replay says what it will cost, and then costs that."""
 
+import json
+
 from streams.clock import now_ms
 from streams.config.load import load
 from streams.operations.replay import rewind
@@ -40,3 +42,20 @@ def test_a_replay_pays_only_for_what_its_plan_names(pipeline, sandbox):
     assert sorted(job["language_to"] for job in commands.document(pipeline, "trace", "late")) == ["de", "fr"]
     [story] = commands.document(pipeline, "trace", "unlucky")
     assert [line["kind"] for line in story["timeline"]][-4:] == ["dlq", "reopened", "attempt", "success"]
+
+
+def test_a_corrected_job_is_priced_as_it_will_be_sent(pipeline, sandbox, tmp_path):
+    pipeline.configure(retry={"max_attempts": 1})
+    sandbox.fail(match="text", status=500, times=2)
+    roles = pipeline.start()
+    pipeline.send(event := failure("a1", source_text="Teh text."))
+    pipeline.expect("dlq", 1)
+    commands.run(pipeline, "dlq", "redrive", "--all", "--text", "The longer text.", "--language-to", "fr", "--yes")
+    pipeline.expect("dlq", 2)
+    roles.terminate()
+
+    (rows := tmp_path / "rows.jsonl").write_text(json.dumps(event))
+    imported = commands.document(pipeline, "import", rows, "--reopen-dead", "--dry-run")
+    replayed = rewind.plan(load(pipeline.config_path, {}), pipeline.admin, None)
+    assert (replayed.characters, replayed.languages) == (len("The longer text."), {"fr": 1})
+    assert imported["characters"] == replayed.characters

@@ -155,7 +155,7 @@ class ImportPlanner:
         return None if effect in ("new", "reopened", "dead_letter", "rule") else effect
 
     def _count(self, line: int, decision: Decision) -> None:
-        plan, job, record, audit = self.plan, decision.job, decision.record, decision.audit
+        plan, job, record, audit = self.plan, self._forecast.as_sent(decision.job), decision.record, decision.audit
         if isinstance(record, Retry):
             action = "translate"
             paid = plan.bill.add(job)

@@ -63,9 +63,10 @@ def plan(settings: Settings, admin: AdminClient, since_ms: int | None) -> Replay
                 effect = forecast.apply(decision.record)
                 effects[effect] += 1
                 if effect in ("new", "reopened"):
-                    bill.add(decision.job)
-                    tenants[decision.job.tenant or ""] += 1
-                    languages[decision.job.language_to] += 1
+                    job = forecast.as_sent(decision.job)
+                    bill.add(job)
+                    tenants[job.tenant or ""] += 1
+                    languages[job.language_to] += 1
     paid = effects["new"] + effects["reopened"]
     return ReplayPlan(
         records=records,
