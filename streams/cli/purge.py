@@ -25,13 +25,15 @@ def purge(tenant: str | None, ids: tuple[str, ...], how: SendOptions) -> None:
 
     Exits 1 if no job matches, if one was not reached, or if it names a file that may still hold the text.
     """
+    no_match = f"No job matches {plain(filter_words(JobFilter(ids=ids, tenant=tenant)))}."
     with current_ledger() as ledger:
         planned = purging.plan(ledger, tenant, ids)
+        if not how.yes and not purging.may_match(ledger.settings, planned):
+            raise RetranslateError(f"{no_match} Nothing was erased.")
         confirm(plain(planned.plan.summary), how.yes)
         on_sent = note_sent(planned.plan, "The text may still be in other places: run the purge again.")
         sent = sending.send(ledger, planned.plan, how.operator, on_sent)
         done = purging.finish(ledger, planned, sending.wait(ledger, sent, how.wait_s), how.wait_s)
-    # Snapshots and the sink remember a job for longer than the plan can see.
     is_found = planned.keys or done.snapshot_rows or done.sink_rows
     if how.as_json:
         document = msgspec.to_builtins(done)
@@ -41,9 +43,7 @@ def purge(tenant: str | None, ids: tuple[str, ...], how: SendOptions) -> None:
     elif is_found or done.still_in:
         _print(done)
     if not is_found:
-        raise RetranslateError(
-            f"No job matches {plain(filter_words(JobFilter(ids=ids, tenant=tenant)))}. Nothing was erased."
-        )
+        raise RetranslateError(no_match)
     if done.table.unanswered or done.on_the_way or done.still_in:
         sys.exit(1)
 

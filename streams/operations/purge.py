@@ -95,6 +95,19 @@ def _about_the_sink(settings: Settings) -> str:
     return f"The sink {what}, also for older jobs that match and that only it remembers. "
 
 
+def may_match(settings: Settings, purge: PurgePlan) -> bool:
+    """Snapshots and the sink remember a job for longer than the plan can see."""
+    if purge.keys or snapshots.may_hold(settings, purge.tenant, purge.ids):
+        return True
+    if settings.sink is None:
+        return False
+    try:
+        with Sink(settings) as sink:
+            return bool(sink.remembered(purge.tenant, purge.ids))
+    except RetranslateError:  # the purge will name it among what it could not erase
+        return True
+
+
 def finish(ledger: Ledger, purge: PurgePlan, receipt: Receipt, wait_s: float = 10.0) -> Purged:
     """Safe to repeat. The workers have had the plan first, so that none publishes an artifact after this."""
     settings = ledger.settings

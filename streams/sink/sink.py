@@ -97,23 +97,28 @@ class Sink:
 
     def purge(self, job_keys: Collection[str], tenant: str | None, ids: Collection[str]) -> int:
         """Also finds jobs by tenant and id, since the sink remembers them for longer than the pipeline does."""
+        if (found := self.remembered(tenant, ids)) is None:
+            return 0
+        erased, at_ms = 0, now_ms()
+        for chunk in chunks({*job_keys, *found}):
+            with self.database.write() as connection:
+                erased += self._writer(Store(connection, self.name), None).purge([Purge(key, at_ms) for key in chunk])
+        return erased
+
+    def remembered(self, tenant: str | None, ids: Collection[str]) -> set[str] | None:
+        """The keys of the jobs that match. None if the sink has never run."""
         chosen: list[ColumnElement[bool]] = []
         if tenant is not None:
             chosen.append(entries.c.tenant_digest == fields.digest(tenant))
         if ids:
             chosen.append(or_(entries.c.id_digest.in_([*map(fields.digest, ids)]), entries.c.job_key.in_(ids)))
         if self.database.file and not self.database.file.exists():
-            return 0
+            return None
         with self.database.read() as connection:
             store = Store(connection, self.name)
             if not store.exists():
-                return 0
-            found = store.job_keys_where(*chosen) if chosen else set()
-        erased, at_ms = 0, now_ms()
-        for chunk in chunks({*job_keys, *found}):
-            with self.database.write() as connection:
-                erased += self._writer(Store(connection, self.name), None).purge([Purge(key, at_ms) for key in chunk])
-        return erased
+                return None
+            return store.job_keys_where(*chosen) if chosen else set()
 
     def __enter__(self) -> Self:
         return self

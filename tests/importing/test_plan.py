@@ -82,8 +82,10 @@ def test_erasing_takes_out_a_job_or_a_tenant_and_nothing_else(plan_of, settings)
     assert b"First" not in on_disk(settings)
     assert b"Second" in on_disk(settings)
 
+    assert snapshots.may_hold(settings, "nobody", set())  # the torn row may be anyone's
     assert snapshots.erase(settings, set(), "a") == (1, [])
     assert [word for word in (b"Second", b"Rejected", b"Torn", b"Third") if word in on_disk(settings)] == [b"Third"]
+    assert [snapshots.may_hold(settings, tenant, set()) for tenant in ("b", "nobody")] == [True, False]
     assert (other / "source.csv").exists()
     assert json.loads((mixed / "manifest.json").read_text())["rows_sha256"] == snapshots.checksum(mixed / "rows.jsonl")
 

@@ -46,7 +46,12 @@ def test_plans_receipts_and_corrections(pipeline, sandbox):
     with_sink = {"RETRANSLATE_SINK__URL": f"sqlite:///{pipeline.folder}/shop.db"}
     said = commands.run(pipeline, "purge", "--id", "42", status=2, env=with_sink).stderr
     assert "The sink deletes their rows from its table `translations`" in said
-    assert "No job matches tenant acne" in cli("purge", "--tenant", "acne", "--yes", status=1)
+    for consent in (["--yes"], []):
+        said = commands.run(pipeline, "purge", "--tenant", "acne", *consent, status=1, env=with_sink).stderr
+        assert "No job matches tenant acne" in said
+    with Shop(with_sink["RETRANSLATE_SINK__URL"]) as shop:  # a job that only the sink remembers
+        shop.give(shop.sink(prefix=pipeline.prefix), success("7", "Oak", tenant="old"))
+    assert "--yes" in commands.run(pipeline, "purge", "--tenant", "old", status=2, env=with_sink).stderr
     assert "Applied to 1 job" in cli("purge", "--tenant", "gone", "--yes")  # it is in its first tier for an hour
     assert pipeline.read("audit", kind="command", id="waits")[0]["state"] == "discarded"
 

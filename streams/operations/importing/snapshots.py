@@ -43,6 +43,23 @@ class SnapshotRow(msgspec.Struct, omit_defaults=True, gc=False):
         return self.outcome in ("sent", "unfinished")
 
 
+class Chosen(msgspec.Struct, frozen=True):
+    """The jobs of a purge. A snapshot outlives the table's rows, so `tenant` and `ids` choose further ones."""
+
+    job_keys: Set[str]
+    tenant: str | None
+    ids: Set[str]
+
+    def is_meant(self, entry: SnapshotRow) -> bool:
+        named = entry.id in self.ids or entry.job_key in self.ids if self.ids else self.tenant is not None
+        return entry.job_key in self.job_keys or (named and self.tenant in (None, entry.tenant or ""))
+
+    def may_be_meant(self, entry: SnapshotRow) -> bool:
+        """For a rejected row, whose id or tenant may not have been readable."""
+        id_fits = entry.id is None or entry.id in self.ids if self.ids else self.tenant is not None
+        return id_fits and (self.tenant is None or entry.tenant in (None, self.tenant))
+
+
 class Snapshot:
     """A folder that is a draft, and is removed, until `keep` has written its manifest."""
 
@@ -82,29 +99,25 @@ class Snapshot:
         """Kafka has every job of it."""
         self._write_manifest(self.manifest() | {"sending": False})
 
-    def erase(self, job_keys: set[str], tenant: str | None, ids: Set[str]) -> int:
-        def is_meant(entry: SnapshotRow) -> bool:
-            named = entry.id in ids or entry.job_key in ids if ids else tenant is not None
-            return entry.job_key in job_keys or (named and tenant in (None, entry.tenant or ""))
-
-        def may_be_meant(entry: SnapshotRow) -> bool:
-            """For a rejected row, whose id or tenant may not have been readable."""
-            id_fits = entry.id is None or entry.id in ids if ids else tenant is not None
-            return id_fits and (tenant is None or entry.tenant in (None, tenant))
-
-        manifest, copy = self.manifest(), self.copy
-        count, unknown = 0, False
+    def text_of(self, chosen: Chosen) -> tuple[int, bool]:
+        """How many rows have some, and whether the copy may have more, in rows that were rejected."""
+        has_copy, count, unknown = bool(self.copy), 0, False
         for entry in self.entries():
-            count += is_meant(entry) and bool(copy or entry.event)
-            unknown |= entry.outcome == "rejected" and may_be_meant(entry)
-        if not count and not (copy and unknown):
+            count += chosen.is_meant(entry) and bool(has_copy or entry.event)
+            unknown |= entry.outcome == "rejected" and chosen.may_be_meant(entry)
+        return count, has_copy and unknown
+
+    def erase(self, chosen: Chosen) -> int:
+        manifest, copy = self.manifest(), self.copy
+        count, may_have_more = self.text_of(chosen)
+        if not count and not may_have_more:
             return 0
         if copy:  # a spreadsheet cannot be edited row by row, so the copy goes as a whole
             copy.unlink()
         rewritten = self.rows.with_suffix(".new")
         with rewritten.open("wb") as file:
             for entry in self.entries():
-                if is_meant(entry):
+                if chosen.is_meant(entry):
                     entry.event = None
                 file.write(msgspec.json.encode(entry) + b"\n")
         rewritten.replace(self.rows)
@@ -166,19 +179,24 @@ def check(snapshot: Snapshot) -> None:
         raise RetranslateError(f"The snapshot {snapshot.folder} is damaged: --translations-only needs none.")
 
 
+def may_hold(settings: Settings, tenant: str | None, ids: Set[str]) -> bool:
+    """Whether `erase` may find text of theirs. It may in a draft, and in a snapshot that cannot be read."""
+    try:
+        return any(not each.is_kept or any(each.text_of(Chosen(set(), tenant, ids))) for each in _all(settings))
+    except (OSError, msgspec.DecodeError):
+        return True
+
+
 def erase(
     settings: Settings, job_keys: set[str], tenant: str | None, ids: Set[str] = frozenset()
 ) -> tuple[int, list[str]]:
-    """Take the text of these jobs out of the snapshots. Returns how many rows had any, and the folders not done.
-
-    A snapshot outlives the table's rows, so `tenant` and `ids` choose further rows, as they do in a purge.
-    """
+    """Take the text of these jobs out of the snapshots. Returns how many rows had any, and the folders not done."""
     count, not_done = 0, []
     for snapshot in _all(settings):
         try:
             with _locked(snapshot):
                 if snapshot.is_kept:
-                    count += snapshot.erase(job_keys, tenant, ids)
+                    count += snapshot.erase(Chosen(job_keys, tenant, ids))
                 else:  # left by an import that was killed before it sent anything
                     shutil.rmtree(snapshot.folder)
             continue
