@@ -16,6 +16,7 @@ from streams.console.receipts import WaitingCommands
 from streams.console.rendering import is_api, refusal
 from streams.errors import ConfigError, RetranslateError
 from streams.ledger.ledger import Ledger
+from streams.operations.sending import NOTHING_SENT, AfterSending
 from streams.version import __version__
 
 
@@ -44,9 +45,9 @@ def create_app(ledger: Ledger, access: Access) -> FastAPI:
 
 def _explain(request: Request, error: Exception) -> Response:
     status, sentence = _status_and_sentence(error)
-    # Only a confirmation sends anything, and its errors say how far it got.
-    if request.method == "POST" and not is_api(request) and not request.scope["path"].startswith("/plans/"):
-        sentence += " Nothing was sent."
+    is_said = isinstance(error, AfterSending) or "Nothing was" in sentence
+    if request.method == "POST" and not is_api(request) and not is_said:
+        sentence += f" {NOTHING_SENT}"
     return refusal(request, status, sentence)
 
 

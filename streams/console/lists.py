@@ -13,9 +13,11 @@ from msgspec.structs import replace
 from streams.console.dependencies import PAGE, Filters, TheLedger
 from streams.console.rendering import render
 from streams.ledger import browsing, dead_letters, discarded, unfinished
+from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
 from streams.ledger.listing import Listing
 from streams.ledger.overview import provider_states
+from streams.ledger.records import time_of
 from streams.operations import export
 
 router = APIRouter()
@@ -43,7 +45,14 @@ def unfinished_page(request: Request, ledger: TheLedger) -> Response:
 def dead_letters_page(request: Request, ledger: TheLedger) -> Response:
     shown = _list(request, ledger, dead_letters.LISTING)
     groups = dead_letters.groups(ledger, replace(shown["filters"].where(), reasons=(), error_codes=()))
-    return render(request, "dead_letters.html", **shown, groups=groups, labels=dead_letters.labels(ledger))
+    shown.update(groups=groups, labels=dead_letters.labels(ledger), until=_just_after_newest(ledger, shown["filters"]))
+    return render(request, "dead_letters.html", **shown)
+
+
+def _just_after_newest(ledger: Ledger, filters: Filters) -> str | None:
+    """For "Select all", which must not take a job that dies after the list was shown."""
+    newest = dead_letters.page(ledger, JobFilter(until_ms=filters.where().until_ms), limit=1).entries
+    return time_of(newest[0].changed_ms + 1).isoformat() if newest else None
 
 
 @router.get("/discarded")

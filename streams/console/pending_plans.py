@@ -96,7 +96,7 @@ class PendingPlans:
         try:
             sent_commands.record(self._ledger, kept.sent)
         except RetranslateError as error:
-            raise RetranslateError(f"The command was sent, but the console cannot follow it. {error}") from None
+            raise sending.AfterSending(f"The command was sent, but the console cannot follow it. {error}") from None
         return kept.sent, True
 
     def _find(self, plan_id: str, owner: str) -> _PendingPlan:

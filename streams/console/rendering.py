@@ -61,7 +61,12 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(now_ms=now_ms, standing=descriptions.standing, SHOWN_CHARS=texts.SHOWN_CHARS)
+_templates.globals.update(
+    doubt_about_answer=descriptions.doubt_about_answer,
+    now_ms=now_ms,
+    standing=descriptions.standing,
+    SHOWN_CHARS=texts.SHOWN_CHARS,
+)
 _templates.filters.update(
     ago=_ago,
     clock=lambda ms, form: time_of(ms).strftime(form),

@@ -20,6 +20,7 @@ _JOINS = r"[[\p{L}\p{M}]&&[" + "".join(rf"\p{{sc={name}}}" for name in _JOINING_
 # Invisible characters that are part of a word's or an emoji's spelling, where they stand.
 _SPELLING = (
     rf"(?<=[\p{{L}}\p{{M}}\p{{N}}])[\u200c\u200d](?={_JOINS})",  # as in Persian, also after a Latin word or a number
+    r"(?<=\u0647)\u200d",  # keeps the joined shape of a lone heh, as in the abbreviation of a Persian date's era
     r"(?<=\p{ccc=Virama})[\u200c\u200d]",  # may end a word in the scripts of India
     r"(?<=\p{Extended_Pictographic}[\ufe0f\p{Emoji_Modifier}]?)\u200d(?=\p{Extended_Pictographic})",
     r"(?<=\p{Extended_Pictographic})[\ufe0e\ufe0f]|(?<=[0-9#*])\ufe0f(?=\u20e3)",

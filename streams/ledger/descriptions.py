@@ -6,7 +6,7 @@ from typing import cast
 from streams.core.events import ADVICE
 from streams.core.job import RESOLVED, Reason
 from streams.core.left_out import listed
-from streams.ledger.records import Entry, Event, ms_of, time_of
+from streams.ledger.records import Entry, Event, Letter, ms_of, time_of
 from streams.wording import counted, duration, priced, when
 
 _COMMAND_DONE = {
@@ -53,6 +53,16 @@ def standing(entry: Entry, now_ms: int, letter_advice: str | None = None, stoppe
         return f"Busy, its next try has been due for {duration(now_ms - due_ms)}."
     day = "" if time_of(due_ms).date() == time_of(now_ms).date() else "%Y-%m-%d "
     return f"Busy, next try at {time_of(due_ms).strftime(day + '%H:%M:%S')} UTC."
+
+
+def doubt_about_answer(letter: Letter) -> str | None:
+    """Why its suspect answer is not known to be a whole translation."""
+    if letter.answer_is_whole is None:
+        return (
+            "An older release did not note whether its answer is for the whole text. "
+            "If the workers were upgraded before the ledger, `retranslate ledger rebuild` finds that out."
+        )
+    return None if letter.answer_is_whole else "Its answer may be for only a part of the text."
 
 
 def describe_event(event: Event) -> str:

@@ -90,6 +90,14 @@ def test_back_never_selects_a_job_that_was_not_selected(page, console, report, w
     assert ticked(page) == []
 
 
+def test_select_all_takes_no_job_that_died_after_the_list_was_shown(page, console, report):
+    report("a", "b")
+    page.goto(f"{console.url}/dead-letters?token={console.token}")
+    page.get_by_label("Select all 2").check()
+    report("unseen")
+    assert review(page).locator("a.id").all_inner_texts() == ["a", "b"]
+
+
 @pytest.mark.parametrize(("path", "failure"), [("dead-letters", REFUSED), ("unfinished", BUSY)])
 def test_the_filter_boxes_show_the_filter_that_is_applied(page, console, report, path, failure):
     report("red", "blue", failure=failure)
@@ -124,7 +132,7 @@ def test_all_but_some_are_selected_across_pages_that_lead_both_ways(page, consol
     paging.get_by_role("link", name="Newer").click()
     expect(paging).to_contain_text("1 to 50 of 120")
     expect(page.get_by_label("Select j119")).not_to_be_checked()
-    expect(review(page)).to_contain_text(re.compile(r"Redrive 118 dead letters.*except j119 or j69\.", re.S))
+    expect(review(page)).to_contain_text(re.compile(r"Redrive 118 dead letters.*except j119 or j69,", re.S))
 
 
 @pytest.mark.parametrize("width", [1280, 360])

@@ -11,7 +11,7 @@ from streams.core.job import Command
 from streams.core.lifecycle.commands import outcome
 from streams.ledger import sent_commands
 from tests.console.support import press
-from tests.ledger.world import REFUSED, timed_out
+from tests.ledger.world import BUSY, REFUSED, SUSPECT, timed_out
 
 
 @pytest.fixture
@@ -64,6 +64,60 @@ def test_a_half_typed_translation_outlasts_whatever_happens_to_its_job(page, con
     page.context.clear_cookies()  # as after a restart with a new token
     updated("#offline", "signed out")
     expect(typed).to_have_value("Media traducción.")
+
+
+def test_the_chosen_action_stays_chosen_when_the_choices_change(page, console, ledger, world, updated):
+    key = world.report("a1", REFUSED)
+    world.feed(ledger)
+    page.goto(f"{console.url}/jobs/{key}?token={console.token}")
+    page.get_by_label("Discard").check()
+    page.get_by_label("Why").fill("Junk.")
+    world.call(world.command(key, "redrive"), replace(SUSPECT, answer_is_whole=True))
+    updated("#decide", "Accept the answer")
+    assert page.locator("[name=action]:checked").input_value() == "discard"
+
+    press(page, "Review")
+    page.wait_for_url("**/plans/*")
+    world.call(world.command(key, "redrive", text="Corrected by another."), REFUSED)
+    world.feed(ledger)
+    page.go_back()
+    assert page.locator("[name=action]:checked").input_value() == "discard"
+    expect(page.get_by_label("Why")).to_have_value("Junk.")
+    expect(page.get_by_label("Text to translate")).to_have_value("Corrected by another.")
+
+
+def test_the_chosen_provider_stays_chosen_when_the_choices_change(page, console, ledger, world, updated):
+    providers = ledger.settings.providers
+    ledger.settings = replace(ledger.settings, providers=providers | {"third": providers["cheap"]})
+    key = world.report("a1", BUSY)
+    world.feed(ledger)
+    page.goto(f"{console.url}/jobs/{key}?token={console.token}")
+    page.get_by_label("Move", exact=True).check()
+    page.get_by_label("To provider").select_option("cheap")
+    world.command(key, "move", provider="cheap")
+    updated("#timeline", "moved it to cheap")
+    assert page.get_by_label("To provider").input_value() == ""
+
+
+def test_back_from_a_plan_brings_back_a_checked_translation_and_a_reason(page, console, ledger, world):
+    key = world.report("a1", REFUSED, source_text="Hello {name}")
+    world.feed(ledger)
+    page.goto(f"{console.url}/jobs/{key}?token={console.token}")
+    page.get_by_label("Type the translation").check()
+    for typed in ("Hola", "Hola {name}"):
+        page.get_by_label("Your translation").fill(typed)
+        with page.expect_navigation():
+            press(page, "Review")
+    with page.expect_navigation():
+        page.get_by_role("link", name="Go back").click()
+    expect(page.get_by_label("Your translation")).to_have_value("Hola {name}")
+    expect(page.get_by_label("Your translation")).to_be_visible()
+
+    page.goto(console.url)
+    page.get_by_label("Reason to pause cheap").fill("Checking the bill.")
+    press(page, "Pause cheap")
+    page.get_by_role("link", name="Go back").click()
+    expect(page.get_by_label("Reason to pause cheap")).to_have_value("Checking the bill.")
 
 
 def test_a_card_follows_its_provider_while_a_reason_is_typed_in_it(page, console, world, updated):

@@ -123,6 +123,7 @@ def test_a_failed_confirmation_says_whether_anything_was_sent(console, ledger, m
     assert "Local:" not in said
     assert "sent already" not in words(client.get(plan))
     assert "nothing was sent" in words(console.client().post(plan, data=form))  # signed out
+    assert "Nothing was sent." in words(client.post(plan, data=form | {"csrf": "of an earlier session"}))
 
     def cut_off(*_):
         raise sending.AfterSending("The pause was sent for 1 of 2 partitions.")
@@ -192,6 +193,7 @@ def test_invisible_characters_are_named_and_the_rest_is_left_as_it_is():
     ("text", "badges"),
     [
         ("می\u200cخواهم کتاب\u200cها و PDF\u200cها را ببینم", []),
+        ("۱۴۰۳ ه\u200d.ش", []),
         ("ශ්\u200dරී ලංකා, അവന്\u200d, র\u200d্যাব", []),
         ("👩🏽\u200d💻 👨\u200d👩\u200d👧 🏳\ufe0f\u200d🌈 ❤\ufe0f 1\ufe0f\u20e3 葛\U000e0100", []),
         ("🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f", []),
@@ -228,6 +230,15 @@ def test_a_suspect_answer_is_offered_for_accepting_only_if_it_is_whole(console, 
     assert "for only a part of the text" in words(client.post(f"/jobs/{part}", data=form))
     script = console.client(bearer=console.token)
     assert script.post("/api/v1/plans/accept", json={"where": {"reason": ["review"]}}).json()["jobs"] == 1
+
+
+def test_an_answer_from_an_older_release_says_why_it_cannot_be_accepted(console, ledger, world):
+    key = world.report("old", replace(SUSPECT, answer_is_whole=None))
+    world.feed(ledger)
+    page = words(console.client(console.token).get(f"/jobs/{key}"))
+    refusal = console.client(bearer=console.token).post("/api/v1/plans/accept", json={"all": True}).json()["error"]
+    for said in (page, refusal):
+        assert re.search("An older release did not note .*retranslate ledger rebuild", said)
 
 
 @pytest.mark.parametrize("ending", [None, REFUSED])

@@ -1,5 +1,6 @@
-// Every page works without scripts. They add live updates, a selection that outlasts a page, and shortcuts.
+// Every page works without scripts. They add live updates, drafts and a selection that outlast a page, and shortcuts.
 
+import { keepDrafts } from "./drafts.js";
 import { keepCurrent } from "./live.js";
 import { followSelection } from "./selection.js";
 
@@ -8,6 +9,7 @@ if (source) keepCurrent(source === "page" ? location.href : source);
 
 const selection = document.getElementById("selection");
 if (selection) followSelection(selection);
+keepDrafts();
 
 // Back may bring a page out of the browser's memory, with a plan that has been sent or a filter that is not applied.
 addEventListener("pageshow", (event) => {

@@ -77,7 +77,8 @@ function kindOf(node) {
   if (node.nodeType !== Node.ELEMENT_NODE) return node.nodeName;
   const field = node.matches("label") ? node.querySelector("[name]") : node;
   const role = node.matches("div:not([id])") ? node.className : "";
-  return [node.nodeName, node.getAttribute("id"), field?.getAttribute("name"), role].join();
+  const choice = field?.matches("[type=radio], option") ? field.value : "";
+  return [node.nodeName, node.getAttribute("id"), field?.getAttribute("name"), role, choice].join();
 }
 
 function hasTypedText(within) {

@@ -1,12 +1,14 @@
 // The jobs that are selected in a list. They are remembered by key, in the tab's history: a browser would tick the
 // same rows again, whichever jobs are in them by then.
 
+import { fill, valuesOf } from "./drafts.js";
+
 const TO_NEXT_PAGE = "selection";
 
 export function followSelection(form) {
   const boxes = [...form.querySelectorAll("[type=checkbox][name=key]")];
   const shown = new Set(boxes.map((box) => box.value));
-  const controls = [...form.querySelectorAll(".bulk [name]")];
+  const actionBar = form.querySelector(".bulk");
   const total = Number(form.dataset.total);
   const isWholeList = boxes.length === total;
   const listState = [total, form.dataset.skipped, ...shown].join();
@@ -31,12 +33,11 @@ export function followSelection(form) {
   }
 
   function snapshot() {
-    const fields = controls.filter((each) => each.checked || !each.matches("[type=radio], [type=checkbox]"));
     // A list that fits the page is remembered job by job, which stays right when the list changes.
     const which = isWholeList
       ? { all: false, keys: boxes.filter((box) => box.checked).map((box) => box.value) }
       : { all, keys: [...keys] };
-    return { ...which, total, listState, fields: Object.fromEntries(fields.map((each) => [each.name, each.value])) };
+    return { ...which, total, listState, fields: valuesOf(actionBar) };
   }
 
   function restore(saved) {
@@ -47,11 +48,7 @@ export function followSelection(form) {
     keys = new Set(saved.keys.filter((key) => shown.has(key) || !isWholeList));
     const left = saved.keys.length - keys.size;
     if (left && !all) say(`${number(left)} that you selected ${left === 1 ? "has" : "have"} left this list.`);
-    if (!all && !keys.size) return;
-    for (const each of controls) {
-      if (each.matches("[type=radio], [type=checkbox]")) each.checked = saved.fields[each.name] === each.value;
-      else each.value = saved.fields[each.name] ?? each.value;
-    }
+    if (all || keys.size) fill(actionBar, saved.fields);
   }
 
   function say(sentence) {

@@ -11,6 +11,7 @@ from streams.core.text.judging.differences import explain_damage
 from streams.core.text.plan import prepare
 from streams.core.text.protection.mask import TOKEN
 from streams.errors import ConfigError
+from streams.ledger.descriptions import doubt_about_answer
 from streams.ledger.records import Entry
 from streams.ledger.timeline import letter_of
 from streams.operations.replay.dry_run import NO_ORIGIN
@@ -47,8 +48,8 @@ class Answers:
         letter, source = letter_of(entry), entry.source_text
         if not letter or not (answer := (letter.answer or "").strip()):
             raise Unacceptable("It has no suspect answer.")
-        if not letter.answer_is_whole:
-            raise Unacceptable("Its answer may be for only a part of the text.")
+        if doubt := doubt_about_answer(letter):
+            raise Unacceptable(doubt)
         if not source:
             raise Unacceptable("The ledger does not have its text, so the answer cannot be checked.")
         problem = damage_in(entry, answer) or structure.MESSAGES.get(entry.error_code or "")
