@@ -6,6 +6,7 @@ import pytest
 from confluent_kafka.admin import NewPartitions
 
 from streams.config.load import load
+from streams.core.calls import PROBE_TEXT
 from streams.core.row import ProviderState, Row
 from streams.errors import ConfigError, RetranslateError
 from streams.local.sandbox.pseudo import restore
@@ -48,7 +49,8 @@ def test_a_replay_is_free_after_a_move_to_more_partitions(pipeline, kafka, sandb
         wider.expect("audit", 21, kind="duplicate")
         [done] = wider.expect("success")
         assert restore(done["translated_text"]) == "The first half. Second half here."
-        assert [call.text for call in sandbox.calls()[before:]] == ["Second half here."]
+        # The hold has moved with the table, and a probe may end it before the job's call does.
+        assert [call.text for call in sandbox.calls()[before:] if call.text != PROBE_TEXT] == ["Second half here."]
         assert reconcile(settings, wider.admin, None, 10).counts == {"duplicate": 20, "success": 1}
 
 
