@@ -67,7 +67,7 @@ class Filters(Strict):
     language: str | None = Field(default=None, description="The target language.")
     label: str | None = None
     import_id: str | None = None
-    search: str | None = Field(default=None, description="Within the id, the text, or the error's code or message.")
+    search: str | None = Field(default=None, description="Within the id, the text, the document's URI or the error.")
     since: AwareDatetime | None = Field(default=None, description="RFC 3339.")
     until: AwareDatetime | None = Field(default=None, description="RFC 3339.")
     within: str | None = Field(default=None, max_length=8, description="Since a time ago, such as 2h.")

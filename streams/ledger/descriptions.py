@@ -1,5 +1,6 @@
 """Entries and events in plain words, for people who need not know Kafka. Times are UTC."""
 
+import re
 from collections.abc import Callable
 from typing import cast
 
@@ -9,6 +10,7 @@ from streams.core.left_out import listed
 from streams.ledger.records import Entry, Event, Letter, ms_of, time_of
 from streams.wording import counted, duration, priced, when
 
+_ASKS_FOR_ATTENTION = re.compile(r"^This (file )?needs (your )?attention: ")
 _COMMAND_DONE = {
     "redrive": "sent it to be translated again",
     "resolve": "resolved it with a translation",
@@ -44,8 +46,7 @@ def standing(entry: Entry, now_ms: int, letter_advice: str | None = None, stoppe
     if entry.status == "discarded":
         return f"Discarded: {entry.note}" if entry.note else "Discarded."
     if entry.status == "dlq":
-        what_to_do = letter_advice or advice(entry.reason)
-        return f"Needs your attention: {what_to_do.removeprefix('This needs your attention: ')}"
+        return f"Needs your attention: {_ASKS_FOR_ATTENTION.sub('', letter_advice or advice(entry.reason))}"
     if stopped:
         return f"Waiting: the provider {entry.provider} is {stopped}."
     due_ms = entry.due_ms or now_ms

@@ -20,6 +20,6 @@ class JobFilter(Struct, frozen=True, kw_only=True):
     language_to: str | None = None
     label: str | None = None
     import_id: str | None = None
-    search: str | None = None  # within the id, the source text, the error or why it was discarded, in any letter case
+    search: str | None = None  # in the id, text, document's address, error or note, in any case; or a key's start
     since_ms: int | None = None  # the job reached its present state at or after this
     until_ms: int | None = None  # and before this

@@ -1,11 +1,12 @@
 """Finding jobs: by key, by id, or by a filter."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict
-from sqlalchemy import ColumnElement, LargeBinary, Select, case, cast, func, literal, null, or_, select
+from sqlalchemy import ColumnElement, LargeBinary, Select, case, cast, false, func, literal, null, or_, select
 
 from streams.core.events import printable
 from streams.core.keys import language
@@ -17,6 +18,7 @@ from streams.ledger.filters import JobFilter, Status
 from streams.ledger.records import Entry
 from streams.ledger.tables import jobs
 
+_START_OF_A_KEY = re.compile(r"[0-9a-f]{12,64}")  # a job with no id is shown by the first 12
 MAX_FILTER_VALUES, MAX_SEARCH_CHARS = 10_000, 1000
 PREVIEW_CHARS = 200
 
@@ -47,7 +49,7 @@ def find(ledger: Database, id_or_key: str, tenant: str | None = None, limit: int
 
 
 def find_in_any_case(ledger: Database, id_or_key: str, limit: int = 100) -> list[Entry]:
-    """Reads every id, so it is for when `find` has found nothing."""
+    """Reads every id, so it is for when `find` has found nothing. The start of a key will do too."""
     text = printable(id_or_key)
     if not ledger.is_sqlite:
         same = func.lower(jobs.c.id) == func.lower(literal(text, jobs.c.id.type))
@@ -57,7 +59,8 @@ def find_in_any_case(ledger: Database, id_or_key: str, limit: int = 100) -> list
         same = func.lower(_casefolded(jobs.c.id)) == text.casefold()
     with ledger.read() as connection:
         ids = connection.scalars(select(jobs.c.id).where(same).distinct().limit(limit)).all()
-    return [entry for id_ in dict.fromkeys([*ids, text.lower()]) for entry in find(ledger, id_)][:limit]
+        keys = connection.scalars(select(jobs.c.job_key).where(_key_starts_with(text)).limit(limit)).all()
+    return [entry for name in dict.fromkeys([*ids, *keys]) for entry in find(ledger, name)][:limit]
 
 
 def by_keys(ledger: Database, keys: Iterable[str]) -> dict[str, Entry]:
@@ -104,7 +107,7 @@ def conditions(ledger: Database, where: JobFilter, *statuses: Status) -> list[Co
     if where.until_ms is not None:
         found.append(jobs.c.changed_ms < where.until_ms)
     if where.search:
-        found.append(_contains(ledger, where.search))
+        found.append(or_(_contains(ledger, where.search), _key_starts_with(where.search)))
     return found
 
 
@@ -115,10 +118,16 @@ def _as_stored(value: Any) -> Any:
     return printable(value) if isinstance(value, str) else value
 
 
+def _key_starts_with(text: str) -> ColumnElement[bool]:
+    """As a range, which the index can answer."""
+    start = text.lower()
+    return jobs.c.job_key.between(start, start.ljust(64, "f")) if _START_OF_A_KEY.fullmatch(start) else false()
+
+
 def _contains(ledger: Database, text: str) -> ColumnElement[bool]:
     if len(text) > MAX_SEARCH_CHARS:
         raise ConfigError(f"A search can have at most {MAX_SEARCH_CHARS:,} characters.")
-    columns = jobs.c.id, jobs.c.source_text, jobs.c.error_message, jobs.c.error_code, jobs.c.note
+    columns = jobs.c.id, jobs.c.source_text, jobs.c.document_uri, jobs.c.error_message, jobs.c.error_code, jobs.c.note
     if not ledger.is_sqlite:
         return or_(*(column.icontains(text, autoescape=True) for column in columns))
     if text.upper() != text.lower() and not text.isascii():  # SQLite's LIKE knows the cases of ASCII alone

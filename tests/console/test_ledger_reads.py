@@ -42,6 +42,18 @@ def test_values_searches_and_exceptions(ledger, world, monkeypatch):
     assert ids(discarded.page(ledger, JobFilter(search="test DATA")).entries) == ["junk"]
 
 
+def test_a_job_is_found_by_the_key_or_the_document_that_its_row_shows(ledger, world):
+    key = world.report(
+        "a1", REFUSED, source_text=None, version="1", document={"uri": "https://shop.example/Manual.txt"}
+    )
+    world.report("other", REFUSED)
+    world.feed(ledger)
+    for typed in (key[:12], key[:12].upper(), key, "manual.TXT"):
+        assert ids(dead_letters.page(ledger, JobFilter(search=typed)).entries) == ["a1"]
+    assert ids(jobs.find_in_any_case(ledger, key[:12])) == ["a1"]
+    assert jobs.find_in_any_case(ledger, key[:2]) == []
+
+
 def test_a_command_waits_for_its_last_answer_and_a_refused_job_is_not_its_failure(ledger, world):
     dead, changed = world.report("dead", REFUSED), world.report("changed", REFUSED)
     facts = {"action": "redrive", "count": 2, "provider": None, "operator": "on-call", "sent_ms": world.now_ms}

@@ -80,14 +80,15 @@ def test_dead_letters_are_grouped_filtered_paged_and_exported(console, ledger, w
 
 
 def test_a_job_says_where_it_stands_and_timeouts_come_most_urgent_first(console, ledger, world):
-    world.report("stuck", *[timed_out("parse", confirmed=True)] * 3)
+    stuck = replace(timed_out("parse", confirmed=True), advice="This file needs attention: split it.")
+    world.report("stuck", *[stuck] * 3)
     world.report("unsure", timed_out())
     world.now_ms = now_ms() + 3_600_000
     world.report("stopped", timed_out(confirmed=True))
     world.feed(ledger)
     client = console.client(console.token)
     assert "Busy, next try at" in words(client.get("/jobs?id=stopped", follow_redirects=True))
-    assert "Needs your attention:" in words(client.get("/jobs?id=stuck", follow_redirects=True))
+    assert "Needs your attention: split it." in words(client.get("/jobs?id=stuck", follow_redirects=True))
     assert ids(client.get("/timeouts"))[:3] == ["stuck", "unsure", "stopped"]
     assert ids(client.get("/timeouts?stage=parse")) == ["stuck"] * 3
 
