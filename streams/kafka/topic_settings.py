@@ -17,7 +17,8 @@ LEFT_OUT = "default"  # in place of a value: the cluster's own applies
 _HOUR_MS = 3_600_000
 _DAY_MS = 24 * _HOUR_MS
 _FOREVER = -1
-_RETENTION_DAYS = {"failures": 7, "success": 30, "timeout-evidence": 30, "audit": 14}
+# `audit` has what was billed, and someone who closes a month may be the first to read it.
+_RETENTION_DAYS = {"failures": 7, "success": 30, "timeout-evidence": 30, "audit": 45}
 
 
 def wanted(settings: Settings, replicas: int) -> dict[str, dict[str, str]]:

@@ -21,6 +21,10 @@ def wanted(tmp_path):
     return wanted
 
 
+def test_a_month_can_be_closed_a_week_after_its_end_though_no_ledger_has_run(wanted):
+    assert int(wanted("")["audit"]["retention.ms"]) >= (31 + 7) * DAY
+
+
 def test_one_topic_wins_over_all_and_the_environment_over_the_file(wanted):
     found = wanted(
         '[topics.settings.all]\nretention.ms = "3d"\n"min.insync.replicas" = "default"\npreallocate = false\n'
