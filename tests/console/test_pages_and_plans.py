@@ -80,14 +80,15 @@ def test_dead_letters_are_grouped_filtered_paged_and_exported(console, ledger, w
 
 
 def test_a_job_says_where_it_stands_and_timeouts_come_most_urgent_first(console, ledger, world):
-    world.report("stuck", *[timed_out("parse", confirmed=True)] * 3)
+    stuck = replace(timed_out("parse", confirmed=True), advice="This file needs attention: split it.")
+    world.report("stuck", *[stuck] * 3)
     world.report("unsure", timed_out())
     world.now_ms = now_ms() + 3_600_000
     world.report("stopped", timed_out(confirmed=True))
     world.feed(ledger)
     client = console.client(console.token)
     assert "Busy, next try at" in words(client.get("/jobs?id=stopped", follow_redirects=True))
-    assert "Needs your attention:" in words(client.get("/jobs?id=stuck", follow_redirects=True))
+    assert "Needs your attention: split it." in words(client.get("/jobs?id=stuck", follow_redirects=True))
     assert ids(client.get("/timeouts"))[:3] == ["stuck", "unsure", "stopped"]
     assert ids(client.get("/timeouts?stage=parse")) == ["stuck"] * 3
 
@@ -123,6 +124,7 @@ def test_a_failed_confirmation_says_whether_anything_was_sent(console, ledger, m
     assert "Local:" not in said
     assert "sent already" not in words(client.get(plan))
     assert "nothing was sent" in words(console.client().post(plan, data=form))  # signed out
+    assert "Nothing was sent." in words(client.post(plan, data=form | {"csrf": "of an earlier session"}))
 
     def cut_off(*_):
         raise sending.AfterSending("The pause was sent for 1 of 2 partitions.")
@@ -192,6 +194,7 @@ def test_invisible_characters_are_named_and_the_rest_is_left_as_it_is():
     ("text", "badges"),
     [
         ("می\u200cخواهم کتاب\u200cها و PDF\u200cها را ببینم", []),
+        ("۱۴۰۳ ه\u200d.ش", []),
         ("ශ්\u200dරී ලංකා, അവന്\u200d, র\u200d্যাব", []),
         ("👩🏽\u200d💻 👨\u200d👩\u200d👧 🏳\ufe0f\u200d🌈 ❤\ufe0f 1\ufe0f\u20e3 葛\U000e0100", []),
         ("🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f", []),
@@ -228,6 +231,15 @@ def test_a_suspect_answer_is_offered_for_accepting_only_if_it_is_whole(console, 
     assert "for only a part of the text" in words(client.post(f"/jobs/{part}", data=form))
     script = console.client(bearer=console.token)
     assert script.post("/api/v1/plans/accept", json={"where": {"reason": ["review"]}}).json()["jobs"] == 1
+
+
+def test_an_answer_from_an_older_release_says_why_it_cannot_be_accepted(console, ledger, world):
+    key = world.report("old", replace(SUSPECT, answer_is_whole=None))
+    world.feed(ledger)
+    page = words(console.client(console.token).get(f"/jobs/{key}"))
+    refusal = console.client(bearer=console.token).post("/api/v1/plans/accept", json={"all": True}).json()["error"]
+    for said in (page, refusal):
+        assert re.search("An older release did not note .*retranslate ledger rebuild", said)
 
 
 @pytest.mark.parametrize("ending", [None, REFUSED])
