@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported only when it is used, so that start-up stays short."""
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -49,6 +50,7 @@ def cli(ctx: click.Context, config: Path | None) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # by default, looking for cycles takes a tenth of a long command's time
     try:
         cli(prog_name="retranslate")
     except RetranslateError as error:
