@@ -1,5 +1,7 @@
 """The throughput figures as a bar chart: medians, with a line from the least to the most."""
 
+from itertools import groupby
+from operator import itemgetter
 from statistics import median
 
 from tests.bench.arena import US
@@ -7,14 +9,14 @@ from tests.bench.arena import US
 LABEL, BARS, ROW = 240, 400, 26
 
 
-def draw(results):
+def draw(rows):
     shapes, y = [], 0
-    for title, figures in results.items():
+    for title, [*group] in groupby(rows, itemgetter("measure")):
         y += ROW + 8
         shapes.append(f'<text x="12" y="{y}" font-weight="bold">Jobs/s: {title}</text>')
-        scale = BARS / max(max(by_name["jobs/s"]) for by_name in figures.values())
-        for who, by_name in figures.items():
-            y, rates = y + ROW, by_name["jobs/s"]
+        scale = BARS / max(max(row["values"]) for row in group)
+        for row in group:
+            y, who, rates = y + ROW, row["of"], row["values"]
             least, most = LABEL + min(rates) * scale, LABEL + max(rates) * scale
             colour = "#2563eb" if who.startswith(US) else "#9ca3af"
             shapes += [

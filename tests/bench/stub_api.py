@@ -1,12 +1,13 @@
-"""A translation API that costs almost no CPU: stub_api.py PORT LATENCY_S. Loopback only; stops after an hour.
+"""A translation API that costs almost no CPU: stub_api.py PORT LATENCY_S. Loopback only.
 
-POST any path with {"target", "items": [{"key", "text"}]}; the texts, which must be plain words, come back respelled.
-GET /meter counts the texts; GET /arrivals says when each first came.
+POST any path with {"items": [{"key", "text"}]}; the texts, which must be plain words in ASCII, come back respelled.
+GET /meter counts the texts and the calls in flight; GET /arrivals says when each text first came.
 """
 
 import asyncio
 import sys
 import time
+from codecs import charmap_decode
 
 import msgspec
 import uvloop
@@ -14,8 +15,27 @@ import uvloop
 from streams.local.sandbox.respelling import respell
 
 PORT, LATENCY_S = int(sys.argv[1]), float(sys.argv[2])
-arrivals = {}
-texts = characters = 0
+RESPELLED = respell("".join(map(chr, range(128))), "es")
+
+
+class Item(msgspec.Struct, gc=False):
+    key: str
+    text: str
+
+
+class Body(msgspec.Struct, gc=False):
+    items: list[Item]
+
+
+class Meter(msgspec.Struct):
+    texts: int = 0
+    distinct: int = 0
+    characters: int = 0
+    in_flight: int = 0
+    most_in_flight: int = 0
+
+
+arrivals, meter, decode = {}, Meter(), msgspec.json.Decoder(Body).decode
 
 
 def reply(body):
@@ -25,40 +45,43 @@ def reply(body):
 
 class Api(asyncio.Protocol):
     def connection_made(self, transport):
-        self.transport, self.buffer = transport, b""
+        self.transport, self.buffer, self.loop = transport, b"", asyncio.get_running_loop()
 
     def data_received(self, data):
-        global texts, characters
         self.buffer += data
         while (end := self.buffer.find(b"\r\n\r\n")) >= 0:
             head = self.buffer[:end].lower()
             at = head.find(b"content-length:")
-            size = int(head[at + 15 :].split(b"\r\n")[0]) if at >= 0 else 0
+            size = int(head[at + 15 :].partition(b"\r\n")[0]) if at >= 0 else 0
             if len(self.buffer) < end + 4 + size:
                 return
             body, self.buffer = self.buffer[end + 4 : end + 4 + size], self.buffer[end + 4 + size :]
             if head.startswith(b"get"):
-                meter = {"texts": texts, "distinct": len(arrivals), "characters": characters}
-                self.send(reply(arrivals if b"/arrivals" in head else meter))
-                continue
-            request, now = msgspec.json.decode(body), time.time()
-            items = request["items"]
-            texts += len(items)
-            for item in items:
-                characters += len(item["text"])
-                arrivals.setdefault(item["text"], now)
-            target = request.get("target") or "es"
-            answer = reply({"items": [{"key": item["key"], "text": respell(item["text"], target)} for item in items]})
-            asyncio.get_running_loop().call_later(LATENCY_S, self.send, answer)
+                self.transport.write(reply(arrivals if b"/arrivals" in head else meter))
+            else:
+                self.translate(decode(body))
 
-    def send(self, answer):
+    def translate(self, body):
+        now = time.time()
+        for item in body.items:
+            meter.characters += len(item.text)
+            arrivals.setdefault(item.text, now)
+            item.text = charmap_decode(item.text.encode(), "strict", RESPELLED)[0]
+        meter.texts += len(body.items)
+        meter.distinct = len(arrivals)
+        meter.in_flight += 1
+        meter.most_in_flight = max(meter.most_in_flight, meter.in_flight)
+        self.loop.call_later(LATENCY_S, self.answer, reply(body))
+
+    def answer(self, answer):
+        meter.in_flight -= 1
         if not self.transport.is_closing():
             self.transport.write(answer)
 
 
 async def main():
-    await asyncio.get_running_loop().create_server(Api, "127.0.0.1", PORT, backlog=4096)
-    await asyncio.sleep(3600)
+    server = await asyncio.get_running_loop().create_server(Api, "127.0.0.1", PORT, backlog=4096)
+    await server.serve_forever()
 
 
 uvloop.run(main())
