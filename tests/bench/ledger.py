@@ -169,7 +169,7 @@ def reads(ledger, runs):
 
 @click.command()
 @click.option("--jobs", "size", default=1_000_000, show_default=True, help="In the ledger that is read; 0 to skip.")
-@click.option("--translated", default=50_000, show_default=True, help="Jobs whose cost is measured; 0 to skip.")
+@click.option("--translated", default=0, help="Also measure the cost of this many jobs, as `make bench` does.")
 @click.option("--postgres", metavar="URL", help="Catch up in this empty database instead of SQLite.")
 @click.option("--runs", default=5, show_default=True)
 def main(size, translated, postgres, runs):
