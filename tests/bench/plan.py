@@ -34,7 +34,7 @@ def cases(kafka, scale, latest):
     def scaled(size):
         return round(size * scale)
 
-    window_s = max(3, 10 * scale)
+    window_s = max(3, 8 * scale)
     # Each of our jobs waits 5 s in its tier, so `open_jobs` must be over seven seconds' worth.
     reference = {"jobs/s": (SINGLE, REFERENCE, "jobs/s")}
 
@@ -51,7 +51,11 @@ def cases(kafka, scale, latest):
         assert rate, f"Half the load is not known without a figure for {US}, {SINGLE}"
         return measures.delay(kafka, round(rate / 2), window_s)
 
-    yield batch(US, "batch", open_jobs=70_000)
+    title = "The ledger, against our CPU with 50 texts a call"
+    ways = ("following", "catching up", "a new ledger")
+    against = {f"CPU µs/job, {way}": (BATCH, US, "CPU µs a job") for way in ways}
+    yield Case(("ledger",), title, US, lambda: ledger.cost(kafka, scaled(20_000)), against)
+    yield batch(US, "batch", "ledger", open_jobs=70_000)
     yield single(US, "single", "delay")
     yield single(REFERENCE, "single", "batch", "peers")
     yield single(TWO_OF_US, "single")
@@ -68,11 +72,7 @@ def cases(kafka, scale, latest):
     for away_ms in DISTANCES_MS:
         run = partial(measures.provider_use, kafka, US, window_s, 0.1, away_ms)
         title = f"A provider of 100 ms, 64 in flight; the broker {away_ms} ms away, by ping"
-        yield Case(("far",), title, US, run)
-    title = "The ledger; the ratio is to the pipeline's CPU, with 50 texts a call"
-    ways = ("following", "catching up", "a new ledger")
-    against = {f"CPU µs/job, {way}": (title, US, "CPU µs/job, the pipeline") for way in ways}
-    yield Case(("ledger",), title, US, lambda: ledger.cost(kafka, scaled(30_000)), against)
+        yield Case(("far",), title, US, run, once=away_ms > 20)
     for how, per_s in (("in a backlog", None), ("with a free slot", 1000)):
         run = partial(measures.broker_bytes, kafka, scaled(10_000), per_s)
         yield Case(("bytes",), f"Written for a 150-byte job, {how}", US, run, once=True)
@@ -104,7 +104,7 @@ def _extras(kafka, scaled, window_s):
     for name, title, run in (
         ("memory", f"{million:,} queued jobs and as many finished", partial(measures.memory, kafka, million)),
         ("repeats", f"{imported:,} imported jobs, each text ten times", partial(measures.repeats, kafka, imported)),
-        ("idle", "Idle", partial(measures.idle, kafka, 1.5 * window_s)),
+        ("idle", "Idle", partial(measures.idle, kafka, 2 * window_s)),
         ("reads", f"Reading a ledger of {million:,} jobs", partial(_script, "ledger", f"--jobs={million}")),
         ("console", f"The console on {million:,} jobs", partial(_script, "console", f"--jobs={million}")),
     ):
