@@ -1,6 +1,7 @@
 """A folder of its own for each running process, so that several can share one `state.dir`."""
 
 import fcntl
+import os
 import socket
 import uuid
 from contextlib import suppress
@@ -24,12 +25,15 @@ class LockedStateDir:
             seed = self.path / "id"
             if not seed.exists():
                 seed.write_text(uuid.uuid4().hex)
-            place = f"{socket.gethostname()} {self.path.resolve()} {seed.read_text()}"
+            lock = os.fstat(self._lock.fileno())
+            place = f"{socket.gethostname()} {_boot_id()} {lock.st_dev} {lock.st_ino} {seed.read_text()}"
         except OSError as error:
             raise ConfigError(f"Cannot use the state folder {settings.state_dir()}: {error.strerror}.") from None
-        # The same after a restart, which then aborts the transaction that was left open instead of waiting it out.
-        # A copy of the folder on another host or path gets another, so that the two do not fence each other.
-        self.transactional_id = settings.topics.name(f"{role}-{sha256(place.encode()).hexdigest()[:16]}")
+        # It names this very lock on this running system, so whoever had it before has ended. A restart can therefore
+        # abort the transaction that was left open, and remove the old member from its group, instead of waiting.
+        # A copy of the folder gets another, even under the same host name and path, so the two do not fence each other.
+        self.identity = f"{role}-{sha256(place.encode()).hexdigest()[:16]}"
+        self.transactional_id = settings.topics.name(self.identity)
 
     def _take(self, root: Path, role: str) -> Path:
         for number in count():
@@ -39,6 +43,12 @@ class LockedStateDir:
                 self._lock = lock
                 break
         return path
+
+
+def _boot_id() -> str:
+    with suppress(OSError):
+        return Path("/proc/sys/kernel/random/boot_id").read_text()
+    return ""
 
 
 def try_lock(folder: Path) -> TextIO | None:

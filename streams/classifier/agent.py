@@ -17,6 +17,7 @@ from streams.core.flow.byte_limit import FIRST_LIMIT_BYTES, MAX_LIMIT_BYTES, Byt
 from streams.core.job import Origin
 from streams.core.table import CommitResult
 from streams.kafka import clients, reading
+from streams.kafka.member import Callbacks, GroupMember
 from streams.kafka.reading import Place
 from streams.kafka.topology import Topology
 from streams.kafka.transactions import Record, Transactions
@@ -86,8 +87,8 @@ class Classifier:
         self._router = Router(settings, topology)
         self._state_dir = LockedStateDir(settings, "classifier")
         self._transactions = Transactions(settings, self._state_dir.transactional_id, min(topology.limits.values()))
-        self._settings = settings
-        self._consumer = self._new_consumer()
+        topic, callbacks = settings.topics.name("failures"), Callbacks(self._assigned, self._revoked, self._revoked)
+        self._member = GroupMember(settings, "classifier", topic, self._state_dir, callbacks, _LITTLE_PREFETCH)
         self._partitions: dict[Place, _Partition] = {}
         self._committed_at = 0.0
         self._limit = ByteLimit(clients.transaction_timeout_s(settings))
@@ -103,7 +104,7 @@ class Classifier:
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set() and not self._transactions.connect():
             self.ticked_s = monotonic()
-        self._subscribe()
+        self._member.join(stop)
         try:
             while not stop.is_set():
                 self.ticked_s = monotonic()
@@ -114,24 +115,19 @@ class Classifier:
             self._commit()
         finally:
             self.ready = False
-            self._consumer.close()
+            self._member.leave()
             self._router.close()
 
-    def _new_consumer(self) -> Consumer:
-        return clients.consumer(self._settings, "classifier", defaults=_LITTLE_PREFETCH)
-
-    def _subscribe(self) -> None:
-        topic = self._settings.topics.name("failures")
-        self._consumer.subscribe([topic], on_assign=self._assigned, on_revoke=self._revoked, on_lost=self._revoked)
+    @property
+    def _consumer(self) -> Consumer:
+        return self._member.consumer
 
     def _start_over(self) -> None:
         """Only the group's offsets can tell whether the last transaction went through, so read on from those."""
         self.ready = False
-        self._consumer.close()
-        self._partitions.clear()
-        self._consumer = self._new_consumer()
         self._transactions.connect()
-        self._subscribe()
+        self._member.rejoin()
+        self._partitions.clear()
 
     def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         try:
@@ -157,9 +153,7 @@ class Classifier:
         """Always polls, to stay in the group, but takes only one record while a full transaction is waiting."""
         waiting = self._count_waiting_bytes()
         timeout_s = _POLL_S if self._failed or not waiting else 0
-        if waiting > self._limit.bytes:
-            return self._consumer.consume(1, timeout_s)
-        return reading.fetch(self._consumer, timeout_s, _BATCH_RECORDS)
+        return self._member.fetch(timeout_s, 1 if waiting > self._limit.bytes else _BATCH_RECORDS)
 
     def _count_waiting_bytes(self) -> int:
         return sum(routed.size for partition in self._partitions.values() for routed in partition.routed)

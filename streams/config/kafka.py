@@ -16,7 +16,7 @@ _FIXED: dict[str, tuple[str | None, str]] = {
     "enable.idempotence": ("true", "records would be repeated"),
     "enable.partition.eof": (None, "the end of a partition is found that way"),
     "group.id": (None, "group ids come from topics.prefix"),
-    "group.instance.id": (None, "a worker that left would keep its partitions"),
+    "group.instance.id": (None, "each process makes its own, from its state folder"),
     "group.protocol": ("classic", "fencing rests on the group's generation"),
     "isolation.level": ("read_committed", "aborted records would be processed"),
     "message.max.bytes": (None, "the limit is read from the topics"),

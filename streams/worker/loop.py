@@ -69,7 +69,7 @@ class Worker:
         # Not the default pool, where a burst of long texts would hold up files and name look-ups.
         self._planning = ThreadPoolExecutor(2, "planning")
         self._inputs = Inputs(settings)
-        self._membership = Membership(settings, topology.partitions)
+        self._membership = Membership(settings, topology.partitions, state_dir)
         self._log_start = partial(_log_start, admin, settings.topics.name("failures"))
         self._loop: asyncio.AbstractEventLoop | None = None
         self._has_stopped = False

@@ -7,8 +7,10 @@ from confluent_kafka import OFFSET_END, Consumer, TopicPartition
 
 from streams.config.settings import Settings
 from streams.core.engine.events import Assigned, EngineEvent, Lost, Revoked
-from streams.kafka import clients, reading
+from streams.kafka import reading
+from streams.kafka.member import Callbacks, GroupMember
 from streams.kafka.topology import CONTROL, partition_mismatch
+from streams.state import LockedStateDir
 
 _POLL_S = 0.2
 
@@ -19,22 +21,21 @@ class Membership:
     A generation reaches the engine in order with these events, so it can never vouch for a partition that was lost.
     """
 
-    def __init__(self, settings: Settings, partitions: int) -> None:
+    def __init__(self, settings: Settings, partitions: int, state_dir: LockedStateDir) -> None:
         self._topic, self._partitions = settings.topics.name(CONTROL), partitions
-        self._consumer = clients.consumer(settings, "worker")
+        callbacks = Callbacks(self._on_assign, self._on_revoke, lambda *_: self._post(Lost()))
+        self._member = GroupMember(settings, "worker", self._topic, state_dir, callbacks)
         self._handed_over, self._left = threading.Event(), threading.Event()
 
     def run(self, post: Callable[[EngineEvent], None]) -> None:
         self._post = post
-        self._consumer.subscribe(
-            [self._topic], on_assign=self._on_assign, on_revoke=self._on_revoke, on_lost=lambda *_: post(Lost())
-        )
         try:
+            self._member.join(self._left)
             while not self._left.is_set():
-                if (message := self._consumer.poll(_POLL_S)) is not None:
+                for message in self._member.fetch(_POLL_S, 1):
                     reading.position_after(message)  # raises what will not pass
         finally:
-            self._consumer.close()
+            self._member.leave()
 
     def hand_over(self) -> None:
         self._handed_over.set()
