@@ -69,7 +69,7 @@ services:
     <<: *product
     command: [sandbox, --listen, "0.0.0.0:8089", --latency, 200ms]
 
-  # A fixed host name and a folder of its own give a worker the same transactional id after a restart.
+  # A fixed host name and a folder of its own let a restarted worker take its partitions back at once.
   worker-1:
     <<: *worker
     hostname: worker-1

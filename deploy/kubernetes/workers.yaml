@@ -1,4 +1,4 @@
-# A StatefulSet, so that a pod keeps its copy of the table and its transactional id. Losing either only costs time.
+# A StatefulSet, so that a pod keeps its state folder and works again soon after a crash. Losing it only costs time.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -19,6 +19,7 @@ spec:
       containers:
         - name: workers
           image: retranslate
+          # One worker, for one core. With --workers N, multiply the resources below by N.
           args: [run, --role, classifier, --role, worker]
           ports:
             - {name: metrics, containerPort: 9464}

@@ -32,6 +32,20 @@ tests:
               summary: a does not answer.
               runbook_url: docs/operating/alerts.md#retranslateprocessdown
 
+  - name: a child dies once, and later again and again
+    interval: 1m
+    input_series:
+      - {series: 'retranslate_process_restarts_total{job="r",instance="a",process="worker-1"}', values: 0x5 1x20 2+2x5}
+    alert_rule_test:
+      - {alertname: RetranslateProcessKeepsDying, eval_time: 15m}
+      - alertname: RetranslateProcessKeepsDying
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {job: r, instance: a, process: worker-1, severity: warning}
+            exp_annotations:
+              summary: worker-1 on a keeps dying.
+              runbook_url: docs/operating/alerts.md#retranslateprocesskeepsdying
+
   - name: a loop stops turning
     interval: 1m
     input_series:

@@ -18,6 +18,13 @@ groups:
           summary: "{{ $labels.instance }} does not answer."
           runbook_url: docs/operating/alerts.md#retranslateprocessdown
 
+      - alert: RetranslateProcessKeepsDying
+        expr: increase(retranslate_process_restarts_total[15m]) > 3
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.process }} on {{ $labels.instance }} keeps dying."
+          runbook_url: docs/operating/alerts.md#retranslateprocesskeepsdying
+
       - alert: RetranslateLoopStalled
         expr: retranslate_loop_age_seconds > 120
         for: 2m
