@@ -37,6 +37,8 @@ class Callbacks(NamedTuple):
 class GroupMember:
     """For one thread. `consumer` is a new one after each join."""
 
+    _must_rejoin: bool
+
     def __init__(
         self,
         settings: Settings,
