@@ -33,8 +33,8 @@ MAX_WORKERS = 256
     default=1,
     show_default=True,
     metavar="N",
-    help="Worker processes, each with a classifier; one for each core is a good number. They share one metrics port, "
-    "and one that dies is restarted. Each has the whole `concurrency`, while rates and budgets are for all together.",
+    help="Worker processes, at most one for each core. They share one metrics port, and one that dies is restarted. "
+    "Each has the whole `concurrency`, while rates and budgets are for all together.",
 )
 def run(roles: tuple[str, ...], engine: str, workers: int) -> None:
     """Run the pipeline. SIGTERM drains the calls in flight and exits 0. SIGHUP reloads the configuration."""

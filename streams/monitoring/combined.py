@@ -28,7 +28,7 @@ _NOT_ADDED: dict[Metric, Callable[[float, float], float]] = {
 class Reading:
     """The last that is known of one process."""
 
-    roles: Collection[str]
+    role: str
     samples: Sequence[Sample] = ()
     is_current: bool = False
     silent_s: float = 0.0  # for how long it has owed an answer
@@ -81,11 +81,11 @@ class Combined:
 
 
 def _without_gauges(reading: Reading) -> list[Sample]:
-    """A process that is starting, gone or silent is not ready, and its loops have not turned for all we know."""
+    """A process that is starting, gone or silent is not ready, and its loop has not turned for all we know."""
     return [
         *(sample for sample in reading.samples if sample[0].kind != "gauge"),
-        *((m.READY, (role,), 0) for role in reading.roles),
-        *((m.LOOP_AGE, (role,), reading.silent_s) for role in reading.roles if role in STALLED_AFTER_S),
+        (m.READY, (reading.role,), 0),
+        *([(m.LOOP_AGE, (reading.role,), reading.silent_s)] if reading.role in STALLED_AFTER_S else []),
     ]
 
 

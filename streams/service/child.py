@@ -1,4 +1,4 @@
-"""A child process of `run --workers`. It runs its roles, answers the parent, and dies with it."""
+"""A child process of `run --workers`. It runs one role, answers the parent, and dies with it."""
 
 import ctypes
 import os
@@ -25,7 +25,7 @@ class _Child:
 
     def run(self, start: Start, stop: threading.Event) -> int:
         try:
-            self._roles = Roles(start.settings, start.roles, start.reloaded)
+            self._roles = Roles(start.settings, [start.role], start.reloaded)
             threading.Thread(target=self._listen, name="parent", daemon=True).start()
             self._roles.make(start.engine)
             self._send(Started())
@@ -53,9 +53,8 @@ class _Child:
 
     def _reload_if_asked(self) -> None:
         if not self._reloads.empty():
-            read = self._reloads.get().read
-            self._roles.reload(lambda: read)
-            self._send(ReloadEnded(read, self._roles.reloaded))
+            reload = self._reloads.get()
+            self._send(ReloadEnded(reload.number, self._roles.reload(lambda: reload.read)))
 
     def _report(self) -> None:
         with self._sending:  # from the reading on, so that older counts cannot follow newer ones

@@ -27,7 +27,7 @@ class ChildProcess:
     """
 
     def __init__(self, name: str, start: Start, tell: Callable[["ReloadEnded | ChildProcess"], None]) -> None:
-        self.name, self.roles, self.began_s = name, start.roles, monotonic()
+        self.name, self.role, self.began_s = name, start.role, monotonic()
         self.has_started = False
         self.error: RetranslateError | None = None
         self._samples: list[Sample] = []
@@ -59,7 +59,7 @@ class ChildProcess:
                 left_s = self._asked_s + _ANSWER_S - monotonic()
                 self._reported.wait_for(lambda: self._asked_s is None or self._has_ended, left_s)
             silent_s = 0.0 if self._asked_s is None else monotonic() - self._asked_s
-            return Reading(self.roles, self._samples, not self._has_ended and silent_s < _ANSWER_S, silent_s)
+            return Reading(self.role, self._samples, not self._has_ended and silent_s < _ANSWER_S, silent_s)
 
     def _listen(self, tell: Callable[["ReloadEnded | ChildProcess"], None]) -> None:
         with suppress(EOFError, OSError):

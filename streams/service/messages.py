@@ -16,13 +16,14 @@ SIGNALS = signal.SIGTERM, signal.SIGINT, signal.SIGHUP
 class Start(Struct, frozen=True):
     """The first message. A child never reads the configuration file, which may have been edited since the start."""
 
-    roles: tuple[str, ...]
+    role: str
     engine: str
     settings: Settings
     reloaded: Reloaded | None
 
 
 class Reload(Struct, frozen=True):
+    number: int
     read: Settings
 
 
@@ -35,8 +36,8 @@ class Started(Struct, frozen=True):
 
 
 class ReloadEnded(Struct, frozen=True):
-    read: Settings
-    reloaded: Reloaded  # as before, if the child refused
+    number: int
+    reloaded: Reloaded | None  # None if the child refused
 
 
 class Report(Struct, frozen=True):

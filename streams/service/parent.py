@@ -4,6 +4,7 @@ import signal
 import threading
 from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
+from itertools import count
 from queue import Empty, SimpleQueue
 from time import monotonic
 
@@ -29,7 +30,7 @@ class Parent:
         self._layout = layout(roles, workers)
         settings.policy()  # a mistake in the configuration is told before a child starts
         self._settings, self._roles, self._engine, self._read = settings, roles, engine, read
-        if "worker" in roles and workers > settings.topics.partitions:
+        if workers > settings.topics.partitions:
             log.warning("some workers will be idle: there are fewer partitions", partitions=settings.topics.partitions)
         self._events = SimpleQueue[int | ReloadEnded | ChildProcess]()  # a signal's number, or a child that has ended
         self._running: dict[str, ChildProcess] = {}
@@ -38,7 +39,8 @@ class Parent:
         self._combined = Combined(settings.metrics, roles)
         self._counting = threading.Lock()  # so that a child which ends is counted neither twice nor not at all
         self._reloaded: Reloaded | None = None
-        self._unanswered: Reload | None = None
+        self._unanswered: dict[int, Reload] = {}
+        self._reload_numbers = count()
         self._is_stopping = False
         self._error: RetranslateError | None = None
 
@@ -75,7 +77,7 @@ class Parent:
             for child in children.values():
                 child.ask_for_report()
             readings = [
-                children[name].reading() if name in children else Reading(roles) for name, roles in self._layout.items()
+                children[name].reading() if name in children else Reading(role) for name, role in self._layout.items()
             ]
             restarts: list[Sample] = [(catalogue.RESTARTS, (name,), r.count) for name, r in self._restarts.items()]
             return self._combined.samples(readings) + restarts
@@ -84,9 +86,7 @@ class Parent:
         if isinstance(event, ChildProcess):
             self._ended(event)
         elif isinstance(event, ReloadEnded):
-            self._reloaded = event.reloaded
-            if self._unanswered and self._unanswered.read == event.read:
-                self._unanswered = None
+            self._reload_ended(event)
         elif event == signal.SIGHUP:
             self._reload()
         else:
@@ -102,8 +102,8 @@ class Parent:
             self._stop(RetranslateError(f"Cannot start the process {name}: {error.strerror}."))
             return
         log.info("process started", process=name, pid=child.process.pid)
-        if self._unanswered and _reloads(child):
-            child.send(self._unanswered)
+        for reload in self._unanswered.values() if child.role == "worker" else ():
+            child.send(reload)
 
     def _ended(self, child: ChildProcess) -> None:
         name, status, restarts = child.name, child.process.returncode, self._restarts[child.name]
@@ -122,13 +122,24 @@ class Parent:
             restarts.count += 1
 
     def _reload(self) -> None:
+        """Workers first: they may refuse, and a classifier must not name a provider that they lack."""
         try:
-            self._unanswered = Reload(self._read())
+            reload = Reload(next(self._reload_numbers), self._read())
         except Exception as error:
             log_refusal(error)
             return
-        for child in filter(_reloads, self._running.values()):
-            child.send(self._unanswered)
+        self._unanswered[reload.number] = reload
+        self._send("worker", reload)
+
+    def _reload_ended(self, answer: ReloadEnded) -> None:
+        if self._unanswered.pop(answer.number, None) and answer.reloaded:
+            self._reloaded = answer.reloaded
+            self._send("classifier", Reload(answer.number, answer.reloaded.for_new_jobs))
+
+    def _send(self, role: str, reload: Reload) -> None:
+        for child in self._running.values():
+            if child.role == role:
+                child.send(reload)
 
     def _stop(self, error: RetranslateError | None = None) -> None:
         self._error = self._error or error
@@ -137,8 +148,3 @@ class Parent:
             self._is_stopping = True
             for child in self._running.values():
                 child.process.terminate()
-
-
-def _reloads(child: ChildProcess) -> bool:
-    """The ledger and the sink use nothing that a reload changes, so they would accept what a worker refuses."""
-    return "worker" in child.roles or "classifier" in child.roles

@@ -8,13 +8,13 @@ _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 30.0
 _STEADY_S = 60.0  # a child that ran this long is restarted at once
 
 
-def layout(roles: Collection[str], workers: int) -> dict[str, tuple[str, ...]]:
-    """The roles of each child, by its name."""
-    repeated = tuple(role for role in ("classifier", "worker") if role in roles)
-    if not repeated:
-        raise ConfigError("--workers is for the worker and the classifier: the ledger and the sink run once.")
-    once = {role: (role,) for role in roles if role not in repeated}
-    return {f"{repeated[-1]}-{number}": repeated for number in range(workers)} | once
+def layout(roles: Collection[str], workers: int) -> dict[str, str]:
+    """The role of each child, by its name."""
+    if "worker" not in roles:
+        raise ConfigError("--workers needs the role worker: add --role worker, or leave it out.")
+    # A job costs a classifier half of what it costs a worker. More of them only make more and smaller transactions.
+    counts = {"worker": workers, "classifier": (workers + 1) // 2}
+    return {f"{role}-{number}": role for role in roles for number in range(counts.get(role, 1))}
 
 
 class Restarts:

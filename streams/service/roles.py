@@ -58,7 +58,7 @@ class Roles:
 
     def __init__(self, settings: Settings, names: Collection[str], reloaded: Reloaded | None = None) -> None:
         """`reloaded` is for a process that replaces one which had reloaded `settings`."""
-        self.reloaded = reloaded or Reloaded(settings, settings, [])
+        self._reloaded = reloaded or Reloaded(settings, settings, [])
         self.health = Health(names)
         self.sources: list[Callable[[], Iterable[Sample]]] = [self.health.samples]
         self._settings, self._names = settings, names
@@ -69,7 +69,7 @@ class Roles:
             settings.policy()  # a mistake in the configuration is told before Kafka is asked
         self._tally: Tally | None = None
         if settings.metrics.address():
-            self._tally = Tally(settings.metrics, self.reloaded.for_unfinished_jobs.provider_facts())
+            self._tally = Tally(settings.metrics, self._reloaded.for_unfinished_jobs.provider_facts())
             self.sources.append(self._tally.samples)
 
     def make(self, engine: str) -> None:
@@ -97,21 +97,22 @@ class Roles:
         for role in running:
             role.result()
 
-    def reload(self, read_settings: Callable[[], Settings]) -> None:
-        """All of the change or none of it."""
+    def reload(self, read_settings: Callable[[], Settings]) -> Reloaded | None:
+        """All of the change, or none of it and None."""
         try:
-            new = reloaded(self._settings, self.reloaded, read_settings())
+            new = reloaded(self._settings, self._reloaded, read_settings())
             if self._tally:
                 self._tally.add_providers(new.for_new_jobs.provider_facts())
             for reconfigure in self._reconfigure:
                 reconfigure(new)
         except Exception as error:
             log_refusal(error)
-            return
-        self.reloaded = new
+            return None
+        self._reloaded = new
         log.info("configuration reloaded")
         if new.left:
             log.warning("some changes need a restart", changes=new.left)
+        return new
 
     def _observers(self) -> list[Observer]:
         return [Journal(self._settings.log.level).observe, *([self._tally.observe] if self._tally else [])]
@@ -121,11 +122,11 @@ class Roles:
         if engine == "faust":
             from streams.classifier.faust_agent import FaustClassifier
 
-            agent = FaustClassifier(self.reloaded.for_new_jobs, topics)
+            agent = FaustClassifier(self._reloaded.for_new_jobs, topics)
         else:
             from streams.classifier.agent import Classifier
 
-            agent = Classifier(self.reloaded.for_new_jobs, topics)
+            agent = Classifier(self._reloaded.for_new_jobs, topics)
         agent.observers.extend(self._observers())
         self._reconfigure.append(lambda new: agent.reconfigure(new.for_new_jobs))
         self.health.watch("classifier", lambda: agent.ready, lambda: agent.ticked_s)
@@ -137,7 +138,7 @@ class Roles:
         from streams.monitoring.gauges import worker_gauges
         from streams.worker.loop import Worker
 
-        worker = Worker(self.reloaded.for_unfinished_jobs, topics, admin)
+        worker = Worker(self._reloaded.for_unfinished_jobs, topics, admin)
         worker.observers.extend(self._observers())
         self._reconfigure.insert(0, lambda new: worker.reconfigure(new.for_unfinished_jobs))
         self.sources.append(lambda: worker_gauges(worker.status, topics.partitions, self._settings.worker.max_backlog))

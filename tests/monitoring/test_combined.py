@@ -28,7 +28,7 @@ def series(samples):
 
 def test_counts_add_up_and_gauges_keep_their_meaning():
     combined = Combined(MetricsSettings(), ROLES)
-    samples = combined.samples(Reading(ROLES, each, True) for each in (report(1), report(2), report(4, "outage")))
+    samples = combined.samples(Reading("worker", each, True) for each in (report(1), report(2), report(4, "outage")))
     assert series(samples) == {
         ("duplicates_total",): 7,
         ("attempts_per_success",): [7, 0, 0, 0, 0, 0, 0, 7],
@@ -47,7 +47,11 @@ def test_a_process_that_is_gone_or_silent_keeps_its_counts_and_loses_its_gauges(
     combined = Combined(MetricsSettings(), ROLES)
     combined.keep_counts(report(4))
     for silent_s, stalled in [(29, []), (30, ROLES)]:
-        readings = [Reading(ROLES, report(1), True), Reading(ROLES, report(2), False, silent_s), Reading(ROLES)]
+        readings = [
+            Reading("worker", report(1), True),
+            Reading("worker", report(2), False, silent_s),
+            Reading("worker"),
+        ]
         found = series(samples := combined.samples(readings))
         assert (found["duplicates_total",], found["attempts_per_success",][0], found["unfinished_jobs",]) == (7, 7, 1)
         assert (combined.stalled(samples), combined.unready(samples)) == (stalled, ROLES)

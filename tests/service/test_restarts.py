@@ -4,11 +4,10 @@ from streams.errors import ConfigError, Crashed, RetranslateError
 from streams.service.restarts import Restarts, layout
 
 
-def test_the_ledger_and_the_sink_run_once():
-    both = ("classifier", "worker")
-    assert layout(["sink", "worker", "classifier"], 2) == {"worker-0": both, "worker-1": both, "sink": ("sink",)}
-    assert list(layout(["classifier"], 2)) == ["classifier-0", "classifier-1"]
-    with pytest.raises(ConfigError, match="run once"):
+def test_two_workers_share_a_classifier_and_the_other_roles_run_once():
+    assert " ".join(layout(["classifier", "worker", "sink"], 2)) == "classifier-0 worker-0 worker-1 sink-0"
+    assert list(layout(["classifier", "worker"], 3).values()) == ["classifier"] * 2 + ["worker"] * 3
+    with pytest.raises(ConfigError, match="--role worker"):
         layout(["ledger"], 2)
 
 

@@ -12,6 +12,8 @@ from tests.monitoring.support import ANY_PORT, Endpoint, lines
 from tests.scenarios.helpers import ids, job_calls
 from tests.support.pipeline import failure, merge
 
+REFUSED = "configuration not reloaded; the old one stays"
+
 
 def children(parent):
     """The latest process id under each name."""
@@ -44,7 +46,7 @@ def test_one_set_of_metrics_through_a_reload_a_killed_worker_and_ctrl_c(pipeline
         pipeline.wait_for(lambda: endpoint.value("partitions_owned") == 2)
 
     await_both_working()
-    assert list(children(parent)) == ["worker-0", "worker-1", "ledger"]
+    assert list(children(parent)) == ["classifier-0", "worker-0", "worker-1", "ledger-0"]
     pipeline.send(*(failure(f"a{n}") for n in range(20)))
     pipeline.wait_for(lambda: endpoint.value("jobs_finished_total", outcome="success") == 20)
     assert [endpoint.value(name) for name in ("failures_total", "partitions", "build_info")] == [20, 2, 1]
@@ -52,10 +54,14 @@ def test_one_set_of_metrics_through_a_reload_a_killed_worker_and_ctrl_c(pipeline
 
     file.write_text(tomli_w.dumps(merge(pipeline.config, {"providers": {"default": {"concurrency": 10}}})))
     os.kill(parent.pid, signal.SIGHUP)
-    pipeline.wait_for(lambda: len(lines(parent, "configuration reloaded")) == 2)
+    pipeline.wait_for(lambda: len(lines(parent, "configuration reloaded")) == 3)
+    unusable = {"providers": {"other": {"kind": "http", "url": sandbox.url, "api_key_file": str(file / "none")}}}
+    file.write_text(tomli_w.dumps(merge(pipeline.config, unusable)))
+    os.kill(parent.pid, signal.SIGHUP)  # only a worker reads that key
+    pipeline.wait_for(lambda: len(lines(parent, REFUSED)) == 2)
     file.write_text("half an [edit")
     os.kill(parent.pid, signal.SIGHUP)
-    pipeline.wait_for(lambda: lines(parent, "configuration not reloaded; the old one stays"))
+    pipeline.wait_for(lambda: len(lines(parent, REFUSED)) == 3)
 
     # The replacement has the reloaded settings, not the first ones or the broken file, and the same folder.
     before = counts(endpoint)
@@ -77,6 +83,7 @@ def test_one_set_of_metrics_through_a_reload_a_killed_worker_and_ctrl_c(pipeline
     assert all(map(is_gone, children(parent).values()))
     assert len(set(ids(pipeline.expect("success", 28)))) == len(job_calls(sandbox)) == 28
     assert len(lines(parent, "a process ended, and is restarted")) == 1
+    assert len(lines(parent, "configuration reloaded")) == 3
 
 
 def test_a_wrong_set_up_ends_the_run_with_its_sentence(pipeline):
