@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported only when it is used, so that start-up stays short."""
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from streams import progress
 from streams.errors import RetranslateError
 from streams.version import __version__
 
@@ -17,6 +19,7 @@ COMMANDS = [
     for module in pkgutil.iter_modules([str(Path(__file__).parent)])
     if module.name not in _SHARED
 ]
+_SERVICES, _WITH_OWN_PROGRESS = {"run", "console"}, {"demo", "drill"}
 
 
 class _Commands(click.Group):
@@ -42,9 +45,12 @@ class _Commands(click.Group):
 def cli(ctx: click.Context, config: Path | None) -> None:
     """Recover failed translation jobs from Kafka: none lost, none translated twice, none stuck behind another."""
     ctx.obj = config
+    if ctx.invoked_subcommand not in _WITH_OWN_PROGRESS:
+        ctx.with_resource(progress.shown(in_log=ctx.invoked_subcommand in _SERVICES))
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # by default, looking for cycles takes a tenth of a long command's time
     try:
         cli(prog_name="retranslate")
     except RetranslateError as error:
