@@ -14,6 +14,7 @@ from streams.classifier.router import Routed, Router
 from streams.config.settings import Settings
 from streams.core.events import Event
 from streams.core.flow.byte_limit import FIRST_LIMIT_BYTES, MAX_LIMIT_BYTES, ByteLimit
+from streams.core.flow.pace import commit_gap_s
 from streams.core.job import Origin
 from streams.core.table import CommitResult
 from streams.kafka import clients, reading
@@ -27,6 +28,7 @@ from streams.wire.registry import Held
 
 _BATCH_RECORDS = 2000
 _IDLE_COMMIT_S = 1.0
+_MOST_GAP_S = 0.2  # between two transactions that are not full
 _POLL_S = 0.2
 _REGISTRY_PATIENCE_S = 0.2  # in one pass of the loop, however many schemas are new
 # Many targets multiply a record's bytes, and a slow rule its time. Past either limit, the rest waits for the next pass.
@@ -90,7 +92,7 @@ class Classifier:
         topic, callbacks = settings.topics.name("failures"), Callbacks(self._assigned, self._revoked, self._revoked)
         self._member = GroupMember(settings, "classifier", topic, self._state_dir, callbacks, _LITTLE_PREFETCH)
         self._partitions: dict[Place, _Partition] = {}
-        self._committed_at = 0.0
+        self._committed_at = self._next_fetch_s = 0.0
         self._limit = ByteLimit(clients.transaction_timeout_s(settings))
         self._waiting_bytes = 0  # routed and not committed
         self._failed = False  # the last transaction did, so the next waits a moment
@@ -108,6 +110,7 @@ class Classifier:
         try:
             while not stop.is_set():
                 self.ticked_s = monotonic()
+                stop.wait(self._next_fetch_s - self.ticked_s)
                 self._take(self._fetch())
                 if self._commit() is CommitResult.UNKNOWN:
                     self._start_over()
@@ -234,6 +237,8 @@ class Classifier:
             partition.committed = partition.offset_after(count)
             del partition.routed[:count]
             self._partitions[partition.place] = self._partitions.pop(partition.place)  # those left out go first next
+        is_behind = len(batch) >= _BATCH_RECORDS // 2 or any(p.routed or p.fetched for p in self._partitions.values())
+        self._next_fetch_s = 0.0 if is_behind else self.ticked_s + commit_gap_s(len(records), _MOST_GAP_S)
         return result
 
     def _next_transaction(self) -> list[tuple[_Partition, int]]:

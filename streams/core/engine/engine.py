@@ -34,7 +34,7 @@ from streams.core.lifecycle.clock_steps import SKEW_MS
 from streams.core.lifecycle.inputs import Interrupted
 
 _TICK_S = 0.25
-_GATHER_S = 0.01  # between two rounds of work while a commit is in flight: nothing could be committed sooner
+_GATHER_S = 0.01  # between two rounds of work while no commit can be sent
 
 
 class Engine:
@@ -192,7 +192,7 @@ class Engine:
         turn.bytes_left = self._committer.limit.bytes - sum(
             partition.changes.size for partition in self._partitions.values()
         )
-        if self._committer.is_in_flight and turn.s < self._next_work_s:
+        if (self._committer.is_in_flight or turn.s < self._committer.next_s) and turn.s < self._next_work_s:
             turn.wake_at(self._next_work_s)
             return
         if is_tick := turn.s >= self._next_tick_s:

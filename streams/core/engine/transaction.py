@@ -8,11 +8,13 @@ from streams.core.engine.effects import Commit, PartitionCommit, Report
 from streams.core.engine.partition import Changes, Partition, Phase
 from streams.core.engine.turn import Turn
 from streams.core.flow.byte_limit import ByteLimit
+from streams.core.flow.pace import commit_gap_s
 from streams.core.table import CommitResult
 
 _RETRY_S = 0.05
 _SMALL_BYTES = 65_536  # a transaction of this size does not fail for its size
 _IDLE_COMMIT_S = 2.0  # how soon a position that only transaction markers have moved is committed
+_MOST_GAP_S = 0.07  # a job that falls due waits so long at most for the commit that records its call
 _SMOOTHING = 0.1
 
 
@@ -31,7 +33,8 @@ class Transaction(Struct):
 class Committer:
     def __init__(self, lease_s: float, timeout_s: float) -> None:
         self.limit = ByteLimit(timeout_s)
-        self.commit_s = 0.0  # how long a commit takes, on average
+        self.commit_s = 0.0  # how long a commit takes, on average, with half of the wait for the next
+        self.next_s = float("-inf")  # before then, only a full transaction is sent
         self.leased_until_s = float("-inf")  # until then, the group cannot have replaced this worker
         self._lease_s = lease_s
         self._open: Transaction | None = None
@@ -55,6 +58,9 @@ class Committer:
             if self._open.retry_s is not None and self._open.retry_s > turn.s:
                 turn.wake_at(self._open.retry_s)
                 return False
+        elif turn.s < self.next_s and turn.bytes_left > 0:
+            turn.wake_at(self.next_s)
+            return False
         else:
             is_late = turn.s - self._last_s >= _IDLE_COMMIT_S
             changed = [each for each in partitions if each.has_changes or (is_late and each.moved_feeds())]
@@ -74,7 +80,9 @@ class Committer:
             return self._failed(transaction, result, size if took_s >= self.limit.quick_s else 0, turn)
         self._open, self._slow_failures = None, 0
         self.limit.committed(size, took_s)
-        self.commit_s += _SMOOTHING * (took_s - self.commit_s) if self.commit_s else took_s
+        gap_s = commit_gap_s(sum(len(part.changes.records) for part in transaction.parts), _MOST_GAP_S)
+        self.next_s, counted_s = transaction.sent_s + gap_s, max(took_s, (took_s + gap_s) / 2)
+        self.commit_s += _SMOOTHING * (counted_s - self.commit_s) if self.commit_s else counted_s
         self.leased_until_s = transaction.sent_s + self._lease_s
         if took_s >= self._lease_s:
             turn.log("warning", "a commit was too slow for calls to start on it", seconds=round(took_s, 1))
