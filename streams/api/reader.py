@@ -76,13 +76,14 @@ def _typed(topic: Topic, messages: Generator[Message, None, None]) -> Generator[
 
 def _as_member(settings: Settings, topic: str, group: str) -> Generator[Message, None, None]:
     own = {"group.id": group, "enable.auto.commit": True, "enable.auto.offset.store": False}
-    with closing(clients.consumer(settings, "reader", own)) as consumer:
-        consumer.subscribe([topic])
-        while True:
-            message = consumer.poll(0.2)
-            if message is not None and reading.position_after(message) is not None and not message.error():
-                yield message
-                consumer.store_offsets(message)
+    while True:
+        with closing(clients.consumer(settings, "reader", own)) as consumer:
+            consumer.subscribe([topic])
+            while not consumer.has_lost_brokers(topic):
+                message = consumer.poll(0.2)
+                if message is not None and reading.position_after(message) is not None and not message.error():
+                    yield message
+                    consumer.store_offsets(message)
 
 
 def _place(message: Message) -> str:

@@ -3,9 +3,12 @@
 import asyncio
 import json
 import os
+import sched
 import threading
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
+from time import monotonic
 from typing import Self, Unpack
 
 from confluent_kafka import KafkaError, KafkaException, Message
@@ -16,6 +19,8 @@ from streams.core.intake.mapping import EVENT_HEADER
 from streams.core.intake.validate import Refused
 from streams.errors import RetranslateError
 from streams.kafka import clients, rights
+
+_TAKEN_BACK = KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT
 
 
 class DeliveryError(RetranslateError):
@@ -49,7 +54,10 @@ class Reporter:
             "enable.idempotence": False,
             "acks": "all",
         }
-        self._producer = clients.producer(settings, fixed=own)
+        self._new_producer = partial(clients.producer, settings, fixed=own)
+        self._producer = self._new_producer()
+        self._timeout_s = timeout_s
+        self._deadlines = sched.scheduler()  # of events that were sent again, since a new producer counts afresh
         self._closed = threading.Event()
         self._sending = threading.Lock()
         self._poller = threading.Thread(target=self._poll, name="retranslate-reporter", daemon=True)
@@ -105,8 +113,18 @@ class Reporter:
         receipt: Future[Receipt] = Future()
         receipt.set_running_or_notify_cancel()
 
+        deadline_s = monotonic() + self._timeout_s
+
+        def produce() -> None:
+            self._producer.produce(self._topic, value, keys[0], headers=headers, on_delivery=delivered)
+
         def delivered(problem: KafkaError | None, message: Message) -> None:
-            if problem:
+            if receipt.done():
+                return
+            if problem and problem.code() in _TAKEN_BACK:
+                self._deadlines.enterabs(deadline_s, 0, delivered, (KafkaError(KafkaError._MSG_TIMED_OUT), message))
+                produce()
+            elif problem:
                 receipt.set_exception(self._undelivered(problem))
             else:
                 self._last_error = ""
@@ -120,7 +138,7 @@ class Reporter:
             if self._closed.is_set():
                 raise DeliveryError("This Reporter is closed.")
             try:
-                self._producer.produce(self._topic, value, keys[0], headers=headers, on_delivery=delivered)
+                produce()
             except KafkaException as refused:
                 raise self._undelivered(refused.args[0]) from None
             except BufferError:
@@ -130,6 +148,12 @@ class Reporter:
     def _poll(self) -> None:
         while not self._closed.is_set() or len(self._producer):
             self._producer.poll(0.1)
+            self._deadlines.run(blocking=False)
+            if len(self._producer) and self._producer.has_lost_brokers(self._topic):
+                with self._sending:  # so the new one has room for all that the old one gives back
+                    old, self._producer = self._producer, self._new_producer()
+                    old.purge()
+                    old.flush()
 
     def _note_error(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:

@@ -17,6 +17,7 @@ from streams.core.flow.byte_limit import FIRST_LIMIT_BYTES, MAX_LIMIT_BYTES, Byt
 from streams.core.job import Origin
 from streams.core.table import CommitResult
 from streams.kafka import clients, reading
+from streams.kafka.lost_brokers import WatchedConsumer
 from streams.kafka.reading import Place
 from streams.kafka.topology import Topology
 from streams.kafka.transactions import Record, Transactions
@@ -86,7 +87,7 @@ class Classifier:
         self._router = Router(settings, topology)
         self._state_dir = LockedStateDir(settings, "classifier")
         self._transactions = Transactions(settings, self._state_dir.transactional_id, min(topology.limits.values()))
-        self._settings = settings
+        self._settings, self._topic = settings, settings.topics.name("failures")
         self._consumer = self._new_consumer()
         self._partitions: dict[Place, _Partition] = {}
         self._committed_at = 0.0
@@ -108,7 +109,7 @@ class Classifier:
             while not stop.is_set():
                 self.ticked_s = monotonic()
                 self._take(self._fetch())
-                if self._commit() is CommitResult.UNKNOWN:
+                if self._commit() is CommitResult.UNKNOWN or self._consumer.has_lost_brokers(self._topic):
                     self._start_over()
             self._committed_at = 0.0
             self._commit()
@@ -117,15 +118,15 @@ class Classifier:
             self._consumer.close()
             self._router.close()
 
-    def _new_consumer(self) -> Consumer:
+    def _new_consumer(self) -> WatchedConsumer:
         return clients.consumer(self._settings, "classifier", defaults=_LITTLE_PREFETCH)
 
     def _subscribe(self) -> None:
-        topic = self._settings.topics.name("failures")
-        self._consumer.subscribe([topic], on_assign=self._assigned, on_revoke=self._revoked, on_lost=self._revoked)
+        revoked = self._revoked
+        self._consumer.subscribe([self._topic], on_assign=self._assigned, on_revoke=revoked, on_lost=revoked)
 
     def _start_over(self) -> None:
-        """Only the group's offsets can tell whether the last transaction went through, so read on from those."""
+        """With a new consumer, from the group's offsets: only they can tell if the last transaction went through."""
         self.ready = False
         self._consumer.close()
         self._partitions.clear()

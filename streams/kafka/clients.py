@@ -3,13 +3,15 @@
 import logging
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar, cast
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
+from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient
 
 from streams.config.settings import Settings
 from streams.errors import ConfigError, RetranslateError
+from streams.kafka.lost_brokers import RenewedAdmin, WatchedConsumer, WatchedProducer
 from streams.logs import log
 
 REQUEST_TIMEOUT_S = 10.0
@@ -53,7 +55,7 @@ def transaction_timeout_s(settings: Settings) -> float:
 
 def consumer(
     settings: Settings, group: str, fixed: Mapping[str, Any] | None = None, defaults: Mapping[str, str] | None = None
-) -> Consumer:
+) -> WatchedConsumer:
     """A `read_committed` consumer that commits nothing by itself and reports the end of each partition.
 
     `[kafka]` overrides `defaults`, but not `fixed`.
@@ -67,7 +69,8 @@ def consumer(
         "auto.offset.reset": "earliest",
         "isolation.level": "read_committed",
     }
-    return _make(Consumer, _CONSUMER | dict(defaults or {}) | settings.kafka_properties() | always | dict(fixed or {}))
+    properties = _CONSUMER | dict(defaults or {}) | settings.kafka_properties()
+    return _make(WatchedConsumer, properties | always | dict(fixed or {}))
 
 
 def producer(
@@ -75,7 +78,7 @@ def producer(
     max_bytes: int = 1_000_000,
     transactional_id: str | None = None,
     fixed: Mapping[str, Any] | None = None,
-) -> Producer:
+) -> WatchedProducer:
     """`max_bytes` is the smallest limit among the topics that it writes: no batch of records grows past that."""
     always: dict[str, Any] = {"enable.idempotence": True, "partitioner": "murmur2_random"}
     properties = _PRODUCER | (_TRANSACTIONS if transactional_id else {}) | settings.kafka_properties()
@@ -83,13 +86,14 @@ def producer(
     always["message.max.bytes"] = 100_000_000  # each record is checked against its own topic's limit instead
     if transactional_id:
         always["transactional.id"] = transactional_id
-    return _make(Producer, properties | always | dict(fixed or {}))
+    return _make(WatchedProducer, properties | always | dict(fixed or {}))
 
 
 def admin(settings: Settings) -> AdminClient:
     """An admin client that has reached the cluster. Raises one sentence within seconds if it cannot."""
     errors: list[KafkaError] = []
-    client = _make(AdminClient, settings.kafka_properties() | {"error_cb": errors.append})
+    new = partial(_make, AdminClient, settings.kafka_properties() | {"error_cb": errors.append})
+    client = new()
     try:
         client.list_topics(timeout=_CONNECT_TIMEOUT_S)
     except KafkaException as error:
@@ -99,7 +103,7 @@ def admin(settings: Settings) -> AdminClient:
         raise RetranslateError(
             f"Cannot reach Kafka at {settings.kafka_properties()['bootstrap.servers']}: {cause}."
         ) from None
-    return client
+    return cast(AdminClient, RenewedAdmin(client, new))
 
 
 def sentence(error: KafkaException) -> str:

@@ -118,25 +118,25 @@ def read(
     settings: Settings, starts: Mapping[Place, int], ends: Mapping[Place, int] | None
 ) -> Generator[Message, None, None]:
     """The committed records from `starts`, or the first that are left, up to `ends`; without those, for ever."""
-    left = {place for place, start in starts.items() if ends is None or start < ends[place]}
-    if not left:
-        return
-    with closing(clients.consumer(settings, "reader")) as consumer:
-        find_leaders(consumer, (topic for topic, _ in left))
-        consumer.assign([TopicPartition(*place, starts[place]) for place in left])
-        heard = monotonic()
-        while left:
-            for message in fetch(consumer, 0.2):
-                place, position = place_of(message), position_after(message)
-                if position is None or place not in left:
-                    continue
-                if not message.error() and (ends is None or position <= ends[place]):
-                    yield message
-                if ends is not None and position >= ends[place]:
-                    left.remove(place)
-                heard = monotonic()
-            if ends is not None and monotonic() - heard > _STALL_S:
-                raise RetranslateError(f"Kafka sent nothing of {min(left)[0]} for {_STALL_S:.0f} s.")
+    left = {place: start for place, start in starts.items() if ends is None or start < ends[place]}
+    heard = monotonic()
+    while left:
+        with closing(clients.consumer(settings, "reader")) as consumer:
+            find_leaders(consumer, topics := {topic for topic, _ in left})
+            consumer.assign([TopicPartition(*place, start) for place, start in left.items()])
+            while left and not consumer.has_lost_brokers(min(topics)):
+                for message in fetch(consumer, 0.2):
+                    place, position = place_of(message), position_after(message)
+                    if position is None or place not in left:
+                        continue
+                    if not message.error() and (ends is None or position <= ends[place]):
+                        yield message
+                    left[place] = position
+                    if ends is not None and position >= ends[place]:
+                        del left[place]
+                    heard = monotonic()
+                if ends is not None and monotonic() - heard > _STALL_S:
+                    raise RetranslateError(f"Kafka sent nothing of {min(left)[0]} for {_STALL_S:.0f} s.")
 
 
 def read_topic(

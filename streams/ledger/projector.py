@@ -2,13 +2,14 @@
 
 from time import monotonic
 
-from confluent_kafka import Consumer, Message, TopicPartition
+from confluent_kafka import Message, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from streams.clock import now_ms
 from streams.core.events import OUTCOMES
 from streams.errors import RetranslateError
 from streams.kafka import clients, reading
+from streams.kafka.lost_brokers import WatchedConsumer
 from streams.kafka.reading import Place
 from streams.ledger import accounts, binding
 from streams.ledger.database import Database
@@ -28,7 +29,7 @@ class Projector:
     def __init__(self, database: Database, admin: AdminClient, *, afresh: bool = False) -> None:
         self._database, self._admin = database, admin
         self._topics = {database.settings.topics.name(topic): topic for topic in OUTCOMES}
-        self._consumer: Consumer | None = None
+        self._consumer: WatchedConsumer | None = None
         self._generation = ""
         self._read: dict[Place, int] = {}
         self._bind(afresh)
@@ -79,6 +80,8 @@ class Projector:
 
     def _fetch(self, timeout_s: float) -> tuple[list[Message], dict[Place, int] | None]:
         """The records, and the positions that have moved; none if retention has deleted what was to come next."""
+        if self._consumer is not None and self._consumer.has_lost_brokers(min(self._topics)):
+            self.close()
         if self._consumer is None:
             self._consumer = clients.consumer(self._database.settings, "reader")
             reading.find_leaders(self._consumer, (topic for topic, _ in self._read))

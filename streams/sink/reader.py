@@ -18,6 +18,7 @@ from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.errors import RetranslateError
 from streams.kafka import clients, reading, rights
+from streams.kafka.lost_brokers import WatchedConsumer
 from streams.kafka.reading import Place
 from streams.kafka.topology import require_ids
 from streams.logs import log
@@ -43,7 +44,7 @@ class Reader:
     def __init__(self, settings: Settings, admin: AdminClient) -> None:
         self._settings, self._admin = settings, admin
         self._topics = {settings.topics.name(topic): topic for topic in TOPICS}
-        self._consumer: Consumer | None = None
+        self._consumer: WatchedConsumer | None = None
         self._read: dict[Place, int] = {}
         self._ids = self._describe()
         self._starts = reading.start_offsets(admin, self._ids)
@@ -73,7 +74,8 @@ class Reader:
 
     def fetch(self, timeout_s: float, most: int) -> list[Record]:
         """What has arrived, or arrives within the timeout, with up to `most` arrivals."""
-        if self._consumer is None:
+        if self._consumer is None or self._consumer.has_lost_brokers(min(self._topics)):
+            self.close()
             self._consumer = clients.consumer(self._settings, "reader")
             reading.find_leaders(self._consumer, self._topics)
             self._consumer.assign([TopicPartition(*place, offset) for place, offset in self._read.items()])

@@ -50,6 +50,9 @@ class Inputs:
             log.warning("an input is silent; connecting again", topic=min(self._silent_since_s)[0])
             self._consumer.close()
             self._connect()
+        if inputs and self._consumer.has_lost_brokers(inputs[0].topic):
+            self._consumer.close()
+            self._connect()
         self._assign(inputs)
         messages = reading.fetch(self._consumer, _POLL_S, _MOST_RECORDS)
         for message in messages if self._silent_since_s else ():

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import closing
 
 from confluent_kafka import OFFSET_END, Consumer, TopicPartition
 
@@ -21,20 +22,24 @@ class Membership:
 
     def __init__(self, settings: Settings, partitions: int) -> None:
         self._topic, self._partitions = settings.topics.name(CONTROL), partitions
-        self._consumer = clients.consumer(settings, "worker")
+        self._settings = settings
+        self._is_lost = False
         self._handed_over, self._left = threading.Event(), threading.Event()
 
     def run(self, post: Callable[[EngineEvent], None]) -> None:
         self._post = post
-        self._consumer.subscribe(
-            [self._topic], on_assign=self._on_assign, on_revoke=self._on_revoke, on_lost=lambda *_: post(Lost())
-        )
-        try:
-            while not self._left.is_set():
-                if (message := self._consumer.poll(_POLL_S)) is not None:
-                    reading.position_after(message)  # raises what will not pass
-        finally:
-            self._consumer.close()
+        while not self._left.is_set():
+            with closing(clients.consumer(self._settings, "worker")) as consumer:
+                self._is_lost = False
+                consumer.subscribe(
+                    [self._topic], on_assign=self._on_assign, on_revoke=self._on_revoke, on_lost=lambda *_: post(Lost())
+                )
+                while not self._left.is_set() and not self._is_lost:
+                    if (message := consumer.poll(_POLL_S)) is not None:
+                        reading.position_after(message)  # raises what will not pass
+                    self._is_lost = consumer.has_lost_brokers(self._topic)
+            if self._is_lost:
+                post(Lost())
 
     def hand_over(self) -> None:
         self._handed_over.set()
@@ -54,6 +59,6 @@ class Membership:
 
     def _on_revoke(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         self._handed_over.clear()
-        if not self._left.is_set():
+        if not self._left.is_set() and not self._is_lost:
             self._post(Revoked([each.partition for each in partitions], consumer.consumer_group_metadata()))
             self._handed_over.wait()

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import closing
-from time import sleep
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
@@ -12,6 +11,7 @@ from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.errors import RetranslateError
 from streams.kafka import clients, reading
+from streams.kafka.lost_brokers import WatchedConsumer
 from streams.kafka.topology import CHANGELOG, CONTROL, Topology
 from streams.logs import log
 from streams.worker.store import FORMAT, Position, Store
@@ -28,18 +28,29 @@ class Restorer:
         self, partitions: Collection[int], is_wanted: Callable[[int], bool], done: Callable[[int], None]
     ) -> None:
         """Restore each partition while it is wanted, and call `done` for it as soon as it is whole."""
-        with closing(clients.consumer(self._settings, "worker")) as consumer:
-            while numbers := list(filter(is_wanted, partitions)):
-                try:
-                    ends = self._ends(consumer, numbers)
-                except KafkaException as error:
-                    if clients.is_denied(error.args[0]):
-                        raise RetranslateError(f"Cannot restore the table: {clients.sentence(error)}.") from None
-                    log.debug("restore waits", code=error.args[0].name())
-                    sleep(0.1)
-                else:
-                    self._read(consumer, ends, is_wanted, done)
-                    return
+        while partitions:
+            with closing(clients.consumer(self._settings, "worker")) as consumer:
+                partitions = self._restore(consumer, partitions, is_wanted, done)
+
+    def _restore(
+        self,
+        consumer: WatchedConsumer,
+        partitions: Collection[int],
+        is_wanted: Callable[[int], bool],
+        done: Callable[[int], None],
+    ) -> Collection[int]:
+        """Returns the partitions that are left for a new consumer, if this one has lost its brokers."""
+        while (numbers := list(filter(is_wanted, partitions))) and not consumer.has_lost_brokers(self._topic):
+            try:
+                ends = self._ends(consumer, numbers)
+            except KafkaException as error:
+                if clients.is_denied(error.args[0]):
+                    raise RetranslateError(f"Cannot restore the table: {clients.sentence(error)}.") from None
+                log.debug("restore waits", code=error.args[0].name())
+                consumer.poll(0.1)  # its errors show that it is still trying
+            else:
+                return self._read(consumer, ends, is_wanted, done)
+        return numbers
 
     def _ends(self, consumer: Consumer, numbers: list[int]) -> dict[int, int]:
         # This waits out a transaction of the last owner that has passed the fence. Any later one cannot pass it.
@@ -65,11 +76,11 @@ class Restorer:
 
     def _read(
         self,
-        consumer: Consumer,
+        consumer: WatchedConsumer,
         ends: dict[int, int],
         is_wanted: Callable[[int], bool],
         done: Callable[[int], None],
-    ) -> None:
+    ) -> Collection[int]:
         starts = {number: self._start(number, end) for number, end in ends.items()}
         reached = {number: start.offset for number, start in starts.items()}
         counts = dict.fromkeys(starts, 0)
@@ -82,8 +93,8 @@ class Restorer:
                     self._store.write([(number, {}, Position(starts[number].topic_id, offset, now_ms()))])
                     log.info("restored", partition=number, start=starts[number].offset, records=counts[number])
                     done(number)
-            if not reached:
-                return
+            if not reached or consumer.has_lost_brokers(self._topic):
+                return list(reached)
             writes: dict[int, dict[bytes, bytes | None]] = defaultdict(dict)
             for message in reading.fetch(consumer, 0.2, 5000):
                 number, position = reading.place_of(message)[1], reading.position_after(message)

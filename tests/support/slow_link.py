@@ -47,12 +47,17 @@ class SlowLink:
         theirs, ours = (LOOPBACK.encode() + port.to_bytes(4) for port in (self._broker_port, self._port))
         with contextlib.suppress(OSError), source.makefile("rb") as stream:
             while length := stream.read(4):  # which starts each of Kafka's requests and answers
-                message = length + stream.read(int.from_bytes(length)).replace(theirs, ours)
+                body = self._passing(source, target, stream.read(int.from_bytes(length)).replace(theirs, ours))
+                message = len(body).to_bytes(4) + body
                 for start in range(0, len(message), _PACKET_BYTES):
                     packet = message[start : start + _PACKET_BYTES]
                     self._wait_for_turn(len(packet))
                     target.sendall(packet)
         _shut_down(source, target)
+
+    def _passing(self, source, target, body):
+        """For a link that changes what passes."""
+        return body
 
     def _wait_for_turn(self, size):
         with self._lock:
