@@ -17,6 +17,7 @@ from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from streams.config.settings import Settings
 from streams.kafka import clients, reading
+from streams.kafka.lost_brokers import WatchedConsumer
 from streams.kafka.transactions import generation_of
 from streams.logs import log
 from streams.state import LockedStateDir
@@ -38,6 +39,7 @@ class GroupMember:
     """For one thread. `consumer` is a new one after each join."""
 
     _must_rejoin: bool
+    _is_fenced: bool
 
     def __init__(
         self,
@@ -74,7 +76,8 @@ class GroupMember:
         for error in filter(None, map(Message.error, messages)):
             self._is_fenced |= _is_fatal(error)
             self._is_joining &= not clients.is_denied(error)
-        if self._is_fenced or self._must_rejoin:
+        self._is_cut_off = self.consumer.has_lost_brokers(self._topic)
+        if self._is_fenced or self._is_cut_off or self._must_rejoin:
             self._must_rejoin = True
             self._callbacks.lost(self.consumer, self.consumer.assignment())
             self.rejoin()
@@ -88,7 +91,8 @@ class GroupMember:
 
     def leave(self) -> None:
         try:
-            has_left = self._is_fenced or _leave(self.consumer, lambda: not self._is_joining)
+            # One that is cut off cannot leave. Its note stays, so the next join removes it.
+            has_left = self._is_fenced or (not self._is_cut_off and _leave(self.consumer, lambda: not self._is_joining))
         finally:
             self._note.stop()
             self.consumer.close()
@@ -99,9 +103,9 @@ class GroupMember:
         self._id = self._note.new_id()
         self.consumer = self._consumer(self._id)
         self._joined_as: tuple[int, str | None] | None = None
-        self._is_joining = self._must_rejoin = self._is_fenced = False
+        self._is_joining = self._must_rejoin = self._is_fenced = self._is_cut_off = False
 
-    def _consumer(self, instance_id: str) -> Consumer:
+    def _consumer(self, instance_id: str) -> WatchedConsumer:
         return clients.consumer(self._settings, self._group, {"group.instance.id": instance_id}, self._defaults)
 
     def _rebalanced(self, callback: Callback, consumer: Consumer, partitions: list[TopicPartition]) -> None:

@@ -121,33 +121,30 @@ def read(
     settings: Settings, starts: Mapping[Place, int], ends: Mapping[Place, int] | None
 ) -> Generator[Message, None, None]:
     """The committed records from `starts`, or the first that are left, up to `ends`; without those, for ever."""
-    left = {place for place, start in starts.items() if ends is None or start < ends[place]}
+    left = {place: start for place, start in starts.items() if ends is None or start < ends[place]}
     if not left:
         return
-    reached = {place: max(0, starts[place]) for place in left}
-    total = sum(ends[place] - start for place, start in reached.items()) if ends else None
-    topics = ", ".join(sorted({topic for topic, _ in left}))
-    with (
-        progress.task(f"Reading {topics}", total) if ends else nullcontext(progress.Task("")) as task,
-        closing(clients.consumer(settings, "reader")) as consumer,
-    ):
-        find_leaders(consumer, (topic for topic, _ in left))
-        consumer.assign([TopicPartition(*place, starts[place]) for place in left])
-        heard = monotonic()
+    total = sum(ends[place] - max(0, start) for place, start in left.items()) if ends else None
+    topics, heard = sorted({topic for topic, _ in left}), monotonic()
+    with progress.task(f"Reading {', '.join(topics)}", total) if ends else nullcontext(progress.Task("")) as task:
         while left:
-            for message in fetch(consumer, 0.2):
-                place, position = place_of(message), position_after(message)
-                if position is None or place not in left:
-                    continue
-                task.done += position - reached[place]
-                reached[place] = position
-                if not message.error() and (ends is None or position <= ends[place]):
-                    yield message
-                if ends is not None and position >= ends[place]:
-                    left.remove(place)
-                heard = monotonic()
-            if ends is not None and monotonic() - heard > _STALL_S:
-                raise RetranslateError(f"Kafka sent nothing of {min(left)[0]} for {_STALL_S:.0f} s.")
+            with closing(clients.consumer(settings, "reader")) as consumer:
+                find_leaders(consumer, topics)
+                consumer.assign([TopicPartition(*place, start) for place, start in left.items()])
+                while left and not consumer.has_lost_brokers(topics[0]):
+                    for message in fetch(consumer, 0.2):
+                        place, position = place_of(message), position_after(message)
+                        if position is None or place not in left:
+                            continue
+                        task.done += position - max(0, left[place])
+                        left[place] = position
+                        if not message.error() and (ends is None or position <= ends[place]):
+                            yield message
+                        if ends is not None and position >= ends[place]:
+                            del left[place]
+                        heard = monotonic()
+                    if ends is not None and monotonic() - heard > _STALL_S:
+                        raise RetranslateError(f"Kafka sent nothing of {min(left)[0]} for {_STALL_S:.0f} s.")
 
 
 def read_topic(
