@@ -1,7 +1,8 @@
 """Noticing a client that has forgotten every broker, and so must be replaced.
 
-A broker that starts or stops can answer with topics and no brokers. librdkafka then drops all that it knows, the
-bootstrap servers too, and never connects again (confluentinc/librdkafka#5301). No setting prevents that.
+A broker that starts or stops can answer with topics and no brokers, and librdkafka then drops all that it knows. If the
+connection closes while it reads that answer, it also cancels its return to the bootstrap servers, for good
+(confluentinc/librdkafka#5301). No setting prevents that.
 """
 
 from collections.abc import Callable, Mapping

@@ -45,7 +45,7 @@ def test_every_role_and_reader_goes_on_by_itself(kafka, pipeline, sandbox, tmp_p
             wait_until_all_have("a")
             pipeline.wait_for(lambda: as_member == ["a"])
 
-            link.empty_once()
+            link.empty()
             pipeline.wait_for(link.is_over)
 
             reporter.report(**failure("b"))
