@@ -220,7 +220,7 @@ class Classifier:
         records = [record for routed in batch for record in routed.records]
         offsets = [TopicPartition(*partition.place, partition.offset_after(count)) for partition, count in counts]
         size, started_s = sum(routed.size for routed in batch), monotonic()
-        result = self._transactions.commit(records, offsets, self._consumer.consumer_group_metadata())
+        result = self._transactions.commit(records, offsets, self._member.generation)
         self._failed = result is not CommitResult.COMMITTED
         if self._failed:
             self._limit.failed(size)

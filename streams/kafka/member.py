@@ -18,7 +18,6 @@ from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 from streams.config.settings import Settings
 from streams.kafka import clients, reading
 from streams.kafka.lost_brokers import WatchedConsumer
-from streams.kafka.transactions import generation_of
 from streams.logs import log
 from streams.state import LockedStateDir
 
@@ -36,7 +35,10 @@ class Callbacks(NamedTuple):
 
 
 class GroupMember:
-    """For one thread. `consumer` is a new one after each join."""
+    """For one thread. `consumer` is a new one after each join.
+
+    Commit with `generation`, never with the consumer's own metadata, which can be that of a member who owns nothing.
+    """
 
     _must_rejoin: bool
     _is_fenced: bool
@@ -96,25 +98,33 @@ class GroupMember:
         finally:
             self._note.stop()
             self.consumer.close()
-        if has_left and self._joined_as:
+        if has_left and self._member_id is not None:
             self._note.delete()
 
     def _renew(self) -> None:
         self._id = self._note.new_id()
         self.consumer = self._consumer(self._id)
-        self._joined_as: tuple[int, str | None] | None = None
+        self.generation: bytes = self.consumer.consumer_group_metadata()
+        self._member_id: str | None = None
         self._is_joining = self._must_rejoin = self._is_fenced = self._is_cut_off = False
 
     def _consumer(self, instance_id: str) -> WatchedConsumer:
         return clients.consumer(self._settings, self._group, {"group.instance.id": instance_id}, self._defaults)
 
     def _rebalanced(self, callback: Callback, consumer: Consumer, partitions: list[TopicPartition]) -> None:
-        before, now = self._joined_as, (generation_of(consumer.consumer_group_metadata()), consumer.memberid())
-        # After an outage librdkafka forgets its member id, and so takes its own place with no rebalance.
-        self._must_rejoin |= before is not None and before[0] == now[0] and bool(now[1]) and before[1] != now[1]
-        self._joined_as, self._is_joining = now, False
-        if not self._must_rejoin:
-            callback(consumer, partitions)
+        """A consumer with an instance id can fall out of the group and be back in, with no loss reported.
+
+        It then has a new member id, and still holds partitions that others may have written meanwhile.
+        """
+        generation, member_id = consumer.consumer_group_metadata(), consumer.memberid() or ""
+        self._must_rejoin |= not member_id or self._member_id not in (None, member_id)
+        self._member_id, self._is_joining = member_id, not member_id
+        if self._must_rejoin:
+            return
+        self.generation, began_s = generation, monotonic()
+        callback(consumer, partitions)
+        # A rebalance that has waited this long goes on without the member, and its instance id keeps it in the group.
+        self._must_rejoin |= monotonic() - began_s > 0.9 * clients.rebalance_timeout_s(self._settings)
 
     def _remove(self, instance_id: str) -> None:
         """If this fails, the group waits for the end of that member's session, as it does after a lost host."""

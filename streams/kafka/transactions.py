@@ -1,6 +1,5 @@
 """One Kafka transaction: records and input offsets together, fenced by the group's generation."""
 
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from functools import partial
@@ -30,13 +29,9 @@ _WILL_NOT_PASS = {KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARG
 
 def is_member(group: bytes) -> bool:
     """Whether group metadata has a generation. The broker checks nothing for one below 0."""
-    return generation_of(group) >= 0
-
-
-def generation_of(group: bytes) -> int:
     if not group.startswith(b"CGMDv"):
         raise RetranslateError("This version of librdkafka has a form of group metadata that retranslate cannot check.")
-    return int.from_bytes(group[_GENERATION_AT : _GENERATION_AT + 4], sys.byteorder, signed=True)
+    return group[_GENERATION_AT : _GENERATION_AT + 4] != b"\xff\xff\xff\xff"
 
 
 def trace_headers(traceparent: str) -> Headers:

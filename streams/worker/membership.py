@@ -51,10 +51,10 @@ class Membership:
         at_end = [TopicPartition(self._topic, number, OFFSET_END) for number in numbers]
         consumer.incremental_assign(at_end)
         consumer.pause(at_end)
-        self._post(Assigned(numbers, consumer.consumer_group_metadata()))
+        self._post(Assigned(numbers, self._member.generation))
 
     def _on_revoke(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         self._handed_over.clear()
         if not self._left.is_set():
-            self._post(Revoked([each.partition for each in partitions], consumer.consumer_group_metadata()))
+            self._post(Revoked([each.partition for each in partitions], self._member.generation))
             self._handed_over.wait()

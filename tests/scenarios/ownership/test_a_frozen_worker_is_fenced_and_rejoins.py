@@ -1,6 +1,6 @@
 """A worker that is stopped past its session wakes up with an answer in hand, cannot commit it, and works again."""
 
-from tests.scenarios.helpers import await_log, ids
+from tests.scenarios.helpers import QUICK_SESSION, await_log, ids
 from tests.support.pipeline import failure
 
 
@@ -30,3 +30,31 @@ def test_the_zombie_adds_no_success_and_sends_nothing_that_it_had_recorded(pipel
     assert sorted(call.text for call in sandbox.calls()[calls:]) == [f"Text of job {each}." for each in later]
     assert len(sandbox.calls("job held")) == len(jobs) + 2
     assert len(pipeline.read("audit", kind="interrupted")) >= 2
+
+
+def test_one_that_is_frozen_in_a_rebalance_keeps_no_partition(pipeline, sandbox):
+    """The client reports no loss then. It joins again as a new member, with the partition that it was to keep."""
+    pipeline.configure(kafka=QUICK_SESSION, worker={"drain": "2s"})
+    sandbox.fail(action="hang")
+    pipeline.start("classifier")
+    zombie, group = pipeline.start("worker"), pipeline.topic("worker")
+    jobs = [f"held {n}" for n in range(8)]
+    pipeline.send(*map(failure, jobs))
+    pipeline.wait_for(lambda: len(sandbox.calls()) == 8)
+
+    def is_draining():
+        members = pipeline.admin.describe_consumer_groups([group])[group].result().members
+        return sorted(len(member.assignment.topic_partitions) for member in members) == [0, 1]
+
+    successor = pipeline.start("worker")
+    pipeline.wait_for(is_draining)
+    zombie.freeze()
+    sandbox.clear()
+    pipeline.expect("success", 8)
+    assert successor.terminate() == 0
+    zombie.thaw()
+
+    later = [f"later {n}" for n in range(8)]
+    pipeline.send(*map(failure, later))
+    pipeline.wait_for(lambda: set(later) <= set(ids(pipeline.read("success"))))
+    assert ids(pipeline.read("success")) == jobs + later
