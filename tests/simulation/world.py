@@ -139,6 +139,7 @@ class World:
         self.stamped_ahead = {}  # by how much, for each event that a clock which was ahead has stamped
         self.stepped_while_ahead = set()  # job keys
         self.largest_commit = 0  # in bytes
+        self.transactions = 0  # that were committed
         self.log_start = {}  # what retention has left of `failures`
         self._numbers = count()
 
@@ -257,6 +258,7 @@ class World:
 
     def land(self, commit, stamp_ms):
         """Returns where each partition's changelog ends afterwards."""
+        self.transactions += 1
         for part in commit.partitions:
             self.logs.changelog[part.partition] += part.writes.items()
             for record in part.records:
