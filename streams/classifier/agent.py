@@ -89,7 +89,7 @@ class Classifier:
         self._router = Router(settings, topology)
         self._state_dir = LockedStateDir(settings, "classifier")
         self._transactions = Transactions(settings, self._state_dir.transactional_id, min(topology.limits.values()))
-        topic, callbacks = settings.topics.name("failures"), Callbacks(self._assigned, self._revoked, self._revoked)
+        topic, callbacks = settings.topics.name("failures"), Callbacks(self._assigned, self._revoked, self._lost)
         self._member = GroupMember(settings, "classifier", topic, self._state_dir, callbacks, _LITTLE_PREFETCH)
         self._partitions: dict[Place, _Partition] = {}
         self._committed_at = self._next_fetch_s = 0.0
@@ -130,7 +130,6 @@ class Classifier:
         self.ready = False
         self._transactions.connect()
         self._member.rejoin()
-        self._partitions.clear()
 
     def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         try:
@@ -151,6 +150,10 @@ class Classifier:
             if gone and gone.paused:  # a pause would otherwise outlive the assignment
                 with suppress(KafkaException, RuntimeError):  # the consumer is closing
                     consumer.resume([partition])
+
+    def _lost(self) -> None:
+        self.ready = False
+        self._revoked(self._consumer, [TopicPartition(*place) for place in self._partitions])
 
     def _fetch(self) -> list[Message]:
         """Always polls, to stay in the group, but takes only one record while a full transaction is waiting."""

@@ -31,7 +31,7 @@ _TOUCH_S = 0.5
 class Callbacks(NamedTuple):
     assigned: Callback
     revoked: Callback
-    lost: Callback
+    lost: Callable[[], None]  # every partition: by then the consumer may not know any more which it had
 
 
 class GroupMember:
@@ -69,7 +69,7 @@ class GroupMember:
             [self._topic],
             on_assign=partial(self._rebalanced, self._callbacks.assigned),
             on_revoke=partial(self._rebalanced, self._callbacks.revoked),
-            on_lost=self._callbacks.lost,
+            on_lost=lambda *_: self._callbacks.lost(),
         )
 
     def fetch(self, timeout_s: float, most: int) -> list[Message]:
@@ -80,13 +80,13 @@ class GroupMember:
             self._is_joining &= not clients.is_denied(error)
         self._is_cut_off = self.consumer.has_lost_brokers(self._topic)
         if self._is_fenced or self._is_cut_off or self._must_rejoin:
-            self._must_rejoin = True
-            self._callbacks.lost(self.consumer, self.consumer.assignment())
             self.rejoin()
             return []
         return messages
 
     def rejoin(self) -> None:
+        self._must_rejoin = True
+        self._callbacks.lost()
         self.leave()
         self._renew()
         self.join(self._stop)

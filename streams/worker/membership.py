@@ -23,7 +23,7 @@ class Membership:
 
     def __init__(self, settings: Settings, partitions: int, state_dir: LockedStateDir) -> None:
         self._topic, self._partitions = settings.topics.name(CONTROL), partitions
-        callbacks = Callbacks(self._on_assign, self._on_revoke, lambda *_: self._post(Lost()))
+        callbacks = Callbacks(self._on_assign, self._on_revoke, lambda: self._post(Lost()))
         self._member = GroupMember(settings, "worker", self._topic, state_dir, callbacks)
         self._handed_over, self._left = threading.Event(), threading.Event()
 
