@@ -4,7 +4,7 @@ import click
 from msgspec.structs import replace
 
 from streams import logs
-from streams.cli.output import settings
+from streams.cli.shared.output import settings
 from streams.console import require_extra
 
 

@@ -1,3 +1,5 @@
+"""`retranslate dlq`."""
+
 import io
 import os
 import sys
@@ -11,28 +13,27 @@ import msgspec
 from msgspec.structs import replace
 
 from streams import progress
-from streams.cli.ledger import (
+from streams.cli.shared.ledger import current_ledger, stale_option
+from streams.cli.shared.listing import Layout, list_command
+from streams.cli.shared.options import job_filters, limit_option
+from streams.cli.shared.output import json_option, plain, print_json
+from streams.cli.shared.sending import (
     SendOptions,
     carry_out,
-    current_ledger,
     note_option,
     report_and_exit,
     require_note,
     send_options,
     send_plan,
-    stale_option,
 )
-from streams.cli.listing import Layout, list_command
-from streams.cli.options import job_filters, limit_option
-from streams.cli.output import json_option, plain, print_json
 from streams.cli.trace import print_heading, print_timeline
 from streams.errors import ConfigError, RetranslateError
 from streams.ledger import dead_letters, json_views
 from streams.ledger.filters import JobFilter
 from streams.ledger.records import Entry
 from streams.ledger.timeline import timeline_of
-from streams.operations import plans
-from streams.operations.export import WRITERS
+from streams.operations.commands import plans
+from streams.operations.exporting.dead_letters import WRITERS
 from streams.wording import counted, when
 
 _SHOWN, _TEXT_CHARS = 100, 40

@@ -1,10 +1,12 @@
+"""`retranslate doctor`."""
+
 import sys
 from collections.abc import Iterable
 from dataclasses import asdict
 
 import click
 
-from streams.cli.output import json_option, plain, print_json, settings
+from streams.cli.shared.output import json_option, plain, print_json, settings
 from streams.errors import ConfigError
 from streams.operations.doctor import pairs
 from streams.operations.doctor.checks import examine

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from streams.cli.output import json_option, plain, print_json, print_table
+from streams.cli.shared.output import json_option, plain, print_json, print_table
 from streams.errors import ConfigError, RetranslateError
 
 if TYPE_CHECKING:

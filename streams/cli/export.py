@@ -1,3 +1,5 @@
+"""`retranslate export`."""
+
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,14 +11,14 @@ import click
 from msgspec.structs import replace
 
 from streams import progress
-from streams.cli.ledger import current_ledger
-from streams.cli.options import job_filters
-from streams.cli.output import json_option, plain, print_json, settings
+from streams.cli.shared.ledger import current_ledger
+from streams.cli.shared.options import job_filters
+from streams.cli.shared.output import json_option, plain, print_json, settings
 from streams.errors import ConfigError, RetranslateError
 from streams.ledger.filters import JobFilter
 from streams.operations import sheets
+from streams.operations.exporting.translations import ImportedRows, Successes
 from streams.operations.importing import snapshots
-from streams.operations.translations import ImportedRows, Successes
 from streams.wording import counted
 
 _WRITERS: dict[str, Callable[[BinaryIO, Sequence[str], Iterable[Sequence[Any]]], sheets.Written]] = {

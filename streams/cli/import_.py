@@ -1,3 +1,5 @@
+"""`retranslate import`."""
+
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
@@ -7,8 +9,8 @@ import click
 from msgspec.structs import replace
 
 from streams import progress
-from streams.cli.options import confirm, operator_option, yes_option
-from streams.cli.output import json_option, plain, print_json, settings
+from streams.cli.shared.options import confirm, operator_option, yes_option
+from streams.cli.shared.output import json_option, plain, print_json, settings
 from streams.config.providers import ProviderSettings
 from streams.config.settings import Settings
 from streams.errors import ConfigError, Interrupted, RetranslateError
@@ -130,7 +132,7 @@ def _explain_interruption(snapshot: snapshots.Snapshot) -> Iterator[None]:
 
 
 def _wait(config: Settings, snapshot: snapshots.Snapshot) -> dict[str, int]:
-    from streams.cli.ledger import catch_up  # SQLAlchemy is slow to load
+    from streams.cli.shared.ledger import catch_up  # SQLAlchemy is slow to load
     from streams.ledger.ledger import Ledger
     from streams.operations.importing import waiting
 

@@ -13,7 +13,7 @@ from streams.errors import RetranslateError
 from streams.version import __version__
 
 # Every other module here is a command, and holds a click command of its own name.
-_SHARED = {"main", "listing", "output", "options"}
+_SHARED = {"main", "shared"}
 COMMANDS = [
     module.name.rstrip("_")
     for module in pkgutil.iter_modules([str(Path(__file__).parent)])

@@ -1,14 +1,16 @@
+"""`retranslate pause`."""
+
 from collections.abc import Callable
 
 import click
 
-from streams.cli.ledger import SendOptions, note_sent, report_and_exit, send_options, why_option
-from streams.cli.output import plain, settings
+from streams.cli.shared.output import plain, settings
+from streams.cli.shared.sending import SendOptions, note_sent, report_and_exit, send_options, why_option
 from streams.config.settings import Settings
 from streams.kafka import clients
 from streams.ledger.ledger import Ledger
-from streams.operations import plans, sending
-from streams.operations.plans import CommandPlan
+from streams.operations.commands import plans, sending
+from streams.operations.commands.plans import CommandPlan
 
 
 def switch(planner: Callable[[Settings, str | None, str], CommandPlan], description: str) -> click.Command:

@@ -1,17 +1,20 @@
+"""`retranslate purge`."""
+
 import sys
 
 import click
 import msgspec
 from msgspec.structs import replace
 
-from streams.cli.ledger import SendOptions, current_ledger, note_sent, report, send_options
-from streams.cli.options import confirm
-from streams.cli.output import plain, print_json, print_table
+from streams.cli.shared.ledger import current_ledger
+from streams.cli.shared.options import confirm
+from streams.cli.shared.output import plain, print_json, print_table
+from streams.cli.shared.sending import SendOptions, note_sent, report, send_options
 from streams.errors import RetranslateError
 from streams.ledger import json_views
 from streams.ledger.filters import JobFilter
-from streams.operations import purge as purging
-from streams.operations import sending
+from streams.operations.commands import purge as purging
+from streams.operations.commands import sending
 from streams.operations.scope import filter_words
 from streams.wording import counted, when
 

@@ -1,10 +1,12 @@
+"""`retranslate reconcile`."""
+
 import sys
 from typing import Any
 
 import click
 
-from streams.cli.options import TIME
-from streams.cli.output import json_option, plain, print_json, print_table, settings
+from streams.cli.shared.options import TIME
+from streams.cli.shared.output import json_option, plain, print_json, print_table, settings
 from streams.kafka import clients
 from streams.operations.reconcile import accounting
 from streams.operations.reconcile.accounting import Report

@@ -1,9 +1,11 @@
+"""`retranslate replay`."""
+
 from dataclasses import asdict
 
 import click
 
-from streams.cli.options import TIME, confirm, yes_option
-from streams.cli.output import json_option, plain, print_json, settings
+from streams.cli.shared.options import TIME, confirm, yes_option
+from streams.cli.shared.output import json_option, plain, print_json, settings
 from streams.errors import ConfigError
 from streams.kafka import clients
 from streams.operations.replay import rewind

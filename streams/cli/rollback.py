@@ -1,9 +1,12 @@
+"""`retranslate rollback`."""
+
 import click
 
-from streams.cli.ledger import SendOptions, current_ledger, send_options, send_plan, why_option
-from streams.cli.options import FILLED, TIME
+from streams.cli.shared.ledger import current_ledger
+from streams.cli.shared.options import FILLED, TIME
+from streams.cli.shared.sending import SendOptions, send_options, send_plan, why_option
 from streams.ledger.filters import JobFilter
-from streams.operations.rollback import plan
+from streams.operations.commands.rollback import plan
 
 
 @click.command()

@@ -5,7 +5,7 @@ from functools import partial
 
 import click
 
-from streams.cli.output import settings
+from streams.cli.shared.output import settings
 from streams.config.load import load
 from streams.errors import ConfigError
 

@@ -1,8 +1,10 @@
+"""`retranslate setup`."""
+
 from dataclasses import asdict
 
 import click
 
-from streams.cli.output import json_option, print_json, print_table, settings
+from streams.cli.shared.output import json_option, print_json, print_table, settings
 from streams.kafka import clients
 from streams.kafka.setup import create_missing
 

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from streams import progress
-from streams.cli.options import FILLED, confirm, yes_option
-from streams.cli.output import json_option, plain, print_json, print_table, settings
+from streams.cli.shared.options import FILLED, confirm, yes_option
+from streams.cli.shared.output import json_option, plain, print_json, print_table, settings
 from streams.config.settings import Settings
 from streams.core.delivery.entries import CAUSES, Entry
 from streams.errors import ConfigError, RetranslateError

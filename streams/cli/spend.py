@@ -4,9 +4,9 @@ import sys
 
 import click
 
-from streams.cli.ledger import current_ledger, stale_option
-from streams.cli.options import TIME
-from streams.cli.output import json_option, plain, print_json, print_table
+from streams.cli.shared.ledger import current_ledger, stale_option
+from streams.cli.shared.options import TIME
+from streams.cli.shared.output import json_option, plain, print_json, print_table
 from streams.errors import ConfigError
 from streams.ledger.spend import DIMENSIONS, Amounts, Report, dimensions, report
 from streams.operations.sheets import write_csv

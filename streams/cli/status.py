@@ -1,10 +1,12 @@
+"""`retranslate status`."""
+
 from contextlib import closing
 
 import click
 
 from streams.cli import sink
-from streams.cli.ledger import catch_up, stale_option
-from streams.cli.output import json_option, plain, print_json, print_table, settings
+from streams.cli.shared.ledger import catch_up, stale_option
+from streams.cli.shared.output import json_option, plain, print_json, print_table, settings
 from streams.kafka.groups import GroupWatcher
 from streams.ledger import json_views
 from streams.ledger.health import health

@@ -1,9 +1,11 @@
+"""`retranslate table`."""
+
 from pathlib import Path
 
 import click
 
-from streams.cli.options import confirm, yes_option
-from streams.cli.output import json_option, plain, print_json, settings
+from streams.cli.shared.options import confirm, yes_option
+from streams.cli.shared.output import json_option, plain, print_json, settings
 from streams.kafka import clients
 from streams.operations.table import transfer
 

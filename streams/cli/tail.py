@@ -1,3 +1,5 @@
+"""`retranslate tail`."""
+
 import json
 from contextlib import suppress
 from itertools import islice
@@ -5,7 +7,7 @@ from itertools import islice
 import click
 
 from streams import progress
-from streams.cli.output import settings
+from streams.cli.shared.output import settings
 from streams.core.events import OUTCOMES
 from streams.errors import ConfigError
 from streams.kafka import clients, reading

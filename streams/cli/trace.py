@@ -1,8 +1,10 @@
+"""`retranslate trace`."""
+
 import click
 
 from streams.cli import sink
-from streams.cli.ledger import current_ledger, stale_option
-from streams.cli.output import json_option, plain, print_json
+from streams.cli.shared.ledger import current_ledger, stale_option
+from streams.cli.shared.output import json_option, plain, print_json
 from streams.errors import RetranslateError
 from streams.ledger import jobs, json_views
 from streams.ledger.timeline import JobTimeline, timeline_of

@@ -17,7 +17,8 @@ from streams.ledger.filters import JobFilter
 from streams.ledger.health import health
 from streams.ledger.tallies import Metric
 from streams.ledger.timeline import timeline_of
-from streams.operations import job_plans, plans, rollback, rules, sending
+from streams.operations import rules
+from streams.operations.commands import job_plans, plans, rollback, sending
 from streams.operations.review import plans as review_plans
 
 DESCRIPTION = (

@@ -16,7 +16,7 @@ from streams.console.receipts import WaitingCommands
 from streams.console.rendering import is_api, refusal
 from streams.errors import ConfigError, RetranslateError
 from streams.ledger.ledger import Ledger
-from streams.operations.sending import NOTHING_SENT, AfterSending
+from streams.operations.commands.sending import NOTHING_SENT, AfterSending
 from streams.version import __version__
 
 

@@ -19,8 +19,8 @@ from streams.errors import ConfigError
 from streams.ledger import jobs
 from streams.ledger.filters import UNFINISHED, JobFilter
 from streams.ledger.ledger import Ledger
-from streams.operations import job_plans, plans
-from streams.operations.plans import CommandPlan, Correction
+from streams.operations.commands import job_plans, plans
+from streams.operations.commands.plans import CommandPlan, Correction
 from streams.operations.review import plans as review_plans
 
 

@@ -18,7 +18,7 @@ from streams.ledger.ledger import Ledger
 from streams.ledger.listing import Listing
 from streams.ledger.overview import provider_states
 from streams.ledger.records import time_of
-from streams.operations import export
+from streams.operations.exporting.dead_letters import WRITERS
 
 router = APIRouter()
 
@@ -65,7 +65,7 @@ def export_file(request: Request, ledger: TheLedger, format: Literal["csv", "xls
     where = Filters.of_form(request.query_params).where()
     with ExitStack() as stack:  # written whole first, so that a failure is an error and not a short file
         file = stack.enter_context(TemporaryFile())
-        export.WRITERS[format](dead_letters.each(ledger, where, full=True), file)
+        WRITERS[format](dead_letters.each(ledger, where, full=True), file)
         stack.pop_all()
 
     def chunks() -> Iterator[bytes]:

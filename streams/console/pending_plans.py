@@ -13,8 +13,8 @@ from streams.errors import ConfigError, RetranslateError
 from streams.ledger import sent_commands
 from streams.ledger.ledger import Ledger
 from streams.ledger.sent_commands import SentCommand
-from streams.operations import sending
-from streams.operations.plans import CommandPlan
+from streams.operations.commands import sending
+from streams.operations.commands.plans import CommandPlan
 
 KEPT_S = 15 * 60
 MAX_PLANS, MAX_BYTES = 1000, 100_000_000

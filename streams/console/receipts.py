@@ -10,7 +10,7 @@ from streams.ledger.ledger import Ledger
 from streams.ledger.overview import provider_states
 from streams.ledger.records import Entry
 from streams.ledger.sent_commands import SentCommand
-from streams.operations import sending
+from streams.operations.commands import sending
 
 _NAMED_JOBS, _WATCHED_COMMANDS = 10, 1000
 _MEANT_TO_TRANSLATE = ("redrive", "resolve", "accept", "hurry", "move")

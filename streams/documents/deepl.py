@@ -8,9 +8,9 @@ from msgspec import Meta, Struct
 
 from streams.core.calls import Options
 from streams.documents.attempt import Remote
-from streams.providers import deepl
 from streams.providers.adapter import join_url, without_none
 from streams.providers.client import Provider
+from streams.providers.vendors import deepl
 
 # An id becomes part of a path, and may come from an event.
 JOB_ID = r"\A[A-Za-z0-9_-]{1,200}\Z"

@@ -25,9 +25,9 @@ from streams.documents.attempt import Attempt, AttemptFailed, Remote
 from streams.documents.progress import Progress, blocking, finish
 from streams.documents.refusals import MB
 from streams.providers.adapter import UNREADABLE
-from streams.providers.deepl import refusal
 from streams.providers.languages import UnsupportedLanguage
 from streams.providers.transport import Reply
+from streams.providers.vendors.deepl import refusal
 
 T = TypeVar("T")
 

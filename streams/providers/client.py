@@ -13,17 +13,17 @@ from streams.config.values import read_secret
 from streams.core.calls import UNSUPPORTED_LANGUAGE, Failure, Limits, Request, Stage, Translated
 from streams.errors import ConfigError
 from streams.providers.adapter import UNREADABLE, USER_AGENT, Adapter, suspect, unreadable
-from streams.providers.apertium import Apertium
-from streams.providers.azure import Azure
-from streams.providers.custom import Custom
-from streams.providers.deepl import DeepL
-from streams.providers.google import GoogleV2, GoogleV3, GoogleV3ByDefault
-from streams.providers.http import Http
 from streams.providers.languages import UnsupportedLanguage
-from streams.providers.libretranslate import LibreTranslate
-from streams.providers.openai import OpenAI
 from streams.providers.scrub import scrubbed, template_secrets, url_secrets
 from streams.providers.transport import Reply, Transport
+from streams.providers.vendors.apertium import Apertium
+from streams.providers.vendors.azure import Azure
+from streams.providers.vendors.custom import Custom
+from streams.providers.vendors.deepl import DeepL
+from streams.providers.vendors.google import GoogleV2, GoogleV3, GoogleV3ByDefault
+from streams.providers.vendors.http import Http
+from streams.providers.vendors.libretranslate import LibreTranslate
+from streams.providers.vendors.openai import OpenAI
 
 # A reply may be this large, plus a multiple of its request: another script, escaped, takes many more bytes.
 REPLY_BYTES = 4 * 1024 * 1024
@@ -194,7 +194,7 @@ def _adapter_of(settings: ProviderSettings) -> type[Adapter]:
     if settings.kind != "amazon":
         return _ADAPTERS[settings.kind]
     try:
-        from streams.providers.amazon import Amazon
+        from streams.providers.vendors.amazon import Amazon
     except ImportError:
         raise ConfigError("kind = \"amazon\" needs botocore: pip install 'retranslate[amazon]'.") from None
     return Amazon

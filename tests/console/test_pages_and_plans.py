@@ -12,7 +12,7 @@ from streams.console import charts, pending_plans
 from streams.console.texts import corrected, reveal
 from streams.ledger.overview import Series
 from streams.ledger.records import Entry
-from streams.operations import plans, sending
+from streams.operations.commands import plans, sending
 from tests.console.support import mark_current
 from tests.ledger.world import REFUSED, SUSPECT, timed_out
 

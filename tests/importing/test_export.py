@@ -12,9 +12,9 @@ from streams.errors import ConfigError, RetranslateError
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
 from streams.operations import sheets
+from streams.operations.exporting.translations import ImportedRows, Successes
 from streams.operations.importing import mappings, snapshots
 from streams.operations.importing.mappings import SavedMapping
-from streams.operations.translations import ImportedRows, Successes
 from tests.importing.support import planned, workbook
 from tests.ledger.world import BUSY, REFUSED, World
 from tests.upgrade import recording

@@ -8,7 +8,7 @@ import pytest
 
 from streams.ledger import database, jobs
 from streams.ledger.ledger import Ledger
-from streams.operations.purge import erase_from_ledger
+from streams.operations.commands.purge import erase_from_ledger
 from tests.ledger.world import REFUSED, SUSPECT, World, settings_for
 
 

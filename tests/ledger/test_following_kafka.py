@@ -17,7 +17,7 @@ from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
 from streams.ledger.overview import overview, provider_states
 from streams.local.process import free_ports
-from streams.operations import plans, purge, sending
+from streams.operations.commands import plans, purge, sending
 from streams.wire.avro import MARKER
 from tests.ledger.world import BUSY, REFUSED, World, feed
 from tests.operations import commands

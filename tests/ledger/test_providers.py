@@ -9,7 +9,7 @@ from streams.ledger.fold import seed
 from streams.ledger.overview import overview
 from streams.ledger.records import Entry
 from streams.ledger.timeline import timeline_of
-from streams.operations import plans
+from streams.operations.commands import plans
 from tests.ledger.world import BUSY, feed
 
 

@@ -6,7 +6,7 @@ from streams.config.load import load
 from streams.ledger import jobs
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
-from streams.operations import plans, sending
+from streams.operations.commands import plans, sending
 from tests.operations import commands
 from tests.support.pipeline import failure
 

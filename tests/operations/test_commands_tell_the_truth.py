@@ -13,8 +13,8 @@ from streams.config.load import load
 from streams.errors import Interrupted
 from streams.ledger.ledger import Ledger
 from streams.local.sandbox.pseudo import translate
-from streams.operations import plans, sending
-from streams.operations.targets import Target
+from streams.operations.commands import plans, sending
+from streams.operations.commands.targets import Target
 from tests.operations import commands
 from tests.sink.shop import STATEMENTS, Shop, success
 from tests.support.pipeline import COMMAND, environment, failure

@@ -10,9 +10,9 @@ from streams.core.calls import Options
 from streams.core.job import Job
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
-from streams.operations import plans
+from streams.operations.commands import plans
+from streams.operations.commands.plans import Correction
 from streams.operations.cost import Bill
-from streams.operations.plans import Correction
 from streams.operations.replay.dry_run import NO_ORIGIN
 from tests.importing.support import planned, settings_in
 from tests.ledger.world import REFUSED, World, settings_for

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from confluent_kafka import KafkaError
 
-from streams.cli.options import TIME
+from streams.cli.shared.options import TIME
 from streams.config.load import load
 from streams.kafka import clients
 from streams.ledger import dead_letters

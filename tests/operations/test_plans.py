@@ -12,9 +12,10 @@ from streams.errors import ConfigError
 from streams.ledger import dead_letters
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
-from streams.operations import job_plans, plans, rules
-from streams.operations.export import WRITERS
-from streams.operations.plans import Correction
+from streams.operations import rules
+from streams.operations.commands import job_plans, plans
+from streams.operations.commands.plans import Correction
+from streams.operations.exporting.dead_letters import WRITERS
 from streams.operations.sheets import MAX_CELL_UNITS
 from tests.ledger.world import BUSY, PROVIDERS, REFUSED, SUSPECT, World, settings_for
 from tests.support.postgres import ledger_url, postgres  # noqa: F401

@@ -11,7 +11,7 @@ from streams.errors import ConfigError
 from streams.ledger import dead_letters
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
-from streams.operations.export import WRITERS
+from streams.operations.exporting.dead_letters import WRITERS
 from streams.operations.importing.sources import Options
 from streams.operations.review import plans, sheet
 from streams.operations.review.answers import Unacceptable

@@ -9,8 +9,8 @@ from streams.config.providers import ProviderSettings
 from streams.core.calls import Item, Limits, Request, Translated
 from streams.core.text.measure import escaped_bytes
 from streams.local.sandbox.pseudo import translate
-from streams.providers import deepl
 from streams.providers.adapter import join_url
+from streams.providers.vendors import deepl
 from tests.providers.vendor_server import PROBE, request
 
 pytestmark = pytest.mark.anyio

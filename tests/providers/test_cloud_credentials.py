@@ -114,7 +114,7 @@ async def test_a_mistake_in_the_aws_set_up_is_named_at_the_start(connect, monkey
     monkeypatch.setenv("AWS_PROFILE", "absent")
     with pytest.raises(ConfigError, match=r"profile \(absent\) could not be found"):
         connect("amazon")
-    monkeypatch.setitem(sys.modules, "streams.providers.amazon", None)
+    monkeypatch.setitem(sys.modules, "streams.providers.vendors.amazon", None)
     with pytest.raises(ConfigError, match=r"retranslate\[amazon\]"):
         connect("amazon")
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from streams.core.calls import Options, Translated
-from streams.providers.model_answers import bare_translation
+from streams.providers.vendors.model_answers import bare_translation
 from tests.providers.vendor_server import request
 
 pytestmark = pytest.mark.anyio

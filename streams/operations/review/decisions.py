@@ -13,9 +13,9 @@ from streams.errors import ConfigError
 from streams.ledger import json_views
 from streams.ledger.records import Entry
 from streams.ledger.timeline import letter_of
+from streams.operations.commands.plans import new_command
 from streams.operations.importing.fields import Unusable
 from streams.operations.importing.grid import shown
-from streams.operations.plans import new_command
 from streams.operations.review.answers import Answers, Unacceptable, damage_in, spaced_like
 from streams.operations.review.code_pages import doubt
 from streams.operations.review.sheet import Sheet

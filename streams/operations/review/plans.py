@@ -13,15 +13,15 @@ from streams.ledger import dead_letters, jobs
 from streams.ledger.database import Database
 from streams.ledger.filters import JobFilter
 from streams.ledger.records import Entry
+from streams.operations.commands.plans import CommandPlan, new_command
+from streams.operations.commands.redrive_checks import for_unknown_providers
+from streams.operations.commands.redrive_cost import redrive_bill
+from streams.operations.commands.targets import Target, scope_of
 from streams.operations.importing.fields import Record, Unusable
 from streams.operations.importing.grid import shown
-from streams.operations.plans import CommandPlan, new_command
-from streams.operations.redrive_checks import for_unknown_providers
-from streams.operations.redrive_cost import redrive_bill
 from streams.operations.review.answers import Answers, Unacceptable
 from streams.operations.review.decisions import ACCEPTED, Decider, Decision, LeftOut
 from streams.operations.review.sheet import Sheet
-from streams.operations.targets import Target, scope_of
 from streams.wording import counted, priced
 
 _ROWS_AT_ONCE, _MOST_SAMPLES = 200, 5

@@ -14,7 +14,7 @@ from streams.core.text.copying import copy_reason
 from streams.core.text.judging.structure import MESSAGES
 from streams.core.text.plan import prepare
 from streams.core.text.protection.mask import Masker
-from streams.providers.apertium import Apertium
+from streams.providers.vendors.apertium import Apertium
 from tests.unit.text.test_false_alarms_on_apertium import translate
 
 CATALOGUE = [json.loads(line) for line in (Path(__file__).parent / "data/catalogue.jsonl").read_text().splitlines()]

@@ -19,9 +19,9 @@ from streams.ledger.database import Database
 from streams.ledger.filters import JobFilter
 from streams.ledger.jobs import conditions
 from streams.ledger.tables import jobs
+from streams.operations.commands.redrive_checks import for_unknown_providers, refuse_merged_languages
+from streams.operations.commands.targets import Target, find_targets, scope_of
 from streams.operations.cost import total_cost
-from streams.operations.redrive_checks import for_unknown_providers, refuse_merged_languages
-from streams.operations.targets import Target, find_targets, scope_of
 from streams.wording import counted, duration, priced
 
 MAX_NOTE_CHARS = 1000
@@ -69,7 +69,7 @@ def redrive(
     note: str = "",
 ) -> CommandPlan:
     """With a limit, the oldest dead letters go first."""
-    from streams.operations.redrive_cost import redrive_bill  # the classifier would slow every command's start
+    from streams.operations.commands.redrive_cost import redrive_bill  # the classifier would slow every command's start
 
     settings, fix = ledger.settings, correction or Correction()
     if fix.provider is not None:

@@ -11,7 +11,7 @@ from streams.kafka import reading
 from streams.kafka.errors import explain_errors
 from streams.kafka.topology import Topology
 from streams.kafka.writing import Outgoing
-from streams.operations.targets import Target
+from streams.operations.commands.targets import Target
 from streams.wire.internal import decode_input
 
 _SKEW_MS = 60_000  # in case the brokers stamp records with their own clock

@@ -11,7 +11,7 @@ from streams.errors import ConfigError
 from streams.ledger.bulk import chunks
 from streams.ledger.database import Database
 from streams.ledger.tables import jobs
-from streams.operations.targets import Target
+from streams.operations.commands.targets import Target
 from streams.wording import counted
 
 

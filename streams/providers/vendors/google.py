@@ -19,10 +19,10 @@ from streams.providers.adapter import (
     vendor_url,
     without_none,
 )
-from streams.providers.google_default import Access, DefaultCredentials
 from streams.providers.languages import EUROPEAN_PORTUGUESE
-from streams.providers.service_account import ServiceAccount
 from streams.providers.transport import Reply, Transport
+from streams.providers.vendors.google_default import Access, DefaultCredentials
+from streams.providers.vendors.service_account import ServiceAccount
 
 DEFAULT_URL = "https://translation.googleapis.com"
 _V2_BYTES = 98_000  # of 100,000, less room for the parameters and the punctuation of the list

@@ -10,9 +10,9 @@ import click
 import msgspec
 
 from streams import progress
-from streams.cli.ledger import current_ledger, stale_option
-from streams.cli.options import job_filters
-from streams.cli.output import json_option, print_table
+from streams.cli.shared.ledger import current_ledger, stale_option
+from streams.cli.shared.options import job_filters
+from streams.cli.shared.output import json_option, print_table
 from streams.ledger.filters import JobFilter
 from streams.ledger.listing import Listing
 from streams.ledger.records import Entry

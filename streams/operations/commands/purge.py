@@ -23,11 +23,11 @@ from streams.ledger.filters import JobFilter
 from streams.ledger.jobs import conditions
 from streams.ledger.ledger import Ledger
 from streams.ledger.location import default_files
-from streams.operations import purge_tables
+from streams.operations.commands import purge_tables
+from streams.operations.commands.plans import CommandPlan, new_command
+from streams.operations.commands.sending import Receipt
+from streams.operations.commands.targets import Target, find_targets, scope_of
 from streams.operations.importing import snapshots
-from streams.operations.plans import CommandPlan, new_command
-from streams.operations.sending import Receipt
-from streams.operations.targets import Target, find_targets, scope_of
 from streams.sink.sink import Sink
 from streams.wire.internal import decode_job
 from streams.wording import counted

@@ -21,8 +21,8 @@ from streams.providers.adapter import (
     without_none,
 )
 from streams.providers.languages import LanguageMap, known_language
-from streams.providers.model_answers import bare_translation
 from streams.providers.transport import Reply
+from streams.providers.vendors.model_answers import bare_translation
 
 DEFAULT_URL = "https://api.openai.com/v1"
 

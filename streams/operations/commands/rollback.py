@@ -12,7 +12,7 @@ from streams.kafka.errors import explain_errors
 from streams.kafka.topology import CONTROL, Topology
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
-from streams.operations import plans
+from streams.operations.commands import plans
 from streams.wire.internal import decode_entry
 
 _MOST_DIGESTS = 5000  # in one command

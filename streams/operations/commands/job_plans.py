@@ -11,8 +11,8 @@ from streams.ledger.filters import UNFINISHED, JobFilter
 from streams.ledger.jobs import conditions
 from streams.ledger.overview import provider_states
 from streams.ledger.tables import jobs
-from streams.operations.plans import CommandPlan, new_command, price, require_provider
-from streams.operations.targets import Target, find_targets, scope_of
+from streams.operations.commands.plans import CommandPlan, new_command, price, require_provider
+from streams.operations.commands.targets import Target, find_targets, scope_of
 from streams.wording import counted, priced
 
 

@@ -23,9 +23,9 @@ from streams.kafka.topology import CONTROL, Topology
 from streams.ledger.ledger import Ledger
 from streams.ledger.records import event_of
 from streams.ledger.tables import events, jobs
-from streams.operations import rollback, tier_records
+from streams.operations.commands import rollback, tier_records
+from streams.operations.commands.plans import CommandPlan
 from streams.operations.interrupts import stop_requests
-from streams.operations.plans import CommandPlan
 from streams.wire.internal import encode_input
 from streams.wording import counted
 

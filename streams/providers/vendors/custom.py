@@ -10,8 +10,8 @@ from streams.config.templates import filled, names_in
 from streams.core.calls import Failure, Limits, Request, Translated
 from streams.core.options import options_set
 from streams.providers.adapter import Adapter, Endpoint, as_object, error_body, refused, unreadable
-from streams.providers.http import idempotency_key, set_idempotency_key
 from streams.providers.transport import Reply
+from streams.providers.vendors.http import idempotency_key, set_idempotency_key
 
 _ADVICE = "Check the provider's `url`, `body` and `answer` against this reply."
 

@@ -1,0 +1,1 @@
+"""What several commands use. Every module beside this package is one command."""

@@ -1,0 +1,1 @@
+"""Commands that go to the workers on `control`: a plan is made, confirmed, and then sent."""

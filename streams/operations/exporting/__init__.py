@@ -1,0 +1,1 @@
+"""Translations and dead letters as files, for `export` and `dlq export`."""
