@@ -1,7 +1,8 @@
 """Which translation of a thing is current, whatever order its successes and withdrawals are read in.
 
-Versions of one thing are separate jobs, and finish in any order. The current translation is the `newest` outcome, if
-that is a success. If it is a withdrawal there is none: an older version does not come back.
+A *thing* is what has one row in a team's table, such as one product's title in Spanish. The sink, the API's feed and
+the ledger all use the word. Its versions are separate jobs, and finish in any order. The current translation is the
+`newest` outcome, if that is a success. If it is a withdrawal there is none: an older version does not come back.
 """
 
 import re

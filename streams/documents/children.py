@@ -17,7 +17,8 @@ from streams.config.documents import DocumentSettings
 from streams.core.calls import Failure
 from streams.documents import refusals
 from streams.documents.attempt import AttemptFailed
-from streams.documents.progress import Progress, blocking
+from streams.documents.cancelling import blocking
+from streams.documents.progress import Progress
 from streams.documents.refusals import MB
 from streams.documents.steps import FAILURE, OPTIONS, Step, StepOptions
 

@@ -22,7 +22,8 @@ from streams.core.calls import UNSUPPORTED_LANGUAGE, Failure, Stage
 from streams.documents import deepl, refusals
 from streams.documents.artifacts import sync
 from streams.documents.attempt import Attempt, AttemptFailed, Remote
-from streams.documents.progress import Progress, blocking, finish
+from streams.documents.cancelling import blocking, finish
+from streams.documents.progress import Progress
 from streams.documents.refusals import MB
 from streams.providers.adapter import UNREADABLE
 from streams.providers.languages import UnsupportedLanguage

@@ -15,9 +15,10 @@ from streams.core.calls import Artifact, Delivered, Failure, Stage, Timeout
 from streams.core.left_out import LeftOut
 from streams.documents import artifacts, refusals, sources, steps
 from streams.documents.attempt import Attempt, AttemptFailed
+from streams.documents.cancelling import blocking
 from streams.documents.children import run_step
 from streams.documents.deepl import SUFFIXES, expected_characters, unforeseen_characters
-from streams.documents.progress import Progress, blocking
+from streams.documents.progress import Progress
 from streams.documents.remote import RemoteJob
 
 log = structlog.get_logger()

@@ -18,8 +18,8 @@ from yarl import URL
 from streams.config.documents import DocumentSettings
 from streams.documents import refusals
 from streams.documents.attempt import Attempt, AttemptFailed
+from streams.documents.cancelling import blocking
 from streams.documents.folders import for_tenant
-from streams.documents.progress import blocking
 from streams.documents.refusals import MB
 
 MAX_REDIRECTS = 5

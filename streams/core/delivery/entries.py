@@ -46,7 +46,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
         return "withdraw" if self.is_written else "deliver"
 
 
-Thing: TypeAlias = Sequence[Entry]
+Thing: TypeAlias = Sequence[Entry]  # all that is remembered of one row of the team's table: see core/ordering.py
 
 
 def receive(thing: Thing, arrival: Entry) -> Thing:
