@@ -31,6 +31,9 @@ class _Commands(click.Group):
             return None
         name = f"{cmd_name}_" if cmd_name == "import" else cmd_name
         command: click.Command = getattr(importlib.import_module(f"streams.cli.{name}"), name)
+        # A list of commands gives each one's first sentence. Click would cut it off at the end of the line.
+        for each in [command, *getattr(command, "commands", {}).values()]:
+            each.short_help = each.get_short_help_str(limit=200)
         return command
 
 
