@@ -95,7 +95,7 @@ class Classifier:
         self._committed_at = self._next_fetch_s = 0.0
         self._limit = ByteLimit(clients.transaction_timeout_s(settings))
         self._waiting_bytes = 0  # routed and not committed
-        self._failed = False  # the last transaction did, so the next waits a moment
+        self._failed = False  # the last transaction failed, so the next waits a moment
         # From a failed transaction until all that is routed is committed, nothing is fetched: both use the same link.
         self._resending = False
 

@@ -23,7 +23,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"  # Faust has no setting for it
-        consumer._fetch_max_bytes = _MAX_FETCH_BYTES  # nor for this
+        consumer._fetch_max_bytes = _MAX_FETCH_BYTES  # Faust has no setting for this either
         return consumer
 
 

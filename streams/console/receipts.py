@@ -20,7 +20,7 @@ class Receipt(Struct, frozen=True):
     command: SentCommand
     answers: sending.Receipt
     statuses: Counter[str]  # of the jobs that it changed, if it was meant to have them translated
-    dead: list[Entry]  # some of those
+    dead: list[Entry]  # some of those jobs that are dead again
     undone: bool  # a pause that has been resumed since, or the reverse
 
     @property

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 def stop_requests() -> Iterator[threading.Event]:
     """The first SIGINT or SIGTERM sets the event. A second interrupts at once."""
     stop = threading.Event()
-    if threading.current_thread() is not threading.main_thread():  # which alone gets signals
+    if threading.current_thread() is not threading.main_thread():  # only that thread gets signals
         yield stop
         return
 

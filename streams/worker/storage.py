@@ -42,7 +42,7 @@ class Storage:
         self._changelog, self._changelog_id = settings.topics.name(CHANGELOG), topology.ids[CHANGELOG]
         self._tasks = tasks
         self._commit_thread, self._table_thread = ThreadPoolExecutor(1, "commit"), ThreadPoolExecutor(1, "table")
-        self._in_order = asyncio.Lock()  # which is fair
+        self._in_order = asyncio.Lock()  # its waiters get it in the order in which they asked
         self._wanted: set[int] = set()  # the epochs of the restores that are not cancelled
 
     async def commit(self, commit: Commit) -> None:

@@ -55,6 +55,6 @@ def parse_markdown(text: str) -> MarkdownText | Failure:
         return MarkdownText(text)
     except TooDeep:
         message = f"The Markdown is nested more than {MAX_DEPTH} levels deep."
-    except ValueError:  # from a character reference of thousands of digits, for one
+    except ValueError:  # such as from a character reference of thousands of digits
         message = "The text cannot be read as Markdown."
     return Failure("permanent", "markdown_unreadable", message, reason="invalid", advice="Redrive a corrected text.")

@@ -11,7 +11,7 @@ from typing import Literal
 Ending = Literal["success", "dead letter", "duplicate"]
 
 HANGING_TEXT = "This sentence makes the translation API hang."
-# As stubborn as a real parser that is stuck: it has printed part of the text, and ignores SIGTERM.
+# Like a real parser that is stuck, it has printed part of the text, and ignores SIGTERM.
 HANGING_PARSER = ["sh", "-c", 'trap "" TERM; head -n 1 "$1"; sleep 600', "parser", "{input}"]
 
 _POISON_TEXT = "This sentence crashes the translation API"

@@ -133,7 +133,7 @@ class DocumentDesk:
         job, status = await self._find(request, "poll")
         job.polls += 1
         details: dict[str, dict[str, object]] = {
-            "queued": {"seconds_remaining": 2**27},  # as absurd as the real one can be
+            "queued": {"seconds_remaining": 2**27},  # DeepL's estimate can be this far off
             "translating": {},
             "error": {"error_message": "Failed by a sandbox fault"},
             "done": {"billed_characters": job.characters},

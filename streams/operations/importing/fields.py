@@ -42,7 +42,7 @@ class Unusable(NamedTuple):
 
 
 class Record(NamedTuple):
-    line: int  # or the item's number
+    line: int  # in a JSON array, the item's number
     values: dict[str, Any] | Unusable  # by field
     cells: dict[Column, Any]  # all of them, as the source has them
     rest: Sequence[Any] = ()  # what lies in no column

@@ -68,7 +68,7 @@ class ImportPlanner:
 
     def run(self, source: Source, snapshot: Snapshot) -> ImportPlan:
         with closing(self._forecast), closing(self._seen), closing(self.plan.bill), snapshot.rows.open("wb") as rows:
-            if self._target.admin is not None:  # as a truth value, a client is the length of its queue
+            if self._target.admin is not None:  # not `if admin`: a client with an empty queue is false
                 self._load_known_jobs(self._target.admin)
             for record in progress.track(source.records, "Reading the source", "rows"):
                 for entry in self._entries(record.line, record.values, in_folder=source.kind == "folder"):
