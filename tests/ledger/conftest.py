@@ -1,17 +1,10 @@
 from contextlib import suppress
 
-import psycopg
 import pytest
 
 from streams.ledger.ledger import Ledger
 from tests.ledger.world import World, settings_for
-from tests.support.postgres import ledger_url, postgres  # noqa: F401
-
-
-@pytest.fixture(scope="session")
-def shared_url(postgres):  # noqa: F811
-    """A database is hundreds of files, so one for each test is slow to make and slower to delete."""
-    return postgres.new_database()
+from tests.support.postgres import emptied, ledger_url, postgres, shared_url  # noqa: F401
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -19,8 +12,7 @@ def ledger(request, tmp_path):
     """An empty ledger, once on each database."""
     url = f"sqlite:///{tmp_path}/ledger.db"
     if request.param == "postgresql":
-        with psycopg.connect(url := request.getfixturevalue("shared_url")) as connection:
-            connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        url = emptied(request.getfixturevalue("shared_url"))
     with Ledger(settings_for(url)) as opened:
         yield opened
 

@@ -1,13 +1,7 @@
-import psycopg
 import pytest
 
 from tests.sink.shop import Shop
-from tests.support.postgres import postgres  # noqa: F401
-
-
-@pytest.fixture(scope="session")
-def shared_url(postgres):  # noqa: F811
-    return postgres.new_database()
+from tests.support.postgres import emptied, postgres, shared_url  # noqa: F401
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -15,7 +9,6 @@ def shop(request, tmp_path):
     """A team's empty database, once of each kind."""
     url = f"sqlite:///{tmp_path}/shop.db"
     if request.param == "postgresql":
-        with psycopg.connect(url := request.getfixturevalue("shared_url")) as connection:
-            connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        url = emptied(request.getfixturevalue("shared_url"))
     with Shop(url) as opened:
         yield opened

@@ -15,9 +15,11 @@ from functools import cache
 from pathlib import Path
 
 import psutil
+import psycopg
 import pytest
 
 from streams.local.process import free_ports
+from tests.support.processes import alive
 from tests.support.waiting import wait_for
 
 
@@ -26,13 +28,6 @@ def _programs():
     on_path = shutil.which("initdb")
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
     return Path(on_path).parent if on_path else debian[-1].parent if debian else None
-
-
-def _is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 class Postgres:
@@ -64,8 +59,6 @@ class Postgres:
         return f"postgresql://ledger:{self._password}@127.0.0.1:{self._port}/{database}"
 
     def new_database(self):
-        import psycopg
-
         name = f"test_{secrets.token_hex(4)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
@@ -80,7 +73,7 @@ class Postgres:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         self._server.wait(30)
-        wait_for(lambda: not any(map(_is_alive, children)))
+        wait_for(lambda: not alive(children))
 
     def stop(self):
         self._server.send_signal(signal.SIGQUIT)
@@ -102,6 +95,18 @@ def postgres():
         _running.append(Postgres(Path(folder)))
         yield _running[0]
         _running.pop().stop()
+
+
+@pytest.fixture(scope="session")
+def shared_url(postgres):
+    """A database is hundreds of files, so one for each test is slow to make and slower to delete."""
+    return postgres.new_database()
+
+
+def emptied(url):
+    with psycopg.connect(url) as connection:
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return url
 
 
 @pytest.fixture
