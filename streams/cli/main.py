@@ -13,7 +13,7 @@ from streams.errors import RetranslateError
 from streams.version import __version__
 
 # Every other module here is a command, and holds a click command of its own name.
-_SHARED = {"main", "listing", "output", "options"}
+_SHARED = {"main", "shared"}
 COMMANDS = [
     module.name.rstrip("_")
     for module in pkgutil.iter_modules([str(Path(__file__).parent)])
@@ -31,6 +31,9 @@ class _Commands(click.Group):
             return None
         name = f"{cmd_name}_" if cmd_name == "import" else cmd_name
         command: click.Command = getattr(importlib.import_module(f"streams.cli.{name}"), name)
+        # A list of commands gives each one's first sentence. Click would cut it off at the end of the line.
+        for each in [command, *getattr(command, "commands", {}).values()]:
+            each.short_help = each.get_short_help_str(limit=200)
         return command
 
 
