@@ -24,11 +24,12 @@ _TIMER_SLACK_S = 0.002
 
 
 class Reply(Struct, frozen=True, gc=False):
-    """A whole response, decompressed. An error's body is empty if it was over the cap."""
+    """A response, decompressed. An error's body is empty if it was over the cap."""
 
     status: int
     headers: httpx.Headers
     body: bytes
+    may_be_cut: bool = False  # nothing marked its end. JSON shows by itself whether it is whole, but a file does not
 
 
 _public_roots = cache(httpx.create_ssl_context)  # slow to load, and the same for every provider
@@ -103,7 +104,7 @@ def _reply(response: httpx.Response, max_bytes: int) -> Reply | Failure:
         if size <= max_bytes and not inflater.eof:
             raise zlib.error("The compressed answer ends early.")
     if size <= max_bytes:
-        return Reply(status, headers, body)
+        return Reply(status, headers, body, response.extensions["may_be_cut"])
     if status >= 300:
         return Reply(status, headers, b"")
     return Failure("review", "reply_too_large", f"The answer is larger than {max_bytes:,} bytes.", billed=True)

@@ -223,3 +223,55 @@ async def test_a_handshake_or_a_tunnel_that_hangs_has_sent_nothing(connect, thro
         failure = await connect("http", url=url.replace("http", "https"), timeout="100ms", **proxy).call(request("Hi"))
         await until(lambda: script.writers and script.writers[0].is_closing())
     assert (failure.timeout.stage, failure.possibly_billed) == ("connect", False)
+
+
+@pytest.mark.parametrize("anyio_backend", ["asyncio"])  # as in `doctor`; the worker has uvloop
+async def test_a_cancelled_handshake_does_not_harm_the_connection_that_is_opened_next(connect, tls, certificate):
+    async def cancel_after(turns):
+        for _ in range(5):
+            call = asyncio.create_task(provider.call(request("Hi")))
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            call.cancel()
+            results.extend(await asyncio.gather(call, return_exceptions=True))
+
+    async with serving(Script(*[OK.replace(b"OK", b"OK\r\nConnection: close")] * 200), tls) as url:
+        provider, results = connect("http", url=url, ca_file=certificate, concurrency=8), []
+        await asyncio.gather(*map(cancel_after, range(1, 30)))
+        assert await provider.call(request("Hi")) == HOLA
+    assert [each for each in results if each != HOLA and not isinstance(each, asyncio.CancelledError)] == []
+
+
+@pytest.mark.parametrize("ending", ["reset", "half closed"])
+async def test_a_refusal_that_comes_before_a_large_request_is_read_is_told(connect, ending):
+    async def refuse(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.transport.pause_reading()
+        writer.write(b"HTTP/1.0 401 Unauthorized\r\n\r\nNo.")
+        await asyncio.sleep(0.01)  # a reset may overtake what was sent just before it
+        writer.transport.abort() if ending == "reset" else writer.write_eof()
+        writers.append(writer)
+
+    writers = []
+    async with serving(refuse) as url:
+        reply = await connect("http", url=url).send(httpx.Request("POST", url, content=bytes(20 << 20)), max_bytes=9)
+        writers[0].close()
+    assert (reply.status, reply.body) == (401, b"No.")
+
+
+@pytest.mark.parametrize("has_length", [False, True])
+@pytest.mark.parametrize("says_it_ends", [False, True])
+async def test_an_answer_may_be_cut_if_only_a_bare_end_of_tls_ends_it(
+    connect, tls, certificate, has_length, says_it_ends
+):
+    async def answer(writer):
+        writer.write(OK if has_length else b"HTTP/1.0 200 OK\r\n\r\n" + ANSWER)
+        if not says_it_ends:
+            with socket.fromfd(writer.get_extra_info("socket").fileno(), socket.AF_INET, socket.SOCK_STREAM) as bare:
+                await asyncio.sleep(0.01)  # the loop sends the answer
+                bare.shutdown(socket.SHUT_WR)
+
+    async with serving(Script(answer), tls) as url:
+        provider = connect("http", url=url, ca_file=certificate)
+        reply = await provider.send(httpx.Request("POST", url, content=b"]}"), max_bytes=99)
+    assert (reply.body, reply.may_be_cut) == (ANSWER, not (has_length or says_it_ends))

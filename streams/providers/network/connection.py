@@ -1,6 +1,7 @@
 """One connection: a request is written, and its answer is collected, within limits."""
 
 import asyncio
+import ssl
 from time import monotonic
 from typing import cast
 
@@ -44,6 +45,7 @@ class Connection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport, self.is_open = cast(asyncio.Transport, transport), True
+        self._tls: ssl.SSLObject | None = transport.get_extra_info("ssl_object")
 
     def data_received(self, data: bytes) -> None:
         if self._answer is None:
@@ -59,13 +61,15 @@ class Connection(asyncio.Protocol):
 
     def eof_received(self) -> None:
         self.is_open = False
+        self.transport.abort()  # closing would wait to send the rest of a request that nobody reads
 
     def connection_lost(self, error: Exception | None) -> None:
         self.is_open = False
-        if error:
+        # A server that refuses a request before it has read it all resets the connection, and the refusal stands.
+        if self._answer and self._status >= (300 if error else 200) and not self._has_length():
+            self._finish(may_be_cut=bool(error) or self._lacks_end_of_tls())
+        elif error:
             self._fail(httpx.ReadError(f"The connection broke: {error}."))
-        elif self._answer and self._status >= 200 and not self._has_length():
-            self._finish()
         else:
             self.close()
 
@@ -112,12 +116,22 @@ class Connection(asyncio.Protocol):
         headers = httpx.Headers(self._headers)
         return "content-length" in headers or "chunked" in headers.get("transfer-encoding", "").lower()
 
-    def _finish(self) -> None:
+    def _lacks_end_of_tls(self) -> bool:
+        """Whether no `close_notify` came. Some servers never send one, and neither does a connection that is cut."""
+        try:
+            if self._tls:
+                self._tls.read()
+        except ssl.SSLError as error:
+            return not isinstance(error, ssl.SSLZeroReturnError)
+        return False
+
+    def _finish(self, *, may_be_cut: bool = False) -> None:
         answer, self._answer = self._answer, None
         if answer and not answer.done():
             self.answered_s = monotonic()
             body, self._chunks = httpx.ByteStream(b"".join(self._chunks)), []
-            answer.set_result(httpx.Response(self._status, headers=self._headers, stream=body))
+            facts = {"may_be_cut": may_be_cut}
+            answer.set_result(httpx.Response(self._status, headers=self._headers, stream=body, extensions=facts))
 
     def _fail(self, error: httpx.TransportError) -> None:
         answer, self._answer = self._answer, None

@@ -55,12 +55,9 @@ class Connector:
         addresses = await self._addresses(url.raw_host.decode(), _port(url))
         opened = await start_connection(addresses, happy_eyeballs_delay=_NEXT_ADDRESS_AFTER_S)
         tls, name = (self._tls, _certified_name(url)) if url.scheme == "https" else (None, None)
+        # From here the loop closes the socket. Closed sooner, its number could go to a new one while still in use.
         loop = asyncio.get_running_loop()
-        try:
-            return (await loop.create_connection(Connection, sock=opened, ssl=tls, server_hostname=name))[1]
-        except BaseException:
-            opened.close()
-            raise
+        return (await loop.create_connection(Connection, sock=opened, ssl=tls, server_hostname=name))[1]
 
     async def _tunnel(self, to_proxy: Connection, url: httpx.URL) -> Connection:
         target = url.netloc if url.port else b"%s:%d" % (url.netloc, _port(url))
