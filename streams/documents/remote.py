@@ -191,6 +191,8 @@ class RemoteJob:
         await blocking(lambda: self._fetched.mkdir(mode=0o700, parents=True, exist_ok=True))
         await self._remember(replace(job, phase="fetching"))
         reply = await self._send_once(deepl.result(self._provider, job), self._settings.max_file_mb * MB)
+        if isinstance(reply, Reply) and reply.may_be_cut:
+            return Failure("transient", "connection_lost", "Nothing marked the download's end.", possibly_billed=True)
         if isinstance(reply, Reply):
             kept = await blocking(lambda: self._keep(reply.body, f"{self._kept_name(job)}.{characters}"))
             self._progress.unconfirmed = self._progress.possibly_billed = False

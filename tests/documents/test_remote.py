@@ -6,6 +6,7 @@ import io
 import docx
 import httpx
 import pytest
+from msgspec.structs import replace
 
 from streams.config.providers import ProviderSettings
 from streams.config.values import Duration
@@ -199,6 +200,16 @@ async def test_a_lost_download_is_for_review_once_the_provider_says_that_the_res
         failure = await bench.run(uri)
         assert (failure.failure_class, failure.code, failure.possibly_billed) == ("review", "download_lost", True)
     assert len(desk.jobs) == 1
+
+
+async def test_a_download_that_may_be_cut_is_not_published(bench, desk, uri, monkeypatch):
+    async def unsure(self, post, **more):
+        return replace(await send(self, post, **more), may_be_cut=True)
+
+    send = Transport.send
+    monkeypatch.setattr(Transport, "send", unsure)
+    failure = await bench.run(uri)
+    assert (failure.code, failure.possibly_billed, files(bench.output)) == ("download_lost", True, [])
 
 
 async def test_a_download_that_timed_out_is_made_again_if_the_provider_still_has_the_result(bench, desk, uri):
