@@ -53,11 +53,18 @@ def decode_job(value: bytes) -> Job:
         fields = schema("job").decode(value[shared_text.PREFIX_BYTES :])
         fields["text"] = shared_text.text_in(value, (fields["original"] or {}).get("value") or b"")
     else:
-        fields = schema("job").decode(lzma.decompress(value) if value.startswith(_XZ) else value)
+        fields = schema("job").decode(_decompressed(value) if value.startswith(_XZ) else value)
     fields["text"] = fields["text"].decode("utf-8", "surrogatepass")
     fields["document"] = fields["document"] and Document(**fields["document"])
     fields["options"] = fields["options"] and Options(**fields["options"])
     return Job(**fields)
+
+
+def _decompressed(value: bytes) -> bytes:
+    try:
+        return lzma.decompress(value)
+    except lzma.LZMAError:
+        raise ValueError("a damaged job record") from None
 
 
 def encode_input(record: Retry | Verdict | Command, job: bytes = b"") -> bytes:

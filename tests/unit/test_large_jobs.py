@@ -101,3 +101,10 @@ def test_a_damaged_value_raises_the_error_of_any_unreadable_record(event):
 
     with pytest.raises(ValueError, match="damaged"):
         decode_job(prefix + encode_job(job_of("", event), NO_LIMIT))
+
+
+def test_a_damaged_compressed_value_raises_the_error_of_any_unreadable_record():
+    job = job_of(TEXT, b"other")
+
+    with pytest.raises(ValueError, match="damaged"):
+        decode_job(encode_job(job, one_byte_too_few(job))[:-9])
