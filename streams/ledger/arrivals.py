@@ -1,9 +1,6 @@
 """Reading a record of an outcome topic."""
 
 import json
-import struct
-from collections.abc import Callable
-from functools import cache
 from typing import Annotated, Any
 
 import msgspec
@@ -11,11 +8,12 @@ from msgspec import Meta, field
 
 from streams.core.events import Outcome
 from streams.ledger.records import Event, EventFacts, Int, JobFacts, Letter, Name, Time, ms_of
-from streams.wire import avro, outcomes, struct_reader
+from streams.wire import outcomes
 
 _Ms = Annotated[int, Meta(ge=-62_135_596_800_000, le=253_402_300_799_999)]  # the years 1 to 9999
 
 _TIMES = ("occurred_at", "due_at", "failed_at", "reported_at")
+_EVERY_JOB_IS_ON = ("audit", "success")
 _DESCRIBE_THE_JOB = ("scheduled", "verdict", "success", "dlq")
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -57,24 +55,18 @@ class Arrival(EventFacts):
 
 def arrival_of(topic: Outcome, value: bytes) -> Arrival:
     """Raises ValueError, TypeError or RecursionError for a record that is not an outcome."""
-    header, read = _short_cut(topic)
-    is_ours = value.startswith(header)
-    # A registry's header names no version, but one that is not the newest is too short for the reader.
-    if read is None or not (is_ours or value.startswith(avro.CONFLUENT_MARKER)):
+    fields = outcomes.avro_fields(topic, value) if topic in _EVERY_JOB_IS_ON else None
+    if fields is None or fields.get("command"):
         return any_arrival_of(topic, value)
-    try:
-        arrival = read(value, avro.HEADER_BYTES if is_ours else avro.CONFLUENT_HEADER_BYTES)
-    except (ValueError, IndexError, struct.error):
-        return any_arrival_of(topic, value)
-    if arrival.command:
-        return any_arrival_of(topic, value)
+    fields.setdefault("kind", topic)
+    arrival = msgspec.convert(fields, Arrival)
     if (text := arrival.metadata) is not None:
         arrival.metadata = _metadata(text and json.loads(text)) if arrival.kind in _DESCRIBE_THE_JOB else None
     return arrival
 
 
 def any_arrival_of(topic: Outcome, value: bytes) -> Arrival:
-    """Of any topic, format and version, and several times slower."""
+    """Of any topic, format and version, and twice as slow."""
     try:
         fields = outcomes.decode(topic, value)
     except OverflowError:
@@ -88,15 +80,6 @@ def any_arrival_of(topic: Outcome, value: bytes) -> Arrival:
     metadata = _metadata(fields.get("metadata")) if event.kind in _DESCRIBE_THE_JOB else None
     job = event.job and _in_ms(fields["job"])
     return msgspec.convert(_in_ms(fields) | {"job": job, "metadata": metadata, "letter": letter, "body": body}, Arrival)
-
-
-@cache
-def _short_cut(topic: Outcome) -> tuple[bytes, Callable[[bytes, int], Arrival] | None]:
-    """For the two topics that every job is on."""
-    schema = avro.schema(topic)
-    if topic not in ("audit", "success"):
-        return schema.header, None
-    return schema.header, struct_reader.reader(json.loads(schema.text), Arrival, {"kind": topic})
 
 
 def _in_ms(fields: dict[str, Any]) -> dict[str, Any]:

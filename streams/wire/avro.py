@@ -68,6 +68,9 @@ class Schema:
 
     def decode_body(self, body: bytes) -> dict[str, Any]:
         """A record whose header does not name a version. As versions only append fields, just one uses up the body."""
+        if self._read:
+            with suppress(Exception):
+                return self._read(body, 0)
         for writer in reversed(self._versions.values()):
             buffer = BytesIO(body)
             with suppress(Exception):

@@ -59,17 +59,23 @@ class OutcomeEncoder:
 
 def decode(topic: Outcome, value: bytes) -> Fields:
     """An outcome in either format, as its JSON form reads: times in RFC 3339, bytes in base64, metadata an object."""
-    if value.startswith(MARKER):
-        event = _with_times(schema(topic).decode(value))
-    elif value.startswith(CONFLUENT_MARKER):  # read without the registry, whose outage would otherwise stop the ledger
-        event = _with_times(schema(topic).decode_body(value[CONFLUENT_HEADER_BYTES:]))
-    else:
+    if (fields := avro_fields(topic, value)) is None:
         return dict(json.loads(value))
+    event = _with_times(fields)
     event["metadata"] = event["metadata"] and json.loads(event["metadata"])
     if original := event.get("original"):
         for holder, name in [(original, "key"), (original, "value"), *((h, "value") for h in original["headers"])]:
             holder[name] = None if holder[name] is None else b64encode(holder[name]).decode()
     return event
+
+
+def avro_fields(topic: Outcome, value: bytes) -> Fields | None:
+    """As they were written, with times in epoch milliseconds. None if the outcome is not Avro."""
+    if value.startswith(MARKER):
+        return schema(topic).decode(value)
+    if value.startswith(CONFLUENT_MARKER):  # read without the registry, whose outage would otherwise stop the ledger
+        return schema(topic).decode_body(value[CONFLUENT_HEADER_BYTES:])
+    return None
 
 
 def _defaults(topic: Outcome) -> Fields:
