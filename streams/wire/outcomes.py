@@ -77,7 +77,10 @@ def _defaults(topic: Outcome) -> Fields:
 
 
 def _rfc3339(ms: int) -> str:
-    return (_EPOCH + timedelta(milliseconds=ms)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    try:
+        return (_EPOCH + timedelta(milliseconds=ms)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    except OverflowError:
+        raise ValueError("an outcome with an impossible time") from None
 
 
 def _with_times(event: dict[str, Any]) -> dict[str, Any]:

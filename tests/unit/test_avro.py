@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from streams.wire import outcomes
 from streams.wire.avro import HEADER_BYTES, SCHEMAS, schema
 
 NAMES = sorted({path.name.split(".")[0] for path in SCHEMAS.glob("*.avsc")} - {"failure"})
@@ -59,3 +60,10 @@ def test_the_same_bytes_and_the_same_values_and_damage_is_noticed(name):
             schema(name).decode(ours[:-1])
 
     agrees()
+
+
+def test_an_outcome_with_an_impossible_time_is_unreadable_like_any_other_damaged_record():
+    value = schema("audit").encode({"event_id": "e", "occurred_at": 2**60, "kind": "gap", "product_version": "1"})
+
+    with pytest.raises(ValueError, match="impossible time"):
+        outcomes.decode("audit", value)
