@@ -31,6 +31,7 @@ _PART_BYTES = 1_000_000  # each is delivered before the next is sent, so that on
 _PART_S = 1.0  # a slow rule must not keep the event loop from its other work
 _TICK_S = 0.1
 _STOP_S = 15.0
+_CANCEL_S = 1.0
 
 
 class FaustClassifier:
@@ -52,9 +53,14 @@ class FaustClassifier:
 
     def run(self, stop: threading.Event) -> None:
         self._stop = stop
+        # Not `asyncio.run`, which waits for ever for a task that ignores being cancelled.
+        loop = asyncio.new_event_loop()
+        asyncio.set_event_loop(loop)
         try:
-            asyncio.run(self._run())
+            loop.run_until_complete(self._run())
         finally:
+            loop.run_until_complete(_cancel_the_rest())
+            loop.close()
             self.ready = False
             self._router.close()
         if self._failure:
@@ -183,6 +189,13 @@ class FaustClassifier:
     @property
     def _consumer(self) -> Consumer:
         return self._app.consumer  # type: ignore[return-value]  # made by our own transport
+
+
+async def _cancel_the_rest() -> None:
+    if tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks, timeout=_CANCEL_S)
 
 
 def _describe(error: BaseException) -> str:
