@@ -87,8 +87,9 @@ def _with_its_cause(error: Exception, producer: Producer) -> KafkaException:
         producer.poll(0)
     except (KafkaException, SystemError) as fatal:
         error = fatal
-    # The client wraps a fatal error in a SystemError if a delivery report follows it.
-    cause = error.__cause__ if isinstance(error, SystemError) else error
+    cause: BaseException | None = error
+    while isinstance(cause, SystemError):  # the client wraps a fatal error in one for each delivery report after it
+        cause = cause.__cause__ or cause.__context__
     if not isinstance(cause, KafkaException):
         raise error
     return cause
