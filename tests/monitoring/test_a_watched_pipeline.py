@@ -19,6 +19,7 @@ from tests.support.pipeline import Pipeline, failure
 
 KEY, PRIVATE = "key-7f3a9c1d5e", "Mrs Private"
 TRACEPARENT = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
+ONLY_WITH_WORKERS = "retranslate_process_restarts_total"
 RULES = DEPLOY / "prometheus" / "alerts.yml"
 
 
@@ -96,7 +97,7 @@ def test_the_metrics_say_what_happened(watched):
     ]
     assert [(watched.endpoint.value(name, **labels), name, labels) for _, name, labels in expected] == expected
     exported = {re.sub("_bucket$", "", sample.name) for sample in watched.endpoint.samples()}
-    assert {catalogue.PREFIX + metric.name for metric in catalogue.METRICS} <= exported
+    assert {catalogue.PREFIX + metric.name for metric in catalogue.METRICS} - exported == {ONLY_WITH_WORKERS}
 
 
 def test_logs_name_jobs_by_key_and_nothing_shows_the_key_or_text_that_a_provider_echoed(watched):
@@ -141,7 +142,7 @@ def test_prometheus_finds_data_for_every_query_of_the_dashboard_and_the_alerts(w
         watched.sandbox.fail(match="Job later", action="hang", times=1)
         watched.send(job("later"))
         watched.wait_for(lambda: numbers("retranslate_recovery_seconds_count == 3"))
-        assert [query for query in queries if not numbers(query)] == []
+        assert [query for query in queries if not numbers(query)] == [ONLY_WITH_WORKERS]
 
         watched.sandbox.api.api_key = "another"
         watched.send(job("held"))

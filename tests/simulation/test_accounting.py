@@ -92,7 +92,7 @@ def test_one_hanging_text_in_a_hundred_costs_under_half_as_much_again(max_texts)
 
 def test_batches_grow_to_the_provider_s_limit_while_none_is_lost():
     world = fleet(max_texts=60, concurrency=1, latency_s=0.2)
-    send(world, (job(n, provider="batch") for n in range(2400)))
+    send(world, (job(n, provider="batch") for n in range(2800)))
 
     finish(world)
     assert max(Counter(call.request for call in calls(world, "job")).values()) == 60

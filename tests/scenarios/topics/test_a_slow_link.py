@@ -10,7 +10,7 @@ from tests.support.slow_link import SlowLink
 
 def test_a_transaction_that_times_out_comes_back_smaller(kafka, pipeline):
     # As jobs these are 900 kB that do not compress: three seconds of the link, and twice the timeout.
-    texts = {f"job {n}": random.Random(n).randbytes(37_500).hex() for n in range(6)}
+    texts = {f"job {n}": random.Random(n).randbytes(75_000).hex() for n in range(6)}
     pipeline.send(*(failure(name, source_text=text) for name, text in texts.items()), partition=0)
 
     with SlowLink(kafka.bootstrap, bytes_per_s=300_000) as link:

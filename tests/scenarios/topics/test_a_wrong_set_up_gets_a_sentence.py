@@ -66,7 +66,7 @@ def test_a_setting_that_the_broker_refuses_is_named_and_can_be_overridden(pipeli
 
     later = {"RETRANSLATE_TOPICS__SETTINGS__DLQ__RETENTION_MS": "90d"}
     assert "dlq does not have retention.ms=7776000000" in commands.run(pipeline, "setup", env=later).stdout
-    copies = commands.document(pipeline, "purge", "--id", "a1", "--yes", env=later)["copies"]
+    copies = commands.document(pipeline, "purge", "--id", "a1", "--yes", env=later, status=1)["copies"]
     days = {copy["topic"]: copy["until"] and round((seconds(copy["until"]) - time.time()) / 86_400) for copy in copies}
     assert (days[table], days[pipeline.topic("success")], days[pipeline.topic("dlq")]) == (7, 31, None)
 
