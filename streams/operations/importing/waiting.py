@@ -22,8 +22,8 @@ def progress(ledger: Ledger, snapshot: Snapshot) -> Generator[tuple[Counter[str]
     left = {entry.job_key: entry.round for entry in snapshot.entries() if entry.job_key and entry.is_under_way}
     ended, stop = Counter[str](), threading.Event()
     with ThreadPoolExecutor(1, "ledger") as thread:
-        follower = thread.submit(ledger.follow, stop)
         try:
+            follower = thread.submit(ledger.follow, stop)  # Ctrl-C can come in here, with the thread already running
             while True:
                 began = monotonic()
                 for key, job in jobs.known(ledger, list(left)).items():
