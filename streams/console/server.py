@@ -26,9 +26,9 @@ def serve(settings: Settings, say: Callable[[str], object]) -> None:
     with _listen(host, port) as listener, Ledger(settings) as ledger, ThreadPoolExecutor(1, "ledger") as thread:
         server = web_server(ledger, access)
         exit_on_signals(0)  # uvicorn raises the signal again once it has shut down
-        follower = thread.submit(ledger.follow, stop)
-        follower.add_done_callback(lambda _: setattr(server, "should_exit", True))
         try:
+            follower = thread.submit(ledger.follow, stop)
+            follower.add_done_callback(lambda _: setattr(server, "should_exit", True))
             base = f"http://{_ANY_ADDRESS.get(host, host)}:{listener.getsockname()[1]}/"
             say(f"Console:   {_link(base, access.token, settings.console.token)}")
             say(f"Read-only: {_link(base, access.read_only_token, settings.console.read_only_token)}")
