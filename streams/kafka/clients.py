@@ -46,15 +46,15 @@ C = TypeVar("C")
 
 
 def session_timeout_s(settings: Settings) -> float:
-    return int((_CONSUMER | settings.kafka_properties())["session.timeout.ms"]) / 1000
+    return float((_CONSUMER | settings.kafka_properties())["session.timeout.ms"]) / 1000
 
 
 def rebalance_timeout_s(settings: Settings) -> float:
-    return int(settings.kafka_properties().get("max.poll.interval.ms", 300_000)) / 1000
+    return float(settings.kafka_properties().get("max.poll.interval.ms", 300_000)) / 1000
 
 
 def transaction_timeout_s(settings: Settings) -> float:
-    return int((_TRANSACTIONS | settings.kafka_properties())["transaction.timeout.ms"]) / 1000
+    return float((_TRANSACTIONS | settings.kafka_properties())["transaction.timeout.ms"]) / 1000
 
 
 def consumer(

@@ -4,6 +4,7 @@ import pytest
 
 from streams.config.load import load
 from streams.errors import ConfigError
+from streams.kafka import clients
 
 PROVIDER = '[providers.in-house]\nkind = "http"\n'
 
@@ -73,3 +74,11 @@ def test_a_mistake_gets_one_sentence(read, text, sentence):
 
     assert sentence in str(refusal.value)
     assert "\n" not in str(refusal.value)
+
+
+def test_a_kafka_timeout_may_be_a_float_as_it_may_for_the_client(read):
+    settings = read('[kafka]\n"max.poll.interval.ms" = 6e5\n"session.timeout.ms" = 2e4\n"transaction.timeout.ms" = 3e4')
+
+    assert clients.rebalance_timeout_s(settings) == 600
+    assert clients.session_timeout_s(settings) == 20
+    assert clients.transaction_timeout_s(settings) == 30
