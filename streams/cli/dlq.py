@@ -28,10 +28,10 @@ from streams.cli.shared.sending import (
 )
 from streams.cli.trace import print_heading, print_timeline
 from streams.errors import ConfigError, RetranslateError
-from streams.ledger import dead_letters, json_views
 from streams.ledger.filters import JobFilter
+from streams.ledger.queries import dead_letters, json_views
+from streams.ledger.queries.timeline import timeline_of
 from streams.ledger.records import Entry
-from streams.ledger.timeline import timeline_of
 from streams.operations.commands import plans
 from streams.operations.exporting.dead_letters import WRITERS
 from streams.wording import counted, when

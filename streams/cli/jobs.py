@@ -6,9 +6,9 @@ from streams.cli.shared.ledger import current_ledger
 from streams.cli.shared.listing import Layout, list_command
 from streams.cli.shared.options import FILLED, job_filters, limit_option
 from streams.cli.shared.sending import SendOptions, note_option, require_note, send_options, send_plan
-from streams.ledger import json_views, unfinished
 from streams.ledger.filters import JobFilter
-from streams.ledger.overview import QUEUE
+from streams.ledger.queries import json_views, unfinished
+from streams.ledger.queries.overview import QUEUE
 from streams.ledger.records import Entry
 from streams.operations.commands import job_plans
 from streams.wording import when

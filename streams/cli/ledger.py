@@ -7,8 +7,8 @@ from streams.cli.shared.ledger import current_ledger
 from streams.cli.shared.options import confirm, yes_option
 from streams.cli.shared.output import json_option, print_json, settings
 from streams.clock import now_ms
-from streams.ledger import pruning
 from streams.ledger.ledger import Ledger
+from streams.ledger.projecting import pruning
 from streams.ledger.tallies import counts
 from streams.wording import counted
 

@@ -11,8 +11,8 @@ from streams.cli.shared.options import confirm
 from streams.cli.shared.output import plain, print_json, print_table
 from streams.cli.shared.sending import SendOptions, note_sent, report, send_options
 from streams.errors import RetranslateError
-from streams.ledger import json_views
 from streams.ledger.filters import JobFilter
+from streams.ledger.queries import json_views
 from streams.operations.commands import purge as purging
 from streams.operations.commands import sending
 from streams.operations.scope import filter_words

@@ -13,7 +13,7 @@ from streams.cli.shared.output import json_option, plain, print_json, print_tabl
 from streams.config.settings import Settings
 from streams.core.delivery.entries import CAUSES, Entry
 from streams.errors import ConfigError, RetranslateError
-from streams.ledger.json_views import time
+from streams.ledger.queries.json_views import time
 from streams.operations.scope import scope
 from streams.sink import reports
 from streams.sink.reports import RowFilter

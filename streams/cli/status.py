@@ -8,10 +8,10 @@ from streams.cli import sink
 from streams.cli.shared.ledger import catch_up, stale_option
 from streams.cli.shared.output import json_option, plain, print_json, print_table, settings
 from streams.kafka.groups import GroupWatcher
-from streams.ledger import json_views
-from streams.ledger.health import health
 from streams.ledger.ledger import Ledger
-from streams.ledger.overview import Overview, ProviderStatus, overview
+from streams.ledger.queries import json_views
+from streams.ledger.queries.health import health
+from streams.ledger.queries.overview import Overview, ProviderStatus, overview
 from streams.sink import watching
 from streams.wording import counted, duration, priced, when, worth
 

@@ -6,8 +6,8 @@ from streams.cli import sink
 from streams.cli.shared.ledger import current_ledger, stale_option
 from streams.cli.shared.output import json_option, plain, print_json
 from streams.errors import RetranslateError
-from streams.ledger import jobs, json_views
-from streams.ledger.timeline import JobTimeline, timeline_of
+from streams.ledger.queries import jobs, json_views
+from streams.ledger.queries.timeline import JobTimeline, timeline_of
 from streams.wording import when
 
 

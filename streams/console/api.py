@@ -12,11 +12,11 @@ from streams.console.dependencies import Filters, Strict, TheLedger, ThePendingP
 from streams.console.pending_plans import KEPT_S, PendingPlans
 from streams.console.spend import Period
 from streams.errors import ConfigError
-from streams.ledger import dead_letters, discarded, jobs, json_views, listing, overview, timeouts, unfinished
 from streams.ledger.filters import JobFilter
-from streams.ledger.health import health
+from streams.ledger.queries import dead_letters, discarded, jobs, json_views, listing, overview, timeouts, unfinished
+from streams.ledger.queries.health import health
+from streams.ledger.queries.timeline import timeline_of
 from streams.ledger.tallies import Metric
-from streams.ledger.timeline import timeline_of
 from streams.operations import rules
 from streams.operations.commands import job_plans, plans, rollback, sending
 from streams.operations.review import plans as review_plans

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from streams.ledger.overview import Series
+from streams.ledger.queries.overview import Series
 from streams.ledger.tallies import RECOVERY_CLASSES
 
 _RANKED = 7

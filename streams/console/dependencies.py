@@ -14,9 +14,10 @@ from streams.console.pending_plans import PendingPlans
 from streams.console.receipts import Receipt, receipt_of
 from streams.console.texts import trimmed
 from streams.core.job import Reason
-from streams.ledger import jobs, sent_commands
+from streams.ledger import sent_commands
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
+from streams.ledger.queries import jobs
 from streams.ledger.records import Entry, ms_of
 
 PAGE = 50

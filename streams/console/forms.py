@@ -16,9 +16,9 @@ from streams.console.receipts import receipt_of
 from streams.console.rendering import local_address, render
 from streams.console.texts import corrected, with_original_line_ends
 from streams.errors import ConfigError
-from streams.ledger import jobs
 from streams.ledger.filters import UNFINISHED, JobFilter
 from streams.ledger.ledger import Ledger
+from streams.ledger.queries import jobs
 from streams.operations.commands import job_plans, plans
 from streams.operations.commands.plans import CommandPlan, Correction
 from streams.operations.review import plans as review_plans

@@ -12,11 +12,11 @@ from msgspec.structs import replace
 
 from streams.console.dependencies import PAGE, Filters, TheLedger
 from streams.console.rendering import render
-from streams.ledger import browsing, dead_letters, discarded, unfinished
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
-from streams.ledger.listing import Listing
-from streams.ledger.overview import provider_states
+from streams.ledger.queries import browsing, dead_letters, discarded, unfinished
+from streams.ledger.queries.listing import Listing
+from streams.ledger.queries.overview import provider_states
 from streams.ledger.records import time_of
 from streams.operations.exporting.dead_letters import WRITERS
 

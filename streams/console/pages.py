@@ -11,10 +11,11 @@ from streams.console import charts, reference
 from streams.console.dependencies import PAGE, TheLedger, TheReceipt, one_job
 from streams.console.rendering import render
 from streams.console.texts import texts_of, trimmed
-from streams.ledger import jobs, sent_commands, timeouts
-from streams.ledger.health import health
-from streams.ledger.overview import overview, series
-from streams.ledger.timeline import timeline_of
+from streams.ledger import sent_commands
+from streams.ledger.queries import jobs, timeouts
+from streams.ledger.queries.health import health
+from streams.ledger.queries.overview import overview, series
+from streams.ledger.queries.timeline import timeline_of
 
 Window = Literal["1h", "24h", "7d", "30d"]
 router = APIRouter()

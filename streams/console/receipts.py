@@ -5,9 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from streams.ledger import jobs, sent_commands
+from streams.ledger import sent_commands
 from streams.ledger.ledger import Ledger
-from streams.ledger.overview import provider_states
+from streams.ledger.queries import jobs
+from streams.ledger.queries.overview import provider_states
 from streams.ledger.records import Entry
 from streams.ledger.sent_commands import SentCommand
 from streams.operations.commands import sending

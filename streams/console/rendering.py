@@ -12,7 +12,8 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from streams import wording
 from streams.clock import now_ms
 from streams.console import texts
-from streams.ledger import dead_letters, descriptions, json_views
+from streams.ledger import descriptions
+from streams.ledger.queries import dead_letters, json_views
 from streams.ledger.records import time_of
 
 _REASONS = {

@@ -17,9 +17,9 @@ from streams.core.events import printable
 from streams.core.job import Job
 from streams.core.ordering import Stamp
 from streams.core.row import Row
-from streams.ledger.arrivals import Arrival
 from streams.ledger.bulk import find, insert, update
 from streams.ledger.packed_events import full_id, short_id
+from streams.ledger.projecting.arrivals import Arrival
 from streams.ledger.tables import Stored, current, jobs
 
 _ID = cast("Stored", current.c.id.type)

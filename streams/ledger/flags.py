@@ -3,8 +3,8 @@
 from msgspec.structs import asdict
 from sqlalchemy import Connection
 
-from streams.ledger.arrivals import Arrival
 from streams.ledger.bulk import upsert
+from streams.ledger.projecting.arrivals import Arrival
 from streams.ledger.records import ALL_PARTITIONS, FlagKind, ProviderFlag
 from streams.ledger.tables import providers
 

@@ -16,9 +16,10 @@ from streams.errors import ConfigError, RetranslateError
 from streams.kafka import clients
 from streams.kafka.errors import explain_errors
 from streams.kafka.groups import GroupWatcher
-from streams.ledger import activity, binding, pruning
+from streams.ledger import activity
 from streams.ledger.database import Database
-from streams.ledger.projector import Projector
+from streams.ledger.projecting import binding, pruning
+from streams.ledger.projecting.projector import Projector
 from streams.ledger.tables import pipeline
 from streams.logs import log
 from streams.sink.watching import SinkState, SinkWatcher

@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from streams.ledger.arrivals import Arrival, JobSummary
+from streams.ledger.projecting.arrivals import Arrival, JobSummary
 from streams.ledger.records import Event, time_of
 
 MOST = 32  # of one job, since all are written again with each new one

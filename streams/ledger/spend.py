@@ -13,10 +13,10 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from streams.core.policy import ProviderFacts
 from streams.errors import ConfigError
 from streams.ledger import accounts
-from streams.ledger.arrivals import Arrival
 from streams.ledger.bulk import upsert
 from streams.ledger.database import Database
-from streams.ledger.fold import CALLS
+from streams.ledger.projecting.arrivals import Arrival
+from streams.ledger.projecting.fold import CALLS
 from streams.ledger.records import Entry, time_of
 from streams.ledger.tables import spend
 from streams.ledger.tallies import HOUR_MS, MINUTE_MS, MINUTES_KEPT_MS

@@ -8,9 +8,9 @@ from typing import Literal, TypeAlias
 from sqlalchemy import Connection, select
 
 from streams.core.events import safe_code
-from streams.ledger.arrivals import Arrival
 from streams.ledger.bulk import upsert
-from streams.ledger.fold import CALLS
+from streams.ledger.projecting.arrivals import Arrival
+from streams.ledger.projecting.fold import CALLS
 from streams.ledger.records import Entry
 from streams.ledger.tables import tallies
 

@@ -7,8 +7,9 @@ from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core.job import Reason
 from streams.errors import RetranslateError
-from streams.ledger import health, tallies
+from streams.ledger import tallies
 from streams.ledger.ledger import Ledger
+from streams.ledger.queries import health
 from streams.monitoring import catalogue
 from streams.monitoring.tally import Sample
 

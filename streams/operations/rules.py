@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from sqlalchemy import ColumnElement, case, or_, select
 
 from streams.core.error_codes import classify_error, is_teams_own
-from streams.ledger import dead_letters
 from streams.ledger.database import Database
-from streams.ledger.dead_letters import Group
 from streams.ledger.filters import JobFilter
-from streams.ledger.jobs import conditions
+from streams.ledger.queries import dead_letters
+from streams.ledger.queries.dead_letters import Group
+from streams.ledger.queries.jobs import conditions
 from streams.ledger.tables import jobs
 
 MAX_GROUPS = 50

@@ -18,7 +18,7 @@ from streams.kafka import clients, topology
 from streams.kafka.topology import Topology
 from streams.logs import log
 from streams.monitoring.health import Health
-from streams.monitoring.journal import Journal
+from streams.monitoring.job_logs import JobLogs
 from streams.monitoring.tally import Sample, Tally
 from streams.version import __version__
 
@@ -115,7 +115,7 @@ class Roles:
         return new
 
     def _observers(self) -> list[Observer]:
-        return [Journal(self._settings.log.level).observe, *([self._tally.observe] if self._tally else [])]
+        return [JobLogs(self._settings.log.level).observe, *([self._tally.observe] if self._tally else [])]
 
     def _classifier(self, topics: Topology, engine: str) -> Role:
         agent: Engine

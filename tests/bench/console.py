@@ -6,8 +6,8 @@ from time import perf_counter
 
 import click
 
-from streams.ledger import dead_letters, jobs
 from streams.ledger.ledger import Ledger
+from streams.ledger.queries import dead_letters, jobs
 from tests.bench.ledger import fill
 from tests.console.support import mark_current, no_broker, serving
 from tests.ledger.world import settings_for

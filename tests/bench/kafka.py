@@ -23,8 +23,8 @@ class Kafka(Broker):
     def away(self, away_ms):
         """Gives the address at which the broker is this far away."""
         link, listener = self._links[away_ms]
-        arguments = [Path(__file__).with_name("slow_link.py"), link, listener, away_ms / 2000]
-        with closing(Child([sys.executable, *map(str, arguments)], self.folder / "slow_link.log")):
+        arguments = [Path(__file__).with_name("distance.py"), link, listener, away_ms / 2000]
+        with closing(Child([sys.executable, *map(str, arguments)], self.folder / "distance.log")):
             yield f"{LOOPBACK}:{link}"
 
     def log_bytes(self, topic):

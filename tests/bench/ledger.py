@@ -14,13 +14,14 @@ from sqlalchemy import select
 from streams.clock import now_ms
 from streams.config.ledger import LedgerSettings
 from streams.config.load import load
-from streams.ledger import dead_letters, jobs, tables, timeouts
+from streams.ledger import tables
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
-from streams.ledger.overview import overview, series
+from streams.ledger.queries import dead_letters, jobs, timeouts
+from streams.ledger.queries.overview import overview, series
+from streams.ledger.queries.timeline import timeline_of
 from streams.ledger.records import TEXT_FIELDS
 from streams.ledger.tallies import HOUR_MS, MINUTE_MS, MINUTES_KEPT_MS, counts
-from streams.ledger.timeline import timeline_of
 from streams.local.broker import Broker
 from tests.bench.arena import US, Arena
 from tests.ledger.world import BUSY, PROVIDERS, REFUSED, SUSPECT, World, timed_out

@@ -2,9 +2,10 @@
 
 from streams.console.receipts import WaitingCommands, receipt_of
 from streams.core.job import Command
-from streams.ledger import browsing, dead_letters, discarded, jobs, sent_commands, timeouts, unfinished
+from streams.ledger import sent_commands
 from streams.ledger.filters import JobFilter
-from streams.ledger.timeline import timeline_of
+from streams.ledger.queries import browsing, dead_letters, discarded, jobs, timeouts, unfinished
+from streams.ledger.queries.timeline import timeline_of
 from tests.ledger.conftest import ledger, postgres, shared_url  # noqa: F401
 from tests.ledger.world import BUSY, REFUSED, timed_out
 

@@ -4,7 +4,7 @@ import html
 import re
 
 from streams.cli import status
-from streams.ledger.overview import overview
+from streams.ledger.queries.overview import overview
 from tests.console.test_pages_and_plans import words
 from tests.ledger.world import World, timed_out
 

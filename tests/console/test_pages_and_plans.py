@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from streams.clock import now_ms
 from streams.console import charts, pending_plans
 from streams.console.texts import corrected, reveal
-from streams.ledger.overview import Series
+from streams.ledger.queries.overview import Series
 from streams.ledger.records import Entry
 from streams.operations.commands import plans, sending
 from tests.console.support import mark_current

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from streams.core.events import OUTCOMES
 from streams.core.lifecycle.inputs import CallRecorded, Interrupted
 from streams.core.row import OPEN
-from streams.ledger import jobs, tables
+from streams.ledger import tables
 from streams.ledger.entries import entry_of
-from streams.ledger.overview import overview
-from streams.ledger.timeline import timeline_of
+from streams.ledger.queries import jobs
+from streams.ledger.queries.overview import overview
+from streams.ledger.queries.timeline import timeline_of
 from tests.ledger.world import BUSY, REFUSED, SUSPECT, World, feed, timed_out
 
 CALLS = {"answer": None, "busy": BUSY, "refused": REFUSED, "suspect": SUSPECT, "timeout": timed_out()}

@@ -6,7 +6,7 @@ from sqlalchemy import text
 
 from streams.ledger import tables
 from streams.ledger.current import CurrentChanges
-from streams.ledger.pruning import prune
+from streams.ledger.projecting.pruning import prune
 from tests.ledger.world import REFUSED, feed
 
 

@@ -10,8 +10,9 @@ from alembic.runtime.migration import MigrationContext
 
 from streams.config.load import settings_of
 from streams.errors import ConfigError, RetranslateError
-from streams.ledger import jobs, tables
+from streams.ledger import tables
 from streams.ledger.ledger import Ledger
+from streams.ledger.queries import jobs
 from streams.ledger.records import TEXT_FIELDS
 from streams.local.process import free_ports
 from tests.ledger.world import SUSPECT, feed, settings_for

@@ -6,8 +6,9 @@ import threading
 
 import pytest
 
-from streams.ledger import database, jobs
+from streams.ledger import database
 from streams.ledger.ledger import Ledger
+from streams.ledger.queries import jobs
 from streams.operations.commands.purge import erase_from_ledger
 from tests.ledger.world import REFUSED, SUSPECT, World, settings_for
 

@@ -12,10 +12,10 @@ from streams.config.load import load
 from streams.core.table import JOB, ROW
 from streams.errors import ConfigError, RetranslateError
 from streams.kafka import clients
-from streams.ledger import dead_letters, jobs
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
-from streams.ledger.overview import overview, provider_states
+from streams.ledger.queries import dead_letters, jobs
+from streams.ledger.queries.overview import overview, provider_states
 from streams.local.process import free_ports
 from streams.operations.commands import plans, purge, sending
 from streams.wire.avro import MARKER

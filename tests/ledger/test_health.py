@@ -18,9 +18,9 @@ from streams.core.lifecycle.commands import outcome
 from streams.kafka import clients
 from streams.kafka.groups import Groups, GroupWatcher
 from streams.ledger import notify
-from streams.ledger.health import Evidence, health, judge
 from streams.ledger.ledger import Ledger
-from streams.ledger.overview import ProviderStatus, overview, provider_states
+from streams.ledger.queries.health import Evidence, health, judge
+from streams.ledger.queries.overview import ProviderStatus, overview, provider_states
 from streams.ledger.records import Entry
 from streams.sink import watching
 from streams.sink.watching import SinkState
@@ -256,7 +256,7 @@ def test_a_sink_that_is_behind_or_has_refused_rows_is_not_healthy(ledger, world,
 
 def test_a_ledger_that_took_long_to_catch_up_is_current_afterwards(pipeline, monkeypatch):
     clock = iter([now_ms() - 60_000])
-    monkeypatch.setattr("streams.ledger.projector.now_ms", lambda: next(clock, now_ms()))
+    monkeypatch.setattr("streams.ledger.projecting.projector.now_ms", lambda: next(clock, now_ms()))
     pipeline.setup()
     with Ledger(settings_of(pipeline)) as ledger:
         ledger.catch_up()

@@ -1,8 +1,8 @@
 """What `trace` and the job's page say of text that was left out."""
 
 from streams.core.lifecycle.inputs import Answered, CallRecorded
-from streams.ledger import jobs
-from streams.ledger.timeline import timeline_of
+from streams.ledger.queries import jobs
+from streams.ledger.queries.timeline import timeline_of
 
 
 def test_a_timeline_names_what_was_left_out(ledger, world):

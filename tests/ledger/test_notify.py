@@ -10,8 +10,9 @@ from streams.config.ledger import NotifySettings
 from streams.core import events
 from streams.core.table import JOB, ROW
 from streams.errors import RetranslateError
-from streams.ledger import dead_letters, jobs, notify
+from streams.ledger import notify
 from streams.ledger.ledger import Ledger
+from streams.ledger.queries import dead_letters, jobs
 from streams.wire import internal
 from tests.ledger.test_following_kafka import publish, settings_of
 from tests.ledger.webhook import Webhook

@@ -3,12 +3,12 @@
 import pytest
 
 from streams.core.lifecycle.inputs import Copied
-from streams.ledger import jobs, unfinished
 from streams.ledger.filters import JobFilter
-from streams.ledger.fold import seed
-from streams.ledger.overview import overview
+from streams.ledger.projecting.fold import seed
+from streams.ledger.queries import jobs, unfinished
+from streams.ledger.queries.overview import overview
+from streams.ledger.queries.timeline import timeline_of
 from streams.ledger.records import Entry
-from streams.ledger.timeline import timeline_of
 from streams.operations.commands import plans
 from tests.ledger.world import BUSY, feed
 

@@ -12,12 +12,12 @@ from streams.core.calls import Failure
 from streams.core.job import Command
 from streams.core.lifecycle.commands import outcome
 from streams.errors import ConfigError
-from streams.ledger import dead_letters, jobs, json_views, timeouts
 from streams.ledger.filters import JobFilter
-from streams.ledger.overview import overview, provider_states, series
-from streams.ledger.pruning import prune
+from streams.ledger.projecting.pruning import prune
+from streams.ledger.queries import dead_letters, jobs, json_views, timeouts
+from streams.ledger.queries.overview import overview, provider_states, series
+from streams.ledger.queries.timeline import timeline_of
 from streams.ledger.spend import Amounts
-from streams.ledger.timeline import timeline_of
 from tests.ledger.world import BUSY, REFUSED, SUSPECT, feed, timed_out
 
 

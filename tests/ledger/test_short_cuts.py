@@ -7,11 +7,13 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from streams.ledger import accounts, arrivals, binding, jobs, packed_events, tables
-from streams.ledger.arrivals import any_arrival_of, arrival_of
-from streams.ledger.overview import overview
+from streams.ledger import accounts, packed_events, tables
+from streams.ledger.projecting import arrivals, binding
+from streams.ledger.projecting.arrivals import any_arrival_of, arrival_of
+from streams.ledger.queries import jobs
+from streams.ledger.queries.overview import overview
+from streams.ledger.queries.timeline import timeline_of
 from streams.ledger.records import event_of
-from streams.ledger.timeline import timeline_of
 from streams.wire.avro import HEADER_BYTES, schema
 from tests.ledger.test_convergence import live
 from tests.ledger.world import World, feed, settings_for

@@ -11,10 +11,11 @@ from msgspec.structs import replace
 
 from streams.config.ledger import LedgerSettings
 from streams.errors import ConfigError
-from streams.ledger import accounts, binding, spend, tables
+from streams.ledger import accounts, spend, tables
 from streams.ledger.ledger import Ledger
-from streams.ledger.overview import overview
-from streams.ledger.pruning import prune
+from streams.ledger.projecting import binding
+from streams.ledger.projecting.pruning import prune
+from streams.ledger.queries.overview import overview
 from streams.ledger.records import ms_of
 from streams.ledger.spend import Amounts
 from streams.wire import outcomes

@@ -16,12 +16,13 @@ from alembic.config import Config
 from sqlalchemy import column, create_engine, make_url, table, text
 
 from streams.errors import ConfigError
-from streams.ledger import jobs, migrations, spend
+from streams.ledger import migrations, spend
 from streams.ledger.ledger import Ledger
 from streams.ledger.location import default_files
-from streams.ledger.overview import overview
+from streams.ledger.queries import jobs
+from streams.ledger.queries.overview import overview
+from streams.ledger.queries.timeline import timeline_of
 from streams.ledger.tallies import counts
-from streams.ledger.timeline import timeline_of
 from tests.ledger.world import REFUSED, World, settings_for
 
 # By schema, rows that its own projection wrote. In both, the newest "pruned" has been pruned.

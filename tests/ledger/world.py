@@ -14,8 +14,8 @@ from streams.core.job import Command
 from streams.core.lifecycle.inputs import Answered, CallRecorded, Failed
 from streams.core.lifecycle.moves import StepContext
 from streams.core.lifecycle.step import step
-from streams.ledger.arrivals import arrival_of
-from streams.ledger.projection import project
+from streams.ledger.projecting.arrivals import arrival_of
+from streams.ledger.projecting.projection import project
 from streams.wire.outcomes import OutcomeEncoder
 from tests.support.pipeline import failure
 

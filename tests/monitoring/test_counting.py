@@ -16,9 +16,9 @@ from streams.core.intake.classify import classify
 from streams.core.lifecycle import arrivals, calling
 from streams.core.lifecycle.inputs import Answered, CallRecorded
 from streams.core.lifecycle.moves import StepContext
-from streams.monitoring import catalogue, journal, labels
+from streams.monitoring import catalogue, job_logs, labels
 from streams.monitoring.endpoint import Exporter
-from streams.monitoring.journal import Journal
+from streams.monitoring.job_logs import JobLogs
 from streams.monitoring.tally import Tally
 from tests.support.pipeline import failure
 
@@ -119,9 +119,9 @@ def test_whatever_producers_send_the_page_parses_and_counts_every_record(sent):
 def test_a_recovered_job_has_no_log_line_unless_the_level_is_debug():
     step = recovery()
     with capture_logs() as quiet:
-        Journal("info").observe([classified().audit, *step.events])
+        JobLogs("info").observe([classified().audit, *step.events])
     with capture_logs() as verbose:
-        Journal("debug").observe(step.events)
+        JobLogs("debug").observe(step.events)
     assert quiet == []
     assert [(line["event"], line["job_key"]) for line in verbose] == [
         ("recovered", classified().job.key),
@@ -131,10 +131,10 @@ def test_a_recovered_job_has_no_log_line_unless_the_level_is_debug():
 
 def test_lines_past_the_rate_are_counted_instead_of_written():
     now = [5.0]
-    writer = Journal("info", lambda: now[0])
+    writer = JobLogs("info", lambda: now[0])
     letters = arrivals.verdict(None, None, classified(source_text=" ").record, LATER).events
     with capture_logs() as written:
-        writer.observe(letters * (journal.MAX_LINES_PER_S + 7))
+        writer.observe(letters * (job_logs.MAX_LINES_PER_S + 7))
         now[0] += 1
         writer.observe(letters)
-    assert [line.get("count") for line in written] == [None] * journal.MAX_LINES_PER_S + [7, None]
+    assert [line.get("count") for line in written] == [None] * job_logs.MAX_LINES_PER_S + [7, None]

@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from streams.config.load import load
-from streams.ledger import jobs
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
+from streams.ledger.queries import jobs
 from streams.operations.commands import plans, sending
 from tests.operations import commands
 from tests.support.pipeline import failure

@@ -8,9 +8,9 @@ from confluent_kafka import KafkaError
 from streams.cli.shared.options import TIME
 from streams.config.load import load
 from streams.kafka import clients
-from streams.ledger import dead_letters
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
+from streams.ledger.queries import dead_letters
 from tests.operations.commands import run
 
 

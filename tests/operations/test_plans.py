@@ -9,9 +9,9 @@ import openpyxl
 import pytest
 
 from streams.errors import ConfigError
-from streams.ledger import dead_letters
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
+from streams.ledger.queries import dead_letters
 from streams.operations import rules
 from streams.operations.commands import job_plans, plans
 from streams.operations.commands.plans import Correction

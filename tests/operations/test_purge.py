@@ -6,9 +6,9 @@ from streams.clock import now_ms
 from streams.config.load import load
 from streams.core.table import JOB
 from streams.kafka.changelog import Changelog
-from streams.ledger import jobs
 from streams.ledger.ledger import Ledger
-from streams.ledger.pruning import prune
+from streams.ledger.projecting.pruning import prune
+from streams.ledger.queries import jobs
 from streams.operations.importing import snapshots
 from streams.wire.internal import decode_job
 from tests.operations import commands

@@ -8,9 +8,9 @@ import pytest
 
 from streams.core.calls import Failure
 from streams.errors import ConfigError
-from streams.ledger import dead_letters
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
+from streams.ledger.queries import dead_letters
 from streams.operations.exporting.dead_letters import WRITERS
 from streams.operations.importing.sources import Options
 from streams.operations.review import plans, sheet

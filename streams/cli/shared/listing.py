@@ -14,7 +14,7 @@ from streams.cli.shared.ledger import current_ledger, stale_option
 from streams.cli.shared.options import job_filters
 from streams.cli.shared.output import json_option, print_table
 from streams.ledger.filters import JobFilter
-from streams.ledger.listing import Listing
+from streams.ledger.queries.listing import Listing
 from streams.ledger.records import Entry
 from streams.wording import counted
 

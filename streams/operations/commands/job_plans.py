@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from streams.errors import ConfigError
 from streams.ledger.database import Database
 from streams.ledger.filters import UNFINISHED, JobFilter
-from streams.ledger.jobs import conditions
-from streams.ledger.overview import provider_states
+from streams.ledger.queries.jobs import conditions
+from streams.ledger.queries.overview import provider_states
 from streams.ledger.tables import jobs
 from streams.operations.commands.plans import CommandPlan, new_command, price, require_provider
 from streams.operations.commands.targets import Target, find_targets, scope_of

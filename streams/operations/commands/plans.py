@@ -17,7 +17,7 @@ from streams.errors import ConfigError
 from streams.ledger.bulk import chunks
 from streams.ledger.database import Database
 from streams.ledger.filters import JobFilter
-from streams.ledger.jobs import conditions
+from streams.ledger.queries.jobs import conditions
 from streams.ledger.tables import jobs
 from streams.operations.commands.redrive_checks import for_unknown_providers, refuse_merged_languages
 from streams.operations.commands.targets import Target, find_targets, scope_of

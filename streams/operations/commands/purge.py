@@ -15,14 +15,14 @@ from streams.errors import ConfigError, RetranslateError
 from streams.kafka import topology
 from streams.kafka.changelog import Changelog
 from streams.kafka.errors import explain_errors
-from streams.ledger import fold
 from streams.ledger.bulk import chunks
 from streams.ledger.database import Database
 from streams.ledger.entries import Entries
 from streams.ledger.filters import JobFilter
-from streams.ledger.jobs import conditions
 from streams.ledger.ledger import Ledger
 from streams.ledger.location import default_files
+from streams.ledger.projecting import fold
+from streams.ledger.queries.jobs import conditions
 from streams.operations.commands import purge_tables
 from streams.operations.commands.plans import CommandPlan, new_command
 from streams.operations.commands.sending import Receipt

@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO
 
-from streams.ledger import json_views
+from streams.ledger.queries import json_views
+from streams.ledger.queries.timeline import letter_of
 from streams.ledger.records import Entry
-from streams.ledger.timeline import letter_of
 from streams.operations import sheets
 
 COLUMNS = (

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from streams import progress
 from streams.clock import now_ms
 from streams.core import keys
-from streams.ledger import json_views, results
 from streams.ledger.bulk import chunks
 from streams.ledger.database import Database
 from streams.ledger.descriptions import advice
 from streams.ledger.filters import UNFINISHED, JobFilter
+from streams.ledger.queries import json_views, results
 from streams.ledger.records import Entry, ms_of
 from streams.ledger.tables import Stored
 from streams.operations.importing.fields import Column, Record, Unusable

@@ -6,9 +6,9 @@ from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor, wait
 from time import monotonic
 
-from streams.ledger import jobs
 from streams.ledger.filters import UNFINISHED
 from streams.ledger.ledger import Ledger
+from streams.ledger.queries import jobs
 from streams.operations.importing.snapshots import Snapshot
 
 _POLL_S = 0.25

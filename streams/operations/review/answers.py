@@ -12,8 +12,8 @@ from streams.core.text.plan import prepare
 from streams.core.text.protection.mask import TOKEN
 from streams.errors import ConfigError
 from streams.ledger.descriptions import doubt_about_answer
+from streams.ledger.queries.timeline import letter_of
 from streams.ledger.records import Entry
-from streams.ledger.timeline import letter_of
 from streams.operations.replay.dry_run import NO_ORIGIN
 
 # A token as a provider may have spaced or rewritten it, so that its value was not put back.

@@ -10,9 +10,9 @@ from streams.core.job import Command
 from streams.core.text.measure import measure
 from streams.core.text.repair import repair
 from streams.errors import ConfigError
-from streams.ledger import json_views
+from streams.ledger.queries import json_views
+from streams.ledger.queries.timeline import letter_of
 from streams.ledger.records import Entry
-from streams.ledger.timeline import letter_of
 from streams.operations.commands.plans import new_command
 from streams.operations.importing.fields import Unusable
 from streams.operations.importing.grid import shown

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from streams import progress
 from streams.core.job import Command
-from streams.ledger import dead_letters, jobs
 from streams.ledger.database import Database
 from streams.ledger.filters import JobFilter
+from streams.ledger.queries import dead_letters, jobs
 from streams.ledger.records import Entry
 from streams.operations.commands.plans import CommandPlan, new_command
 from streams.operations.commands.redrive_checks import for_unknown_providers

@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from streams.ledger.health import Verdict
 from streams.ledger.ledger import Freshness
-from streams.ledger.overview import Overview
+from streams.ledger.queries.health import Verdict
+from streams.ledger.queries.overview import Overview
+from streams.ledger.queries.timeline import JobTimeline
 from streams.ledger.records import Entry, time_of
-from streams.ledger.timeline import JobTimeline
 
 _BRIEF = (
     *("id", "job_key", "status", "reason", "tenant", "version", "round", "provider", "language_from", "language_to"),

@@ -11,7 +11,7 @@ from streams.kafka.changelog import Changelog
 from streams.ledger.bulk import chunks, upsert
 from streams.ledger.current import CurrentChanges
 from streams.ledger.entries import Entries, remove
-from streams.ledger.fold import seed
+from streams.ledger.projecting.fold import seed
 from streams.ledger.records import Entry, ProviderFlag
 from streams.ledger.tables import jobs, providers
 from streams.wire import internal

@@ -19,7 +19,7 @@ from streams.kafka.topology import require_ids
 from streams.ledger import accounts, notify, tables
 from streams.ledger.bulk import upsert
 from streams.ledger.database import Database
-from streams.ledger.seeding import seed_from_table
+from streams.ledger.projecting.seeding import seed_from_table
 from streams.logs import log
 
 _REMEDY = "give this pipeline another ledger.url, or run `retranslate ledger rebuild` to start that one afresh."

@@ -7,12 +7,12 @@ from sqlalchemy import Connection
 
 from streams.config.settings import Settings
 from streams.ledger import packed_events
-from streams.ledger.arrivals import Arrival
 from streams.ledger.bulk import find, upsert
 from streams.ledger.current import CurrentChanges
 from streams.ledger.entries import Entries
 from streams.ledger.flags import Flags
-from streams.ledger.fold import fold
+from streams.ledger.projecting.arrivals import Arrival
+from streams.ledger.projecting.fold import fold
 from streams.ledger.records import Entry
 from streams.ledger.spend import SpendChanges
 from streams.ledger.tables import events

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection
 
 from streams.ledger.filters import UNFINISHED, JobFilter
-from streams.ledger.listing import Listing
+from streams.ledger.queries.listing import Listing
 from streams.ledger.tallies import counts
 
 

@@ -8,8 +8,8 @@ from streams.core.events import printable
 from streams.core.job import Job
 from streams.core.lifecycle.provider_change import next_provider
 from streams.core.row import OPEN, Row, State
-from streams.ledger.arrivals import Arrival, JobSummary
 from streams.ledger.filters import Status
+from streams.ledger.projecting.arrivals import Arrival, JobSummary
 from streams.ledger.records import TEXT_FIELDS, Entry
 
 # A round may go from a success to a withdrawn dead letter, and from a dead letter to discarded, but never back.

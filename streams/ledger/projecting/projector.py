@@ -12,11 +12,12 @@ from streams.errors import RetranslateError
 from streams.kafka import clients, reading
 from streams.kafka.lost_brokers import WatchedConsumer
 from streams.kafka.reading import Place
-from streams.ledger import accounts, binding
-from streams.ledger.arrivals import Arrival, arrival_of
-from streams.ledger.binding import Position
+from streams.ledger import accounts
 from streams.ledger.database import Database
-from streams.ledger.projection import project
+from streams.ledger.projecting import binding
+from streams.ledger.projecting.arrivals import Arrival, arrival_of
+from streams.ledger.projecting.binding import Position
+from streams.ledger.projecting.projection import project
 from streams.ledger.tables import pipeline
 from streams.logs import log
 from streams.wire.avro import UnknownSchema

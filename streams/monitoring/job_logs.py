@@ -19,7 +19,7 @@ _FIELDS = {
 _CLASSIFIED = ("failure_class", "tier")  # not its code or provider, which the producer wrote
 
 
-class Journal:
+class JobLogs:
     """Used by one thread. At the level `debug` every event has a line, however many there are."""
 
     def __init__(self, level: str, clock: Callable[[], float] = monotonic) -> None:

@@ -8,8 +8,8 @@ from streams.ledger.database import Database
 from streams.ledger.descriptions import standing
 from streams.ledger.entries import entry_of
 from streams.ledger.filters import UNFINISHED
-from streams.ledger.jobs import previews
-from streams.ledger.listing import MAX_PAGE
+from streams.ledger.queries.jobs import previews
+from streams.ledger.queries.listing import MAX_PAGE
 from streams.ledger.records import Entry, Event, event_of
 from streams.ledger.tables import events, jobs
 

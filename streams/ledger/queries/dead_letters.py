@@ -6,8 +6,8 @@ from sqlalchemy import Connection, func, select
 from streams.ledger.database import Database
 from streams.ledger.descriptions import advice
 from streams.ledger.filters import JobFilter
-from streams.ledger.jobs import conditions
-from streams.ledger.listing import Listing
+from streams.ledger.queries.jobs import conditions
+from streams.ledger.queries.listing import Listing
 from streams.ledger.tables import jobs
 from streams.ledger.tallies import counts
 

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from streams.clock import now_ms
 from streams.ledger import descriptions, packed_events
 from streams.ledger.database import Database
-from streams.ledger.overview import provider_states
+from streams.ledger.queries.overview import provider_states
 from streams.ledger.records import Entry, Event, Letter, event_of, ms_of
 from streams.ledger.tables import events, jobs
 

@@ -5,8 +5,8 @@ from sqlalchemy import func, select, tuple_
 
 from streams.ledger.database import Database
 from streams.ledger.filters import JobFilter
-from streams.ledger.jobs import conditions
-from streams.ledger.listing import Listing, cursor_of, read_cursor
+from streams.ledger.queries.jobs import conditions
+from streams.ledger.queries.listing import Listing, cursor_of, read_cursor
 from streams.ledger.tables import jobs
 
 NEWEST_FOR_VALUES = 10_000

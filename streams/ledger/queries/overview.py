@@ -13,7 +13,7 @@ from streams.ledger.database import Database
 from streams.ledger.entries import entry_of
 from streams.ledger.filters import Status
 from streams.ledger.flags import HOLD_LASTS_MS
-from streams.ledger.jobs import previews
+from streams.ledger.queries.jobs import previews
 from streams.ledger.records import Entry, ProviderFlag
 from streams.ledger.tables import jobs, providers, tallies
 from streams.ledger.tallies import HOUR_MS, MINUTE_MS, MINUTES_KEPT_MS, RECOVERY_CLASSES, Metric, counts

@@ -9,10 +9,11 @@ from sqlalchemy import Connection, func, select
 from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.kafka.groups import UNREAD_FOR_LONG_MS, Groups
-from streams.ledger import activity, overview
+from streams.ledger import activity
 from streams.ledger.filters import UNFINISHED
 from streams.ledger.ledger import Ledger
-from streams.ledger.overview import ProviderStatus
+from streams.ledger.queries import overview
+from streams.ledger.queries.overview import ProviderStatus
 from streams.ledger.records import Entry
 from streams.ledger.tables import jobs
 from streams.ledger.tallies import counts

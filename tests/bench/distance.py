@@ -1,4 +1,4 @@
-"""A relay on loopback that delays every byte, each way: slow_link.py PORT TARGET_PORT DELAY_S."""
+"""A relay on loopback that delays every byte, each way: distance.py PORT TARGET_PORT DELAY_S."""
 
 import asyncio
 import sys

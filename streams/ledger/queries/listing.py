@@ -14,7 +14,7 @@ from streams.errors import ConfigError
 from streams.ledger.database import Database
 from streams.ledger.entries import entry_of
 from streams.ledger.filters import JobFilter, Status
-from streams.ledger.jobs import conditions, previews
+from streams.ledger.queries.jobs import conditions, previews
 from streams.ledger.records import Entry
 from streams.ledger.tables import jobs
 

@@ -7,8 +7,8 @@ from sqlalchemy import Connection
 from streams.ledger.database import Database
 from streams.ledger.entries import entry_of
 from streams.ledger.filters import JobFilter
-from streams.ledger.jobs import conditions
-from streams.ledger.listing import Listing
+from streams.ledger.queries.jobs import conditions
+from streams.ledger.queries.listing import Listing
 from streams.ledger.records import Entry
 from streams.ledger.tables import jobs
 

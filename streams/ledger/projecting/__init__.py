@@ -1,0 +1,1 @@
+"""Bringing the tables up to date with the outcome topics."""
