@@ -33,11 +33,11 @@ ROWS = {
     "`--note`": "operations.commands.plans MAX_NOTE_CHARS",
     "`--operator`": "operations.commands.sending MAX_OPERATOR_CHARS",
     "Labels of a job": "core.job MAX_LABELS",
-    "A job's timeline": "ledger.timeline MAX_TIMELINE",
-    "A page of its JSON API": "ledger.listing MAX_PAGE",
+    "A job's timeline": "ledger.queries.timeline MAX_TIMELINE",
+    "A page of its JSON API": "ledger.queries.listing MAX_PAGE",
     "A text on a job's page": "console.texts SHOWN_CHARS",
     "Connections to the metrics port": "monitoring.endpoint MAX_CONNECTIONS",
-    "Log lines about jobs": "monitoring.journal MAX_LINES_PER_S",
+    "Log lines about jobs": "monitoring.job_logs MAX_LINES_PER_S",
 }
 
 

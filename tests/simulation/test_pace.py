@@ -1,7 +1,7 @@
 """Under load the worker gathers work into fewer transactions, and no job waits long for that."""
 
 from tests.simulation.load import job
-from tests.simulation.support import audits, finish, fleet, succeeded, until
+from tests.simulation.support import audits, finish, fleet, send, succeeded, until
 
 
 def under_load(jobs_a_second):
@@ -30,3 +30,13 @@ def test_a_quiet_worker_makes_no_job_wait():
     _, wait_s = under_load(20)
 
     assert wait_s <= 0.03
+
+
+def test_a_quick_provider_with_few_slots_does_not_wait_for_the_gap():
+    world = fleet(concurrency=16, latency_s=0.01, commit_s=0.01)
+    send(world, map(job, range(3000)))
+    until(world, lambda: len(world.evidence.successes) >= 500)
+
+    took_s = until(world, lambda: len(world.evidence.successes) >= 2500)
+
+    assert 2000 / took_s >= 0.8 * 16 / 0.0155  # a call also takes 5.5 ms to arrive

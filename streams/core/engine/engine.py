@@ -89,6 +89,7 @@ class Engine:
             self._rebuild_table(str(damage), turn)
         self._tell_jobs_of_taken_back_calls(turn)
         self._end_drains(turn)
+        self._hurry_commit(turn)
         if self._committer.send(self._partitions.values(), self._ownership.generation, turn) and turn.bytes_left <= 0:
             turn.again()
         self._ownership.advance(self._committer, turn)
@@ -238,6 +239,15 @@ class Engine:
             turn.renew_recall()  # or one provider's hits could keep the next from calling
         self._documents.advance(turn)
         self._attempt_builder.record_attempts(turn)
+
+    def _hurry_commit(self, turn: Turn) -> None:
+        """Waiting is of no use once the transaction is full, or no more calls can join it."""
+        committer = self._committer
+        if turn.s < committer.next_s and (
+            turn.bytes_left <= 0
+            or any(each.needs_commit(committer.commit_s, turn.s) for each in self._providers.values())
+        ):
+            committer.next_s = turn.s
 
     def _start_calls(self, turn: Turn) -> None:
         for name, provider in self._providers.items():

@@ -84,6 +84,12 @@ class ProviderScheduler:
         slots = self.slots(now_s)
         return slots + self._ahead.count(slots, commit_s)
 
+    def needs_commit(self, commit_s: float, now_s: float) -> bool:
+        """Whether a slot is idle, and every call that may be recorded waits for its commit."""
+        calls = self.calls
+        is_idle = len(calls.in_flight) < self.slots(now_s) and not calls.first_committed()
+        return is_idle and len(calls) >= self.capacity(commit_s, now_s)
+
     def record(self, call: Call, share: float, now_s: float) -> None:
         """`share` is this worker's part of the fleet's rates."""
         call.commit, call.recorded_s = call.members[0].partition.next_commit(), now_s

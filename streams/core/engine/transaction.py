@@ -34,7 +34,7 @@ class Committer:
     def __init__(self, lease_s: float, timeout_s: float) -> None:
         self.limit = ByteLimit(timeout_s)
         self.commit_s = 0.0  # how long a commit takes, on average, with half of the wait for the next
-        self.next_s = float("-inf")  # before then, only a full transaction is sent
+        self.next_s = float("-inf")  # until then, work is gathered
         self.leased_until_s = float("-inf")  # until then, the group cannot have replaced this worker
         self._lease_s = lease_s
         self._open: Transaction | None = None
@@ -58,7 +58,7 @@ class Committer:
             if self._open.retry_s is not None and self._open.retry_s > turn.s:
                 turn.wake_at(self._open.retry_s)
                 return False
-        elif turn.s < self.next_s and turn.bytes_left > 0:
+        elif turn.s < self.next_s:
             turn.wake_at(self.next_s)
             return False
         else:
