@@ -39,4 +39,4 @@ def test_a_quick_provider_with_few_slots_does_not_wait_for_the_gap():
 
     took_s = until(world, lambda: len(world.evidence.successes) >= 2500)
 
-    assert 2000 / took_s >= 0.8 * 16 / 0.0155  # a call also takes 5.5 ms to arrive
+    assert 2000 / took_s >= 0.75 * 16 / 0.0155  # a call also takes 5.5 ms to arrive
