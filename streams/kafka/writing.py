@@ -48,13 +48,13 @@ def write(
 
     It waits up to `timeout_s` for the brokers after every few megabytes, so memory stays bounded.
     """
-    problems: list[str] = []
+    problems: list[KafkaError | KafkaException | str] = []
     confirmed = queued = 0
 
     def delivered(error: KafkaError | None, message: Message) -> None:
         nonlocal confirmed
         if error:
-            problems.append(clients.sentence(error))
+            problems.append(error)  # and no more: a fatal error may be pending, which other calls would erase
         else:
             confirmed += 1
             on_confirmed(message)
@@ -77,11 +77,12 @@ def write(
         else:
             flush()
     except (KafkaException, SystemError) as error:
-        problems.insert(0, clients.sentence(_with_its_cause(error, producer)))
+        problems.insert(0, _with_its_cause(error, producer))
     finally:
         if len(producer):
             producer.purge(blocking=False)
-    return Written(confirmed, problems[0] if problems else None)
+    first = problems[0] if problems else None
+    return Written(confirmed, first if isinstance(first, str | None) else clients.sentence(first))
 
 
 def _with_its_cause(error: Exception, producer: Producer) -> KafkaException:
