@@ -246,7 +246,7 @@ def apply(file: Path, sheet: str | None, encoding: str | None, skip_checks: bool
             click.echo(plain(f"{saved.unit.capitalize()} {row.line}{named} is left out. {row.why}"), err=True)
         receipt = carry_out(ledger, planned.plan, how)
     rows = {name: msgspec.to_builtins(getattr(planned, name)) for name in ("decisions", "left_out", "done_before")}
-    report_and_exit(planned.plan, receipt, how, "job", **rows)
+    report_and_exit(planned.plan, receipt, how, **rows)
     if planned.left_out:
         sys.exit(1)
 

@@ -26,7 +26,7 @@ def switch(planner: Callable[[Settings, str | None, str], CommandPlan], descript
         sent = sending.send_without_ledger(config, clients.admin(config), plan, how.operator, note_sent(plan))
         with Ledger(config) as ledger:
             receipt = sending.wait(ledger, sent, how.wait_s)
-        report_and_exit(plan, receipt, how, "partition")
+        report_and_exit(plan, receipt, how)
 
     return command
 

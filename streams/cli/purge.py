@@ -53,7 +53,7 @@ def purge(tenant: str | None, ids: tuple[str, ...], how: SendOptions) -> None:
 
 def _print(done: purging.Purged) -> None:
     click.echo("Dedupe table: ", nl=False)
-    report(replace(done.table, refused=[]), "job")  # a purge is refused only where there is nothing to erase
+    report(replace(done.table, refused=[]))  # a purge is refused only where there is nothing to erase
     click.echo(
         f"Erased: {counted(done.ledger_entries, 'job')} in the ledger, {counted(done.artifacts, 'translated document')}"
         f" and {counted(done.snapshot_rows, 'row')} of import snapshots."

@@ -8,6 +8,7 @@ from streams.cli import sink
 from streams.cli.shared.ledger import catch_up, stale_option
 from streams.cli.shared.output import json_option, plain, print_json, print_table, settings
 from streams.kafka.groups import GroupWatcher
+from streams.ledger import sent_commands
 from streams.ledger.ledger import Ledger
 from streams.ledger.queries import json_views
 from streams.ledger.queries.health import health
@@ -28,13 +29,15 @@ def status(stale_ok: bool, as_json: bool) -> None:
             ledger.note_sink(seen)
             with closing(GroupWatcher(ledger.settings, ledger.admin)) as watcher:
                 ledger.watch_groups(watcher)
-        now, verdict = overview(ledger), health(ledger)
+        now, verdict, waiting = overview(ledger), health(ledger), sent_commands.waiting(ledger)
     in_sink = sink.status_view(seen) if seen else None
     if as_json:
         print_json(json_views.status(now, freshness, verdict) | {"sink": in_sink})
     else:
         click.secho(verdict.title, bold=True, fg="green" if verdict.is_healthy else "red")
         click.echo(f"  {plain(verdict.detail)}\n")
+        sent = [f"{each.title}, sent by {each.operator} at {when(each.sent_ms)} UTC" for each in waiting]
+        _section("Commands that wait for a worker", sent)
         print_overview(now)
         _section("Sink", sink.status_lines(in_sink) if in_sink else [])
 

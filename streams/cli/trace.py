@@ -39,7 +39,8 @@ def trace(id: str, tenant: str | None, stale_ok: bool, as_json: bool) -> None:
 def print_heading(timeline: JobTimeline) -> None:
     entry = timeline.entry
     languages = entry.language_to and f"{entry.language_from or 'auto'} to {entry.language_to}"
-    about = [entry.id or "(no id)", entry.tenant and f"tenant {entry.tenant}", languages, entry.status]
+    status = f"dlq: {entry.reason}" if entry.status == "dlq" else entry.status  # as filters and the JSON spell them
+    about = [entry.id or "(no id)", entry.tenant and f"tenant {entry.tenant}", languages, status]
     click.secho(plain(", ".join(filter(None, about))), bold=True)
     click.echo(f"  key {plain(entry.job_key)}\n  {plain(timeline.standing)}")
     if entry.error_message and entry.status == "dlq":

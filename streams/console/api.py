@@ -280,7 +280,7 @@ def confirm(pending: ThePendingPlans, plan_id: str, asked: Confirmation) -> Conf
 @router.get("/receipt")
 def receipt(ledger: TheLedger, command: str, action: str, count: int) -> Any:
     """The workers' answers so far: `applied`, `refused` and `unanswered`."""
-    return msgspec.to_builtins(sending.receipt(ledger, sending.Sent(command, action, count)))
+    return msgspec.to_builtins(sending.receipt(ledger, command, action, count))
 
 
 def _kept(pending: PendingPlans, plan: plans.CommandPlan) -> Planned:

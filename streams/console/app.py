@@ -12,11 +12,10 @@ from streams.console import api, forms, lists, pages, spend
 from streams.console.access import Access
 from streams.console.guard import Guard
 from streams.console.pending_plans import PendingPlans
-from streams.console.receipts import WaitingCommands
 from streams.console.rendering import is_api, refusal
 from streams.errors import ConfigError, RetranslateError
 from streams.ledger.ledger import Ledger
-from streams.operations.commands.sending import NOTHING_SENT, AfterSending
+from streams.operations.commands.sending import AfterSending, with_nothing_sent
 from streams.version import __version__
 
 
@@ -32,7 +31,6 @@ def create_app(ledger: Ledger, access: Access) -> FastAPI:
         redirect_slashes=False,
     )
     app.state.ledger, app.state.access, app.state.pending_plans = ledger, access, PendingPlans(ledger)
-    app.state.waiting_commands = WaitingCommands(ledger)
     app.include_router(api.router)
     for router in (pages.router, lists.router, spend.router, forms.router, forms.open_router):
         app.include_router(router, include_in_schema=False)
@@ -45,9 +43,8 @@ def create_app(ledger: Ledger, access: Access) -> FastAPI:
 
 def _explain(request: Request, error: Exception) -> Response:
     status, sentence = _status_and_sentence(error)
-    is_said = isinstance(error, AfterSending) or "Nothing was" in sentence
-    if request.method == "POST" and not is_api(request) and not is_said:
-        sentence += f" {NOTHING_SENT}"
+    if request.method == "POST" and not is_api(request) and not isinstance(error, AfterSending):
+        sentence = with_nothing_sent(sentence)
     return refusal(request, status, sentence)
 
 

@@ -1,12 +1,13 @@
 """The forms. Each makes a plan, which changes nothing until it is confirmed under someone's name."""
 
 import re
-from typing import Annotated
+from typing import Annotated, get_args
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from msgspec.structs import replace
+from pydantic import Field, TypeAdapter
 from starlette.datastructures import FormData
 
 from streams.console.access import same_secret
@@ -15,7 +16,9 @@ from streams.console.guard import MAX_BODY_BYTES
 from streams.console.receipts import receipt_of
 from streams.console.rendering import local_address, render
 from streams.console.texts import corrected, with_original_line_ends
+from streams.core.job import Reason
 from streams.errors import ConfigError
+from streams.ledger.descriptions import reason_words
 from streams.ledger.filters import UNFINISHED, JobFilter
 from streams.ledger.ledger import Ledger
 from streams.ledger.queries import jobs
@@ -67,7 +70,8 @@ def sign_out(request: Request) -> Response:
 @router.post("/unfinished")
 def plan_for_many(ledger: TheLedger, pending: ThePendingPlans, session: TheSession, form: TheForm) -> Response:
     if "all" in form:
-        where = replace(Filters.of_form(form).where(), except_keys=tuple(map(str, form.getlist("except"))))
+        unticked, listed_ms = tuple(map(str, form.getlist("except"))), _time_ms(form.get("listed_ms"))
+        where = replace(Filters.of_form(form).where(), except_keys=unticked, listed_ms=listed_ms)
     elif keys := form.getlist("key"):
         where = JobFilter(ids=tuple(map(str, keys)))
     else:
@@ -110,7 +114,7 @@ def review(
     if sent := pending.sent(plan_id):
         return render(request, "receipt.html", receipt=receipt_of(ledger, sent), again=True)
     plan, partly_sent = pending.plan(plan_id, session.csrf), pending.partly_sent(plan_id, session.csrf)
-    return render(request, "plan.html", plan=plan, summary=_with_ids(ledger, plan.summary), partly_sent=partly_sent)
+    return render(request, "plan.html", plan=plan, summary=_as_listed(ledger, plan.summary), partly_sent=partly_sent)
 
 
 @router.post("/plans/{plan_id}")
@@ -153,10 +157,13 @@ def _plan(ledger: Ledger, where: JobFilter, form: FormData, text: str | None = N
 
 _CHANGES = ("language_from", "language_to", "provider")
 _JOB_KEY = re.compile(r"\b[0-9a-f]{64}\b")
+_REASON = re.compile(rf"(?:(?<=reason )|(?<= or ))(?:{'|'.join(get_args(Reason))})(?=[,.]| or | and )")
+_time_ms = TypeAdapter[int | None](Annotated[int, Field(ge=0, le=2**47)] | None).validate_python
 
 
-def _with_ids(ledger: Ledger, summary: str) -> str:
-    """The forms choose jobs by their keys, but people know them by their ids."""
+def _as_listed(ledger: Ledger, summary: str) -> str:
+    """The forms choose jobs by their keys and their reasons' codes, but the lists show ids and words."""
+    summary = _REASON.sub(lambda code: f"“{reason_words(code[0])}”", summary)
     names = {job.job_key: job.id or job.job_key[:12] for job in jobs.previews_of(ledger, _JOB_KEY.findall(summary))}
     return _JOB_KEY.sub(lambda key: names.get(key[0], key[0])[:80], summary)
 

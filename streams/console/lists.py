@@ -12,12 +12,10 @@ from msgspec.structs import replace
 
 from streams.console.dependencies import PAGE, Filters, TheLedger
 from streams.console.rendering import render
-from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
 from streams.ledger.queries import browsing, dead_letters, discarded, unfinished
 from streams.ledger.queries.listing import Listing
 from streams.ledger.queries.overview import provider_states
-from streams.ledger.records import time_of
 from streams.operations.exporting.dead_letters import WRITERS
 
 router = APIRouter()
@@ -25,8 +23,9 @@ router = APIRouter()
 
 def _list(request: Request, ledger: Ledger, listing: Listing) -> dict[str, Any]:
     filters, after = Filters.of_form(request.query_params), request.query_params.get("after")
-    where = filters.where()
+    where, newest = filters.where(), listing.page(ledger, limit=1).entries
     return {
+        "listed_ms": newest[0].changed_ms + 1 if newest else 0,  # "Select all" must take no job that comes later
         "filters": filters,
         "after": after,
         "page": listing.page(ledger, where, PAGE, after),
@@ -45,14 +44,7 @@ def unfinished_page(request: Request, ledger: TheLedger) -> Response:
 def dead_letters_page(request: Request, ledger: TheLedger) -> Response:
     shown = _list(request, ledger, dead_letters.LISTING)
     groups = dead_letters.groups(ledger, replace(shown["filters"].where(), reasons=(), error_codes=()))
-    shown.update(groups=groups, labels=dead_letters.labels(ledger), until=_just_after_newest(ledger, shown["filters"]))
-    return render(request, "dead_letters.html", **shown)
-
-
-def _just_after_newest(ledger: Ledger, filters: Filters) -> str | None:
-    """For "Select all", which must not take a job that dies after the list was shown."""
-    newest = dead_letters.page(ledger, JobFilter(until_ms=filters.where().until_ms), limit=1).entries
-    return time_of(newest[0].changed_ms + 1).isoformat() if newest else None
+    return render(request, "dead_letters.html", **shown, groups=groups, labels=dead_letters.labels(ledger))
 
 
 @router.get("/discarded")

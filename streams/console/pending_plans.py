@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import monotonic
 
+from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 
-from streams.clock import now_ms
 from streams.errors import ConfigError, RetranslateError
 from streams.ledger import sent_commands
 from streams.ledger.ledger import Ledger
@@ -80,19 +80,10 @@ class PendingPlans:
             if kept.sent:
                 return kept.sent, False
             try:
-                sent_ms, done = now_ms(), sending.send(self._ledger, kept.plan, operator)
+                kept.sent = replace(sending.send(self._ledger, kept.plan, operator), plan_id=plan_id)
             except sending.AfterSending as error:
                 kept.partly_sent = str(error)
                 raise
-            kept.sent = SentCommand(
-                plan_id=plan_id,
-                command_id=done.command_id,
-                action=done.action,
-                count=done.count,
-                provider=kept.plan.command.provider,
-                operator=operator,
-                sent_ms=sent_ms,
-            )
         try:
             sent_commands.record(self._ledger, kept.sent)
         except RetranslateError as error:

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from streams.ledger import sent_commands
 from streams.ledger.ledger import Ledger
@@ -13,8 +14,8 @@ from streams.ledger.records import Entry
 from streams.ledger.sent_commands import SentCommand
 from streams.operations.commands import sending
 
-_NAMED_JOBS, _WATCHED_COMMANDS = 10, 1000
-_MEANT_TO_TRANSLATE = ("redrive", "resolve", "accept", "hurry", "move")
+_NAMED_JOBS = 10
+_MEANT_TO_TRANSLATE = ("redrive", "resolve", "accept", "apply", "hurry", "move")
 
 
 class Receipt(Struct, frozen=True):
@@ -40,7 +41,11 @@ class Receipt(Struct, frozen=True):
 
 
 def receipt_of(ledger: Ledger, command: SentCommand) -> Receipt:
-    answers = sending.receipt(ledger, sending.Sent(command.command_id, command.action, command.count))
+    answers = sending.receipt(ledger, command.command_id, command.action, command.count)
+    if command.action == "purge":  # it is refused only where there is nothing to erase
+        answers = replace(answers, applied=answers.applied + len(answers.refused), refused=[])
+    if sent_commands.was_answered(ledger, command.plan_id):  # an answer is pruned with its job
+        answers = replace(answers, applied=answers.applied + answers.unanswered, unanswered=0)
     now = sent_commands.statuses(ledger, command.command_id) if command.action in _MEANT_TO_TRANSLATE else {}
     for refusal in answers.refused:
         now.pop(refusal.job_key or "", None)
@@ -50,20 +55,3 @@ def receipt_of(ledger: Ledger, command: SentCommand) -> Receipt:
         is_paused = any(each.name == command.provider and each.state == "paused" for each in provider_states(ledger))
         undone = is_paused != (command.action == "pause")
     return Receipt(command, answers, Counter(now.values()), jobs.previews_of(ledger, dead[:_NAMED_JOBS]), undone)
-
-
-class WaitingCommands:
-    """Every page asks for them, so a command that has all its answers is not counted again."""
-
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._answered: set[str] = set()
-
-    def now(self) -> list[SentCommand]:
-        """Those that a worker has yet to answer, newest first."""
-        sent, answered = sent_commands.newest(self._ledger, _WATCHED_COMMANDS), self._answered
-        unsure = [each for each in sent if each.command_id not in answered]
-        counts = sent_commands.answer_counts(self._ledger, [each.command_id for each in unsure])
-        waiting = [each for each in unsure if counts.get(each.command_id, 0) < each.count]
-        self._answered = {each.command_id for each in sent} - {each.command_id for each in waiting}
-        return waiting

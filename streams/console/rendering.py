@@ -12,21 +12,9 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from streams import wording
 from streams.clock import now_ms
 from streams.console import texts
-from streams.ledger import descriptions
+from streams.ledger import descriptions, sent_commands
 from streams.ledger.queries import dead_letters, json_views
 from streams.ledger.records import time_of
-
-_REASONS = {
-    "unreadable": "Unreadable event",
-    "invalid": "Invalid event",
-    "too_large": "Too large",
-    "permanent": "Refused by the provider",
-    "review": "Needs review",
-    "attempts_exhausted": "Failed every attempt",
-    "expired": "Expired",
-    "quarantined": "Quarantined",
-    "withdrawn": "Withdrawn",
-}
 
 # Advice is written for the command line.
 _AS_IN_THE_FORMS = {
@@ -77,7 +65,7 @@ _templates.filters.update(
     money=wording.money,
     number=_number,
     prose=_prose,
-    reason=lambda reason: _REASONS.get(reason, reason),
+    reason=lambda reason: descriptions.reason_words(reason).capitalize(),
     reveal=texts.reveal,
     when=wording.when,
     worth=wording.worth,
@@ -90,7 +78,7 @@ def render(request: Request, template: str, status: int = 200, /, **context: Any
     if context["session"] and status == 200:  # an error page must not need the database
         ledger = request.app.state.ledger
         context.update(settings=ledger.settings, freshness=ledger.freshness(), dead=dead_letters.count(ledger))
-        context["waiting"] = request.app.state.waiting_commands.now()
+        context["waiting"] = sent_commands.waiting(ledger)
     return HTMLResponse(_templates.get_template(template).render(context).encode(errors="backslashreplace"), status)
 
 

@@ -11,6 +11,24 @@ from streams.ledger.records import Entry, Event, Letter, ms_of, time_of
 from streams.wording import counted, duration, priced, when
 
 _ASKS_FOR_ATTENTION = re.compile(r"^This (file )?needs (your )?attention: ")
+_REASONS = {
+    "unreadable": "unreadable event",
+    "invalid": "invalid event",
+    "too_large": "too large",
+    "permanent": "refused by the provider",
+    "review": "needs review",
+    "attempts_exhausted": "failed every attempt",
+}
+_FAILURE_CLASSES = {
+    "transient": "a passing fault",
+    "rate_limited": "a rate limit",
+    "fixable": "a request that must be changed",
+    "auth": "a refused key",
+    "quota": "a spent quota",
+    "permanent": "a final refusal",
+    "review": "for a person to judge",
+}
+_COMMAND_NAMES = {"withdraw": "rollback", "apply": "review", "accept": "acceptance"}
 _COMMAND_DONE = {
     "redrive": "sent it to be translated again",
     "resolve": "resolved it with a translation",
@@ -31,6 +49,14 @@ _COPIED_BECAUSE = {
     "nothing_to_translate": "it has nothing to translate",
     "already_in_target_language": "it is in the target language already",
 }
+
+
+def reason_words(reason: str | None) -> str:
+    return _REASONS.get(reason or "", reason or "unknown")
+
+
+def command_name(action: str) -> str:
+    return _COMMAND_NAMES.get(action, action)
 
 
 def advice(reason: str | None) -> str:
@@ -72,7 +98,7 @@ def describe_event(event: Event) -> str:
 
 
 def _error(event: Event) -> str:
-    kind = f" ({event.failure_class})" if event.failure_class else ""
+    kind = f" ({_FAILURE_CLASSES.get(event.failure_class, event.failure_class)})" if event.failure_class else ""
     return f"{event.error_code or 'no error code'}{kind}"
 
 
@@ -124,14 +150,16 @@ def _success(event: Event) -> list[str | None]:
 
 
 def _dead_letter(event: Event) -> list[str | None]:
-    return [f"Became a dead letter: {event.reason}{f', with {_error(event)}' if event.error_code else ''}."]
+    return [
+        f"Became a dead letter: {reason_words(event.reason)}{f' ({event.error_code})' if event.error_code else ''}."
+    ]
 
 
 def _command(event: Event) -> list[str | None]:
     assert event.command
     action = event.command.action
     if not event.command.applied:
-        return [f"The {action} by {event.operator} was refused.", event.detail]
+        return [f"The {command_name(action)} by {event.operator} was refused.", event.detail]
     done = _COMMAND_DONE.get(action, action)
     if action == "label":
         changes = {"added": event.command.labels_added, "removed": event.command.labels_removed}

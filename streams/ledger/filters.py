@@ -23,3 +23,4 @@ class JobFilter(Struct, frozen=True, kw_only=True):
     search: str | None = None  # in the id, text, document's address, error or note, in any case; or a key's start
     since_ms: int | None = None  # the job reached its present state at or after this
     until_ms: int | None = None  # and before this
+    listed_ms: int | None = None  # it was dead, or unfinished, before this, and has been ever since

@@ -17,6 +17,7 @@ _WORDS = {
     "import_id": "import",
     "since_ms": "since",
     "until_ms": "until",
+    "listed_ms": "in the list at",
     "except_keys": "except",
 }
 

@@ -1,8 +1,9 @@
 """The reads that the console alone makes, on both databases."""
 
-from streams.console.receipts import WaitingCommands, receipt_of
+from streams.console.receipts import receipt_of
 from streams.core.job import Command
 from streams.ledger import sent_commands
+from streams.ledger.entries import remove
 from streams.ledger.filters import JobFilter
 from streams.ledger.queries import browsing, dead_letters, discarded, jobs, timeouts, unfinished
 from streams.ledger.queries.timeline import timeline_of
@@ -60,14 +61,18 @@ def test_a_command_waits_for_its_last_answer_and_a_refused_job_is_not_its_failur
     facts = {"action": "redrive", "count": 2, "provider": None, "operator": "on-call", "sent_ms": world.now_ms}
     command = sent_commands.SentCommand(plan_id="p", command_id="c", **facts)
     sent_commands.record(ledger, command)
-    waiting = WaitingCommands(ledger)
     for key, round_ in ((dead, 1), (changed, 7)):
-        assert waiting.now() == [command]
+        assert sent_commands.waiting(ledger) == [command]
         world.step(key, Command(id="c", action="redrive", operator="on-call", job_key=key, round=round_))
         world.feed(ledger)
-    assert waiting.now() == waiting.now() == []
+    assert sent_commands.waiting(ledger) == []
     receipt = receipt_of(ledger, sent_commands.find(ledger, "p"))
     assert (receipt.statuses, receipt.dead, receipt.tone) == ({"pending": 1}, [], "warn")
+
+    with ledger.write() as connection:  # as pruning does, which takes the job's answer with it
+        remove(connection, [changed])
+    assert (sent_commands.waiting(ledger), sent_commands.newest(ledger, 1)) == ([], [command])
+    assert receipt_of(ledger, command).answers.unanswered == 0
 
 
 def test_only_a_timeouts_advice_is_stored_with_its_event(ledger, world):

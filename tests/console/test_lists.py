@@ -90,12 +90,21 @@ def test_back_never_selects_a_job_that_was_not_selected(page, console, report, w
     assert ticked(page) == []
 
 
-def test_select_all_takes_no_job_that_died_after_the_list_was_shown(page, console, report):
-    report("a", "b")
+def test_select_all_takes_no_job_that_came_after_the_list_was_shown(page, console, report, world, ledger):
+    redriven, _ = report("a", "b")
     page.goto(f"{console.url}/dead-letters?token={console.token}")
     page.get_by_label("Select all 2").check()
     report("unseen")
     assert review(page).locator("a.id").all_inner_texts() == ["a", "b"]
+
+    tried_since, _ = world.report("c"), report("d", failure=BUSY)
+    page.goto(f"{console.url}/unfinished")
+    page.get_by_label("Select all 2").check()
+    world.call(tried_since, BUSY)
+    world.call(world.command(redriven, "redrive"), BUSY)
+    world.report("unseen and not tried")
+    report("unseen and tried", failure=BUSY)
+    assert review(page).locator("a.id").all_inner_texts() == ["d", "c"]
 
 
 @pytest.mark.parametrize(("path", "failure"), [("dead-letters", REFUSED), ("unfinished", BUSY)])

@@ -101,7 +101,8 @@ def test_a_plan_shows_the_cost_of_the_selection_and_keeps_to_it(console, ledger,
     def planned(path="/dead-letters", **form):
         return client.post(path, data={"csrf": client.csrf, "action": "redrive", **form}, follow_redirects=True)
 
-    assert "Redrive 2 dead letters (2 permanent): 20 characters, costing 20.00." in words(planned(key=keys[:2]))
+    assert "Redrive 2 dead letters: 20 characters, costing 20.00." in words(planned(key=keys[:2]))
+    assert "permanent" not in words(planned(all="on", reason="permanent"))
     matching = planned(all="on", tenant="t0", key=keys[:1])
     world.report("later", REFUSED, tenant="t0")
     world.feed(ledger)

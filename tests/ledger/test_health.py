@@ -110,6 +110,21 @@ def test_a_provider_is_throttled_from_a_refusal_until_another_answer_or_until_no
     assert health(ledger).state == "healthy"
 
 
+def test_one_refusal_is_no_throttling_until_it_is_repeated_or_its_job_has_waited_long(ledger, monkeypatch):
+    world = World(ledger.settings, now_ms() - 60_000)
+    key = world.report("a", TOO_MANY)
+    world.feed(ledger)
+
+    def state_after(seconds):
+        monkeypatch.setattr("streams.ledger.queries.overview.now_ms", lambda: world.now_ms + 1000 * seconds)
+        return provider_states(ledger)[0].state
+
+    assert [state_after(seconds) for seconds in (0, 10, 30)] == ["ok", "ok", "throttled"]
+    world.call(key, TOO_MANY)
+    world.feed(ledger)
+    assert state_after(0) == "throttled"
+
+
 def test_a_hold_lasts_while_any_worker_has_it_and_while_none_runs(ledger, world):
     def after(kind, partitions, ago_ms=0):
         event = events.notice(kind, str(len(world.records)), now_ms() - ago_ms)

@@ -178,15 +178,21 @@ def test_a_story_says_what_happened_and_what_comes_next(ledger, world):
     assert timeline.standing.startswith("Needs your attention: Read the job")
     assert timeline.letter.answer == "A suspect answer."
     assert [line.words.partition(" Next try")[0] for line in timeline.events] == [
-        "Reported as failed with 504 (transient).",
-        "Attempt 1 on default failed after 0.50 s with 503 (transient).",
-        "Attempt 2 on default failed after 0.50 s with unchanged (review).",
-        "Became a dead letter: review, with unchanged (review).",
-        "The withdraw by on-call was refused. The job is a dead letter, so it was left as it is.",
+        "Reported as failed with 504 (a passing fault).",
+        "Attempt 1 on default failed after 0.50 s with 503 (a passing fault).",
+        "Attempt 2 on default failed after 0.50 s with unchanged (for a person to judge).",
+        "Became a dead letter: needs review (unchanged).",
+        "The rollback by on-call was refused. The job is a dead letter, so it was left as it is.",
     ]
     world.command(key, "redrive", due_ms=4_102_495_500_000)
     world.feed(ledger)
     assert timeline_of(ledger, *jobs.find(ledger, key)).standing == "Busy, next try at 2100-01-01 14:05:00 UTC."
+
+
+def test_a_job_that_was_redriven_into_another_language_says_which_it_had(ledger, world):
+    key = world.call(world.command(world.report("a", REFUSED, language_to="de"), "redrive", language_to="es"))
+    world.feed(ledger)
+    assert timeline_of(ledger, *jobs.find(ledger, key)).standing == "Translated. Its producer had asked for de."
 
 
 def test_timeouts_put_quarantined_jobs_and_unconfirmed_stops_first(ledger, world):

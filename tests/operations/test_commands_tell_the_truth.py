@@ -1,6 +1,7 @@
 """Each command is a process of its own, and says what it covers, what has gone, and what is not done."""
 
 import os
+import re
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -9,12 +10,14 @@ from itertools import takewhile
 import pytest
 import tomli_w
 
+from streams.cli.shared.output import plain
 from streams.config.load import load
 from streams.errors import Interrupted
 from streams.ledger.ledger import Ledger
 from streams.local.sandbox.pseudo import translate
 from streams.operations.commands import plans, sending
 from streams.operations.commands.targets import Target
+from tests.console.support import serving
 from tests.operations import commands
 from tests.sink.shop import STATEMENTS, Shop, success
 from tests.support.pipeline import COMMAND, environment, failure
@@ -58,6 +61,7 @@ def test_plans_receipts_and_corrections(pipeline, sandbox):
     said = cli("dlq", "redrive", "--id", "dead", "--language-to", "es", "--yes", status=2)
     assert "dead would have several jobs into es (now de, fr)" in said
     assert "Nothing was sent." in said
+    assert "dead, auto to de, dlq: permanent" in commands.run(pipeline, "trace", "dead").stdout
     assert "go to default, the only provider" in cli("dlq", "redrive", "--id", "stray", "--yes")
 
     cli("dlq", "redrive", "--id", "fix", "--text", "Mended.", "--operator", "ana", "--yes")
@@ -73,7 +77,13 @@ def test_plans_receipts_and_corrections(pipeline, sandbox):
         label = ["dlq", "label", "--id", "dead", "--yes", "--wait", "0"]
         for said in pool.map(lambda name: cli(*label, name, status=1), ("legal", "urgent")):
             assert "Sent, but not done" in said
-    with Ledger(load(pipeline.config_path, {})) as ledger:  # a rollback that only has answers to take out of the memory
+    said = commands.run(pipeline, "resume", "--wait", "0", status=1).stdout
+    assert ("Sent, but not done" in said, "partition" in said) == (True, False)
+    assert "Label 2 jobs, sent by" in commands.run(pipeline, "status").stdout
+    with Ledger(load(pipeline.config_path, {})) as ledger, serving(ledger) as console:
+        listed = console.client(console.token).get("/commands").text
+        assert re.search("3 commands waiting.*Resume default.*Redrive 1 job.*Purge 1 job", listed, re.S)
+        # A rollback that only has answers to take out of the memory.
         keys = [pipeline.read("success", id="stray")[0]["job_key"]]
         plan = plans.CommandPlan(command=plans.new_command("withdraw", ""), targets=[], summary="", also_forgotten=keys)
         assert sending.wait(ledger, sending.send(ledger, plan, "ana"), 0).unanswered == 2
@@ -103,6 +113,11 @@ def test_ctrl_c_while_commands_are_sent_says_exactly_how_many_have_gone(pipeline
     with Ledger(load(pipeline.config_path, {})) as ledger, pytest.raises(Interrupted, match="sent for 3 of 10 jobs"):
         sending.send(ledger, plan, "ana")
     assert len(pipeline.records("control")) == 3
+
+
+def test_a_terminal_gets_the_joiners_of_persian_and_emoji_but_no_control():
+    assert plain(text := "می\u200cخواهم 👩\u200d💻") == text
+    assert plain("pay\u200cpal \u202e\x1b") == r"pay\u200cpal \u202e\x1b"
 
 
 def test_a_plan_for_the_sinks_rows_names_its_filter_tenants_and_languages(tmp_path):

@@ -8,7 +8,9 @@ import tomllib
 import openpyxl
 import pytest
 
+from streams.core.job import Command
 from streams.errors import ConfigError
+from streams.ledger import sent_commands
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
 from streams.ledger.queries import dead_letters
@@ -87,6 +89,26 @@ def test_a_redrive_never_gives_an_id_two_jobs_into_one_language(ledger):
             plans.redrive(ledger, JobFilter(ids=(id_,)), spanish)
     assert len(plans.redrive(ledger, JobFilter(ids=("fine",)), spanish).targets) == 2
     assert len(plans.redrive(ledger, JobFilter(ids=("two",), language_to="de"), spanish).targets) == 1
+
+
+def test_nor_do_two_redrives_one_after_the_other(ledger):
+    world = World(ledger.settings)
+    german, french = (world.report("two", REFUSED, language_to=language) for language in ("de", "fr"))
+    world.feed(ledger)
+    facts = {"action": "redrive", "count": 1, "provider": None, "operator": "ana", "sent_ms": world.now_ms}
+    sent_commands.record(ledger, sent_commands.SentCommand(plan_id="p", command_id="c", language_to="es", **facts))
+
+    def check(refusal):
+        world.feed(ledger)
+        with pytest.raises(ConfigError, match=refusal):
+            plans.redrive(ledger, JobFilter(ids=(french,)), Correction(language_to="es"))
+        assert plans.redrive(ledger, JobFilter(ids=(french,)), Correction(language_to="it")).targets
+
+    check("A redrive into es by ana is waiting for a worker")
+    world.step(german, Command(id="c", action="redrive", operator="ana", job_key=german, language_to="es", text="New."))
+    check("two would have several jobs into es")
+    world.call(german)
+    check("two would have several jobs into es")
 
 
 def test_a_job_whose_event_named_an_unknown_provider_goes_only_to_a_sole_provider(ledger, tmp_path):

@@ -22,7 +22,7 @@ def test_dead_letters_are_found_labelled_redriven_resolved_and_discarded(pipelin
     assert [e["reason"] for e in listed if not e["id"]] == ["unreadable"]
 
     unconfirmed = commands.run(pipeline, "dlq", "redrive", "--tenant", "acme", status=2)
-    assert "3 dead letters (3 permanent): 50 characters, costing 1.00" in unconfirmed.stderr
+    assert "3 dead letters: 50 characters, costing 1.00. Causes: refused by the provider (3)." in unconfirmed.stderr
     assert cli("dlq", "label", "vendor", "--tenant", "acme", input="y\n")["applied"] == 3
     assert cli("dlq", "redrive", "--id", "fix", "--text", "Mended.", "--language-to", "FR", "--yes")["applied"] == 1
     damaged = commands.run(pipeline, "dlq", "resolve", "--id", "type", "--text", "A {mano}.", "--yes", status=2)

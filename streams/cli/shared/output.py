@@ -1,6 +1,7 @@
 """What commands have in common: the settings, `--json`, and tables that keep users' text as text."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -9,6 +10,9 @@ import click
 from streams import logs, progress
 from streams.config.load import load
 from streams.config.settings import Settings
+
+# Outside ASCII, a joiner is part of the spelling of a word or an emoji.
+_JOINER_OR_ANY = re.compile(r"(?P<joiner>(?<=[^\x00-\x7f])[\u200c\u200d]|[\u200c\u200d](?=[^\x00-\x7f]))|[^ -~]")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document and nothing else.")
 
@@ -27,7 +31,11 @@ def print_json(document: object) -> None:
 def plain(value: object) -> str:
     """A value for a terminal, with control characters spelled out so that they cannot act on it."""
     text = "" if value is None else str(value)
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return text if text.isprintable() else _JOINER_OR_ANY.sub(_spelled_out, text)
+
+
+def _spelled_out(found: re.Match[str]) -> str:
+    return found[0] if found["joiner"] or found[0].isprintable() else ascii(found[0])[1:-1]
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

@@ -13,6 +13,7 @@ import msgspec
 from streams.cli.shared.options import confirm, operator_option, yes_option
 from streams.cli.shared.output import json_option, plain, print_json
 from streams.errors import ConfigError, Interrupted, RetranslateError
+from streams.ledger.descriptions import command_name
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
 from streams.operations.commands import sending
@@ -21,6 +22,7 @@ from streams.operations.commands.sending import Receipt
 from streams.wording import counted
 
 _SHOWN_REFUSALS = 20
+_STATES: dict[str | None, str] = {"dead": "dead", "succeeded": "translated"}
 _GONE = "retranslate.gone"  # in the context's `meta`
 
 _NOTE: dict[str, Any] = {"default": "", "metavar": "WHY", "help": "Your reason, for the audit."}
@@ -69,9 +71,9 @@ def send_plan(ledger: Ledger, plan: CommandPlan, how: SendOptions, where: JobFil
     """Confirm, send, wait and report. `where` is the filter that chose the plan's jobs."""
     if not (plan.targets or plan.also_forgotten) and where.ids and plan.command.action != "label":
         among = "" if where == JobFilter(ids=where.ids) else " and matches the other filters"
-        state = plan.command.state or "unfinished" + " with another provider" * (plan.command.action == "move")
+        state = _STATES.get(plan.command.state, "unfinished" + " with another provider" * (plan.action == "move"))
         raise RetranslateError(f"No job of that id is {state} now{among}: see `retranslate trace`.")
-    report_and_exit(plan, carry_out(ledger, plan, how), how, "job" if plan.targets else "partition")
+    report_and_exit(plan, carry_out(ledger, plan, how), how)
 
 
 def carry_out(ledger: Ledger, plan: CommandPlan, how: SendOptions) -> Receipt:
@@ -86,7 +88,7 @@ def carry_out(ledger: Ledger, plan: CommandPlan, how: SendOptions) -> Receipt:
 def note_sent(plan: CommandPlan, advice: str = "") -> Callable[[], None]:
     """For `sending.send`. From its call on, an error or Ctrl-C says that the command has gone."""
     jobs = f" of {counted(len(plan.targets), 'job')}" if plan.targets else ""
-    gone = f"The {sending.name_of(plan.action)}{jobs} was sent, and cannot be called back. {sending.what_follows(plan)}"
+    gone = f"The {command_name(plan.action)}{jobs} was sent, and cannot be called back. {sending.what_follows(plan)}"
 
     def on_sent() -> None:
         click.get_current_context().meta[_GONE] = f"{gone} {advice}".rstrip()
@@ -110,28 +112,44 @@ def _saying_what_has_gone() -> Iterator[None]:
             raise sending.AfterSending(f"{noted[_GONE]} But this command cannot follow it. {error}") from None
 
 
-def report_and_exit(plan: CommandPlan, receipt: Receipt, how: SendOptions, noun: str, **more: object) -> None:
+def report_and_exit(plan: CommandPlan, receipt: Receipt, how: SendOptions, **more: object) -> None:
     if how.as_json:
         price = {"characters": plan.characters, "cost": plan.cost, "repeated_characters": plan.repeated_characters}
         print_json(msgspec.to_builtins(receipt) | price | more)
+    elif plan.targets or not receipt.sent:
+        report(receipt)
     else:
-        report(receipt, noun)
+        _report_without_jobs(receipt)
     if receipt.refused or receipt.unanswered:
         sys.exit(1)
 
 
-def report(receipt: Receipt, noun: str) -> None:
+def report(receipt: Receipt) -> None:
     if not receipt.sent:
         click.echo("Nothing to do.")
     elif receipt.unanswered < receipt.sent:
         refused = f"; refused for {len(receipt.refused):,}:" if receipt.refused else "."
-        click.echo(f"Applied to {counted(receipt.applied, noun)}{refused}")
+        click.echo(f"Applied to {counted(receipt.applied, 'job')}{refused}")
     for refusal in receipt.refused[:_SHOWN_REFUSALS]:
-        click.echo(plain(f"  {refusal.id or refusal.job_key or noun}: {refusal.why}"))
+        click.echo(plain(f"  {refusal.id or refusal.job_key}: {refusal.why}"))
     if len(receipt.refused) > _SHOWN_REFUSALS:
         click.echo(f"  and {len(receipt.refused) - _SHOWN_REFUSALS:,} more, each on the audit")
     if receipt.unanswered:
-        click.echo(
-            f"Sent, but not done. No worker has taken it up yet for {counted(receipt.unanswered, noun)}. "
-            "It waits in Kafka and is carried out when one does: there is no need to send it again."
-        )
+        _report_waiting(f"for {counted(receipt.unanswered, 'job')}")
+
+
+def _report_without_jobs(receipt: Receipt) -> None:
+    """Such a command goes to every partition, and each answers."""
+    for why in dict.fromkeys(refusal.why for refusal in receipt.refused):
+        click.echo(plain(f"Refused. {why}"))
+    if receipt.unanswered:
+        _report_waiting("for any job" if receipt.unanswered == receipt.sent else "for a part of the jobs")
+    elif not receipt.refused:
+        click.echo("Done, on every worker.")
+
+
+def _report_waiting(for_which: str) -> None:
+    click.echo(
+        f"Sent, but not done. No worker has taken it up yet {for_which}. "
+        "It waits in Kafka and is carried out when one does: there is no need to send it again."
+    )

@@ -6,7 +6,21 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict
-from sqlalchemy import ColumnElement, LargeBinary, Select, case, cast, false, func, literal, null, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    LargeBinary,
+    Select,
+    and_,
+    case,
+    cast,
+    exists,
+    false,
+    func,
+    literal,
+    null,
+    or_,
+    select,
+)
 
 from streams.core.events import printable
 from streams.core.keys import language
@@ -16,7 +30,7 @@ from streams.ledger.database import Database
 from streams.ledger.entries import entry_of
 from streams.ledger.filters import JobFilter, Status
 from streams.ledger.records import Entry
-from streams.ledger.tables import jobs
+from streams.ledger.tables import events, jobs
 
 _START_OF_A_KEY = re.compile(r"[0-9a-f]{12,64}")  # a job with no id is shown by the first 12
 MAX_FILTER_VALUES, MAX_SEARCH_CHARS = 10_000, 1000
@@ -107,9 +121,20 @@ def conditions(ledger: Database, where: JobFilter, *statuses: Status) -> list[Co
         found.append(jobs.c.changed_ms >= where.since_ms)
     if where.until_ms is not None:
         found.append(jobs.c.changed_ms < where.until_ms)
+    if where.listed_ms is not None:
+        found.append(_listed_before(where.listed_ms))
     if where.search:
         found.append(or_(_contains(ledger, where.search), _key_starts_with(where.search)))
     return found
+
+
+def _listed_before(time_ms: int) -> ColumnElement[bool]:
+    """A job's first failed call changes its status, and so its time, but it stays among the unfinished."""
+    is_command_since = events.c.job_key == jobs.c.job_key, events.c.command_id.is_not(None), events.c.at_ms >= time_ms
+    was_only_tried = and_(
+        jobs.c.status == "retrying", jobs.c.first_seen_ms < time_ms, ~exists().where(*is_command_since)
+    )
+    return or_(jobs.c.changed_ms < time_ms, was_only_tried)
 
 
 def _as_stored(value: Any) -> Any:

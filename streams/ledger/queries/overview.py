@@ -22,6 +22,7 @@ QUEUE = "queue"  # in place of a tier, for the jobs that went straight to a work
 _TOP_ERRORS, _ERRORS_WINDOW_MS = 10, 24 * HOUR_MS
 _RANKS = "call", "refusal", "hold", "pause"  # each outranks those before it
 _THROTTLED_AFTER_MS = 5000  # with no other answer: a refusal now and then only sets the pace
+_THROTTLED_BY_ONE_AFTER_MS = 20_000  # by then its job has had another try, unless it was told to wait long
 _REFUSAL_IS_OLD_MS = 60_000
 _THROTTLED = "Its latest calls were all refused for its rate limit. Jobs wait, and spend no attempts."
 
@@ -121,7 +122,7 @@ def provider_states(ledger: Database) -> list[ProviderStatus]:
                 # Only a worker can end it: by saying so, or by running without repeating it.
                 if now - flag.heard_ms <= HOLD_LASTS_MS or (groups and not groups.has_worker):
                     states[name] = ProviderStatus(name, "held", flag.detail, *error)
-            elif flag.kind == "refusal" and called_ms.get(name, 0) < min(flag.heard_ms, now - _THROTTLED_AFTER_MS):
+            elif flag.kind == "refusal" and _only_refuses(flag, called_ms.get(name, 0), now):
                 # An old refusal is evidence only for a job that met one, not for one that waits for its first call.
                 met_one = [jobs.c.failure_class == "rate_limited", jobs.c.last_call_ms.is_not(None)]
                 if _has_jobs(connection, name, *(met_one if now - flag.heard_ms > _REFUSAL_IS_OLD_MS else ())):
@@ -129,6 +130,13 @@ def provider_states(ledger: Database) -> list[ProviderStatus]:
         # One that has left the configuration cannot be resumed. A configuration with none says nothing about that.
         known = ledger.settings.providers
         return [each for name, each in states.items() if name in known or not known or _has_jobs(connection, name)]
+
+
+def _only_refuses(refusal: ProviderFlag, called_ms: int, now: int) -> bool:
+    """`called_ms` is the time of the provider's latest other answer."""
+    is_repeated = refusal.since_ms < refusal.heard_ms
+    is_enough = is_repeated or now - refusal.heard_ms > _THROTTLED_BY_ONE_AFTER_MS
+    return is_enough and called_ms < min(refusal.heard_ms, now - _THROTTLED_AFTER_MS)
 
 
 def _has_jobs(connection: Connection, provider: str, *conditions: ColumnElement[bool]) -> bool:

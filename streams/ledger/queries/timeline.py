@@ -50,6 +50,9 @@ def timeline_of(ledger: Database, entry: Entry) -> JobTimeline:
     successes = [line.event for line in lines if line.event.kind == "success"]
     if entry.status == "success" and successes and successes[-1].left_out:
         standing += " Some of its text was left out."
+    asked_for = next((line.event.job.language_to for line in lines if line.event.job), None)
+    if asked_for and entry.language_to not in (None, asked_for):
+        standing += f" Its producer had asked for {asked_for}."
     original = b64decode(value).decode("utf-8", "backslashreplace") if value else None
     return JobTimeline(entry, standing, letter, original, lines)
 

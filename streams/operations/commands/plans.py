@@ -16,12 +16,14 @@ from streams.core.languages import tag_problem
 from streams.errors import ConfigError
 from streams.ledger.bulk import chunks
 from streams.ledger.database import Database
+from streams.ledger.descriptions import reason_words
 from streams.ledger.filters import JobFilter
 from streams.ledger.queries.jobs import conditions
 from streams.ledger.tables import jobs
 from streams.operations.commands.redrive_checks import for_unknown_providers, refuse_merged_languages
 from streams.operations.commands.targets import Target, find_targets, scope_of
 from streams.operations.cost import total_cost
+from streams.operations.scope import tally
 from streams.wording import counted, duration, priced
 
 MAX_NOTE_CHARS = 1000
@@ -88,12 +90,12 @@ def redrive(
         raise ConfigError("The rate must be above zero, and high enough to start every job in half of retry.max_age.")
     changes = {name: getattr(fix, name) for name in fix.__struct_fields__}
     command = replace(new_command("redrive", note, "dead"), **changes)
-    if language_to := keys.language(fix.language_to):
-        refuse_merged_languages(ledger, targets, language_to)
+    language_to = keys.language(fix.language_to)
+    refuse_merged_languages(ledger, targets, language_to)
     moved, about_providers = ({}, "") if fix.provider else for_unknown_providers(settings, targets)
     bill = redrive_bill(ledger, (target.job_key for target in targets), command, moved)
     cost = bill.cost if bill.characters else None
-    notes = [f"Redrive {_described(targets)}: {priced(bill.characters, cost)}.", scope_of(where, targets)]
+    notes = [f"Redrive {_described(targets)}: {priced(bill.characters, cost)}.", _causes_and_scope(where, targets)]
     notes += [bill.about_repeats(), about_providers, *[f"All go into {language_to}."] * bool(language_to)]
     if unsized := sum(not target.characters for target in targets):
         notes.append(f"That leaves out {counted(unsized, 'job')} of unknown size: documents, or events with no text.")
@@ -122,7 +124,8 @@ def resolve(
 
     targets = _dead(ledger, where)
     _require_one(targets, "A translation", translation)
-    summary = f"Resolve {_described(targets)}: your translation becomes its success. {scope_of(where, targets)}"
+    summary = f"Resolve {_described(targets)}: your translation becomes its success. "
+    summary += _causes_and_scope(where, targets)
     with ledger.read() as connection:
         query = select(jobs.c.source_text, jobs.c.format, jobs.c.document_uri)
         job = connection.execute(query.where(jobs.c.job_key == targets[0].job_key)).first() if targets else None
@@ -143,7 +146,7 @@ def discard(ledger: Database, where: JobFilter, why: str, *, limit: int | None =
         raise ConfigError("Say why these are discarded: the reason goes on the audit.")
     targets = _dead(ledger, where, limit)
     summary = f"Discard {_described(targets)}. That is final: no redrive or replay translates a discarded job."
-    summary += f" {scope_of(where, targets)}"
+    summary += f" {_causes_and_scope(where, targets)}"
     return CommandPlan(command=new_command("discard", why, "dead"), targets=targets, summary=summary)
 
 
@@ -162,9 +165,8 @@ def label(ledger: Database, where: JobFilter, add: Sequence[str] = (), remove: C
             targets.append(target)
     # Not the whole list, which would undo what someone else has done since.
     command = replace(new_command("label", "", "dead"), add_labels=list(add), remove_labels=list(remove))
-    return CommandPlan(
-        command=command, targets=targets, summary=f"Label {_described(targets)}. {scope_of(where, targets)}"
-    )
+    summary = f"Label {_described(targets)}. {_causes_and_scope(where, targets)}"
+    return CommandPlan(command=command, targets=targets, summary=summary)
 
 
 def rollback(ledger: Database, where: JobFilter, why: str = "", given: Collection[str] = ()) -> CommandPlan:
@@ -221,8 +223,12 @@ def _dead(ledger: Database, where: JobFilter, limit: int | None = None) -> list[
 
 
 def _described(targets: list[Target]) -> str:
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in Counter(t.reason for t in targets).most_common())
-    return counted(len(targets), "dead letter") + (f" ({reasons})" if reasons else "")
+    return counted(len(targets), "dead letter")
+
+
+def _causes_and_scope(where: JobFilter, targets: list[Target]) -> str:
+    causes = tally(Counter(reason_words(target.reason) for target in targets))
+    return f"Causes: {causes}. " * bool(causes) + scope_of(where, targets)
 
 
 def price(settings: Settings, targets: list[Target], provider: str | None) -> tuple[int, float | None]:

@@ -3,24 +3,34 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from streams import progress
 from streams.config.settings import Settings
+from streams.core import keys
 from streams.errors import ConfigError
+from streams.ledger import sent_commands
 from streams.ledger.bulk import chunks
 from streams.ledger.database import Database
+from streams.ledger.filters import UNFINISHED
 from streams.ledger.tables import jobs
 from streams.operations.commands.targets import Target
 from streams.wording import counted
 
+_RECENT_COMMANDS = 10_000
 
-def refuse_merged_languages(ledger: Database, targets: Sequence[Target], language_to: str) -> None:
+
+def refuse_merged_languages(ledger: Database, targets: Sequence[Target], tag: str | None) -> None:
     """An id's German job must not become a second Spanish one: both would be paid for, and German never be done."""
-    changing = {target.job_key for target in targets if target.language_to != language_to}
+    language_to = keys.language(tag)
+    changing = {target.job_key for target in targets if language_to and target.language_to != language_to}
+    if not changing:
+        return
+    under_way = _being_redriven_into(ledger, language_to)
     ids = {target.id for target in targets if target.id and target.job_key in changing}
     chosen, by_id = {target.job_key for target in targets}, defaultdict(list)
-    query = select(*jobs.c["job_key", "tenant", "id", "version", "characters", "language_to"])
+    size = func.coalesce(func.length(jobs.c.reported_text), jobs.c.characters).label("size")  # before any correction
+    query = select(*jobs.c["job_key", "tenant", "id", "version", "language_to"], size)
     with ledger.read() as connection:
         for chunk in chunks(progress.track(sorted(ids), "Comparing the languages", "ids")):
             for job in connection.execute(query.where(jobs.c.id.in_(chunk), jobs.c.status != "discarded")):
@@ -28,12 +38,11 @@ def refuse_merged_languages(ledger: Database, targets: Sequence[Target], languag
     merged = []
     for (_, id_), of_id in by_id.items():
         # Another version or text of the id, such as an older one, may well have the language already.
-        texts = {(job.version, job.characters) for job in of_id if job.job_key in changing}
-        languages = {
-            job.language_to
-            for job in of_id
-            if job.job_key in chosen or (job.language_to == language_to and (job.version, job.characters) in texts)
-        }
+        texts = {(job.version, job.size) for job in of_id if job.job_key in changing}
+        languages = {job.language_to for job in of_id if job.job_key in chosen}
+        others = (job for job in of_id if (job.version, job.size) in texts)
+        if any(job.language_to == language_to or job.job_key in under_way for job in others):
+            languages.add(language_to)
         if len(languages - {None}) > 1:
             merged.append(
                 f"{id_} would have several jobs into {language_to} (now {', '.join(sorted(languages - {None}))})"
@@ -44,6 +53,23 @@ def refuse_merged_languages(ledger: Database, targets: Sequence[Target], languag
             f"The id {merged[0]}{more}. Choose only the jobs whose language is wrong, and discard those that "
             "another job covers."
         )
+
+
+def _being_redriven_into(ledger: Database, language_to: str) -> set[str]:
+    """The keys of such jobs. The ledger gives a job its new language only when the job ends."""
+    for command in sent_commands.waiting(ledger):
+        if command.language_to == language_to:
+            raise ConfigError(
+                f"A redrive into {language_to} by {command.operator} is waiting for a worker, and may cover the same "
+                "ids. Try again once a worker has taken it up."
+            )
+    return {
+        job_key
+        for command in sent_commands.newest(ledger, _RECENT_COMMANDS)
+        if command.language_to == language_to
+        for job_key, status in sent_commands.statuses(ledger, command.command_id).items()
+        if status in UNFINISHED
+    }
 
 
 def for_unknown_providers(settings: Settings, targets: Collection[Target]) -> tuple[dict[str, str], str]:

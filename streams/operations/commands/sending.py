@@ -16,15 +16,20 @@ from sqlalchemy import func, select
 from streams import progress
 from streams.clock import now_ms
 from streams.config.settings import Settings
+from streams.core import keys
 from streams.core.job import Command
 from streams.errors import ConfigError, Interrupted, RetranslateError
 from streams.kafka import clients, topology, writing
 from streams.kafka.topology import CONTROL, Topology
+from streams.ledger import sent_commands
+from streams.ledger.descriptions import command_name
 from streams.ledger.ledger import Ledger
 from streams.ledger.records import event_of
+from streams.ledger.sent_commands import SentCommand
 from streams.ledger.tables import events, jobs
 from streams.operations.commands import rollback, tier_records
 from streams.operations.commands.plans import CommandPlan
+from streams.operations.commands.redrive_checks import refuse_merged_languages
 from streams.operations.interrupts import stop_requests
 from streams.wire.internal import encode_input
 from streams.wording import counted
@@ -37,15 +42,6 @@ NOTHING_SENT = "Nothing was sent."
 
 class AfterSending(RetranslateError):
     """Commands have gone, or may have. The message says which."""
-
-
-class Sent(Struct, frozen=True):
-    """Plain values, so that a page can carry them to its next request."""
-
-    command_id: str
-    action: str
-    count: int  # of jobs; of partitions if the plan has no job
-    forgets: tuple[str, ...] = ()  # the id of each `forget` that went ahead of a rollback, once for each partition
 
 
 class Refusal(Struct, frozen=True):
@@ -71,26 +67,31 @@ def before_sending() -> Iterator[None]:
     except (AfterSending, Interrupted):
         raise
     except RetranslateError as error:
-        if "Nothing was" not in str(error):
-            error.args = (f"{error} {NOTHING_SENT}",)
+        error.args = (with_nothing_sent(str(error)),)
         raise
 
 
-def send(ledger: Ledger, plan: CommandPlan, operator: str, on_sent: Callable[[], None] = lambda: None) -> Sent:
+def with_nothing_sent(sentence: str) -> str:
+    return sentence if "Nothing was" in sentence else f"{sentence} {NOTHING_SENT}"
+
+
+def send(ledger: Ledger, plan: CommandPlan, operator: str, on_sent: Callable[[], None] = lambda: None) -> SentCommand:
     """Returns once Kafka has every command. Sending a plan twice has no job translated twice.
 
     `on_sent` is called then too, before a Ctrl-C can come between.
     """
     with before_sending():
+        # Again, since another redrive may have been sent while this plan waited to be confirmed.
+        refuse_merged_languages(ledger, plan.targets, plan.command.language_to)
         return send_without_ledger(ledger.settings, ledger.admin, plan, operator, on_sent)
 
 
 def send_without_ledger(
     settings: Settings, admin: AdminClient, plan: CommandPlan, operator: str, on_sent: Callable[[], None]
-) -> Sent:
+) -> SentCommand:
     if not (operator.strip() and not _UNFIT_FOR_A_NAME.search(operator) and len(operator) <= MAX_OPERATOR_CHARS):
         raise ConfigError(f"The operator needs a name of at most {MAX_OPERATOR_CHARS} characters, on one line.")
-    template = replace(plan.command, id=uuid.uuid4().hex, operator=operator)
+    template, sent_ms = replace(plan.command, id=uuid.uuid4().hex, operator=operator), now_ms()
     topics, control = topology.inspect(settings, admin), settings.topics.name(CONTROL)
     writing.require_right(admin, control)
     limit = topics.limits[CONTROL]
@@ -111,7 +112,17 @@ def send_without_ledger(
     if problem:
         raise RetranslateError(f"Cannot write to Kafka: {problem}.")
     _write_commands(producer, control, records, plan, on_sent)
-    return Sent(command_id, plan.action, len(records), tuple(forgets) * topics.partitions)
+    return SentCommand(
+        plan_id=command_id,
+        command_id=command_id,
+        action=plan.action if command_id == template.id else "forget",
+        count=len(records),
+        provider=template.provider,
+        operator=operator,
+        sent_ms=sent_ms,
+        language_to=keys.language(template.language_to) or None,
+        forgets=tuple(forgets) * topics.partitions,
+    )
 
 
 def _write_commands(
@@ -125,7 +136,7 @@ def _write_commands(
 
     def so_far(at_least: str = "") -> str:
         total = counted(len(records), "job" if plan.targets else "partition")
-        return f"The {name_of(plan.action)} was sent for {at_least}{len(confirmed):,} of {total}"
+        return f"The {command_name(plan.action)} was sent for {at_least}{len(confirmed):,} of {total}"
 
     rest = f"{what_follows(plan)} It is safe to run this again for the rest."
     try:
@@ -143,10 +154,6 @@ def _write_commands(
         raise Interrupted(f"Interrupted. {so_far()}. {rest}")
 
 
-def name_of(action: str) -> str:
-    return {"withdraw": "rollback", "apply": "review", "accept": "acceptance"}.get(action, action)
-
-
 def what_follows(plan: CommandPlan) -> str:
     """For someone who has stopped waiting, and may think that this has stopped the command."""
     actions = {command.action for command in plan.own_commands.values()} or {plan.command.action}
@@ -158,23 +165,23 @@ def what_follows(plan: CommandPlan) -> str:
     )
 
 
-def receipt(ledger: Ledger, sent: Sent) -> Receipt:
+def receipt(ledger: Ledger, command_id: str, action: str, count: int) -> Receipt:
     """The answers that the ledger has now. Asks nothing of Kafka."""
     query = select(events.c.body, jobs.c.id).outerjoin(jobs, jobs.c.job_key == events.c.job_key)
     applied, refused = 0, []
     with ledger.read() as connection, progress.task("Reading the answers"):
-        for body, id_ in connection.execute(query.where(events.c.command_id == sent.command_id)):
+        for body, id_ in connection.execute(query.where(events.c.command_id == command_id)):
             event = event_of(body)
             if event.command and event.command.applied:
                 applied += 1
             else:
                 refused.append(Refusal(event.job_key, id_, event.detail or ""))
-    unanswered = max(0, sent.count - applied - len(refused))
-    return Receipt(sent.command_id, sent.action, sent.count, applied, refused, unanswered)
+    return Receipt(command_id, action, count, applied, refused, max(0, count - applied - len(refused)))
 
 
-def wait(ledger: Ledger, sent: Sent, wait_s: float = 10.0) -> Receipt:
-    """Follow the outcomes until every command is answered, or none has been for `wait_s`."""
+def wait(ledger: Ledger, sent: SentCommand, wait_s: float = 10.0) -> Receipt:
+    """Record the command, and follow the outcomes until it has every answer, or has had none for `wait_s`."""
+    sent_commands.record(ledger, sent)
     query = select(func.count()).where(events.c.command_id.in_({sent.command_id, *sent.forgets}))
     expected = sent.count + len(sent.forgets)
     with progress.task("Waiting for the workers", expected, "answers") as task, ledger.projector() as projector:
@@ -188,7 +195,8 @@ def wait(ledger: Ledger, sent: Sent, wait_s: float = 10.0) -> Receipt:
         projector.refresh_ends()  # what the commands led to is on other topics than their answers
         while projector.behind:
             projector.step(0.1)
-    return receipt(ledger, sent)
+    sent_commands.waiting(ledger)  # marks it, if it is answered
+    return receipt(ledger, sent.command_id, sent.action, sent.count)
 
 
 def _commands(plan: CommandPlan, template: Command, topics: Topology) -> Iterator[tuple[int, Command]]:
@@ -207,8 +215,10 @@ def _commands(plan: CommandPlan, template: Command, topics: Topology) -> Iterato
 def _forgets(
     settings: Settings, admin: AdminClient, topics: Topology, template: Command, plan: CommandPlan
 ) -> list[Command]:
-    keys = [*(target.job_key for target in plan.targets), *plan.also_forgotten] if template.action == "withdraw" else []
-    return rollback.forget_commands(settings, admin, topics, template, keys) if keys else []
+    if template.action != "withdraw":
+        return []
+    job_keys = [*(target.job_key for target in plan.targets), *plan.also_forgotten]
+    return rollback.forget_commands(settings, admin, topics, template, job_keys) if job_keys else []
 
 
 def _encoded(command: Command, limit: int) -> bytes:
