@@ -13,7 +13,7 @@ from streams.cli.shared.options import confirm, operator_option, yes_option
 from streams.cli.shared.output import json_option, plain, print_json, settings
 from streams.config.providers import ProviderSettings
 from streams.config.settings import Settings
-from streams.errors import ConfigError, Interrupted, RetranslateError
+from streams.errors import NOTHING_SENT, ConfigError, Interrupted, RetranslateError, with_nothing_sent
 from streams.operations.importing import mappings, report, snapshots, target
 from streams.operations.importing.fields import Columns
 from streams.operations.importing.plan import ImportPlanner
@@ -70,7 +70,7 @@ def import_(
     used = saved.with_options(maps, sets)
     save_to = mappings.path_of(config, save_mapping) if save_mapping is not None else None
     columns, options = Columns.parse(used.map, used.set), Options(query, sheet, encoding, not no_quotes)
-    with snapshots.draft(config) as snapshot, _explain_interruption(snapshot):
+    with snapshots.draft(config) as snapshot, _saying_what_has_gone(snapshot, dry_run=dry_run):
         with progress.task("Opening the source"):
             opened = open_source(source, options, columns, snapshot)
         if opened.samples and yes and not dry_run:
@@ -120,14 +120,18 @@ def import_(
 
 
 @contextmanager
-def _explain_interruption(snapshot: snapshots.Snapshot) -> Iterator[None]:
-    """For a Ctrl-C before or after the sending, which tells of its own."""
+def _saying_what_has_gone(snapshot: snapshots.Snapshot, *, dry_run: bool) -> Iterator[None]:
+    """For an error or a Ctrl-C before or after the sending, which tells of its own."""
     try:
         yield
+    except RetranslateError as error:
+        if not dry_run and not snapshot.is_kept:
+            error.args = (with_nothing_sent(str(error)),)
+        raise
     except KeyboardInterrupt:
         click.echo(err=True)
         is_sent = snapshot.is_kept and not snapshot.manifest()["sending"]
-        what = f"Every job of the import {snapshot.id} was sent." if is_sent else "Nothing was sent."
+        what = f"Every job of the import {snapshot.id} was sent." if is_sent else NOTHING_SENT
         raise Interrupted(f"Interrupted. {what}") from None
 
 

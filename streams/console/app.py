@@ -13,9 +13,9 @@ from streams.console.access import Access
 from streams.console.guard import Guard
 from streams.console.pending_plans import PendingPlans
 from streams.console.rendering import is_api, refusal
-from streams.errors import ConfigError, RetranslateError
+from streams.errors import ConfigError, RetranslateError, with_nothing_sent
 from streams.ledger.ledger import Ledger
-from streams.operations.commands.sending import AfterSending, with_nothing_sent
+from streams.operations.commands.sending import AfterSending
 from streams.version import __version__
 
 

@@ -11,6 +11,7 @@ from streams.ledger.records import Entry, Event, Letter, ms_of, time_of
 from streams.wording import counted, duration, priced, when
 
 _ASKS_FOR_ATTENTION = re.compile(r"^This (file )?needs (your )?attention: ")
+_NO_CALL = re.compile(r"^No call is needed: \w+\.")
 _REASONS = {
     "unreadable": "unreadable event",
     "invalid": "invalid event",
@@ -117,7 +118,8 @@ def _how_translated(success: Entry | Event) -> str:
 def _classified(event: Event) -> list[str | None]:
     if event.detail == RESOLVED:
         return ["Reported as resolved."]
-    return [f"Reported as failed with {_error(event)}.", event.detail, _next_try(event)]
+    detail = _NO_CALL.sub("No call is needed.", event.detail or "")  # the next line gives the reason in words
+    return [f"Reported as failed with {_error(event)}.", detail, _next_try(event)]
 
 
 def _attempt(event: Event) -> list[str | None]:

@@ -17,7 +17,7 @@ _WORDS = {
     "import_id": "import",
     "since_ms": "since",
     "until_ms": "until",
-    "listed_ms": "in the list at",
+    "listed_ms": "listed by",
     "except_keys": "except",
 }
 

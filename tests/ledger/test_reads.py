@@ -189,6 +189,12 @@ def test_a_story_says_what_happened_and_what_comes_next(ledger, world):
     assert timeline_of(ledger, *jobs.find(ledger, key)).standing == "Busy, next try at 2100-01-01 14:05:00 UTC."
 
 
+def test_a_story_has_no_code_of_a_reason(ledger, world):
+    key = world.report("a", error_code="unsupported_language")
+    world.feed(ledger)
+    assert "permanent" not in " ".join(line.words for line in timeline_of(ledger, *jobs.find(ledger, key)).events)
+
+
 def test_a_job_that_was_redriven_into_another_language_says_which_it_had(ledger, world):
     key = world.call(world.command(world.report("a", REFUSED, language_to="de"), "redrive", language_to="es"))
     world.feed(ledger)

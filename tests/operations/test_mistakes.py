@@ -48,5 +48,6 @@ def test_a_filter_that_no_database_could_hold_finds_nothing(unconnected):
 
 def test_an_error_says_that_nothing_was_sent_and_has_none_of_the_clients_inner_words(unconnected):
     assert run(unconnected, "dlq", "redrive", "--all", "--yes", status=2).stderr.endswith(" Nothing was sent.\n")
+    assert run(unconnected, "import", "missing.csv", "--yes", status=2).stderr.endswith(" Nothing was sent.\n")
     assert clients.sentence(KafkaError(KafkaError._TRANSPORT)) == "the connection to Kafka failed"
     assert clients.sentence(KafkaError(KafkaError._MSG_TIMED_OUT)) == "Kafka did not answer in time"

@@ -12,7 +12,7 @@ import msgspec
 
 from streams.cli.shared.options import confirm, operator_option, yes_option
 from streams.cli.shared.output import json_option, plain, print_json
-from streams.errors import ConfigError, Interrupted, RetranslateError
+from streams.errors import NOTHING_SENT, ConfigError, Interrupted, RetranslateError
 from streams.ledger.descriptions import command_name
 from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
@@ -105,7 +105,7 @@ def _saying_what_has_gone() -> Iterator[None]:
             yield
         except KeyboardInterrupt:
             click.echo(err=True)
-            raise Interrupted(f"Interrupted. {noted.get(_GONE, sending.NOTHING_SENT)}") from None
+            raise Interrupted(f"Interrupted. {noted.get(_GONE, NOTHING_SENT)}") from None
         except RetranslateError as error:
             if _GONE not in noted or isinstance(error, Interrupted):
                 raise
@@ -135,7 +135,7 @@ def report(receipt: Receipt) -> None:
     if len(receipt.refused) > _SHOWN_REFUSALS:
         click.echo(f"  and {len(receipt.refused) - _SHOWN_REFUSALS:,} more, each on the audit")
     if receipt.unanswered:
-        _report_waiting(f"for {counted(receipt.unanswered, 'job')}")
+        _report_waiting(f" for {counted(receipt.unanswered, 'job')}")
 
 
 def _report_without_jobs(receipt: Receipt) -> None:
@@ -143,13 +143,13 @@ def _report_without_jobs(receipt: Receipt) -> None:
     for why in dict.fromkeys(refusal.why for refusal in receipt.refused):
         click.echo(plain(f"Refused. {why}"))
     if receipt.unanswered:
-        _report_waiting("for any job" if receipt.unanswered == receipt.sent else "for a part of the jobs")
+        _report_waiting("" if receipt.unanswered == receipt.sent else " for a part of the jobs")
     elif not receipt.refused:
         click.echo("Done, on every worker.")
 
 
 def _report_waiting(for_which: str) -> None:
     click.echo(
-        f"Sent, but not done. No worker has taken it up yet {for_which}. "
+        f"Sent, but not done. No worker has taken it up yet{for_which}. "
         "It waits in Kafka and is carried out when one does: there is no need to send it again."
     )

@@ -18,7 +18,7 @@ from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.core import keys
 from streams.core.job import Command
-from streams.errors import ConfigError, Interrupted, RetranslateError
+from streams.errors import ConfigError, Interrupted, RetranslateError, with_nothing_sent
 from streams.kafka import clients, topology, writing
 from streams.kafka.topology import CONTROL, Topology
 from streams.ledger import sent_commands
@@ -37,7 +37,6 @@ from streams.wording import counted
 # Controls, line breaks, and what would reorder the text around a name. Other invisibles belong to real names.
 _UNFIT_FOR_A_NAME = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 MAX_OPERATOR_CHARS = 200
-NOTHING_SENT = "Nothing was sent."
 
 
 class AfterSending(RetranslateError):
@@ -69,10 +68,6 @@ def before_sending() -> Iterator[None]:
     except RetranslateError as error:
         error.args = (with_nothing_sent(str(error)),)
         raise
-
-
-def with_nothing_sent(sentence: str) -> str:
-    return sentence if "Nothing was" in sentence else f"{sentence} {NOTHING_SENT}"
 
 
 def send(ledger: Ledger, plan: CommandPlan, operator: str, on_sent: Callable[[], None] = lambda: None) -> SentCommand:
