@@ -135,6 +135,17 @@ def test_a_failed_confirmation_says_whether_anything_was_sent(console, ledger, m
     assert "may have been sent already. The pause was sent for 1 of 2" in words(client.get(plan))
 
 
+def test_a_plan_is_refused_if_another_has_since_given_its_id_that_language(console, ledger, world):
+    german, french = (world.report("a1", REFUSED, language_to=language) for language in ("de", "fr"))
+    world.feed(ledger)
+    client = console.client(console.token)
+    form = {"csrf": client.csrf, "action": "redrive", "key": french, "new_language_to": "es", "name": "on-call"}
+    plan = client.post("/dead-letters", data=form).headers["location"]
+    world.call(world.command(german, "redrive", language_to="es"))
+    world.feed(ledger)
+    assert re.search("a1 would have several jobs into es.* Nothing was sent", words(client.post(plan, data=form)))
+
+
 def test_plans_expire_and_the_oldest_make_room(ledger):
     clock = [0.0]
     kept, plan = pending_plans.PendingPlans(ledger, lambda: clock[0]), plans.pause(ledger.settings, None)
