@@ -14,6 +14,7 @@ from streams.errors import ConfigError, Crashed, RetranslateError
 from streams.logs import log
 from streams.service.messages import SIGNALS, Failed, Reload, ReloadEnded, Report, Start, Started, ToParent
 from streams.service.roles import Roles
+from streams.service.stopping import stop_on_signals
 
 _PR_SET_PDEATHSIG = 1
 
@@ -74,10 +75,8 @@ class _Child:
 def main(name: str, descriptor: str) -> int:
     if sys.platform == "linux":  # this also reaches a child that is frozen, and cannot see its socket close
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
-    stop = threading.Event()
+    stop = stop_on_signals()
     signal.signal(signal.SIGHUP, lambda *_: None)  # the parent reads the file, once for all
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
     signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
     # Closed only as the process ends, which is how the parent learns of that.
     os.set_inheritable(int(descriptor), False)

@@ -1,7 +1,6 @@
 """Plain `run`: every role in this process."""
 
 import signal
-import threading
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 
@@ -9,13 +8,12 @@ from streams import logs
 from streams.config.settings import Settings
 from streams.logs import log
 from streams.service.roles import Roles
+from streams.service.stopping import stop_on_signals
 
 
 def serve(settings: Settings, names: Collection[str], engine: str, read_settings: Callable[[], Settings]) -> None:
-    stop, hung_up = threading.Event(), list[int]()
+    stop, hung_up = stop_on_signals(), list[int]()
     signal.signal(signal.SIGHUP, lambda number, _: hung_up.append(number))
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
     logs.guard()
     roles = Roles(settings, names)
 

@@ -130,7 +130,7 @@ def _write_commands(
     rest = f"{what_follows(plan)} It is safe to run this again for the rest."
     try:
         with stop_requests() as stop:
-            wanted = takewhile(lambda _: not stop.is_set(), records)
+            wanted = takewhile(lambda _: not stop.is_made, records)
             with progress.task("Sending", len(records), "commands") as task:
                 _, problem = writing.write(producer, topic, wanted, on_confirmed=confirm)
             if records and len(confirmed) == len(records):
@@ -139,7 +139,7 @@ def _write_commands(
         raise Interrupted(f"Interrupted. {so_far('at least ')}. {rest}") from None
     if problem:
         raise AfterSending(f"{so_far()} for certain, and perhaps for others: then {problem}. {rest}")
-    if stop.is_set():
+    if stop.is_made:
         raise Interrupted(f"Interrupted. {so_far()}. {rest}")
 
 

@@ -51,7 +51,7 @@ def send(settings: Settings, target: ImportTarget, snapshot: Snapshot, jobs: int
 
     try:
         with progress.task("Sending", jobs, "jobs") as task, stop_requests() as stop:
-            rows = takewhile(lambda _: not stop.is_set(), _records(snapshot))
+            rows = takewhile(lambda _: not stop.is_made, _records(snapshot))
             _, problem = writing.write(
                 producer, topic, rows, headers={IMPORT_HEADER: snapshot.id}, on_confirmed=confirmed
             )
@@ -64,7 +64,7 @@ def send(settings: Settings, target: ImportTarget, snapshot: Snapshot, jobs: int
         )
     if task.done == jobs:
         snapshot.finish()
-    if stop.is_set():
+    if stop.is_made:
         raise Interrupted(_stopped(snapshot, f"{task.done:,}", jobs))
 
 
