@@ -24,7 +24,7 @@ from streams.kafka.errors import explain_errors
 
 Place = tuple[str, int]  # a topic's full name and a partition
 
-_STALL_S = 60.0
+STALL_S = 60.0
 _LEADERS_S = 1.0
 
 
@@ -143,8 +143,8 @@ def read(
                         if ends is not None and position >= ends[place]:
                             del left[place]
                         heard = monotonic()
-                    if ends is not None and monotonic() - heard > _STALL_S:
-                        raise RetranslateError(f"Kafka sent nothing of {min(left)[0]} for {_STALL_S:.0f} s.")
+                    if ends is not None and monotonic() - heard > STALL_S:
+                        raise RetranslateError(f"Kafka sent nothing of {min(left)[0]} for {STALL_S:.0f} s.")
 
 
 def read_topic(

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
-from itertools import chain, islice
+from itertools import chain
 from operator import itemgetter
 from typing import Any, TypeVar
 
 import msgspec
+from more_itertools import chunked
 from sqlalchemy import JSON, Column, Connection, LargeBinary, Table, cast, func, literal, literal_column, select
 
 from streams.ledger.tables import Stored
@@ -100,6 +101,4 @@ def _json(table: Table, rows: Sequence[Mapping[str, Any]]) -> str:
 
 def chunks(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
     """Few enough for the parameters of one statement."""
-    remaining = iter(items)
-    while chunk := list(islice(remaining, size)):
-        yield chunk
+    return chunked(items, size)

@@ -1,16 +1,6 @@
 """Reading the outcome topics from the positions that the database has."""
 
-from time import monotonic
-
-from confluent_kafka import (
-    Consumer,
-    IsolationLevel,
-    KafkaError,
-    KafkaException,
-    Message,
-    TopicCollection,
-    TopicPartition,
-)
+from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, Message, TopicCollection
 from confluent_kafka.admin import AdminClient, OffsetSpec
 from msgspec import Struct
 
@@ -18,16 +8,13 @@ from streams.clock import now_ms
 from streams.config.settings import Settings
 from streams.errors import RetranslateError
 from streams.kafka import clients, reading, rights
-from streams.kafka.lost_brokers import WatchedConsumer
+from streams.kafka.follower import Follower
 from streams.kafka.reading import Place
 from streams.kafka.topology import require_ids
-from streams.logs import log
 from streams.sink.arrivals import TOPICS, Arrival, arrival_of
 from streams.sink.store import Partition, Store
-from streams.wire.avro import UnknownSchema
 
 _BATCH_BYTES = 8_000_000
-_STALL_S = 60.0
 
 
 class Record(Struct, frozen=True, gc=False):
@@ -42,10 +29,7 @@ class Reader:
     """For one thread. Any number may read at once, since `unread` leaves out what another has done."""
 
     def __init__(self, settings: Settings, admin: AdminClient) -> None:
-        self._settings, self._admin = settings, admin
-        self._topics = {settings.topics.name(topic): topic for topic in TOPICS}
-        self._consumer: WatchedConsumer | None = None
-        self._read: dict[Place, int] = {}
+        self._admin, self._follower = admin, Follower(settings, TOPICS)
         self._ids = self._describe()
         self._starts = reading.start_offsets(admin, self._ids)
         self.ask_ends()
@@ -53,7 +37,7 @@ class Reader:
     @property
     def behind(self) -> int:
         """Offsets up to where the topics ended at `ends_ms`."""
-        return sum(max(0, end - self._read[place]) for place, end in self._ends.items())
+        return self._follower.behind
 
     def start(self, store: Store) -> None:
         """A partition that is new to the sink is read from its first record."""
@@ -61,7 +45,7 @@ class Reader:
         for place, partition in self._ids.items():
             if partition not in stored:
                 store.add_position(partition, place[0], self._starts[place])
-            self._read[place] = stored.get(partition, self._starts[place])
+            self._follower.positions[place] = stored.get(partition, self._starts[place])
 
     def topics_have_changed(self) -> bool:
         """Whether they have been re-created, or have more partitions. That takes a new reader."""
@@ -69,38 +53,30 @@ class Reader:
 
     def ask_ends(self) -> None:
         asked_ms, latest = now_ms(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
-        self._ends = reading.offsets(self._admin, self._ids, latest, IsolationLevel.READ_COMMITTED)
-        self.ends_ms, self._progressed_s = asked_ms, monotonic()
+        self._follower.set_ends(reading.offsets(self._admin, self._ids, latest, IsolationLevel.READ_COMMITTED))
+        self.ends_ms = asked_ms
 
     def fetch(self, timeout_s: float, most: int) -> list[Record]:
         """What has arrived, or arrives within the timeout, with up to `most` arrivals."""
-        if self._consumer is None or self._consumer.has_lost_brokers(min(self._topics)):
-            self.close()
-            self._consumer = clients.consumer(self._settings, "reader")
-            reading.find_leaders(self._consumer, self._topics)
-            self._consumer.assign([TopicPartition(*place, offset) for place, offset in self._read.items()])
-        records: list[Record] = []
+        consumer, records = self._follower.consumer(), list[Record]()
         size = arrivals = 0
         while arrivals < most and size < _BATCH_BYTES:
-            if not (messages := reading.fetch(self._consumer, 0 if records else timeout_s, min(most - arrivals, 200))):
+            if not (messages := reading.fetch(consumer, 0 if records else timeout_s, min(most - arrivals, 200))):
                 break
             for message in messages:
-                new = self._records(self._consumer, message)
+                new = self._records(consumer, message)
                 records += new
                 arrivals += sum(record.arrival is not None for record in new)
                 size += len(message)
-        if records:
-            self._progressed_s = monotonic()
-        elif self.behind and monotonic() - self._progressed_s > _STALL_S:
-            raise RetranslateError(f"Kafka sent no outcomes for {_STALL_S:.0f} s, though it has some.")
+        self._follower.check_progress(has_moved=bool(records))
         return records
 
     def close(self) -> None:
-        if self._consumer is not None:
-            self._consumer.close()
+        self._follower.close()
 
     def _describe(self) -> dict[Place, Partition]:
-        asked = self._admin.describe_topics(TopicCollection([*self._topics]), request_timeout=clients.REQUEST_TIMEOUT_S)
+        names = TopicCollection([*self._follower.topics])
+        asked = self._admin.describe_topics(names, request_timeout=clients.REQUEST_TIMEOUT_S)
         topics = {}
         for name, future in asked.items():
             try:
@@ -116,25 +92,16 @@ class Reader:
         return {(name, each.id): (ids[name], each.id) for name, topic in topics.items() for each in topic.partitions}
 
     def _records(self, consumer: Consumer, message: Message) -> list[Record]:
+        follower, offset = self._follower, message.offset() or 0
         place, after = reading.place_of(message), reading.position_after(message)
-        if after is None or after <= (expected := self._read[place]):
+        if after is None or after <= (expected := follower.positions[place]):
             return []
-        self._read[place], partition = after, self._ids[place]
-        record = Record(partition, after, None if message.error() else self._decode(message), expected)
-        if start := reading.lost_to_retention(consumer, place, expected, message.offset() or 0):
+        follower.positions[place], partition = after, self._ids[place]
+        arrival = None if message.error() else follower.decode(arrival_of, place, offset, message.value() or b"")
+        record = Record(partition, after, arrival, expected)
+        if start := reading.lost_to_retention(consumer, place, expected, offset):
             return [Record(partition, start, None, expected, is_lost=True), record]
         return [record]
-
-    def _decode(self, message: Message) -> Arrival | None:
-        topic, partition = reading.place_of(message)
-        try:
-            return arrival_of(self._topics[topic], message.value() or b"")
-        except UnknownSchema:
-            where = f"Offset {message.offset()} of {topic} partition {partition}"
-            raise RetranslateError(f"{where} is from a newer retranslate: upgrade this one.") from None
-        except ValueError:
-            log.warning("the sink skipped a stray record", topic=topic, partition=partition, offset=message.offset())
-            return None
 
 
 def unread(store: Store, records: list[Record]) -> tuple[list[Arrival], int]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Self, TypeVar
 
+from more_itertools import chunked
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, or_
 
@@ -18,7 +19,7 @@ from streams.sink.arrivals import Purge
 from streams.sink.database import Database, TransactionRefused
 from streams.sink.reader import Record, unread
 from streams.sink.statements import Statements
-from streams.sink.store import Store, chunks
+from streams.sink.store import KEYS_IN_A_STATEMENT, Store
 from streams.sink.tables import entries
 from streams.sink.writer import Results, Run, Writer
 
@@ -100,7 +101,7 @@ class Sink:
         if (found := self.remembered(tenant, ids)) is None:
             return 0
         erased, at_ms = 0, now_ms()
-        for chunk in chunks({*job_keys, *found}):
+        for chunk in chunked({*job_keys, *found}, KEYS_IN_A_STATEMENT):
             with self.database.write() as connection:
                 erased += self._writer(Store(connection, self.name), None).purge([Purge(key, at_ms) for key in chunk])
         return erased
@@ -138,7 +139,7 @@ class Sink:
         store.update(statements=self.statements.digest, seen_ms=now)
 
     def _change(self, keys: Collection[str], changed: Callable[[Thing], Thing]) -> None:
-        for chunk in chunks(keys, _KEYS_AT_A_TIME):
+        for chunk in chunked(keys, _KEYS_AT_A_TIME):
             self._commit(lambda writer, keys: writer.change(keys, changed), chunk)
 
     def _writer(self, store: Store, run: Run | None) -> Writer:

@@ -3,9 +3,10 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
+from more_itertools import chunked
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, inspect, select, text
 
@@ -16,11 +17,10 @@ from streams.errors import ConfigError
 from streams.sink import tables
 from streams.sink.tables import entries, jobs, positions, sinks
 
-T = TypeVar("T")
 Partition = tuple[str, int]  # a topic's id, and a partition
 
 _CREATION_LOCK = int.from_bytes(b"sink")
-_CHUNK = 1000
+KEYS_IN_A_STATEMENT = 1000
 
 decode_entry = msgspec.json.Decoder(Entry).decode
 
@@ -125,11 +125,11 @@ class Store:
         return table.c.sink == self.name
 
     def _among(self, table: Table, column: str, values: Collection[str]) -> Iterator[Any]:
-        for chunk in chunks(values):
+        for chunk in chunked(values, KEYS_IN_A_STATEMENT):
             yield from self.connection.execute(table.select().where(self.ours(table), table.c[column].in_(chunk))).all()
 
     def _delete(self, table: Table, column: str, values: Collection[str]) -> None:
-        for chunk in chunks(values):
+        for chunk in chunked(values, KEYS_IN_A_STATEMENT):
             self.connection.execute(table.delete().where(self.ours(table), table.c[column].in_(chunk)))
 
     def _row(self, key: str, thing: Thing, number: int) -> dict[str, Any]:
@@ -147,11 +147,6 @@ class Store:
             "code": problem and problem.code,
             "entry": _ascii(entry),
         }
-
-
-def chunks(items: Collection[T], size: int = _CHUNK) -> list[list[T]]:
-    listed = list(items)
-    return [listed[start : start + size] for start in range(0, len(listed), size)]
 
 
 def _ascii(value: Struct) -> str:

@@ -1,16 +1,12 @@
 """Reading the outcome topics into the ledger. Any number may run at once: a batch starts at the stored position."""
 
-from time import monotonic
-
-from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AdminClient
 from sqlalchemy import Connection
 
 from streams.clock import now_ms
 from streams.core.events import OUTCOMES
-from streams.errors import RetranslateError
-from streams.kafka import clients, reading
-from streams.kafka.lost_brokers import WatchedConsumer
+from streams.kafka import reading
+from streams.kafka.follower import Follower
 from streams.kafka.reading import Place
 from streams.ledger import accounts
 from streams.ledger.database import Database
@@ -19,11 +15,8 @@ from streams.ledger.projecting.arrivals import Arrival, arrival_of
 from streams.ledger.projecting.binding import Position
 from streams.ledger.projecting.projection import project
 from streams.ledger.tables import pipeline
-from streams.logs import log
-from streams.wire.avro import UnknownSchema
 
 _BATCH_RECORDS, _BATCH_BYTES = 30_000, 32_000_000
-_STALL_S = 60.0
 _NEWS_OF_A_NEW_LEDGER_MS = 3_600_000  # it cannot know what another has told the webhook
 
 _Record = tuple[Place, int, Arrival]  # with its offset
@@ -34,16 +27,14 @@ class Projector:
 
     def __init__(self, database: Database, admin: AdminClient, *, afresh: bool = False) -> None:
         self._database, self._admin = database, admin
-        self._topics = {database.settings.topics.name(topic): topic for topic in OUTCOMES}
-        self._consumer: WatchedConsumer | None = None
+        self._follower = Follower(database.settings, OUTCOMES)
         self._generation = ""
-        self._read: dict[Place, int] = {}
         self._bind(afresh)
 
     @property
     def behind(self) -> int:
         """Offsets up to where the topics ended at the last `refresh_ends`."""
-        return sum(max(0, end - self._read[place]) for place, end in self._ends.items())
+        return self._follower.behind
 
     def refresh_ends(self) -> None:
         """Ask where the topics end now."""
@@ -55,26 +46,23 @@ class Projector:
         if reached is None or not self._apply(records, reached):
             self.close()
             self.refresh_ends()
-        elif reached:
-            self._read |= reached
-            self._progressed_s = monotonic()
-        elif self.behind and monotonic() - self._progressed_s > _STALL_S:
-            raise RetranslateError(f"Kafka sent no outcomes for {_STALL_S:.0f} s, though it has some.")
+        else:
+            self._follower.positions |= reached
+            self._follower.check_progress(has_moved=bool(reached))
         self._mark_current()
 
     def close(self) -> None:
-        if self._consumer is not None:
-            self._consumer.close()
-            self._consumer = None
+        self._follower.close()
 
     def _bind(self, afresh: bool) -> None:
         self._ends_read_ms: int | None = now_ms()
         position, topics = binding.bind(self._database, self._admin, afresh=afresh)
         if position.generation != self._generation:
             self.close()
-        if self._consumer is None:
-            self._read = dict(position.offsets)
-        self._generation, self._ends, self._progressed_s = position.generation, topics.ends, monotonic()
+        if not self._follower.is_reading:
+            self._follower.positions = dict(position.offsets)
+        self._generation = position.generation
+        self._follower.set_ends(topics.ends)
         self._mark_current()
 
     def _mark_current(self) -> None:
@@ -86,16 +74,11 @@ class Projector:
 
     def _fetch(self, timeout_s: float) -> tuple[list[_Record], dict[Place, int] | None]:
         """The records, and the positions that have moved; none if retention has deleted what was to come next."""
-        if self._consumer is not None and self._consumer.has_lost_brokers(min(self._topics)):
-            self.close()
-        if self._consumer is None:
-            self._consumer = clients.consumer(self._database.settings, "reader")
-            reading.find_leaders(self._consumer, (topic for topic, _ in self._read))
-            self._consumer.assign([TopicPartition(*place, offset) for place, offset in self._read.items()])
+        consumer, before, decode = self._follower.consumer(), self._follower.positions, self._follower.decode
         records: list[_Record] = []
-        reached, count, size = dict(self._read), 0, 0
+        reached, count, size = dict(before), 0, 0
         while count < _BATCH_RECORDS and size < _BATCH_BYTES:
-            fetched = reading.fetch(self._consumer, timeout_s if reached == self._read else 0)
+            fetched = reading.fetch(consumer, timeout_s if reached == before else 0)
             if not fetched:
                 break
             count += len(fetched)
@@ -104,14 +87,14 @@ class Projector:
                 after = reading.position_after(message) if error else offset + 1
                 if after is None or after <= (expected := reached[place]):
                     continue
-                if offset > expected and reading.lost_to_retention(self._consumer, place, expected, offset):
+                if offset > expected and reading.lost_to_retention(consumer, place, expected, offset):
                     return [], None
                 reached[place] = after
                 if not error:
                     size += len(value := message.value() or b"")
-                    if arrival := self._decode(place, offset, value):
+                    if arrival := decode(arrival_of, place, offset, value):
                         records.append((place, offset, arrival))
-        return records, {place: offset for place, offset in reached.items() if offset != self._read[place]}
+        return records, {place: offset for place, offset in reached.items() if offset != before[place]}
 
     def _apply(self, records: list[_Record], reached: dict[Place, int]) -> bool:
         """False if the ledger has been rebuilt meanwhile."""
@@ -121,7 +104,7 @@ class Projector:
             stored = binding.position_of(connection)
             if stored is None or stored.generation != self._generation:
                 return False
-            if stored.offsets != self._read:  # another projector has been at work
+            if stored.offsets != self._follower.positions:  # another projector has been at work
                 records = [record for record in records if record[1] >= stored.offsets[record[0]]]
             if records:
                 self._project(connection, stored, records)
@@ -142,14 +125,3 @@ class Projector:
                     history.add(arrival.event_id)
         arrivals = [arrival for _, _, arrival in new]
         project(connection, self._database.settings, arrivals, before_seed, read_before, read_before | history)
-
-    def _decode(self, place: Place, offset: int, value: bytes) -> Arrival | None:
-        topic, partition = place
-        try:
-            return arrival_of(self._topics[topic], value)
-        except UnknownSchema:
-            where = f"Offset {offset} of {topic} partition {partition}"
-            raise RetranslateError(f"{where} is from a newer retranslate: upgrade this one.") from None
-        except (ValueError, TypeError, RecursionError):
-            log.warning("skipped a record that is no outcome", topic=topic, partition=partition, offset=offset)
-            return None
