@@ -45,7 +45,7 @@ def test_a_bad_run_is_paused_rolled_back_and_redriven_at_a_rate_under_new_keys(p
 
     pipeline.setup()
     unheard = commands.run(pipeline, "resume", "--wait", "0", status=1)
-    assert "No worker has taken it up yet for 2 partitions" in unheard.stdout
+    assert "No worker has taken it up yet." in unheard.stdout
     pipeline.start()
     pipeline.send(*(failure(str(number)) for number in range(3)))
     bad = pipeline.expect("success", 3)
