@@ -110,7 +110,8 @@ def _decide(report: _Report, rule: Rule, policy: Policy, now_ms: int, jitter: fl
     if rule.discard:
         return _verdict(job, "discard", failure_class, code, rule.discard, hints, now_ms)
     if rule.tier is None and (failure_class == "permanent" or failure_class == "review"):
-        message = message or f"The producer reported {code or 'an error'}, which is classed as {failure_class}."
+        why = "a person must judge" if failure_class == "review" else "another try would not cure"
+        message = message or f"The producer reported {code or 'an error'}, which {why}."
         return _verdict(job, failure_class, failure_class, code, message, hints, now_ms)
     if report.language_problem:
         return _verdict(job, "invalid", "permanent", code, report.language_problem, hints, now_ms)
