@@ -18,7 +18,7 @@ from tests.ledger.world import BUSY, REFUSED, SUSPECT, World, feed, timed_out
 
 CALLS = {"answer": None, "busy": BUSY, "refused": REFUSED, "suspect": SUSPECT, "timeout": timed_out()}
 COMMANDS = {
-    "redrive": {"provider": "cheap", "text": "Corrected."},
+    "redrive": {"provider": "cheap", "text": "Corrected.", "language_to": "pt-BR"},
     "resolve": {"text": "A mano."},
     "discard": {"note": "Not wanted."},
     "label": {"labels": ["seen"]},
@@ -102,7 +102,7 @@ def test_any_arrival_order_gives_the_same_ledger_and_it_agrees_with_the_table(le
     for entry, row in zip(entries, world.rows.values(), strict=True):
         assert entry.status in STATUSES.get(row.state, {"pending", "retrying"})
         assert (entry.round or 1, entry.labels, entry.purged) == (row.round, row.labels, row.purged)
-        assert entry.provider == row.lane.provider
+        assert (entry.provider, entry.language_to) == (row.lane.provider, row.lane.languages[1])
         assert row.state != "dead" or entry.reason == row.reason
         assert not row.purged or (entry.source_text, entry.metadata, entry.letter) == (None, None, None)
     assert +Counter(overview(ledger).jobs) == Counter(entry.status for entry in entries)

@@ -41,6 +41,8 @@ def fold(entry: Entry, event: Arrival, forgets_after_ms: int) -> Entry:
                 entry.provider = event.provider
             if state in OPEN:
                 _apply_wait(entry, event, at_ms)
+            if event.command and event.language_to not in (None, entry.language_to):  # a redrive has changed it
+                entry.language_to, entry.locale = event.language_to, None
         if event.kind in _STATE_OF:
             _apply_outcome(entry, event, mark)
     elif event.kind in ("scheduled", "verdict"):
@@ -175,9 +177,12 @@ def _apply_outcome(entry: Entry, event: Arrival, mark: int) -> None:
         return
     if entry.reported_text is None and event.source_text not in (None, entry.source_text):
         entry.reported_text = entry.source_text  # a dead letter does not carry it
+    later_language = entry.language_to if mark < entry.state_mark else None
     _describe(entry, event, event.metadata)
     entry.outcome_mark, entry.reason, entry.letter = mark, event.reason, event.letter
     entry.attempts, entry.resolved_by, entry.locale = event.attempts, event.operator, event.locale
+    if later_language not in (None, event.language_to):
+        entry.language_to, entry.locale = later_language, None
     entry.fallback_from, entry.copied = event.fallback_from, event.copied
     entry.source_text, entry.translated_text = event.source_text, event.translated_text
     entry.artifact_uri = event.artifact.get("uri") if event.artifact else None

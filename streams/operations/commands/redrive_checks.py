@@ -12,12 +12,9 @@ from streams.errors import ConfigError
 from streams.ledger import sent_commands
 from streams.ledger.bulk import chunks
 from streams.ledger.database import Database
-from streams.ledger.filters import UNFINISHED
 from streams.ledger.tables import jobs
 from streams.operations.commands.targets import Target
 from streams.wording import counted
-
-_RECENT_COMMANDS = 10_000
 
 
 def refuse_merged_languages(ledger: Database, targets: Sequence[Target], tag: str | None) -> None:
@@ -26,7 +23,7 @@ def refuse_merged_languages(ledger: Database, targets: Sequence[Target], tag: st
     changing = {target.job_key for target in targets if language_to and target.language_to != language_to}
     if not changing:
         return
-    under_way = _being_redriven_into(ledger, language_to)
+    _refuse_while_another_waits(ledger, language_to)
     ids = {target.id for target in targets if target.id and target.job_key in changing}
     chosen, by_id = {target.job_key for target in targets}, defaultdict(list)
     size = func.coalesce(func.length(jobs.c.reported_text), jobs.c.characters).label("size")  # before any correction
@@ -41,7 +38,7 @@ def refuse_merged_languages(ledger: Database, targets: Sequence[Target], tag: st
         texts = {(job.version, job.size) for job in of_id if job.job_key in changing}
         languages = {job.language_to for job in of_id if job.job_key in chosen}
         others = (job for job in of_id if (job.version, job.size) in texts)
-        if any(job.language_to == language_to or job.job_key in under_way for job in others):
+        if any(job.language_to == language_to for job in others):
             languages.add(language_to)
         if len(languages - {None}) > 1:
             merged.append(
@@ -55,21 +52,13 @@ def refuse_merged_languages(ledger: Database, targets: Sequence[Target], tag: st
         )
 
 
-def _being_redriven_into(ledger: Database, language_to: str) -> set[str]:
-    """The keys of such jobs. The ledger gives a job its new language only when the job ends."""
+def _refuse_while_another_waits(ledger: Database, language_to: str) -> None:
     for command in sent_commands.waiting(ledger):
         if command.language_to == language_to:
             raise ConfigError(
                 f"A redrive into {language_to} by {command.operator} is waiting for a worker, and may cover the same "
                 "ids. Try again once a worker has taken it up."
             )
-    return {
-        job_key
-        for command in sent_commands.newest(ledger, _RECENT_COMMANDS)
-        if command.language_to == language_to
-        for job_key, status in sent_commands.statuses(ledger, command.command_id).items()
-        if status in UNFINISHED
-    }
 
 
 def for_unknown_providers(settings: Settings, targets: Collection[Target]) -> tuple[dict[str, str], str]:
