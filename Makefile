@@ -26,7 +26,7 @@ test: $(VENV)/.dev java apertium ## Run the tests (as root on Debian, this insta
 simulate: $(VENV)/.dev ## Run a million jobs through twelve thousand faults in the simulation
 	$(BIN)/python -m tests.simulation $(ARGS)
 
-bench: $(VENV)/.dev java ## Measure speed and cost beside the Java peer, in 15 minutes (needs Maven and a JDK)
+bench: $(VENV)/.dev java ## Measure speed and cost beside the Java peer (needs Maven and a JDK)
 	$(BIN)/python -m tests.bench $(ARGS)
 
 lint: $(VENV)/.dev ## Check style, formatting and types
