@@ -101,7 +101,8 @@ def test_a_plan_shows_the_cost_of_the_selection_and_keeps_to_it(console, ledger,
     def planned(path="/dead-letters", **form):
         return client.post(path, data={"csrf": client.csrf, "action": "redrive", **form}, follow_redirects=True)
 
-    assert "Redrive 2 dead letters (2 permanent): 20 characters, costing 20.00." in words(planned(key=keys[:2]))
+    assert "Redrive 2 dead letters: 20 characters, costing 20.00." in words(planned(key=keys[:2]))
+    assert "permanent" not in words(planned(all="on", reason="permanent"))
     matching = planned(all="on", tenant="t0", key=keys[:1])
     world.report("later", REFUSED, tenant="t0")
     world.feed(ledger)
@@ -132,6 +133,17 @@ def test_a_failed_confirmation_says_whether_anything_was_sent(console, ledger, m
     monkeypatch.setattr(sending, "send", cut_off)
     assert "Nothing was sent" not in words(client.post(plan, data=form))
     assert "may have been sent already. The pause was sent for 1 of 2" in words(client.get(plan))
+
+
+def test_a_plan_is_refused_if_another_has_since_given_its_id_that_language(console, ledger, world):
+    german, french = (world.report("a1", REFUSED, language_to=language) for language in ("de", "fr"))
+    world.feed(ledger)
+    client = console.client(console.token)
+    form = {"csrf": client.csrf, "action": "redrive", "key": french, "new_language_to": "es", "name": "on-call"}
+    plan = client.post("/dead-letters", data=form).headers["location"]
+    world.call(world.command(german, "redrive", language_to="es"))
+    world.feed(ledger)
+    assert re.search("a1 would have several jobs into es.* Nothing was sent", words(client.post(plan, data=form)))
 
 
 def test_plans_expire_and_the_oldest_make_room(ledger):
