@@ -17,7 +17,7 @@ help: ## List the targets
 demo: $(VENV)/.plain java ## Recover a batch of failed translations through a real Kafka broker
 	$(BIN)/retranslate demo $(ARGS)
 
-quick: $(VENV)/.dev ## Run the unit tests and a short simulation, with no broker: under a minute
+quick: $(VENV)/.dev ## Run the unit tests and a short simulation, with no broker: about a minute
 	$(BIN)/pytest -q -m 'not broker and not slow' tests/unit tests/docs tests/simulation $(ARGS)
 
 test: $(VENV)/.dev java apertium ## Run the tests (as root on Debian, this installs Apertium)
