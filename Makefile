@@ -17,7 +17,7 @@ help: ## List the targets
 demo: $(VENV)/.plain java ## Recover a batch of failed translations through a real Kafka broker
 	$(BIN)/retranslate demo $(ARGS)
 
-quick: $(VENV)/.dev ## Run the unit tests and a short simulation, with no broker: under a minute
+quick: $(VENV)/.dev ## Run the unit tests and a short simulation, with no broker: about a minute
 	$(BIN)/pytest -q -m 'not broker and not slow' tests/unit tests/docs tests/simulation $(ARGS)
 
 test: $(VENV)/.dev java apertium ## Run the tests (as root on Debian, this installs Apertium)
@@ -26,7 +26,7 @@ test: $(VENV)/.dev java apertium ## Run the tests (as root on Debian, this insta
 simulate: $(VENV)/.dev ## Run a million jobs through twelve thousand faults in the simulation
 	$(BIN)/python -m tests.simulation $(ARGS)
 
-bench: $(VENV)/.dev java ## Measure speed and cost beside the Java peer, in 15 minutes (needs Maven and a JDK)
+bench: $(VENV)/.dev java ## Measure speed and cost beside the Java peer (needs Maven and a JDK)
 	$(BIN)/python -m tests.bench $(ARGS)
 
 lint: $(VENV)/.dev ## Check style, formatting and types
