@@ -109,8 +109,8 @@ class Classifier:
         self._member.join(stop)
         try:
             while not stop.is_set():
+                stop.wait(self._next_fetch_s - monotonic())
                 self.ticked_s = monotonic()
-                stop.wait(self._next_fetch_s - self.ticked_s)
                 self._take(self._fetch())
                 if self._commit() is CommitResult.UNKNOWN:
                     self._start_over()
