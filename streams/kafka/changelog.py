@@ -32,13 +32,14 @@ class Changelog:
 
     def __init__(self, settings: Settings, admin: AdminClient, only: Collection[int] | None = None) -> None:
         """`only` are the numbers of the partitions to read."""
-        self._settings = settings
+        self._settings, self._verb = settings, "Reading"
         places = reading.partitions_of(admin, settings.topics.name(CHANGELOG))
         self.ends = reading.end_offsets(admin, [place for place in places if only is None or place[1] in only])
 
     def changes(self, *prefixes: bytes) -> Iterator[Change]:
         """Those whose key starts with one of the prefixes, in order within each partition."""
-        for record in reading.read(self._settings, dict.fromkeys(self.ends, 0), self.ends):
+        verb, self._verb = self._verb, "Rereading"  # or its progress would seem to go back
+        for record in reading.read(self._settings, dict.fromkeys(self.ends, 0), self.ends, verb):
             if (key := record.key() or b"").startswith(prefixes):
                 moved = MOVED_HEADER in dict(reading.headers_of(record))
                 yield Change(key, record.value(), reading.place_of(record)[1], moved)

@@ -118,7 +118,7 @@ def first_times_ms(admin: AdminClient, places: Iterable[Place]) -> list[int | No
 
 
 def read(
-    settings: Settings, starts: Mapping[Place, int], ends: Mapping[Place, int] | None
+    settings: Settings, starts: Mapping[Place, int], ends: Mapping[Place, int] | None, verb: str = "Reading"
 ) -> Generator[Message, None, None]:
     """The committed records from `starts`, or the first that are left, up to `ends`; without those, for ever."""
     left = {place: start for place, start in starts.items() if ends is None or start < ends[place]}
@@ -126,7 +126,7 @@ def read(
         return
     total = sum(ends[place] - max(0, start) for place, start in left.items()) if ends else None
     topics, heard = sorted({topic for topic, _ in left}), monotonic()
-    with progress.task(f"Reading {', '.join(topics)}", total) if ends else nullcontext(progress.Task("")) as task:
+    with progress.task(f"{verb} {', '.join(topics)}", total) if ends else nullcontext(progress.Task("")) as task:
         while left:
             with closing(clients.consumer(settings, "reader")) as consumer:
                 find_leaders(consumer, topics)
