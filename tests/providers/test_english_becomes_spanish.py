@@ -6,7 +6,7 @@ from tests.providers.apertium_server import apertium_server
 from tests.support.pipeline import failure
 
 # Sent whole, much of this would be dropped with status 200.
-LONG = "\n\n".join(f"The dog has {n} red houses. The song is very good today." for n in range(1000, 2400))
+LONG = " ".join(f"The dog has {n} red houses. The song is very good today." for n in range(1000, 2400))
 
 
 def test_english_failures_come_out_in_spanish(pipeline):
@@ -25,8 +25,7 @@ def test_english_failures_come_out_in_spanish(pipeline):
         texts = {done["id"]: done["translated_text"] for done in pipeline.expect("success", 5, timeout_s=60)}
         [dead] = pipeline.expect("dlq")
 
-    paragraphs = texts.pop("long").split("\n\n")
-    assert [int(re.search(r"El perro tiene (\d+)", each)[1]) for each in paragraphs] == list(range(1000, 2400))
+    assert re.findall(r"El perro tiene (\d+)", texts.pop("long")) == [str(n) for n in range(1000, 2400)]
     assert texts == {
         "plain": "  La casa es roja.\n",
         "garbled": "El perro de José es grande.",
