@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import monotonic
 
-from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 
 from streams.errors import ConfigError, RetranslateError
@@ -80,7 +79,7 @@ class PendingPlans:
             if kept.sent:
                 return kept.sent, False
             try:
-                kept.sent = replace(sending.send(self._ledger, kept.plan, operator), plan_id=plan_id)
+                kept.sent = sending.send(self._ledger, kept.plan, operator, plan_id=plan_id)
             except sending.AfterSending as error:
                 kept.partly_sent = str(error)
                 raise

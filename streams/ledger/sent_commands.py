@@ -6,8 +6,9 @@ Each is a row of the events about no job, so it is pruned like them, and a rebui
 from collections.abc import Collection
 
 import msgspec
+from more_itertools import partition
 from msgspec import Struct
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from streams.ledger.bulk import chunks, upsert
 from streams.ledger.database import Database
@@ -46,7 +47,12 @@ _decode = msgspec.json.Decoder(SentCommand).decode
 
 
 def record(ledger: Database, command: SentCommand) -> None:
-    _store(ledger, [command], _WAITING)
+    with ledger.write() as connection:
+        record_in(connection, command)
+
+
+def record_in(connection: Connection, command: SentCommand) -> None:
+    _store(connection, [command], _WAITING)
 
 
 def find(ledger: Database, plan_id: str) -> SentCommand | None:
@@ -64,15 +70,23 @@ def newest(ledger: Database, limit: int) -> list[SentCommand]:
 
 def waiting(ledger: Database) -> list[SentCommand]:
     """Those that a worker has yet to answer, newest first. Marks the others, whose answers may be pruned sooner."""
+    unanswered, answered = unanswered_and_answered(ledger)
+    if answered:
+        with ledger.write() as connection:
+            _store(connection, answered, _ANSWERED)
+    return unanswered
+
+
+def unanswered_and_answered(ledger: Database) -> tuple[list[SentCommand], list[SentCommand]]:
+    """Of those that are not marked as answered, newest first. It only reads."""
     unsure, answers = _newest(ledger, _MOST_WAITING, events.c.command_id == _WAITING), dict[str, int]()
     query = select(events.c.command_id, func.count()).group_by(events.c.command_id)
     with ledger.read() as connection:
         for chunk in chunks(each.command_id for each in unsure):
             found = connection.execute(query.where(events.c.command_id.in_(chunk)))
             answers.update((command_id, count) for command_id, count in found)
-    if answered := [each for each in unsure if answers.get(each.command_id, 0) >= each.count]:
-        _store(ledger, answered, _ANSWERED)
-    return [each for each in unsure if answers.get(each.command_id, 0) < each.count]
+    unanswered, answered = partition(lambda each: answers.get(each.command_id, 0) >= each.count, unsure)
+    return list(unanswered), list(answered)
 
 
 def statuses(ledger: Database, command_id: str) -> dict[str, str]:
@@ -92,11 +106,10 @@ def _newest(ledger: Database, limit: int, *wanted: ColumnElement[bool]) -> list[
         return [_decode(body) for body in connection.scalars(query)]
 
 
-def _store(ledger: Database, commands: Collection[SentCommand], state: str) -> None:
+def _store(connection: Connection, commands: Collection[SentCommand], state: str) -> None:
     alike = dict.fromkeys(events.c.keys()) | {"job_key": "", "command_id": state}
     rows = [
         alike | {"event_id": each.plan_id, "at_ms": each.sent_ms, "body": msgspec.json.encode(each).decode()}
         for each in commands
     ]
-    with ledger.write() as connection:
-        upsert(connection, events, rows)
+    upsert(connection, events, rows)

@@ -127,7 +127,7 @@ def test_a_failed_confirmation_says_whether_anything_was_sent(console, ledger, m
     assert "nothing was sent" in words(console.client().post(plan, data=form))  # signed out
     assert "Nothing was sent." in words(client.post(plan, data=form | {"csrf": "of an earlier session"}))
 
-    def cut_off(*_):
+    def cut_off(*_, **__):
         raise sending.AfterSending("The pause was sent for 1 of 2 partitions.")
 
     monkeypatch.setattr(sending, "send", cut_off)

@@ -3,7 +3,10 @@
 import csv
 import io
 import json
+import threading
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import openpyxl
 import pytest
@@ -15,7 +18,7 @@ from streams.ledger.filters import JobFilter
 from streams.ledger.ledger import Ledger
 from streams.ledger.queries import dead_letters
 from streams.operations import rules
-from streams.operations.commands import job_plans, plans
+from streams.operations.commands import job_plans, plans, sending
 from streams.operations.commands.plans import Correction
 from streams.operations.exporting.dead_letters import WRITERS
 from streams.operations.sheets import MAX_CELL_UNITS
@@ -109,6 +112,31 @@ def test_nor_do_two_redrives_one_after_the_other(ledger):
     check("two would have several jobs into es")
     world.call(german)
     check("two would have several jobs into es")
+
+
+def test_nor_do_two_redrives_at_once(ledger_url, monkeypatch):  # noqa: F811
+    both_are_sending = threading.Barrier(2)
+
+    def slow_sending(settings, admin, plan, operator, on_sent):
+        with suppress(threading.BrokenBarrierError):
+            both_are_sending.wait(0.3)
+        facts = {"action": "redrive", "count": 1, "provider": None, "operator": operator, "sent_ms": 1}
+        return sent_commands.SentCommand(plan_id=operator, command_id=operator, language_to="es", **facts)
+
+    monkeypatch.setattr(sending, "send_without_ledger", slow_sending)
+    monkeypatch.setattr(Ledger, "admin", None)
+    with Ledger(settings_for(ledger_url)) as ledger, ThreadPoolExecutor() as pool:
+        world = World(ledger.settings)
+        keys = [world.report("two", REFUSED, language_to=language) for language in ("de", "fr")]
+        world.feed(ledger)
+        # Answered, but not yet marked so: the check must not wait for the lock to mark it.
+        facts = {"action": "label", "count": 0, "provider": None, "operator": "cy", "sent_ms": 0}
+        planned = [plans.redrive(ledger, JobFilter(ids=(key,)), Correction(language_to="es")) for key in keys]
+        sent_commands.record(ledger, sent_commands.SentCommand(plan_id="old", command_id="old", **facts))
+        sends = [pool.submit(sending.send, ledger, *each) for each in zip(planned, ("ana", "bo"), strict=True)]
+        [refusal] = filter(None, (each.exception() for each in sends))
+        assert "is waiting for a worker" in str(refusal)
+        assert len(sent_commands.waiting(ledger)) == 1
 
 
 def test_a_job_whose_event_named_an_unknown_provider_goes_only_to_a_sole_provider(ledger, tmp_path):

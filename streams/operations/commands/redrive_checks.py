@@ -53,7 +53,8 @@ def refuse_merged_languages(ledger: Database, targets: Sequence[Target], tag: st
 
 
 def _refuse_while_another_waits(ledger: Database, language_to: str) -> None:
-    for command in sent_commands.waiting(ledger):
+    unanswered, _ = sent_commands.unanswered_and_answered(ledger)
+    for command in unanswered:
         if command.language_to == language_to:
             raise ConfigError(
                 f"A redrive into {language_to} by {command.operator} is waiting for a worker, and may cover the same "

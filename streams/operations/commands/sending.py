@@ -70,15 +70,36 @@ def before_sending() -> Iterator[None]:
         raise
 
 
-def send(ledger: Ledger, plan: CommandPlan, operator: str, on_sent: Callable[[], None] = lambda: None) -> SentCommand:
+def send(
+    ledger: Ledger, plan: CommandPlan, operator: str, on_sent: Callable[[], None] = lambda: None, plan_id: str = ""
+) -> SentCommand:
     """Returns once Kafka has every command. Sending a plan twice has no job translated twice.
 
     `on_sent` is called then too, before a Ctrl-C can come between.
     """
+
+    def send_now() -> SentCommand:
+        sent = send_without_ledger(ledger.settings, ledger.admin, plan, operator, on_sent)
+        return replace(sent, plan_id=plan_id or sent.plan_id)
+
     with before_sending():
-        # Again, since another redrive may have been sent while this plan waited to be confirmed.
-        refuse_merged_languages(ledger, plan.targets, plan.command.language_to)
-        return send_without_ledger(ledger.settings, ledger.admin, plan, operator, on_sent)
+        return _send_alone(ledger, plan, send_now) if plan.command.language_to else send_now()
+
+
+def _send_alone(ledger: Ledger, plan: CommandPlan, send_now: Callable[[], SentCommand]) -> SentCommand:
+    """Under the ledger's lock from the check to the record, so that of two redrives the second knows of the first."""
+    sent = None
+    try:
+        with ledger.write() as connection:
+            # Again, since another redrive may have been sent while this plan waited to be confirmed.
+            refuse_merged_languages(ledger, plan.targets, plan.command.language_to)
+            sent = send_now()
+            sent_commands.record_in(connection, sent)
+    except RetranslateError as error:
+        if sent:
+            raise AfterSending(f"The redrive was sent, but is not in the ledger. {error}") from None
+        raise
+    return sent
 
 
 def send_without_ledger(
